@@ -1,0 +1,88 @@
+/*
+ * A target's ABI, as data. arch/NAME/abi.c defines arch_NAME. What only the recorder needs is in
+ * machine.h, so that libframecheck knows nothing of QEMU.
+ */
+#pragma once
+
+#include <elf.h>
+#include <stddef.h>
+
+#include "arch/regs.h"
+#include "harness/base/cursor.h"
+#include "harness/base/macros.h"
+
+enum {
+	/* Stands for the pc where the ABI gives it no DWARF number. Part of every format. */
+	DWARF_PC = 0x10000,
+	/* In a perf order or a mapping: a register that has no DWARF number. */
+	DWARF_NONE = -1,
+};
+
+enum reg_role {
+	ROLE_PC,
+	ROLE_SP,
+	ROLE_LINK,
+	ROLE_PRESERVED,
+	ROLE_SCRATCH,
+};
+
+/*
+ * Values are 64 bits wide at most, as in a regs array. A wider register stands for the first eight
+ * bytes that a store of it writes, which is enough to tell whether its save slot was found.
+ */
+struct reg {
+	const char *name;
+	int dwarf;
+	uint8_t size; /* bytes read from a save slot */
+	enum reg_role role;
+	uint64_t field; /* if not 0, the register is only these bits of what is stored */
+};
+
+struct arch {
+	const char *name;
+	uint16_t elf_machine;
+	uint8_t word_size;
+	bool big_endian;
+
+	const struct reg *regs; /* the pc, sp, then the others by rising DWARF number */
+	int reg_count;
+
+	unsigned cfa_bias; /* the CFA minus the caller's sp */
+	unsigned red_zone; /* bytes below sp that signal delivery leaves alone */
+	bool signs_return_addresses; /* CFI opcode 0x2d is DW_CFA_AARCH64_negate_ra_state */
+
+	const int *perf_regs; /* the DWARF number for each bit of a perf mask; NULL if no order */
+	int perf_reg_count;
+	uint64_t perf_unavailable; /* bits of that order which the kernel refuses to sample */
+};
+
+/* Sorted by name. */
+extern const struct arch *const arches[];
+extern const size_t arch_count;
+
+/* Both return NULL for a target that has no descriptor. */
+const struct arch *arch_by_name(const char *name);
+const struct arch *arch_by_elf(unsigned machine, unsigned elf_class, unsigned elf_data);
+
+/* A register's index, or -1. DWARF_PC finds the pc on every target. */
+int arch_reg_by_dwarf(const struct arch *arch, int64_t dwarf);
+int arch_reg_by_name(const struct arch *arch, const char *name);
+
+struct regset arch_regs_with_role(const struct arch *arch, enum reg_role role);
+struct regset arch_all_regs(const struct arch *arch);
+
+/* What a frame is compared on: pc, sp and the preserved registers. */
+struct regset arch_frame_regs(const struct arch *arch);
+
+/* Every perf register that the kernel samples; 0 if the target has no perf order. */
+uint64_t arch_perf_mask(const struct arch *arch);
+
+static inline uint64_t arch_word_mask(const struct arch *arch)
+{
+	return size_mask(arch->word_size);
+}
+
+static inline uint64_t reg_mask(const struct reg *reg)
+{
+	return reg->field ? reg->field : size_mask(reg->size);
+}

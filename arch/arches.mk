@@ -1,0 +1,21 @@
+# The targets, from the folders under arch/. Each arch.mk sets NAME.triple and NAME.debian, and
+# may set NAME.cc and NAME.packages. NAME.main marks the five that are used by default.
+
+ALL_ARCHES := $(sort $(patsubst arch/%/arch.mk,%,$(wildcard arch/*/arch.mk)))
+include $(ALL_ARCHES:%=arch/%/arch.mk)
+MAIN_ARCHES := $(foreach a,$(ALL_ARCHES),$(if $($a.main),$a))
+
+ARCHES ?= $(MAIN_ARCHES)
+override ARCHES := $(if $(filter all,$(ARCHES)),$(ALL_ARCHES),$(ARCHES))
+ifneq ($(filter-out $(ALL_ARCHES),$(ARCHES)),)
+$(error unknown architecture $(filter-out $(ALL_ARCHES),$(ARCHES)); set ARCHES to some of $(ALL_ARCHES), or all)
+endif
+
+HOST_DEBIAN := $(shell dpkg --print-architecture 2>/dev/null)
+
+define arch_defaults
+$1.cc ?= $($1.triple)-gcc
+$1.qemu ?= qemu-$1
+$1.packages ?= $(if $(filter $(HOST_DEBIAN),$($1.debian)),gcc libc6-dev,gcc-$(subst _,-,$($1.triple)) libc6-dev-$($1.debian)-cross)
+endef
+$(foreach a,$(ALL_ARCHES),$(eval $(call arch_defaults,$a)))

@@ -1,0 +1,72 @@
+/*
+ * What the recorder needs to know of a target: how QEMU presents its registers, and what its
+ * control transfers look like. arch/NAME/machine.c defines machine_NAME.
+ */
+#pragma once
+
+#include "arch/arch.h"
+
+enum insn_kind {
+	INSN_PLAIN, /* includes direct jumps, and branch-and-link that only fetches the pc */
+	INSN_CALL,
+	INSN_RETURN,
+	INSN_JUMP, /* indirect */
+	INSN_SYSCALL,
+	/* Only on targets where a store-conditional never succeeds while the stub steps. */
+	INSN_LOAD_LINKED,
+	INSN_STORE_CONDITIONAL,
+};
+
+enum {
+	MAX_INSN_SIZE = 16,
+	LINK_ON_STACK = -1,
+	NOT_IN_G = -1,
+};
+
+struct insn {
+	enum insn_kind kind;
+	uint8_t size; /* unset for INSN_PLAIN and INSN_JUMP where it would take a whole decoder */
+	bool conditional;
+	int link; /* a call's link register by DWARF number, or LINK_ON_STACK */
+};
+
+/* A run of registers whose DWARF numbers and gdb stub numbers both rise by one. */
+struct reg_bank {
+	int dwarf, count;
+	int stub_number;
+	int g_offset; /* of the first in the stub's `g` reply, or NOT_IN_G */
+	uint8_t g_size; /* of each there */
+	uint8_t skip;	/* bytes before the part that is kept */
+};
+
+struct syscall_numbers {
+	int mmap, munmap, mremap, execve, execveat;
+	bool mmap_arguments_in_memory;
+};
+
+struct machine {
+	const struct arch *arch;
+	const char *qemu;	     /* the program's name */
+	const char *register_reader; /* the core-register accessor that QEMU 7.2 exports */
+
+	const struct reg_bank *banks;
+	size_t bank_count;
+
+	/* CODE holds MAX_INSN_SIZE bytes, padded with zeros. */
+	struct insn (*classify)(const uint8_t *code);
+	unsigned call_push; /* bytes that a call instruction pushes */
+
+	struct syscall_numbers syscalls;
+	uint64_t signature_mask; /* the bits of a pointer that QEMU's default CPU signs */
+};
+
+/* From arch/NAME/arch.mk. */
+struct toolchain {
+	const char *triple, *compiler, *packages;
+};
+
+const struct machine *machine_of(const struct arch *arch);
+const struct toolchain *toolchain_of(const struct arch *arch);
+
+/* The bank that holds a register; every register of the ABI has one. */
+const struct reg_bank *machine_bank(const struct machine *machine, int index);

@@ -1,0 +1,198 @@
+#!/usr/bin/env bash
+# Provides the libdw builds under test. Each ends up as BUILD/elfutils/NAME, a link to a prefix
+# whose lib/ holds libdw and libelf from one build; framecheck offers it as elfutils@NAME.
+#
+#   elfutils.sh find            every release that can be had; an error if there is none
+#   elfutils.sh require         only that error, without fetching anything
+#   elfutils.sh prefix DIR      the user's installed build, as elfutils@prefix
+#   elfutils.sh src PATH        the user's tarball or checkout, as elfutils@src
+#   elfutils.sh fetch           print the path of Debian's source tarball, downloading it once
+#   elfutils.sh build PATH DIR [CONFIGURE_ARG...]   build a tarball or checkout into DIR/prefix
+set -uo pipefail
+
+mkdir -p "${BUILD:=build}/elfutils" "$BUILD/deps" || exit 2
+BUILD=$(cd "$BUILD" && pwd)
+CONDA_VERSION=0.194
+
+say() { echo "setup: $*" >&2; }
+
+die() {
+	say "error: $*"
+	exit 2
+}
+
+has_sample_api() { grep -qs dwflst_sample_getframes "$1"; }
+
+publish() { ln -sfnr "$2" "$BUILD/elfutils/$1"; }
+
+# Runs a command with its output in LOG, and shows the end of the log if it fails.
+logged() {
+	local log=$1
+	shift
+	"$@" >>"$log" 2>&1 && return
+	tail -n 20 "$log" >&2
+	say "'$1' failed; the whole log is $log"
+	return 1
+}
+
+# Copies by content, not by time, so that make rebuilds just the files that changed.
+sync_tree() {
+	local from=$1 work=$2
+	if [ -f "$from" ]; then
+		rm -rf "$work/unpacked" && mkdir "$work/unpacked" &&
+			tar -xf "$from" -C "$work/unpacked" --strip-components=1 || return
+		from=$work/unpacked
+	fi
+	[ -f "$from/libdw/libdw.h" ] || {
+		say "$1 is not an elfutils source tree: it has no libdw/libdw.h"
+		return 1
+	}
+	if [ -e "$from/.git" ]; then
+		git -C "$from" ls-files -z --cached --others --exclude-standard
+	else
+		(cd "$from" && find . ! -type d -printf '%P\0')
+	fi | while IFS= read -r -d '' file; do
+		[ ! -e "$from/$file" ] || printf '%s\0' "$file"
+	done | sort -z >"$work/files.new" || return
+	local keep_times=()
+	if [ -f "$work/files" ]; then
+		comm -z -23 "$work/files" "$work/files.new" | (cd "$work/tree" && xargs -0 rm -f --)
+	else
+		keep_times=(--times) # a release's generated files must stay newer than their sources
+	fi
+	rsync --links --perms --checksum "${keep_times[@]}" --from0 --files-from="$work/files.new" \
+		"$from/" "$work/tree/" && mv "$work/files.new" "$work/files" && rm -rf "$work/unpacked"
+}
+
+build_tree() {
+	local from=$1 work=$2 log=$2/log dir
+	shift 2
+	local options=(--prefix="$work/prefix" --libdir="$work/prefix/lib" --disable-debuginfod
+		--disable-libdebuginfod --disable-nls --disable-demangler "$@")
+	# Objects of another tree or configuration must not be mixed in.
+	local origin
+	origin="$(realpath "$from") ${options[*]}"
+	[ "$(cat "$work/origin" 2>/dev/null)" = "$origin" ] || rm -rf "$work"
+	mkdir -p "$work/obj" && echo "$origin" >"$work/origin" && : >"$log" || return
+	sync_tree "$from" "$work" || return
+	unset MAKEFLAGS MAKELEVEL MFLAGS CFLAGS CPPFLAGS LDFLAGS CC DESTDIR V
+	if [ ! -f "$work/obj/Makefile" ]; then
+		if ! grep -qzx configure "$work/files"; then
+			logged "$log" autoreconf -if "$work/tree" || return
+			options+=(--enable-maintainer-mode)
+		fi
+		logged "$log" env -C "$work/obj" ../tree/configure "${options[@]}" || return
+	fi
+	for dir in lib libelf libcpu backends libebl libdwelf libdwfl libdwfl_stacktrace libdw; do
+		[ ! -d "$work/obj/$dir" ] || logged "$log" make -j"$(nproc)" -C "$work/obj/$dir" || return
+	done
+	for dir in libelf libdwelf libdwfl libdwfl_stacktrace libdw; do
+		[ ! -d "$work/obj/$dir" ] || logged "$log" make -C "$work/obj/$dir" install || return
+	done
+}
+
+# A private sources list and state folder leave the machine's apt configuration alone.
+download_debian_source() {
+	local apt=$1 mirror
+	# shellcheck disable=SC2016 # apt expands the field
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | head -n 1)
+	[ -n "$mirror" ] || {
+		say "apt knows no Debian mirror (has 'apt-get update' run?)"
+		return 1
+	}
+	mkdir -p "$apt"/{lists/partial,cache/archives/partial,parts} || return
+	echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror testing main" \
+		>"$apt/sources.list"
+	local options=(-o Dir::Etc::sourcelist="$apt/sources.list" -o Dir::Etc::sourceparts="$apt/parts"
+		-o Dir::State::lists="$apt/lists" -o Dir::Cache="$apt/cache")
+	say "downloading Debian testing's elfutils source package"
+	logged "$apt/log" apt-get "${options[@]}" update &&
+		logged "$apt/log" env -C "$apt" apt-get "${options[@]}" source --download-only --tar-only elfutils &&
+		mv "$apt"/elfutils_*.orig.tar.bz2 "$BUILD/deps/" && rm -rf "$apt"
+}
+
+debian_tarball() {
+	compgen -G "$BUILD/deps/elfutils_*.orig.tar.bz2" | sort -V | tail -n 1
+}
+
+fetch_debian() {
+	debian_tarball || { download_debian_source "$BUILD/deps/apt" && debian_tarball; }
+}
+
+system_libdw() { echo "$(pkg-config --variable=libdir libdw 2>/dev/null)/libdw.so.1"; }
+
+find_system() {
+	has_sample_api "$(system_libdw)" || return
+	say "the system's libdw $(pkg-config --modversion libdw) has dwflst_sample_getframes"
+}
+
+find_debian() {
+	local tarball version
+	tarball=$(fetch_debian) || return
+	version=${tarball##*/elfutils_}
+	version=${version%.orig.*}
+	if ! has_sample_api "$BUILD/elfutils/$version/lib/libdw.so.1"; then
+		say "building elfutils $version (about two minutes)"
+		build_tree "$tarball" "$BUILD/deps/debian" && publish "$version" "$BUILD/deps/debian/prefix" || return
+	fi
+	say "elfutils@$version is ready"
+}
+
+find_conda() {
+	if ! has_sample_api "$BUILD/elfutils/$CONDA_VERSION/lib/libdw.so.1"; then
+		say "installing conda-forge's elfutils $CONDA_VERSION"
+		rm -rf "$BUILD/deps/conda"
+		logged "$BUILD/deps/conda.log" micromamba create -y -r "$BUILD/deps/mamba" -p "$BUILD/deps/conda" \
+			--override-channels -c conda-forge "elfutils=$CONDA_VERSION" &&
+			publish "$CONDA_VERSION" "$BUILD/deps/conda" || return
+	fi
+	say "elfutils@$CONDA_VERSION is ready"
+}
+
+require_any() {
+	local library
+	for library in "$BUILD"/elfutils/*/lib/libdw.so.1 "$(system_libdw)"; do
+		! has_sample_api "$library" || return 0
+	done
+	die "no libdw has dwflst_sample_getframes; $1"
+}
+
+find_all() {
+	find_system || find_debian ||
+		say "warning: the system's libdw is too old, and Debian's source package could not be built"
+	! command -v micromamba >/dev/null || find_conda ||
+		say "warning: conda-forge's elfutils could not be installed"
+	require_any "set ELFUTILS_PREFIX or ELFUTILS_SRC to elfutils 0.194 or later"
+}
+
+use_prefix() {
+	local libdir
+	rm -f "$BUILD/elfutils/prefix"
+	for libdir in "$1"/lib "$1"/lib64 "$1"/lib/*-linux-*; do
+		has_sample_api "$libdir/libdw.so.1" || continue
+		mkdir -p "$BUILD/deps/prefix" && ln -sfn "$(realpath "$libdir")" "$BUILD/deps/prefix/lib" &&
+			publish prefix "$BUILD/deps/prefix" && say "elfutils@prefix is $libdir" && return
+	done
+	die "ELFUTILS_PREFIX: $1 has no lib/libdw.so.1 with dwflst_sample_getframes; name an installed 0.194 or later"
+}
+
+use_source() {
+	# A build that fails must not leave yesterday's library to be tested in its place.
+	rm -f "$BUILD/elfutils/src"
+	[ -e "$1" ] || die "ELFUTILS_SRC: $1 does not exist; name an elfutils tarball or git checkout"
+	say "building $1 as elfutils@src"
+	build_tree "$1" "$BUILD/deps/src" || die "ELFUTILS_SRC: $1 does not build"
+	has_sample_api "$BUILD/deps/src/prefix/lib/libdw.so.1" ||
+		die "ELFUTILS_SRC: $1 has no dwflst_sample_getframes; use 0.194 or later"
+	publish src "$BUILD/deps/src/prefix"
+}
+
+case ${1-} in
+find) find_all ;;
+require) require_any "run 'make setup'" ;;
+prefix) use_prefix "$2" ;;
+src) use_source "$2" ;;
+fetch) fetch_debian || die "Debian's elfutils source package could not be downloaded" ;;
+build) build_tree "$2" "$(realpath -m "$3")" "${@:4}" || die "$2 does not build" ;;
+*) die "usage: $0 find | require | prefix DIR | src PATH | fetch | build PATH DIR [CONFIGURE_ARG...]" ;;
+esac

@@ -1,0 +1,18 @@
+# The committed corpus, its expectations, and the conformance run.
+
+# Every fixture is there optimised and not; these also as a PIE and as a shared library.
+RELOCATED_FIXTURES := preserved recursion tail_calls witness
+CORPUS_BUILDS := $(call builds,$(FREESTANDING_FIXTURES),static debug) $(call builds,$(RELOCATED_FIXTURES),pie shared)
+FRESH_CORPUS := $(CORPUS_BUILDS:%=$(BUILD)/corpus/%.fcr)
+CORPUS_FOLDERS := $(wildcard $(ARCHES:%=corpus/%))
+EXPECT := --expect corpus/expectations --layout all
+
+.PHONY: corpus conformance expectations
+corpus: $(FRESH_CORPUS) ## Record the committed corpus again
+	@for build in $(CORPUS_BUILDS); do install -CD -m 644 $(BUILD)/corpus/$$build.fcr corpus/$$build.fcr || exit; done
+
+conformance: all libdw $(RECORDINGS) ## Build and record the fixtures, and print every unwinder's score
+	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted $(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
+
+expectations: all libdw $(RECORDINGS) ## Rewrite corpus/expectations; new entries then need a reason
+	@$(FRAMECHECK) expect $(EXPECT) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)

@@ -1,0 +1,163 @@
+/*
+ * The QEMU plugin: feeds the tracer whole blocks, and steps only through those in which a sample is
+ * due. It runs inside the guest's process and sends its records to `framecheck record`.
+ */
+#include <pthread.h>
+#include <unistd.h>
+
+#include "generators/plugin/qemu_api.h"
+#include "generators/plugin/qemu_private.h"
+#include "generators/recorder/channel.h"
+
+QEMU_PLUGIN_EXPORT int qemu_plugin_version = 1;
+
+struct vcpu {
+	struct guest *guest;
+	struct traced_thread *thread;
+	unsigned index;
+	unsigned steps_left;
+	uint64_t syscall_address, syscall_size;
+};
+
+static struct channel *channel;
+static const struct machine *machine;
+static struct tracer *tracer;
+static bool in_forked_child;
+static _Thread_local struct vcpu vcpu __attribute__((tls_model("initial-exec")));
+
+static void stop_stepping(void)
+{
+	if (vcpu.steps_left)
+		qemu_end_stepping();
+	vcpu.steps_left = 0;
+}
+
+static void on_block(unsigned index, void *data)
+{
+	struct block *block = data;
+
+	if (in_forked_child)
+		return;
+	if (!vcpu.thread) {
+		vcpu.index = index;
+		vcpu.guest = qemu_guest_create();
+		vcpu.thread = traced_thread_create(tracer, vcpu.guest);
+	}
+	if (!traced_thread_enter(vcpu.thread, block)) {
+		if (!vcpu.steps_left)
+			qemu_begin_stepping();
+		vcpu.steps_left = block->count;
+		qemu_restart_block(__builtin_return_address(0));
+	}
+	if (vcpu.steps_left > 1)
+		vcpu.steps_left--;
+	else
+		stop_stepping();
+}
+
+/* The CPU does not exist yet when the plugin is installed. */
+static void start_tracing(void)
+{
+	struct fc_error err;
+
+	if (!qemu_probe(machine, &err)) {
+		g_strlcpy(channel->refusal, err.message, sizeof(channel->refusal));
+		channel->state = PLUGIN_REFUSED;
+		_exit(1);
+	}
+	if (channel->settings.every == 1)
+		qemu_begin_stepping();
+	tracer = tracer_create(machine, (struct host_view){getpid(), qemu_guest_base()}, &channel->settings,
+			       encoder_create(channel_write, channel), &channel->counts);
+	channel->state = PLUGIN_RUNNING;
+}
+
+static void on_translation(UNUSED qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
+{
+	const size_t count = qemu_plugin_tb_n_insns(tb);
+	uint8_t code[MAX_INSN_SIZE] = {0};
+
+	if (in_forked_child || !count)
+		return;
+	if (!tracer)
+		start_tracing();
+	g_autofree uint64_t *pcs = g_new(uint64_t, count);
+
+	for (size_t i = 0; i < count; i++)
+		pcs[i] = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, i));
+	const size_t size = qemu_plugin_insn_size(qemu_plugin_tb_get_insn(tb, count - 1));
+
+	memcpy(code, (const void *)(uintptr_t)(qemu_guest_base() + pcs[count - 1]), MIN(size, sizeof(code)));
+	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, QEMU_PLUGIN_CB_R_REGS,
+					     tracer_block(tracer, pcs, (unsigned)count, code));
+}
+
+static bool is_exec(int64_t number)
+{
+	return number == machine->syscalls.execve || number == machine->syscalls.execveat;
+}
+
+static void on_syscall(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_t number, uint64_t address,
+		       uint64_t size, UNUSED uint64_t a3, UNUSED uint64_t a4, UNUSED uint64_t a5,
+		       UNUSED uint64_t a6, UNUSED uint64_t a7, UNUSED uint64_t a8)
+{
+	vcpu.syscall_address = address & arch_word_mask(machine->arch);
+	vcpu.syscall_size = size & arch_word_mask(machine->arch);
+	if (!in_forked_child && is_exec(number))
+		channel->counts.in_exec = true;
+}
+
+static void on_syscall_return(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_t number, int64_t result)
+{
+	const struct syscall_numbers *syscalls = &machine->syscalls;
+	const uint64_t mapped = (uint64_t)result & arch_word_mask(machine->arch);
+
+	if (in_forked_child)
+		return;
+	if (is_exec(number))
+		channel->counts.in_exec = false;
+	else if (number == syscalls->munmap || number == syscalls->mremap)
+		tracer_memory_changed(tracer, vcpu.syscall_address, vcpu.syscall_address + vcpu.syscall_size);
+	else if (number == syscalls->mmap)
+		tracer_memory_changed(tracer, mapped, syscalls->mmap_arguments_in_memory ? UINT64_MAX : mapped + vcpu.syscall_size);
+}
+
+static void on_thread_exit(UNUSED qemu_plugin_id_t id, unsigned index)
+{
+	if (in_forked_child || !vcpu.thread || index != vcpu.index)
+		return;
+	stop_stepping();
+	g_clear_pointer(&vcpu.thread, traced_thread_destroy);
+	g_clear_pointer(&vcpu.guest, qemu_guest_destroy);
+}
+
+static void on_fork_in_parent(void)
+{
+	if (!in_forked_child)
+		channel->counts.forks++;
+}
+
+/* The child shares the channel, and must leave it alone. */
+static void on_fork_in_child(void)
+{
+	in_forked_child = true;
+	stop_stepping();
+}
+
+int qemu_plugin_install(qemu_plugin_id_t id, UNUSED const void *info, UNUSED int argc, UNUSED char **argv)
+{
+	channel = channel_map(CHANNEL_FD);
+	const struct arch *arch = channel ? arch_by_name(channel->arch) : NULL;
+
+	if (!arch)
+		return -1;
+	close(CHANNEL_FD);
+	machine = machine_of(arch);
+	pthread_atfork(NULL, on_fork_in_parent, on_fork_in_child);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+	qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
+	qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
+	qemu_plugin_register_vcpu_exit_cb(id, on_thread_exit);
+	channel->state = PLUGIN_LOADED;
+	return 0;
+}

@@ -1,0 +1,195 @@
+#include "generators/plugin/qemu_private.h"
+
+#include <dlfcn.h>
+#include <glib.h>
+
+typedef int register_getter(void *state, GByteArray *bytes, int number);
+
+/* gdbstub.c's GDBRegisterState: a register set beyond the core one. */
+struct register_set {
+	int first, count;
+	register_getter *get;
+	void *set;
+	const char *xml;
+	struct register_set *next;
+};
+
+/* Where to read one register. */
+struct source {
+	const struct reg_bank *bank;
+	register_getter *get;
+	bool takes_env; /* not the CPUState */
+	int number;
+};
+
+enum {
+	CPU_STATE_SCAN = 4096, /* bytes of a CPUState in which its list of sets is looked for */
+	/* env_ptr, icount_decr_ptr and tb_jmp_cache stand right before that list. */
+	ENV_BEFORE_SETS = 3,
+	MAX_CPU_SIZE = 1 << 20,
+};
+
+static struct {
+	const struct machine *machine;
+	uintptr_t guest_base;
+	int *singlestep;
+	void (*loop_exit_restore)(void *cpu, uintptr_t host_pc);
+	size_t env_offset;
+	struct source sources[MAX_REGS];
+} qemu;
+
+struct qemu_guest {
+	struct guest guest;
+	char *cpu;
+	GByteArray *bytes;
+};
+
+static void *symbol(const char *name, struct fc_error *err)
+{
+	void *address = dlsym(RTLD_DEFAULT, name);
+
+	if (!address)
+		error_format(err, "it does not export %s", name);
+	return address;
+}
+
+/* A thread-local variable, so dlsym gives the calling thread's. */
+static void *current_cpu(void)
+{
+	void **cpu = dlsym(RTLD_DEFAULT, "thread_cpu");
+
+	return cpu ? *cpu : NULL;
+}
+
+/* Registering a set in a blank CPUState shows which of its words is the list. */
+static size_t find_list_slot(struct fc_error *err)
+{
+	void (*add_set)(void *cpu, void *get, void *set, int count, const char *xml, int position) =
+		symbol("gdb_register_coprocessor", err);
+	g_autofree void **blank = g_malloc0(MAX_CPU_SIZE);
+	static const char name[] = "probe";
+
+	if (!add_set)
+		return 0;
+	add_set(blank, NULL, NULL, 0, name, 0);
+	for (size_t slot = ENV_BEFORE_SETS; slot < CPU_STATE_SCAN / sizeof(void *); slot++) {
+		g_autofree struct register_set *set = blank[slot];
+
+		if (set && set->xml == name)
+			return slot;
+	}
+	error_format(err, "its CPUState has an unknown layout");
+	return 0;
+}
+
+static void find_source(int index, register_getter *core, const struct register_set *sets)
+{
+	const struct reg_bank *bank = machine_bank(qemu.machine, index);
+	const int number = bank->stub_number + qemu.machine->arch->regs[index].dwarf - bank->dwarf;
+
+	qemu.sources[index] = (struct source){bank, core, false, number};
+	for (; sets; sets = sets->next) {
+		if (number >= sets->first && number < sets->first + sets->count)
+			qemu.sources[index] = (struct source){bank, sets->get, true, number - sets->first};
+	}
+}
+
+static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
+{
+	struct qemu_guest *guest = (struct qemu_guest *)base;
+
+	regset_each (index, wanted) {
+		const struct source *source = &qemu.sources[index];
+
+		guest->bytes->len = 0;
+		source->get(guest->cpu + (source->takes_env ? qemu.env_offset : 0), guest->bytes, source->number);
+		guest_decode_reg(qemu.machine, index, source->bank, guest->bytes->data, guest->bytes->len, regs);
+	}
+}
+
+static const uint8_t *view_memory(UNUSED struct guest *guest, uint64_t address, UNUSED size_t size)
+{
+	return (const uint8_t *)(qemu.guest_base + (uintptr_t)address);
+}
+
+struct guest *qemu_guest_create(void)
+{
+	struct qemu_guest *guest = g_new(struct qemu_guest, 1);
+
+	*guest = (struct qemu_guest){{read_regs, view_memory}, current_cpu(), g_byte_array_new()};
+	return &guest->guest;
+}
+
+void qemu_guest_destroy(struct guest *guest)
+{
+	if (guest)
+		g_byte_array_unref(((struct qemu_guest *)guest)->bytes);
+	g_free(guest);
+}
+
+static bool reads_every_register(struct fc_error *err)
+{
+	const struct arch *arch = qemu.machine->arch;
+	struct guest *guest = qemu_guest_create();
+	struct regs regs = {0};
+
+	read_regs(guest, arch_all_regs(arch), &regs);
+	qemu_guest_destroy(guest);
+	int missing = regset_next(regset_minus(arch_all_regs(arch), regs.known), 0);
+
+	return missing < 0 || error_set(err, "its CPU has no register %s", arch->regs[missing].name);
+}
+
+bool qemu_probe(const struct machine *machine, struct fc_error *err)
+{
+	register_getter *core = symbol(machine->register_reader, err);
+	const uintptr_t *guest_base = symbol("guest_base", err);
+	bool *has_xml = symbol("gdb_has_xml", err);
+
+	qemu.machine = machine;
+	qemu.singlestep = symbol("singlestep", err);
+	qemu.loop_exit_restore = symbol("cpu_loop_exit_restore", err);
+	if (!core || !guest_base || !has_xml || !qemu.singlestep || !qemu.loop_exit_restore)
+		return false;
+	void **cpu = current_cpu();
+	const size_t slot = find_list_slot(err);
+
+	if (!slot)
+		return false;
+	qemu.env_offset = cpu ? (uintptr_t)cpu[slot - ENV_BEFORE_SETS] - (uintptr_t)cpu : 0;
+	if (qemu.env_offset <= slot * sizeof(void *) || qemu.env_offset > MAX_CPU_SIZE)
+		return error_set(err, "its CPUState has an unknown layout");
+	qemu.guest_base = *guest_base;
+	*has_xml = true; /* as after a debugger read target.xml; the numbering depends on it */
+	for (int i = 0; i < machine->arch->reg_count; i++)
+		find_source(i, core, cpu[slot]);
+	return reads_every_register(err);
+}
+
+uint64_t qemu_guest_base(void)
+{
+	return qemu.guest_base;
+}
+
+/* QEMU only tests the flag for zero, so it can count the threads that want it. */
+static void add_steppers(int count)
+{
+	__atomic_add_fetch(qemu.singlestep, count, __ATOMIC_SEQ_CST);
+}
+
+void qemu_begin_stepping(void)
+{
+	add_steppers(1);
+}
+
+void qemu_end_stepping(void)
+{
+	add_steppers(-1);
+}
+
+/* This is how a faulting helper leaves: it restores the pc, which chained blocks do not store. */
+void qemu_restart_block(void *host_pc)
+{
+	qemu.loop_exit_restore(current_cpu(), (uintptr_t)host_pc);
+	g_assert_not_reached();
+}

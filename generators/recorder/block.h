@@ -1,0 +1,22 @@
+/* Guest code as the tracer knows it. Sites and blocks live as long as their tracer. */
+#pragma once
+
+#include "arch/machine.h"
+
+/* One instruction's address. */
+struct site {
+	uint64_t pc;
+	bool sampled;
+	bool call_sampled;    /* it is a call, and its callee has been sampled under it */
+	bool received_return; /* a call has returned here */
+};
+
+/* Instructions that run in a row. Only the last can transfer control. */
+struct block {
+	uint64_t start, last_pc;
+	struct insn last;
+	unsigned count;
+	/* While this is the tracer's generation, its code is mapped and none of it is new. */
+	unsigned settled_in;
+	struct site *sites[];
+};

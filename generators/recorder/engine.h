@@ -1,0 +1,21 @@
+/* The two ways to follow a guest. Each runs it to its end and feeds the writer. */
+#pragma once
+
+#include "generators/recorder/launch.h"
+#include "harness/format/writer.h"
+
+enum engine_outcome {
+	ENGINE_DONE,
+	ENGINE_FAILED,
+	ENGINE_UNAVAILABLE, /* the guest has not run and nothing was fed, so another may try */
+};
+
+struct engine_run {
+	const struct launch *launch;
+	struct writer *writer;
+	struct tracer_counts *counts;
+	struct child qemu; /* the caller kills it, if the engine has not seen it end */
+};
+
+enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *err);
+enum engine_outcome stub_engine_run(struct engine_run *run, struct fc_error *err);

@@ -1,0 +1,24 @@
+/* What an engine gives the tracer: one thread of the guest, stopped before an instruction. */
+#pragma once
+
+#include "arch/machine.h"
+
+struct guest {
+	/* Sets each of WANTED in REGS. The pc is never asked for: the engine says where it is. */
+	void (*read_regs)(struct guest *guest, struct regset wanted, struct regs *regs);
+	/* Memory that the tracer knows to be mapped. The bytes hold until the guest runs again. */
+	const uint8_t *(*view_memory)(struct guest *guest, uint64_t address, size_t size);
+};
+
+/* A register's value from BYTES as the stub presents them; false if there are too few. */
+static inline bool guest_decode_reg(const struct machine *machine, int index,
+				    const struct reg_bank *bank, const uint8_t *bytes, size_t size,
+				    struct regs *regs)
+{
+	const struct reg *reg = &machine->arch->regs[index];
+
+	if (size < (size_t)bank->skip + reg->size)
+		return false;
+	regs_set(regs, index, load_uint(bytes + bank->skip, reg->size, machine->arch->big_endian) & reg_mask(reg));
+	return true;
+}

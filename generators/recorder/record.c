@@ -1,0 +1,112 @@
+#include "generators/recorder/record.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "generators/recorder/engine.h"
+
+/* The first string of .comment, which is where compilers leave their name. */
+static const char *compiler_of(Elf *elf)
+{
+	size_t names;
+	GElf_Shdr header;
+
+	for (Elf_Scn *scn = NULL; elf_getshdrstrndx(elf, &names) == 0 && (scn = elf_nextscn(elf, scn));) {
+		const char *name = gelf_getshdr(scn, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		Elf_Data *data = name && strcmp(name, ".comment") == 0 ? elf_getdata(scn, NULL) : NULL;
+
+		if (data && data->d_buf) {
+			struct cursor c = cursor_over(data->d_buf, data->d_size, false);
+			const char *first = cursor_string(&c);
+
+			return *first ? first : cursor_string(&c);
+		}
+	}
+	return NULL;
+}
+
+static void describe_origin(struct writer *writer, const struct launch *launch, const struct record_result *result)
+{
+	const struct record_options *options = launch->options;
+	g_autofree char *program = g_path_get_basename(launch->program);
+	g_autofree char *qemu = qemu_version(launch->qemu);
+	g_autofree char *every = options->settings.every == EVERY_NEW
+					 ? g_strdup("new")
+					 : g_strdup_printf("%" PRIu64, options->settings.every);
+
+	writer_property(writer, "label", options->label);
+	writer_property(writer, "program", program);
+	writer_property(writer, "compiler", compiler_of(launch->image->elf));
+	writer_property(writer, "qemu", qemu);
+	writer_property(writer, "cpu", options->cpu);
+	writer_property(writer, "engine", result->engine == ENGINE_GDB ? "gdb" : "plugin");
+	writer_property(writer, "every", every);
+	writer_property(writer, "ending", result->ending);
+	for (guint i = 0; options->notes && i < options->notes->len; i++) {
+		g_auto(GStrv) note = g_strsplit(options->notes->pdata[i], "=", 2);
+
+		writer_property(writer, note[0], note[1]);
+	}
+}
+
+static bool run_engine(struct engine_run *run, struct record_result *result, struct fc_error *err)
+{
+	const enum engine wanted = run->launch->options->engine;
+
+	if (wanted != ENGINE_GDB) {
+		enum engine_outcome outcome = plugin_engine_run(run, err);
+
+		result->engine = ENGINE_PLUGIN;
+		if (outcome != ENGINE_UNAVAILABLE)
+			return outcome == ENGINE_DONE;
+		result->fallback = *err;
+		if (wanted == ENGINE_PLUGIN)
+			return error_set(err, "%s; use --engine gdb", result->fallback.message);
+	}
+	result->engine = ENGINE_GDB;
+	return stub_engine_run(run, err) == ENGINE_DONE;
+}
+
+static bool is_same_file(const char *left, const char *right)
+{
+	struct stat a, b;
+
+	return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool record_launched(const struct launch *launch, struct record_result *result, struct fc_error *err)
+{
+	const struct record_options *options = launch->options;
+
+	if (is_same_file(options->output, launch->program))
+		return error_set(err, "%s is the program itself; give -o another name", options->output);
+	AUTO(writer) writer = writer_create(options->output, launch->machine->arch, launch->machine->signature_mask,
+					    options->share_modules, err);
+	struct engine_run run = {launch, writer, .counts = &result->counts};
+	bool ran = writer && run_engine(&run, result, err);
+
+	child_kill(&run.qemu);
+	if (!ran)
+		return false;
+	g_autofree char *ending = child_describe_status(run.qemu.status);
+
+	result->arch = launch->machine->arch;
+	result->samples = writer_sample_count(writer);
+	if (!result->samples)
+		return error_set(err, "%s %s before %s started; see its message above", launch->qemu, ending, launch->program);
+	g_snprintf(result->ending, sizeof(result->ending), "%s%s",
+		   result->counts.in_exec ? "called exec, and the new program " : "", ending);
+	describe_origin(writer, launch, result);
+	return writer_finish(writer, result->counts.instructions, err);
+}
+
+bool record_program(const struct record_options *options, struct record_result *result, struct fc_error *err)
+{
+	struct launch launch;
+
+	*result = (struct record_result){0};
+	bool recorded = launch_init(&launch, options, err) && record_launched(&launch, result, err);
+
+	launch_deinit(&launch);
+	return recorded;
+}

@@ -1,0 +1,35 @@
+/* Runs a program under qemu-user and writes its recording. */
+#pragma once
+
+#include "generators/recorder/tracer.h"
+
+enum engine {
+	ENGINE_BEST, /* the plugin, or the stub where QEMU cannot run it */
+	ENGINE_PLUGIN,
+	ENGINE_GDB,
+};
+
+struct record_options {
+	const char *const *argv; /* the program and its arguments */
+	const char *output;
+	enum engine engine;
+	struct tracer_settings settings;
+	/* The rest may be NULL. */
+	const char *sysroot, *qemu, *cpu;
+	const char *label;
+	GPtrArray *environment; /* "NAME=VALUE" */
+	GPtrArray *notes;	/* "key=value", kept as properties */
+	bool share_modules;
+	bool guest_output_to_stderr;
+};
+
+struct record_result {
+	const struct arch *arch;
+	enum engine engine;
+	struct fc_error fallback; /* why the stub stood in for the plugin; empty if it did not */
+	uint64_t samples;
+	struct tracer_counts counts;
+	char ending[128]; /* "exited with status 0" */
+};
+
+bool record_program(const struct record_options *options, struct record_result *result, struct fc_error *err);

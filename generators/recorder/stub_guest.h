@@ -1,0 +1,24 @@
+/* The stopped guest's registers and memory, read through the stub. */
+#pragma once
+
+#include "generators/recorder/guest.h"
+#include "generators/recorder/stub.h"
+
+struct stub_guest {
+	struct guest guest;
+	struct stub *stub;
+	const struct machine *machine;
+	struct buffer core; /* the `g` reply at this stop */
+	struct regs cached;
+	GPtrArray *views;
+	const char *unreadable; /* the first register that QEMU would not give, or NULL */
+};
+
+void stub_guest_init(struct stub_guest *guest, struct stub *stub, const struct machine *machine);
+void stub_guest_deinit(struct stub_guest *guest);
+
+/* To be called at each stop. Returns the pc. */
+uint64_t stub_guest_refresh(struct stub_guest *guest);
+
+/* Fills MAX_INSN_SIZE bytes, with zeros where the mapping ends. */
+void stub_guest_read_code(struct stub_guest *guest, uint64_t pc, uint8_t *code);

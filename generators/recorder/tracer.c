@@ -1,0 +1,200 @@
+#include "generators/recorder/tracer.h"
+
+enum { COUNT_EVERY = 4096 };
+
+static guint block_hash(const void *data)
+{
+	const struct block *block = data;
+
+	return (guint)(block->start * 31 + block->count);
+}
+
+/* Code that is rewritten in place gives a block that differs in its last instruction. */
+static gboolean block_equal(const void *left, const void *right)
+{
+	const struct block *a = left, *b = right;
+
+	return a->count == b->count && a->last.kind == b->last.kind && a->last.size == b->last.size &&
+	       a->last.conditional == b->last.conditional && a->last.link == b->last.link &&
+	       memcmp(a->sites, b->sites, a->count * sizeof(void *)) == 0;
+}
+
+struct tracer *tracer_create(const struct machine *machine, struct host_view host,
+			     const struct tracer_settings *settings, struct encoder *encoder,
+			     struct tracer_counts *counts)
+{
+	struct tracer *tracer = g_new0(struct tracer, 1);
+
+	shadow_context_init(&tracer->context, machine, host, encoder);
+	codemap_init(&tracer->codemap, &tracer->context.host, encoder);
+	tracer->settings = *settings;
+	tracer->counts = counts;
+	tracer->generation = 1;
+	tracer->sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	tracer->blocks = g_hash_table_new_full(block_hash, block_equal, g_free, NULL);
+	return tracer;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	g_hash_table_unref(tracer->blocks);
+	g_hash_table_unref(tracer->sites);
+	codemap_deinit(&tracer->codemap);
+	shadow_context_deinit(&tracer->context);
+	g_free(tracer);
+}
+
+static struct site *site_at(struct tracer *tracer, uint64_t pc)
+{
+	struct site *site = g_hash_table_lookup(tracer->sites, &pc);
+
+	if (!site) {
+		site = g_new0(struct site, 1);
+		site->pc = pc;
+		g_hash_table_add(tracer->sites, site);
+	}
+	return site;
+}
+
+struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned count, const uint8_t *last_code)
+{
+	g_autofree struct block *block = g_malloc0(sizeof(*block) + count * sizeof(void *));
+
+	block->start = pcs[0];
+	block->last_pc = pcs[count - 1];
+	block->last = tracer->context.machine->classify(last_code);
+	block->count = count;
+	g_mutex_lock(&tracer->context.lock);
+	for (unsigned i = 0; i < count; i++)
+		block->sites[i] = site_at(tracer, pcs[i]);
+	struct block *known = g_hash_table_lookup(tracer->blocks, block);
+
+	if (!known) {
+		known = g_steal_pointer(&block);
+		g_hash_table_add(tracer->blocks, known);
+	}
+	g_mutex_unlock(&tracer->context.lock);
+	return known;
+}
+
+/* Whatever is mapped there next is new code. */
+static void forget_code(void *context, uint64_t start, uint64_t end)
+{
+	struct tracer *tracer = context;
+	GHashTableIter iter;
+	struct site *site;
+
+	for (g_hash_table_iter_init(&iter, tracer->sites); g_hash_table_iter_next(&iter, (void **)&site, NULL);) {
+		if (site->pc >= start && site->pc < end)
+			*site = (struct site){.pc = site->pc};
+	}
+	tracer->generation++;
+}
+
+void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end)
+{
+	g_mutex_lock(&tracer->context.lock);
+	codemap_revalidate(&tracer->codemap, start, end, forget_code, tracer);
+	g_mutex_unlock(&tracer->context.lock);
+}
+
+struct traced_thread *traced_thread_create(struct tracer *tracer, struct guest *guest)
+{
+	struct traced_thread *thread = g_new0(struct traced_thread, 1);
+
+	thread->tracer = tracer;
+	shadow_init(&thread->shadow, &tracer->context, guest, ++tracer->counts->threads);
+	return thread;
+}
+
+static void publish_count(struct traced_thread *thread)
+{
+	thread->tracer->counts->instructions += thread->uncounted;
+	thread->uncounted = 0;
+}
+
+void traced_thread_destroy(struct traced_thread *thread)
+{
+	if (!thread)
+		return;
+	struct shadow_context *context = &thread->tracer->context;
+
+	publish_count(thread);
+	g_mutex_lock(&context->lock);
+	encoder_thread_end(context->encoder, thread->shadow.tid);
+	g_mutex_unlock(&context->lock);
+	shadow_deinit(&thread->shadow);
+	g_free(thread);
+}
+
+static bool has_new_site(const struct block *block, unsigned from)
+{
+	for (unsigned i = from; i < block->count; i++) {
+		if (!block->sites[i]->sampled)
+			return true;
+	}
+	return false;
+}
+
+/* The caller holds the lock. False if the block has to be stepped. */
+static bool sample_if_due(struct traced_thread *thread, struct block *block)
+{
+	struct tracer *tracer = thread->tracer;
+	const uint64_t every = tracer->settings.every;
+
+	if (block->settled_in != tracer->generation) {
+		codemap_cover(&tracer->codemap, block->start);
+		codemap_cover(&tracer->codemap, block->last_pc);
+	}
+	if (every == EVERY_NEW ? has_new_site(block, 1)
+			       : (thread->until_sample ? thread->until_sample : every) < block->count)
+		return false;
+	if (every == EVERY_NEW ? thread->at_new_call || !block->sites[0]->sampled : !thread->until_sample) {
+		shadow_sample(&thread->shadow, block->start);
+		thread->until_sample = every;
+	}
+	block->sites[0]->sampled = true;
+	block->settled_in = tracer->generation;
+	thread->at_new_call = false;
+	return true;
+}
+
+bool traced_thread_enter(struct traced_thread *thread, struct block *block)
+{
+	struct tracer *tracer = thread->tracer;
+	const struct block *previous = thread->previous;
+	const bool periodic = tracer->settings.every != EVERY_NEW;
+
+	if (previous) {
+		/* An instruction that repeats in place, as x86's rep does, counts once. */
+		if (block->count == 1 && block->start == previous->last_pc &&
+		    previous->last.kind != INSN_CALL && previous->last.kind != INSN_RETURN)
+			return true;
+		if (previous->last.kind != INSN_PLAIN && shadow_follow(&thread->shadow, previous, block->sites[0])) {
+			struct site *call = previous->sites[previous->count - 1];
+
+			thread->at_new_call = !call->call_sampled;
+			call->call_sampled = true;
+		}
+	}
+	if (block->settled_in != atomic_load_explicit(&tracer->generation, memory_order_relaxed) ||
+	    (periodic ? thread->until_sample < block->count : thread->at_new_call)) {
+		g_mutex_lock(&tracer->context.lock);
+		bool may_run = sample_if_due(thread, block);
+
+		g_mutex_unlock(&tracer->context.lock);
+		publish_count(thread);
+		if (!may_run) {
+			thread->previous = NULL;
+			return false;
+		}
+	}
+	thread->previous = block;
+	thread->until_sample -= periodic ? block->count : 0;
+	thread->uncounted += block->count;
+	if (thread->uncounted >= COUNT_EVERY || block->last.kind == INSN_SYSCALL)
+		publish_count(thread);
+	return true;
+}

@@ -1,0 +1,62 @@
+/* What both engines feed: decides where to sample, and keeps a shadow stack for each thread. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "generators/recorder/codemap.h"
+#include "generators/recorder/shadow.h"
+
+enum { EVERY_NEW = 0 };
+
+/* Plain data, because it crosses into the plugin through shared memory. */
+struct tracer_settings {
+	uint64_t every; /* EVERY_NEW, or the distance between samples in instructions */
+};
+
+/* The same, on the way back. It is kept current, as the guest can die at any moment. */
+struct tracer_counts {
+	_Atomic uint64_t instructions;
+	_Atomic uint32_t threads, forks;
+	atomic_bool in_exec;
+};
+
+struct tracer {
+	struct shadow_context context;
+	struct tracer_settings settings;
+	struct tracer_counts *counts;
+	atomic_uint generation; /* rises when code is unmapped */
+	/* Guarded by the context's lock. */
+	struct codemap codemap;
+	GHashTable *sites, *blocks;
+};
+
+struct traced_thread {
+	struct tracer *tracer;
+	struct shadow shadow;
+	const struct block *previous;
+	bool at_new_call;
+	uint64_t until_sample;
+	uint64_t uncounted; /* instructions not yet added to the shared count */
+};
+
+/* ENCODER and COUNTS must outlive the tracer. */
+struct tracer *tracer_create(const struct machine *machine, struct host_view host,
+			     const struct tracer_settings *settings, struct encoder *encoder,
+			     struct tracer_counts *counts);
+void tracer_destroy(struct tracer *tracer);
+
+/* The block of COUNT instructions at PCS. LAST_CODE holds MAX_INSN_SIZE bytes. */
+struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned count, const uint8_t *last_code);
+
+/* After a system call that may have unmapped or replaced code in [START, END). */
+void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end);
+
+/* At the thread's first instruction. */
+struct traced_thread *traced_thread_create(struct tracer *tracer, struct guest *guest);
+void traced_thread_destroy(struct traced_thread *thread);
+
+/*
+ * Called before BLOCK runs. False if a sample falls due inside it: the engine must then enter its
+ * instructions as blocks of one, starting again with the first.
+ */
+bool traced_thread_enter(struct traced_thread *thread, struct block *block);

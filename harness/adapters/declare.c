@@ -1,0 +1,22 @@
+#include "harness/adapters/declare.h"
+
+#include <link.h>
+
+/* The linker defines this. Unlike uname(), it is right for a 32-bit program on a 64-bit kernel. */
+extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
+
+void declare_host(struct kit_reply *reply)
+{
+	const struct arch *host = arch_by_elf(__ehdr_start.e_machine, __ehdr_start.e_ident[EI_CLASS],
+					      __ehdr_start.e_ident[EI_DATA]);
+
+	kit_declare(reply, "host", host ? host->name : "unknown");
+}
+
+void declare_arch(struct kit_reply *reply, const struct arch *arch, struct regset regs)
+{
+	kit_declare(reply, "arch", arch->name);
+	regset_remove(&regs, REG_PC);
+	regset_each (index, regs)
+		kit_declare_more(reply, " %d:%d", arch->regs[index].dwarf, arch->regs[index].size);
+}

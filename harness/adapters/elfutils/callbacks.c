@@ -1,0 +1,80 @@
+#include "harness/adapters/elfutils/callbacks.h"
+
+#include "harness/base/macros.h"
+
+/* The sample being unwound. The adapter has one thread. */
+static struct {
+	const struct arch *arch;
+	const struct sample_message *sample;
+	struct regs regs;
+} current;
+
+/* ppc backends take DWARF 108, which is v31, as another name for the link register. */
+bool libdw_tracks(const struct arch *arch, int index)
+{
+	return !((arch->elf_machine == EM_PPC64 || arch->elf_machine == EM_PPC) && arch->regs[index].dwarf == 108);
+}
+
+static pid_t next_thread(UNUSED Dwfl *dwfl, UNUSED void *arg, UNUSED void **thread_arg)
+{
+	return 0;
+}
+
+static bool get_thread(UNUSED Dwfl *dwfl, UNUSED pid_t tid, UNUSED void *arg, UNUSED void **thread_arg)
+{
+	return true;
+}
+
+static bool memory_read(UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *result, UNUSED void *arg)
+{
+	struct cursor stack = cursor_over(current.sample->stack, current.sample->stack_size, current.arch->big_endian);
+
+	if (!regset_has(current.regs.known, REG_SP) || address < current.regs.value[REG_SP])
+		return false;
+	cursor_bytes(&stack, address - current.regs.value[REG_SP]);
+	*result = cursor_uint(&stack, current.arch->word_size);
+	return cursor_ok(&stack);
+}
+
+static bool set_initial_registers(Dwfl_Thread *thread, UNUSED void *arg)
+{
+	enum { SIGNATURE_MASK_REGISTER = -2 };
+	const struct regs *regs = &current.regs;
+
+	if (!regset_has(regs->known, REG_PC))
+		return false;
+	libdw.dwfl_thread_state_register_pc(thread, regs->value[REG_PC]);
+	/* libdw refuses the numbers that it has no room for, which is no reason to stop. */
+	regset_each (index, regs->known) {
+		if (libdw_tracks(current.arch, index))
+			libdw.dwfl_thread_state_registers(thread, current.arch->regs[index].dwarf, 1, &regs->value[index]);
+	}
+	if (current.sample->signature_mask)
+		libdw.dwfl_thread_state_registers(thread, SIGNATURE_MASK_REGISTER, 1, &current.sample->signature_mask);
+	return true;
+}
+
+int callbacks_getframes(struct process *process, Elf *elf, const struct arch *arch,
+			const struct sample_message *sample, frame_callback *callback, void *arg)
+{
+	static const Dwfl_Thread_Callbacks thread_callbacks = {
+		.next_thread = next_thread,
+		.get_thread = get_thread,
+		.memory_read = memory_read,
+		.set_initial_registers = set_initial_registers,
+	};
+
+	current.arch = arch;
+	current.sample = sample;
+	current.regs.known = (struct regset){0};
+	for (size_t i = 0; i < sample->n_regs && i < sample->n_regs_mapping; i++) {
+		int number = sample->regs_mapping[i];
+		int index = number == sample->pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
+
+		if (index >= 0)
+			regs_set(&current.regs, index, sample->regs[i] & size_mask(arch->regs[index].size));
+	}
+	if (!process->attached)
+		process->attached = libdw.dwfl_attach_state(process->dwfl, elf, (pid_t)sample->pid, &thread_callbacks, NULL);
+	return process->attached ? libdw.dwfl_getthread_frames(process->dwfl, (pid_t)sample->tid, callback, arg) : -1;
+}

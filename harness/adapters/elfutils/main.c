@@ -1,0 +1,130 @@
+/* The adapter for libdw: `elfutils ENTRY [LIBDIR]`, where ENTRY is sample or callbacks. */
+#include <stdio.h>
+
+#include "harness/adapters/declare.h"
+#include "harness/adapters/elfutils/callbacks.h"
+
+enum entry { ENTRY_SAMPLE, ENTRY_CALLBACKS, ENTRY_COUNT };
+
+static const struct {
+	const char *argument, *name;
+} entries[ENTRY_COUNT] = {{"sample", "elfutils"}, {"callbacks", "elfutils-callbacks"}};
+
+static enum entry entry;
+
+struct report {
+	struct kit_reply *reply;
+	const struct arch *arch;
+	struct regset regs;
+	size_t frame_count;
+};
+
+static struct regset reported_regs(const struct arch *arch)
+{
+	struct regset regs = regset_minus(arch_frame_regs(arch), regset_of(REG_PC));
+
+	regset_each (index, regs) {
+		if (!libdw_tracks(arch, index))
+			regset_remove(&regs, index);
+	}
+	return regs;
+}
+
+static void describe(struct kit_reply *reply)
+{
+	kit_declare(reply, "name", entries[entry].name);
+	kit_declare(reply, "version", libdw.dwfl_version(NULL));
+	kit_declare(reply, "stop-reasons", "yes");
+	kit_declare(reply, "loaded", libdw.libdw_path);
+	kit_declare(reply, "loaded", libdw.libelf_path);
+	declare_host(reply);
+	for (size_t i = 0; i < arch_count; i++)
+		declare_arch(reply, arches[i], reported_regs(arches[i]));
+}
+
+static enum frame_method method_of(Dwfl_Frame *frame)
+{
+	/* By Dwfl_Unwound_Source: none, the first frame, .eh_frame, .debug_frame, the backend. */
+	static const enum frame_method methods[] = {METHOD_UNSTATED, METHOD_REGISTERS, METHOD_CFI, METHOD_CFI, METHOD_GUESS};
+	unsigned source = libdw.dwfl_frame_unwound_source ? (unsigned)libdw.dwfl_frame_unwound_source(frame) : 0;
+
+	return source < ARRAY_LEN(methods) ? methods[source] : METHOD_UNSTATED;
+}
+
+static int report_frame(Dwfl_Frame *frame, void *arg)
+{
+	struct report *report = arg;
+	Dwarf_Word value;
+
+	if (!libdw.dwfl_frame_pc(frame, &value, NULL))
+		return -1;
+	bool more = kit_frame(report->reply, value, method_of(frame));
+
+	report->frame_count++;
+	regset_each (index, report->regs) {
+		const int dwarf = report->arch->regs[index].dwarf;
+
+		if (libdw.dwfl_frame_reg(frame, (unsigned)dwarf, &value) == 0)
+			kit_register(report->reply, dwarf, value);
+	}
+	return more ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static int getframes(const struct sample_message *sample, struct process *process, Elf *elf, struct report *report)
+{
+	if (entry == ENTRY_CALLBACKS)
+		return callbacks_getframes(process, elf, report->arch, sample, report_frame, report);
+	return libdw.dwflst_sample_getframes(process->dwfl, elf, (pid_t)sample->pid, (pid_t)sample->tid, sample->stack,
+					     sample->stack_size, sample->regs, (uint32_t)sample->n_regs,
+					     sample->regs_mapping, sample->n_regs_mapping, report_frame, report);
+}
+
+static void unwind(const struct sample_message *sample, struct kit_reply *reply)
+{
+	static struct report report;
+	const struct arch *arch = arch_by_name(sample->arch);
+	struct process *process = process_prepare(sample->pid);
+	Elf *elf = process_lend_elf(process, sample->module_address);
+
+	if (!arch || !elf) {
+		kit_stop(reply, STOP_REFUSED, arch ? "the process has no module" : "unknown architecture");
+		return;
+	}
+	report = (struct report){reply, arch, arch == report.arch ? report.regs : reported_regs(arch), 0};
+	int result = getframes(sample, process, elf, &report);
+
+	if (result == 0)
+		kit_stop(reply, STOP_END_OF_STACK, NULL);
+	else if (result == DWARF_CB_ABORT)
+		kit_stop(reply, STOP_FRAME_LIMIT, NULL);
+	else
+		kit_stop(reply, report.frame_count ? STOP_ERROR : STOP_REFUSED, libdw.dwfl_errmsg(-1));
+}
+
+static bool start(int argc, char **argv, struct fc_error *err)
+{
+	while (entry < ENTRY_COUNT && (argc < 2 || strcmp(argv[1], entries[entry].argument) != 0))
+		entry++;
+	if (entry == ENTRY_COUNT || argc > 3)
+		return error_set(err, "usage: %s sample|callbacks [LIBDIR]", argv[0]);
+	if (!libdw_load(argv[2], err))
+		return false;
+	if (entry == ENTRY_CALLBACKS)
+		return true;
+	if (!libdw.dwflst_sample_getframes)
+		return error_set(err, "%s is version %s and has no dwflst_sample_getframes; run 'make setup'",
+				 libdw.libdw_path, libdw.dwfl_version(NULL));
+	process_use_tracker();
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	struct fc_error err;
+
+	if (!start(argc, argv, &err)) {
+		fprintf(stderr, "%s\n", err.message);
+		return 2;
+	}
+	return kit_serve(&(struct kit_adapter){describe, process_map, process_unmap, process_exit, unwind});
+}

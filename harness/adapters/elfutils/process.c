@@ -1,0 +1,196 @@
+#include "harness/adapters/elfutils/process.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "harness/base/io.h"
+
+static struct process *processes;
+static void *tracker;
+
+static void *need(void *pointer, const char *what)
+{
+	if (!pointer) {
+		fprintf(stderr, "adapter: cannot get %s\n", what);
+		exit(2);
+	}
+	return pointer;
+}
+
+static int find_elf(UNUSED Dwfl_Module *mod, void **userdata, UNUSED const char *name,
+		    UNUSED Dwarf_Addr base, UNUSED char **file_name, UNUSED Elf **elf)
+{
+	return fcntl(((struct mapped_file *)*userdata)->fd, F_DUPFD_CLOEXEC, 0);
+}
+
+/* Never debuginfod or the system's debug files: they would change verdicts from host to host. */
+static int find_debuginfo(UNUSED Dwfl_Module *mod, void **userdata, UNUSED const char *name,
+			  UNUSED Dwarf_Addr base, UNUSED const char *file_name, UNUSED const char *link,
+			  UNUSED GElf_Word crc, UNUSED char **found)
+{
+	const struct mapped_file *file = *userdata;
+
+	return file->debug_fd < 0 ? -1 : fcntl(file->debug_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static const Dwfl_Callbacks callbacks = {.find_elf = find_elf, .find_debuginfo = find_debuginfo};
+
+void process_use_tracker(void)
+{
+	tracker = need(libdw.dwflst_tracker_begin(&callbacks), "a tracker");
+}
+
+static struct process **find_link(uint32_t pid)
+{
+	struct process **link = &processes;
+
+	while (*link && (*link)->pid != pid)
+		link = &(*link)->next;
+	return link;
+}
+
+static struct process *process_of(uint32_t pid)
+{
+	struct process **link = find_link(pid);
+
+	if (!*link) {
+		*link = need(calloc(1, sizeof(**link)), "memory");
+		(*link)->pid = pid;
+		(*link)->dwfl = need(tracker ? libdw.dwflst_tracker_dwfl_begin(tracker) : libdw.dwfl_begin(&callbacks), "a Dwfl");
+	}
+	return *link;
+}
+
+static void file_destroy(struct mapped_file *file)
+{
+	libdw.elf_end(file->elf);
+	io_close(&file->fd);
+	io_close(&file->debug_fd);
+	free(file->name);
+	free(file);
+}
+
+/* libdw takes a module's start to be that of its first segment, rounded down to its alignment. */
+static bool find_extent(struct mapped_file *file, uint64_t offset)
+{
+	uint64_t low = UINT64_MAX, high = 0, bias = 0;
+	bool found = false;
+	GElf_Phdr segment;
+
+	for (int i = 0; libdw.gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (low == UINT64_MAX)
+			low = segment.p_vaddr & -segment.p_align;
+		high = segment.p_vaddr + segment.p_memsz;
+		if (!found && segment.p_flags & PF_X && offset < segment.p_offset + segment.p_filesz) {
+			bias = file->start - offset + segment.p_offset - segment.p_vaddr;
+			found = true;
+		}
+	}
+	file->load_start = bias + low;
+	file->load_end = bias + high;
+	return found;
+}
+
+void process_map(const struct map_message *map)
+{
+	struct process *process = process_of(map->pid);
+
+	process_unmap(map->pid, map->start, map->end);
+	if (!*map->path)
+		return;
+	struct mapped_file *file = need(calloc(1, sizeof(*file)), "memory");
+
+	file->start = map->start;
+	file->end = map->end;
+	file->name = need(strdup(map->name), "memory");
+	file->fd = open(map->path, O_RDONLY | O_CLOEXEC);
+	file->debug_fd = *map->debug_path ? open(map->debug_path, O_RDONLY | O_CLOEXEC) : -1;
+	need(file->fd < 0 ? NULL : file, map->path);
+	file->elf = libdw.elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	if (!find_extent(file, map->offset)) {
+		file_destroy(file);
+		return;
+	}
+	file->next = process->files;
+	process->files = file;
+	process->modules_changed = true;
+}
+
+static void report_modules(struct process *process)
+{
+	void **userdata;
+
+	libdw.dwfl_report_begin(process->dwfl);
+	for (struct mapped_file *file = process->files; file; file = file->next) {
+		Dwfl_Module *module = file->unmapped ? NULL
+			: libdw.dwfl_report_module(process->dwfl, file->name, file->load_start, file->load_end);
+
+		if (libdw.dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL))
+			*userdata = file;
+	}
+	libdw.dwfl_report_end(process->dwfl, NULL, NULL);
+	process->modules_changed = false;
+}
+
+void process_unmap(uint32_t pid, uint64_t start, uint64_t end)
+{
+	struct process *process = process_of(pid);
+	bool removed = false;
+
+	for (struct mapped_file **link = &process->files; *link;) {
+		struct mapped_file *file = *link;
+
+		if (!file->unmapped && file->start < end && start < file->end)
+			removed = file->unmapped = true;
+		if (file->unmapped && !file->lent) {
+			*link = file->next;
+			file_destroy(file);
+		} else {
+			link = &file->next;
+		}
+	}
+	/* At once: libdw would take a successor of the same name and extent for the same module. */
+	if (removed)
+		report_modules(process);
+}
+
+void process_exit(uint32_t pid)
+{
+	struct process **link = find_link(pid), *process = *link;
+
+	if (!process)
+		return;
+	*link = process->next;
+	libdw.dwfl_end(process->dwfl);
+	for (struct mapped_file *file = process->files, *next; file; file = next) {
+		next = file->next;
+		file_destroy(file);
+	}
+	free(process);
+}
+
+struct process *process_prepare(uint32_t pid)
+{
+	struct process *process = process_of(pid);
+
+	if (process->modules_changed)
+		report_modules(process);
+	return process;
+}
+
+Elf *process_lend_elf(struct process *process, uint64_t address)
+{
+	struct mapped_file *chosen = process->files;
+
+	for (struct mapped_file *file = chosen; file; file = file->next) {
+		if (!file->unmapped && address >= file->start && address < file->end)
+			chosen = file;
+	}
+	if (!chosen)
+		return NULL;
+	chosen->lent = true;
+	return chosen->elf;
+}

@@ -1,0 +1,38 @@
+/* One Dwfl for each process, told of mappings as a profiler would tell it. */
+#pragma once
+
+#include "harness/adapters/elfutils/libdw.h"
+#include "harness/adapters/protocol.h"
+
+struct mapped_file {
+	struct mapped_file *next;
+	uint64_t start, end;	      /* of the mapping */
+	uint64_t load_start, load_end; /* of the whole module */
+	char *name;
+	int fd, debug_fd;
+	Elf *elf;
+	bool unmapped; /* kept only because libdw was given its Elf */
+	bool lent;
+};
+
+struct process {
+	struct process *next;
+	uint32_t pid;
+	Dwfl *dwfl;
+	struct mapped_file *files;
+	bool modules_changed;
+	bool attached; /* by dwfl_attach_state */
+};
+
+/* From now on, processes share one dwflst tracker. */
+void process_use_tracker(void);
+
+void process_map(const struct map_message *map);
+void process_unmap(uint32_t pid, uint64_t start, uint64_t end);
+void process_exit(uint32_t pid);
+
+/* The process, with its modules reported to libdw. */
+struct process *process_prepare(uint32_t pid);
+
+/* The module at ADDRESS, or else any; NULL if there is none. It lives as long as the process. */
+Elf *process_lend_elf(struct process *process, uint64_t address);

@@ -1,0 +1,216 @@
+#include "harness/adapters/kit.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "harness/base/io.h"
+
+struct kit_reply {
+	struct buffer out;
+	uint32_t frame_count, frame_limit;
+	size_t register_count_at;
+	enum stop_reason stop;
+	const char *detail;
+};
+
+/* Memory between two inaccessible pages. */
+struct fenced {
+	uint8_t *start;
+	size_t size;
+};
+
+struct server {
+	const struct kit_adapter *adapter;
+	struct kit_reply reply;
+	struct fenced regs, mapping, stack;
+};
+
+static size_t page_size(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void fenced_deinit(struct fenced *area)
+{
+	if (area->start)
+		munmap(area->start - page_size(), area->size + 2 * page_size());
+}
+
+/* SIZE bytes that end at the guard page. Never NULL, even when empty. */
+static void *fenced_take(struct fenced *area, size_t size)
+{
+	if (!area->start || size > area->size) {
+		const size_t page = page_size(), room = (size + size / 2 + page) / page * page;
+		uint8_t *memory = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		if (memory == MAP_FAILED || mprotect(memory + page, room, PROT_READ | PROT_WRITE) != 0) {
+			perror("adapter: cannot map a buffer");
+			exit(2);
+		}
+		fenced_deinit(area);
+		*area = (struct fenced){memory + page, room};
+	}
+	return area->start + area->size - size;
+}
+
+void kit_declare(struct kit_reply *reply, const char *key, const char *value)
+{
+	kit_declare_more(reply, "\n%s=%s", key, value);
+}
+
+void kit_declare_more(struct kit_reply *reply, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	int length = vasprintf(&text, format, args);
+
+	va_end(args);
+	if (length < 0)
+		abort();
+	buffer_put(&reply->out, text, (size_t)length);
+	free(text);
+}
+
+bool kit_frame(struct kit_reply *reply, uint64_t pc, enum frame_method method)
+{
+	buffer_put_uint(&reply->out, 8, pc);
+	buffer_put_uint(&reply->out, 4, method);
+	reply->register_count_at = reply->out.size;
+	buffer_put_uint(&reply->out, 4, 0);
+	return ++reply->frame_count < reply->frame_limit;
+}
+
+void kit_register(struct kit_reply *reply, int dwarf, uint64_t value)
+{
+	uint8_t *entry = buffer_extend(&reply->out, 12);
+	uint8_t *count = reply->out.bytes + reply->register_count_at;
+
+	store_uint(entry, 4, false, (uint32_t)dwarf);
+	store_uint(entry + 4, 8, false, value);
+	store_uint(count, 4, false, load_uint(count, 4, false) + 1);
+}
+
+void kit_stop(struct kit_reply *reply, enum stop_reason reason, const char *detail)
+{
+	reply->stop = reason;
+	reply->detail = detail;
+}
+
+static void answer_hello(struct server *server)
+{
+	struct buffer *out = &server->reply.out;
+	size_t start = message_begin(out, MESSAGE_DESCRIPTION);
+
+	kit_declare_more(&server->reply, "protocol=%d", PROTOCOL_VERSION);
+	server->adapter->describe(&server->reply);
+	message_end(out, start);
+}
+
+static void answer_sample(struct server *server, struct cursor *c)
+{
+	struct sample_message sample = message_read_sample_head(c);
+	struct kit_reply *reply = &server->reply;
+
+	if (!cursor_ok(c))
+		return;
+	uint64_t *regs = fenced_take(&server->regs, sample.n_regs * sizeof(*regs));
+	int *mapping = fenced_take(&server->mapping, sample.n_regs_mapping * sizeof(*mapping));
+	uint8_t *stack = fenced_take(&server->stack, sample.stack_size + sample.stack_misalignment);
+
+	for (size_t i = 0; i < sample.n_regs; i++)
+		regs[i] = cursor_u64(c);
+	for (size_t i = 0; i < sample.n_regs_mapping; i++)
+		mapping[i] = (int32_t)cursor_u32(c);
+	sample.regs = regs;
+	sample.regs_mapping = mapping;
+	sample.stack = memcpy(stack, c->at, sample.stack_size);
+
+	*reply = (struct kit_reply){.out = reply->out, .frame_limit = sample.frame_limit};
+	size_t start = message_begin(&reply->out, MESSAGE_FRAMES);
+
+	buffer_put_uint(&reply->out, 4, sample.id);
+	buffer_put_uint(&reply->out, 4, 0);
+	server->adapter->unwind(&sample, reply);
+	store_uint(reply->out.bytes + start + 4, 4, false, reply->frame_count);
+	buffer_put_uint(&reply->out, 4, reply->stop);
+	buffer_put_string(&reply->out, reply->detail);
+	message_end(&reply->out, start);
+}
+
+static bool handle(struct server *server, uint32_t type, struct cursor c)
+{
+	if (type == MESSAGE_HELLO) {
+		answer_hello(server);
+	} else if (type == MESSAGE_SAMPLE) {
+		answer_sample(server, &c);
+	} else if (type == MESSAGE_MAP) {
+		struct map_message map = message_read_map(&c);
+
+		if (cursor_ok(&c))
+			server->adapter->map(&map);
+	} else if (type == MESSAGE_UNMAP) {
+		uint32_t pid = cursor_u32(&c);
+		uint64_t start = cursor_u64(&c), end = cursor_u64(&c);
+
+		if (cursor_ok(&c))
+			server->adapter->unmap(pid, start, end);
+	} else if (type == MESSAGE_EXIT) {
+		server->adapter->exit(cursor_u32(&c));
+	}
+	return cursor_ok(&c);
+}
+
+/* Handles the whole messages in INPUT. Each reply goes out at once, so a crash costs no other. */
+static const char *handle_all(struct server *server, struct buffer *input)
+{
+	struct cursor c = cursor_over(input->bytes, input->size, false);
+	struct buffer *out = &server->reply.out;
+
+	for (size_t done = 0;; done = input->size - c.left) {
+		uint32_t type = cursor_u32(&c);
+		struct cursor payload = cursor_take(&c, cursor_u32(&c));
+
+		if (!cursor_ok(&c)) {
+			buffer_consume(input, done);
+			return NULL;
+		}
+		if (!handle(server, type, payload))
+			return "a request is malformed";
+		if (!io_write_all(PROTOCOL_REPLY_FD, out->bytes, out->size))
+			return "cannot write to descriptor 4";
+		out->size = 0;
+	}
+}
+
+int kit_serve(const struct kit_adapter *adapter)
+{
+	enum { READ_SIZE = 1 << 18 };
+	struct server server = {.adapter = adapter};
+	struct buffer input = {0};
+	const char *problem = NULL;
+
+	for (ssize_t count = 1; count && !problem;) {
+		buffer_reserve(&input, READ_SIZE);
+		count = read(PROTOCOL_REQUEST_FD, input.bytes + input.size, READ_SIZE);
+		if (count > 0) {
+			input.size += (size_t)count;
+			problem = handle_all(&server, &input);
+		} else if (count < 0 && errno != EINTR) {
+			problem = "cannot read descriptor 3; run this through 'framecheck check --unwinder'";
+		}
+	}
+	if (problem)
+		fprintf(stderr, "adapter: %s\n", problem);
+	buffer_deinit(&input);
+	buffer_deinit(&server.reply.out);
+	fenced_deinit(&server.regs);
+	fenced_deinit(&server.mapping);
+	fenced_deinit(&server.stack);
+	return problem ? 2 : 0;
+}

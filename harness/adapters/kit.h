@@ -1,0 +1,37 @@
+/*
+ * The adapter's side of the protocol, for adapters in C. It needs libc only. Each of a sample's three
+ * buffers ends at an inaccessible page, so that an over-read is a crash without any sanitizer.
+ */
+#pragma once
+
+#include "harness/adapters/protocol.h"
+#include "harness/base/macros.h"
+
+struct kit_reply;
+
+struct kit_adapter {
+	/* Calls kit_declare() for each key of the description. */
+	void (*describe)(struct kit_reply *reply);
+	/* The message's strings hold only during the call. */
+	void (*map)(const struct map_message *map);
+	void (*unmap)(uint32_t pid, uint64_t start, uint64_t end);
+	void (*exit)(uint32_t pid);
+	/* Calls kit_frame() and kit_register() for each frame, innermost first, and kit_stop(). */
+	void (*unwind)(const struct sample_message *sample, struct kit_reply *reply);
+};
+
+/* Answers requests until framecheck closes the pipe. Returns an exit status. */
+int kit_serve(const struct kit_adapter *adapter);
+
+/* Starts a line of the description, and adds to it. */
+void kit_declare(struct kit_reply *reply, const char *key, const char *value);
+void kit_declare_more(struct kit_reply *reply, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* False when this frame is the last that may be reported. */
+bool kit_frame(struct kit_reply *reply, uint64_t pc, enum frame_method method);
+
+/* A known register of the latest frame; sp is one. */
+void kit_register(struct kit_reply *reply, int dwarf, uint64_t value);
+
+/* DETAIL may be NULL, and must hold until `unwind` has returned and the next request begins. */
+void kit_stop(struct kit_reply *reply, enum stop_reason reason, const char *detail);

@@ -1,0 +1,88 @@
+/* The adapter protocol, which docs/protocol.md specifies. Never renumber anything here. */
+#pragma once
+
+#include "harness/base/buffer.h"
+
+enum {
+	PROTOCOL_VERSION = 1,
+	PROTOCOL_REQUEST_FD = 3,
+	PROTOCOL_REPLY_FD = 4,
+	MESSAGE_HEADER_SIZE = 8, /* the type and the payload's size, four bytes each */
+	MESSAGE_MAX_SIZE = 1 << 29,
+};
+
+enum message_type {
+	MESSAGE_HELLO = 1,
+	MESSAGE_MAP = 2,
+	MESSAGE_UNMAP = 3,
+	MESSAGE_EXIT = 4,
+	MESSAGE_SAMPLE = 5,
+	MESSAGE_DESCRIPTION = 101,
+	MESSAGE_FRAMES = 102,
+};
+
+enum stop_reason {
+	STOP_UNSTATED = 0,
+	STOP_END_OF_STACK = 1,
+	STOP_STACK_CUT = 2,
+	STOP_NO_CFI = 3,
+	STOP_REGISTER_MISSING = 4,
+	STOP_LOOP = 5,
+	STOP_BAD_CFI = 6,
+	STOP_FRAME_LIMIT = 7,
+	STOP_ERROR = 8,
+	STOP_REFUSED = 9,
+	STOP_REASON_COUNT,
+};
+
+/* How a frame was found from the one before it. */
+enum frame_method {
+	METHOD_UNSTATED = 0,
+	METHOD_REGISTERS = 1, /* frame 0 */
+	METHOD_CFI = 2,
+	METHOD_KNOWN_CODE = 3, /* a signal trampoline or PLT stub that the unwinder recognised */
+	METHOD_GUESS = 4,      /* frame pointers, the back chain, scanning */
+	METHOD_COUNT,
+};
+
+extern const char *const stop_reason_names[STOP_REASON_COUNT];
+extern const char *const frame_method_names[METHOD_COUNT];
+
+struct map_message {
+	uint32_t pid;
+	uint64_t start, end, offset;
+	const char *name;
+	const char *path, *debug_path; /* "" where there is no such file */
+};
+
+struct sample_message {
+	uint32_t id;
+	uint32_t pid, tid;
+	uint32_t frame_limit; /* report no more frames than this */
+	int32_t pc_number;    /* what stands for the pc in regs_mapping */
+	uint32_t perf_abi;    /* 0 unless the registers are in perf's order */
+	uint64_t perf_mask;
+	uint64_t signature_mask;
+	uint64_t module_address; /* inside the module to take the architecture from */
+	uint32_t stack_misalignment; /* bytes to leave free after the stack's buffer, 0 to 7 */
+	const char *arch;
+	size_t n_regs, n_regs_mapping, stack_size;
+	const uint64_t *regs;
+	const int *regs_mapping;
+	const uint8_t *stack;
+};
+
+/* Starts a message; message_end() takes the result and fills in the size. */
+size_t message_begin(struct buffer *out, enum message_type type);
+void message_end(struct buffer *out, size_t start);
+
+void message_put_map(struct buffer *out, const struct map_message *map);
+void message_put_unmap(struct buffer *out, uint32_t pid, uint64_t start, uint64_t end);
+void message_put_exit(struct buffer *out, uint32_t pid);
+void message_put_sample(struct buffer *out, const struct sample_message *sample);
+
+/* Strings point into C. */
+struct map_message message_read_map(struct cursor *c);
+
+/* Up to the three arrays, which follow in C in the order of their counts. */
+struct sample_message message_read_sample_head(struct cursor *c);

@@ -1,0 +1,140 @@
+#include "harness/cli/check_session.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { OPT_EXPECT = 0x200, OPT_STRICT, MAX_JOBS = 256 };
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct check_session *session = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &session->arguments;
+		break;
+	case OPT_EXPECT:
+		session->expect_folder = arg;
+		break;
+	case OPT_STRICT:
+		session->run.strict = true;
+		break;
+	case 'j':
+		session->run.jobs = (unsigned)option_number(state, "-j", arg, 1, MAX_JOBS);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp check_session_argp = {
+	.options = (const struct argp_option[]){
+		{"expect", OPT_EXPECT, "DIR", 0, "The folder of expectation files, which list known findings", 0},
+		{"strict", OPT_STRICT, NULL, 0, "A wrong guess where there is no CFI fails too", 0},
+		{"jobs", 'j', "N", 0, "Judge N blocks of samples at once (default: one for each processor)", 0},
+		{0}},
+	.parser = parse,
+	.children = (const struct argp_child[]){{.argp = &replay_options_argp}, {0}},
+};
+
+void check_session_init(struct check_session *session)
+{
+	*session = (struct check_session){.loose_paths = g_ptr_array_new(), .recordings = recordings_create(),
+					  .run.jobs = MIN(g_get_num_processors(), MAX_JOBS)};
+	replay_arguments_init(&session->arguments);
+}
+
+void check_session_deinit(struct check_session *session)
+{
+	replay_arguments_deinit(&session->arguments);
+	g_ptr_array_unref(session->loose_paths);
+	g_ptr_array_unref(session->recordings);
+	g_clear_pointer(&session->unwinders, g_ptr_array_unref);
+	g_clear_pointer(&session->expectations, g_ptr_array_unref);
+}
+
+static bool add_paths(struct check_session *session, const GPtrArray *paths, bool loose, struct fc_error *err)
+{
+	for (guint i = 0; i < paths->len; i++) {
+		if (!recordings_add(session->recordings, paths->pdata[i], loose, err))
+			return false;
+	}
+	return true;
+}
+
+static bool read_expectations(struct check_session *session, bool drafts_allowed, struct fc_error *err)
+{
+	session->expectations = g_ptr_array_new_with_free_func((GDestroyNotify)expectations_destroy);
+	for (guint i = 0; i < session->unwinders->len; i++) {
+		struct expectations *expectations = expectations_read(session->expect_folder, session->unwinders->pdata[i], drafts_allowed, err);
+
+		if (!expectations)
+			return false;
+		g_ptr_array_add(session->expectations, expectations);
+	}
+	return true;
+}
+
+bool check_session_open(struct check_session *session, bool drafts_allowed, struct fc_error *err)
+{
+	const struct replay_arguments *arguments = &session->arguments;
+	struct run_options *run = &session->run;
+
+	if (!add_paths(session, arguments->paths, false, err) || !add_paths(session, session->loose_paths, true, err))
+		return false;
+	session->unwinders = unwinders_open(arguments->unwinders, err);
+	if (!session->unwinders || (session->expect_folder && !read_expectations(session, drafts_allowed, err)))
+		return false;
+	run->recordings = session->recordings;
+	run->unwinders = session->unwinders;
+	run->expectations = session->expectations;
+	run->layouts = arguments->layouts;
+	run->replay = arguments->replay;
+	run->one_sample = arguments->has_sample;
+	run->sample = arguments->sample;
+	if (arguments->replay.wrapper)
+		run->jobs = 1;
+	return true;
+}
+
+static void show_progress(UNUSED void *context, uint64_t done, uint64_t total)
+{
+	static uint64_t shown = UINT64_MAX;
+	const uint64_t percent = total ? done * 100 / total : 0;
+
+	if (percent != shown)
+		fprintf(stderr, "\rchecking %" PRIu64 " samples: %" PRIu64 "%%\033[K", total, percent);
+	shown = percent;
+}
+
+struct results *check_session_run(struct check_session *session, struct fc_error *err)
+{
+	if (isatty(STDERR_FILENO) && !session->run.replay.wrapper)
+		session->run.progress = show_progress;
+	struct results *results = run_check(&session->run, err);
+
+	if (session->run.progress)
+		fputs("\r\033[K", stderr);
+	return results;
+}
+
+bool check_session_judged(const struct check_session *session, const struct results *results, struct fc_error *err)
+{
+	uint64_t total = 0;
+
+	for (guint i = 0; i < results->unwinders->len; i++) {
+		const char *name = g_array_index(results->unwinders, struct result_unwinder, i).name;
+		uint64_t judged = 0;
+
+		for (guint j = 0; j < results->tallies->len; j++) {
+			const struct tally *tally = results->tallies->pdata[j];
+
+			judged += tally->cell.unwinder == name ? tally_judged(tally) : 0;
+		}
+		if (!judged && session->arguments.unwinders->len)
+			return error_set(err, "nothing was judged for %s; give it samples that have a truth, of an architecture and layout that it declares", name);
+		total += judged;
+	}
+	return total || error_set(err, "nothing was judged; name recordings whose samples have a truth, in a layout that their target has");
+}

@@ -1,0 +1,132 @@
+#include <unistd.h>
+
+#include "generators/recorder/launch.h"
+#include "harness/base/home.h"
+#include "harness/cli/command.h"
+#include "harness/judge/unwinder.h"
+#include "harness/report/disassembly.h"
+#include "harness/report/table.h"
+
+static void add_gap(GPtrArray *gaps, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static void add_gap(GPtrArray *gaps, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_ptr_array_add(gaps, g_strdup_vprintf(format, args));
+	va_end(args);
+}
+
+/* A QEMU without plugins does not know the option; asking it costs less than running a guest. */
+static bool takes_plugins(const char *qemu)
+{
+	struct fc_error ignored;
+	g_autofree char *help = child_output((const char *[]){qemu, "-h", NULL}, &ignored);
+
+	return help && strstr(help, "-plugin");
+}
+
+static void examine_qemu(struct table *table, GPtrArray *gaps, const struct arch *arch)
+{
+	const char *qemu = machine_of(arch)->qemu;
+	g_autofree char *line = qemu_version(qemu);
+	const char *version = line ? strstr(line, "version ") : NULL;
+
+	if (!version) {
+		table_cell(table, "-");
+		add_gap(gaps, "No %s: %s programs cannot be recorded or audited. Install qemu-user.", qemu, arch->name);
+		return;
+	}
+	version += strlen("version ");
+	table_cell(table, "%.*s", (int)strcspn(version, " "), version);
+	if (!takes_plugins(qemu))
+		add_gap(gaps, "%s takes no plugins: recording uses the gdb stub, thousands of times slower. Install a dynamically linked qemu-user.", qemu);
+}
+
+static void examine_target(struct table *table, GPtrArray *gaps, const struct arch *arch)
+{
+	const struct toolchain *toolchain = toolchain_of(arch);
+	g_autofree char *compiler = g_find_program_in_path(toolchain->compiler);
+	g_autofree char *objdump = disassembler_find(arch);
+
+	table_row(table);
+	table_cell(table, "%s", arch->name);
+	examine_qemu(table, gaps, arch);
+	table_cell(table, "%s", compiler ? toolchain->compiler : "-");
+	table_cell(table, "%s", objdump ? strrchr(objdump, '/') + 1 : "-");
+	if (!compiler)
+		add_gap(gaps, "No %s: fixtures cannot be built for %s, though its committed corpus can be checked. Run 'make setup ARCHES=%s', or install %s.",
+			toolchain->compiler, arch->name, arch->name, toolchain->packages);
+	if (!objdump)
+		add_gap(gaps, "No objdump for %s: 'explain' shows no disassembly. Install binutils-multiarch.", arch->name);
+}
+
+static void examine_unwinder(struct table *table, GPtrArray *gaps, char *argument)
+{
+	g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+	struct fc_error err;
+
+	g_ptr_array_add(arguments, argument);
+	g_autoptr(GPtrArray) opened = unwinders_open(arguments, &err);
+
+	if (!opened) {
+		add_gap(gaps, "%s", err.message);
+		return;
+	}
+	const struct unwinder *unwinder = opened->pdata[0];
+	const GPtrArray *loaded = unwinder->description->loaded;
+
+	for (guint i = 0; i < MAX(loaded->len, 1); i++) {
+		table_row(table);
+		table_cell(table, "%s", i ? "" : unwinder->name);
+		table_cell(table, "%s", loaded->len ? (char *)loaded->pdata[i] : unwinder->argv[0]);
+	}
+}
+
+static void examine_installation(GPtrArray *gaps)
+{
+	g_autofree char *plugin = home_path("framecheck-plugin.so");
+	g_autoptr(GPtrArray) builds = libdw_builds_find();
+	bool has_sample_api = false;
+
+	if (access(plugin, R_OK) != 0)
+		add_gap(gaps, "No %s: recording uses the gdb stub, thousands of times slower. Run 'make'.", plugin);
+	for (guint i = 0; i < builds->len; i++)
+		has_sample_api |= ((struct libdw_build *)builds->pdata[i])->has_sample_api;
+	if (!has_sample_api)
+		add_gap(gaps, "No libdw has dwflst_sample_getframes: only elfutils-callbacks can test elfutils. Run 'make setup'.");
+}
+
+static enum exit_status run(int argc, char **argv)
+{
+	static const struct argp argp = {.doc = "Show the emulators, compilers and unwinders at hand, and what each gap costs.\vExample:\n  framecheck doctor"};
+
+	argp_parse(&argp, argc, argv, 0, NULL, NULL);
+	g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) names = unwinder_defaults();
+	AUTO(table) targets = table_create();
+	AUTO(table) unwinders = table_create();
+
+	table_row(targets);
+	for (const char *const *title = (const char *const[]){"target", "QEMU", "compiler", "disassembler", NULL}; *title; title++)
+		table_cell(targets, "%s", *title);
+	for (size_t i = 0; i < arch_count; i++)
+		examine_target(targets, gaps, arches[i]);
+	table_row(unwinders);
+	table_cell(unwinders, "unwinder");
+	table_cell(unwinders, "runs");
+	for (guint i = 0; i < names->len; i++)
+		examine_unwinder(unwinders, gaps, names->pdata[i]);
+	examine_installation(gaps);
+
+	table_print(targets, stdout, "");
+	putchar('\n');
+	table_print(unwinders, stdout, "");
+	puts(gaps->len ? "\nGaps:" : "\nNothing is missing.");
+	for (guint i = 0; i < gaps->len; i++)
+		printf("- %s\n", (char *)gaps->pdata[i]);
+	return EXIT_CLEAN;
+}
+
+const struct command command_doctor = {"doctor", "show what is installed, and what each gap costs", 90, run};

@@ -1,0 +1,86 @@
+#include "harness/cli/record_options.h"
+
+#include <inttypes.h>
+
+#include "harness/base/text.h"
+
+enum { OPT_ENGINE = 0x100, OPT_EVERY, OPT_SYSROOT, OPT_QEMU, OPT_CPU, OPT_ENV };
+
+static const struct argp_option options[] = {
+	{"engine", OPT_ENGINE, "plugin|gdb", 0, "How to follow the guest (default: the plugin, or else QEMU's gdb stub)", 0},
+	{"every", OPT_EVERY, "new|all|N", 0, "Sample each instruction and call site the first time (default), always, or every Nth instruction", 0},
+	{"sysroot", OPT_SYSROOT, "DIR", 0, "Where the guest's loader and libraries are (default: the installed cross libc)", 0},
+	{"qemu", OPT_QEMU, "PROGRAM", 0, "The qemu-user to run (default: qemu-ARCH from PATH)", 0},
+	{"cpu", OPT_CPU, "MODEL", 0, "QEMU's CPU model", 0},
+	{"env", OPT_ENV, "NAME[=VALUE]", 0, "Set or pass on a variable; the guest's environment is otherwise empty", 0},
+	{0},
+};
+
+static uint64_t parse_every(const struct argp_state *state, const char *text)
+{
+	uint64_t every;
+
+	if (strcmp(text, "new") == 0)
+		return EVERY_NEW;
+	if (strcmp(text, "all") == 0)
+		return 1;
+	if (!text_to_number(text, INT64_MAX, &every) || every == 0)
+		usage_error(state, "--every takes new, all or a number above 0, not '%s'", text);
+	return every;
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct record_options *record = state->input;
+
+	switch (key) {
+	case OPT_ENGINE:
+		if (strcmp(arg, "plugin") != 0 && strcmp(arg, "gdb") != 0)
+			usage_error(state, "--engine takes plugin or gdb, not '%s'", arg);
+		record->engine = strcmp(arg, "gdb") == 0 ? ENGINE_GDB : ENGINE_PLUGIN;
+		break;
+	case OPT_EVERY:
+		record->settings.every = parse_every(state, arg);
+		break;
+	case OPT_SYSROOT:
+		record->sysroot = arg;
+		break;
+	case OPT_QEMU:
+		record->qemu = arg;
+		break;
+	case OPT_CPU:
+		record->cpu = arg;
+		break;
+	case OPT_ENV:
+		if (!strchr(arg, '=') && !g_getenv(arg))
+			usage_error(state, "--env %s: no such variable is set; use --env NAME=VALUE", arg);
+		g_ptr_array_add(record->environment, strchr(arg, '=') ? g_strdup(arg) : g_strconcat(arg, "=", g_getenv(arg), NULL));
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp record_options_argp = {.options = options, .parser = parse};
+
+void record_options_init(struct record_options *record)
+{
+	*record = (struct record_options){.environment = g_ptr_array_new_with_free_func(g_free), .notes = g_ptr_array_new()};
+}
+
+void record_options_deinit(struct record_options *record)
+{
+	g_ptr_array_unref(record->environment);
+	g_ptr_array_unref(record->notes);
+}
+
+void record_result_report(const struct record_options *record, const struct record_result *result)
+{
+	if (*result->fallback.message)
+		command_note("used the gdb stub, which is much slower, because %s", result->fallback.message);
+	if (result->counts.forks)
+		command_note("%s forked %u times; only the parent was followed", record->argv[0], result->counts.forks);
+	command_note("%s %s; %" PRIu64 " samples of %" PRIu64 " %s instructions", record->argv[0], result->ending,
+		     result->samples, result->counts.instructions, result->arch->name);
+}

@@ -1,0 +1,228 @@
+#include "harness/format/encoder.h"
+
+#include "harness/format/mirror.h"
+
+struct thread_state {
+	struct regs regs;
+	GArray *frame_ids; /* of the previous sample, outermost first */
+	struct mirror mirrors[FCR_MAX_SEGMENTS];
+};
+
+struct encoder {
+	record_sink *sink;
+	void *context;
+	GHashTable *threads;
+	uint64_t sample_count, frame_count;
+	struct buffer payload, record;
+};
+
+static void thread_state_destroy(void *data)
+{
+	struct thread_state *thread = data;
+
+	for (size_t i = 0; i < FCR_MAX_SEGMENTS; i++)
+		mirror_deinit(&thread->mirrors[i]);
+	g_array_unref(thread->frame_ids);
+	g_free(thread);
+}
+
+struct encoder *encoder_create(record_sink *sink, void *context)
+{
+	struct encoder *encoder = g_new0(struct encoder, 1);
+
+	encoder->sink = sink;
+	encoder->context = context;
+	encoder->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_state_destroy);
+	return encoder;
+}
+
+void encoder_destroy(struct encoder *encoder)
+{
+	if (!encoder)
+		return;
+	g_hash_table_unref(encoder->threads);
+	buffer_deinit(&encoder->payload);
+	buffer_deinit(&encoder->record);
+	g_free(encoder);
+}
+
+uint64_t encoder_sample_count(const struct encoder *encoder)
+{
+	return encoder->sample_count;
+}
+
+static void emit(struct encoder *encoder, enum record_type type)
+{
+	record_put(&encoder->record, type, encoder->payload.bytes, encoder->payload.size);
+	encoder->sink(encoder->context, encoder->record.bytes, encoder->record.size);
+	encoder->payload.size = encoder->record.size = 0;
+}
+
+static void put_regset(struct buffer *out, struct regset set)
+{
+	regset_each (index, set)
+		buffer_put_uleb(out, (uint64_t)index + 1);
+	buffer_put_uleb(out, 0);
+}
+
+static void put_regs(struct buffer *out, const struct regs *regs, const struct regs *base)
+{
+	put_regset(out, regset_minus(base->known, regs->known));
+	regset_each (index, regs->known) {
+		bool had = regset_has(base->known, index);
+		uint64_t change = regs->value[index] - (had ? base->value[index] : 0);
+
+		if (change || !had) {
+			buffer_put_uleb(out, (uint64_t)index + 1);
+			buffer_put_sleb(out, (int64_t)change);
+		}
+	}
+	buffer_put_uleb(out, 0);
+}
+
+static void put_frames(struct encoder *encoder, struct thread_state *thread,
+		       const struct encoder_sample *sample)
+{
+	static const struct regs none;
+	struct buffer *out = &encoder->payload;
+	size_t kept = MIN(thread->frame_ids->len, sample->frame_count);
+
+	while (kept && sample->frames[kept - 1]->id != g_array_index(thread->frame_ids, uint64_t, kept - 1))
+		kept--;
+	buffer_put_uleb(out, thread->frame_ids->len - kept);
+	buffer_put_uleb(out, sample->frame_count - kept);
+	g_array_set_size(thread->frame_ids, (guint)kept);
+	for (size_t i = kept; i < sample->frame_count; i++) {
+		struct encoder_frame *frame = sample->frames[i];
+
+		/* A frame comes back with its old id when its context is resumed. */
+		buffer_put_uleb(out, frame->id);
+		if (!frame->id)
+			frame->id = ++encoder->frame_count;
+		buffer_put_uleb(out, frame->interrupted);
+		put_regs(out, &frame->regs, i ? &sample->frames[i - 1]->regs : &none);
+		g_array_append_val(thread->frame_ids, frame->id);
+	}
+}
+
+static size_t first_difference(const uint8_t *a, const uint8_t *b, size_t at, size_t size)
+{
+	for (size_t stride = 512; stride >= 8; stride /= 8) {
+		while (size - at >= stride && memcmp(a + at, b + at, stride) == 0)
+			at += stride;
+	}
+	while (at < size && a[at] == b[at])
+		at++;
+	return at;
+}
+
+static void put_segment(struct buffer *out, struct mirror *mirror, const struct segment *segment)
+{
+	enum { WORTH_A_NEW_RUN = 3 };
+	const uint64_t top = segment->address + segment->size;
+	const uint8_t *now = segment->bytes;
+
+	buffer_put_sleb(out, (int64_t)(top - mirror->top));
+	buffer_put_uleb(out, segment->size);
+	uint8_t *before = mirror_window(mirror, top, segment->size);
+
+	for (size_t done = 0, start; (start = first_difference(before, now, done, segment->size)) < segment->size;) {
+		size_t end = start + 1;
+
+		for (size_t at = end; at < segment->size && at - end < WORTH_A_NEW_RUN; at++) {
+			if (before[at] != now[at])
+				end = at + 1;
+		}
+		/* Through the mirror: another thread of the guest may be writing these bytes. */
+		memcpy(before + start, now + start, end - start);
+		buffer_put_uleb(out, end - start);
+		buffer_put_uleb(out, start - done);
+		buffer_put(out, before + start, end - start);
+		done = end;
+	}
+	buffer_put_uleb(out, 0);
+}
+
+void encoder_sample(struct encoder *encoder, const struct encoder_sample *sample)
+{
+	struct thread_state *thread = g_hash_table_lookup(encoder->threads, GUINT_TO_POINTER(sample->tid));
+	struct buffer *out = &encoder->payload;
+
+	if (!thread) {
+		thread = g_new0(struct thread_state, 1);
+		thread->frame_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+		g_hash_table_insert(encoder->threads, GUINT_TO_POINTER(sample->tid), thread);
+	}
+	buffer_put_uleb(out, sample->tid);
+	buffer_put_uleb(out, sample->truth);
+	put_regs(out, sample->regs, &thread->regs);
+	thread->regs = *sample->regs;
+	put_frames(encoder, thread, sample);
+	buffer_put_uleb(out, sample->segment_count);
+	for (size_t i = 0; i < sample->segment_count; i++)
+		put_segment(out, &thread->mirrors[i], &sample->segments[i]);
+	emit(encoder, RECORD_SAMPLE);
+	encoder->sample_count++;
+}
+
+void encoder_map(struct encoder *encoder, uint64_t start, uint64_t end, uint64_t offset,
+		 const char *name, const char *path, const char *debug_path)
+{
+	buffer_put_string(&encoder->payload, path);
+	buffer_put_string(&encoder->payload, debug_path);
+	buffer_put_uleb(&encoder->payload, start);
+	buffer_put_uleb(&encoder->payload, end);
+	buffer_put_uleb(&encoder->payload, offset);
+	buffer_put_string(&encoder->payload, name);
+	emit(encoder, RECORD_MAP_FILE);
+}
+
+void encoder_unmap(struct encoder *encoder, uint64_t start, uint64_t end)
+{
+	buffer_put_uleb(&encoder->payload, start);
+	buffer_put_uleb(&encoder->payload, end);
+	emit(encoder, RECORD_UNMAP);
+}
+
+void encoder_thread_name(struct encoder *encoder, uint32_t tid, const char *name)
+{
+	buffer_put_uleb(&encoder->payload, tid);
+	buffer_put_string(&encoder->payload, name);
+	emit(encoder, RECORD_THREAD_NAME);
+}
+
+void encoder_thread_end(struct encoder *encoder, uint32_t tid)
+{
+	g_hash_table_remove(encoder->threads, GUINT_TO_POINTER(tid));
+	buffer_put_uleb(&encoder->payload, tid);
+	emit(encoder, RECORD_THREAD_END);
+}
+
+void encoder_violation(struct encoder *encoder, const struct violation *violation)
+{
+	buffer_put_uleb(&encoder->payload, violation->tid);
+	buffer_put_uleb(&encoder->payload, violation->entry_pc);
+	buffer_put_uleb(&encoder->payload, violation->return_pc);
+	put_regset(&encoder->payload, violation->regs);
+	emit(encoder, RECORD_VIOLATION);
+}
+
+void encoder_amend_samples(struct encoder *encoder, uint32_t tid, uint64_t first, enum truth truth)
+{
+	if (first >= encoder->sample_count)
+		return;
+	buffer_put_uleb(&encoder->payload, tid);
+	buffer_put_uleb(&encoder->payload, first);
+	buffer_put_uleb(&encoder->payload, encoder->sample_count - first);
+	buffer_put_uleb(&encoder->payload, truth);
+	emit(encoder, RECORD_AMEND_SAMPLES);
+}
+
+void encoder_amend_frame(struct encoder *encoder, uint64_t frame_id, struct regset violated)
+{
+	if (!frame_id)
+		return;
+	buffer_put_uleb(&encoder->payload, frame_id);
+	put_regset(&encoder->payload, violated);
+	emit(encoder, RECORD_AMEND_FRAME);
+}

@@ -1,0 +1,55 @@
+/*
+ * Turns what the recorder sees into records, each stored as a difference from the thread's previous
+ * sample. It writes no file: it may run inside QEMU, and a writer elsewhere takes its output.
+ * Not thread-safe.
+ */
+#pragma once
+
+#include "harness/format/sample.h"
+
+/* An outer frame. The encoder gives it an id when it first goes into a sample. */
+struct encoder_frame {
+	uint64_t id; /* 0 until then */
+	bool interrupted;
+	struct regs regs;
+};
+
+struct encoder_sample {
+	uint32_t tid;
+	enum truth truth;
+	const struct regs *regs;
+	struct encoder_frame *const *frames; /* outermost first */
+	size_t frame_count;
+	struct segment segments[FCR_MAX_SEGMENTS];
+	size_t segment_count;
+};
+
+/* A return at which preserved registers differed from their values at the call. */
+struct violation {
+	uint32_t tid;
+	uint64_t entry_pc, return_pc; /* the callee's first and last instruction */
+	struct regset regs;
+};
+
+/* Gets one whole record at a time. */
+typedef void record_sink(void *context, const uint8_t *record, size_t size);
+
+struct encoder *encoder_create(record_sink *sink, void *context);
+void encoder_destroy(struct encoder *encoder);
+
+/* The number that the next sample will get. */
+uint64_t encoder_sample_count(const struct encoder *encoder);
+
+void encoder_sample(struct encoder *encoder, const struct encoder_sample *sample);
+
+/* The writer reads the ELF file at PATH, which is NULL for other code, and calls it NAME. */
+void encoder_map(struct encoder *encoder, uint64_t start, uint64_t end, uint64_t offset,
+		 const char *name, const char *path, const char *debug_path);
+void encoder_unmap(struct encoder *encoder, uint64_t start, uint64_t end);
+void encoder_thread_name(struct encoder *encoder, uint32_t tid, const char *name);
+void encoder_thread_end(struct encoder *encoder, uint32_t tid);
+void encoder_violation(struct encoder *encoder, const struct violation *violation);
+
+/* Later amendments replace earlier ones. This is for the samples of TID from FIRST to the latest. */
+void encoder_amend_samples(struct encoder *encoder, uint32_t tid, uint64_t first, enum truth truth);
+void encoder_amend_frame(struct encoder *encoder, uint64_t frame_id, struct regset violated);

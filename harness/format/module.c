@@ -1,0 +1,235 @@
+#include "harness/format/module.h"
+
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "harness/base/io.h"
+
+struct fde_range {
+	uint64_t start, end;
+	size_t offset;
+};
+
+struct module_tables {
+	GArray *eh_ranges, *debug_ranges; /* struct fde_range, sorted */
+	GMutex lock;			  /* libdw is not thread-safe */
+	Dwfl *dwfl;
+	Dwfl_Module *dwfl_module;
+	GArray *symbols; /* struct symbol, sorted; built on first use */
+};
+
+/* Both struct fde_range and struct symbol start with their address. */
+static int compare_addresses(const void *left, const void *right)
+{
+	const uint64_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+/* The last element of a sorted array that starts at or below ADDRESS. */
+static const void *last_at_or_below(GArray *array, size_t element_size, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = array->len; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (compare_addresses(array->data + middle * element_size, &address) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? array->data + (low - 1) * element_size : NULL;
+}
+
+static GArray *list_ranges(const struct cfi_section *section)
+{
+	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct fde_range));
+	enum cfi_entry entry;
+	struct fde fde;
+
+	for (size_t offset = 0; (entry = cfi_read_entry(section, &offset, &fde)) != CFI_END;) {
+		if (entry == CFI_FDE && fde_describes_code(&fde))
+			g_array_append_vals(ranges, &(struct fde_range){fde.start, fde.end, fde.offset}, 1);
+	}
+	g_array_sort(ranges, compare_addresses);
+	return ranges;
+}
+
+static char *path_of_descriptor(int fd)
+{
+	return fd < 0 ? NULL : g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+}
+
+static void module_clear(void *data)
+{
+	struct module *module = data;
+	struct module_tables *tables = module->tables;
+
+	g_array_unref(tables->eh_ranges);
+	g_array_unref(tables->debug_ranges);
+	g_clear_pointer(&tables->symbols, g_array_unref);
+	dwfl_end(tables->dwfl);
+	g_mutex_clear(&tables->lock);
+	g_free(tables);
+	image_close(module->image);
+	io_close(&module->fd);
+	io_close(&module->debug_fd);
+	g_free(module->name);
+	g_free(module->path);
+	g_free(module->debug_path);
+}
+
+struct module *module_create(const char *name, int fd, int debug_fd, struct fc_error *err)
+{
+	struct image *image = image_open(fd, debug_fd, err);
+
+	if (!image) {
+		error_add_context(err, "module %s", name);
+		return NULL;
+	}
+	struct module *module = g_atomic_rc_box_new0(struct module);
+
+	module->name = g_strdup(name);
+	module->image = image;
+	module->tables = g_new0(struct module_tables, 1);
+	module->tables->eh_ranges = list_ranges(&image->eh_frame);
+	module->tables->debug_ranges = list_ranges(&image->debug_frame);
+	g_mutex_init(&module->tables->lock);
+	module->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	module->debug_fd = debug_fd < 0 ? -1 : fcntl(debug_fd, F_DUPFD_CLOEXEC, 0);
+	if (module->fd < 0 || (debug_fd >= 0 && module->debug_fd < 0)) {
+		error_format(err, "module %s: %s; raise 'ulimit -n'", name, g_strerror(errno));
+		module_unref(module);
+		return NULL;
+	}
+	module->path = path_of_descriptor(module->fd);
+	module->debug_path = path_of_descriptor(module->debug_fd);
+	return module;
+}
+
+struct module *module_ref(struct module *module)
+{
+	return module ? g_atomic_rc_box_acquire(module) : NULL;
+}
+
+void module_unref(struct module *module)
+{
+	if (module)
+		g_atomic_rc_box_release_full(module, module_clear);
+}
+
+const char *module_base_name(const struct module *module)
+{
+	const char *slash = strrchr(module->name, '/');
+
+	return slash ? slash + 1 : module->name;
+}
+
+static bool find_in(const struct cfi_section *section, GArray *ranges, uint64_t address,
+		    struct fde *fde)
+{
+	const struct fde_range *range = last_at_or_below(ranges, sizeof(*range), address);
+
+	if (!range || address >= range->end)
+		return false;
+	size_t offset = range->offset;
+
+	return cfi_read_entry(section, &offset, fde) == CFI_FDE;
+}
+
+bool module_find_fde(const struct module *module, uint64_t address, struct fde *fde)
+{
+	return find_in(&module->image->eh_frame, module->tables->eh_ranges, address, fde) ||
+	       find_in(&module->image->debug_frame, module->tables->debug_ranges, address, fde);
+}
+
+/* Only the recording's own debug file: a report must not depend on what this machine has. */
+static int find_debug_file(UNUSED Dwfl_Module *mod, void **userdata, UNUSED const char *name,
+			   UNUSED Dwarf_Addr base, UNUSED const char *file_name,
+			   UNUSED const char *link, UNUSED GElf_Word crc, UNUSED char **found)
+{
+	const struct module *module = *userdata;
+
+	return module->debug_fd < 0 ? -1 : fcntl(module->debug_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static Dwfl_Module *open_in_libdw(const struct module *module)
+{
+	static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
+	struct module_tables *tables = module->tables;
+	void **userdata;
+
+	if (tables->dwfl)
+		return tables->dwfl_module;
+	tables->dwfl = dwfl_begin(&callbacks);
+	tables->dwfl_module = dwfl_report_elf(tables->dwfl, module->name, module->path, -1, 0, true);
+	if (dwfl_module_info(tables->dwfl_module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL))
+		*userdata = (void *)module;
+	dwfl_report_end(tables->dwfl, NULL, NULL);
+	return tables->dwfl_module;
+}
+
+/* Of the names for one address the best sorts last: one with a size, then the plainest. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	int order = compare_addresses(a, b);
+
+	if (!order)
+		order = (a->size > 0) - (b->size > 0);
+	if (!order)
+		order = (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
+	return order ? order : strcmp(b->name, a->name);
+}
+
+/* libdw's own look-up reads the whole table each time. */
+static GArray *list_symbols(Dwfl_Module *mod)
+{
+	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+
+	for (int i = 0, count = dwfl_module_getsymtab(mod); i < count; i++) {
+		GElf_Sym sym;
+		GElf_Addr address;
+		const char *name = dwfl_module_getsym_info(mod, i, &sym, &address, NULL, NULL, NULL);
+
+		if (!name || !*name || sym.st_shndx == SHN_UNDEF)
+			continue;
+		int type = GELF_ST_TYPE(sym.st_info);
+
+		if (type == STT_FUNC || type == STT_GNU_IFUNC ||
+		    (type == STT_NOTYPE && (sym.st_size || strcmp(name, "_start") == 0)))
+			g_array_append_vals(symbols, &(struct symbol){address, sym.st_size, name}, 1);
+	}
+	g_array_sort(symbols, compare_symbols);
+	return symbols;
+}
+
+const struct symbol *module_find_symbol(const struct module *module, uint64_t address)
+{
+	struct module_tables *tables = module->tables;
+
+	g_mutex_lock(&tables->lock);
+	if (!tables->symbols)
+		tables->symbols = list_symbols(open_in_libdw(module));
+	g_mutex_unlock(&tables->lock);
+	const struct symbol *symbol = last_at_or_below(tables->symbols, sizeof(*symbol), address);
+
+	/* A symbol without a size is taken to reach to the next. */
+	return symbol && (!symbol->size || address - symbol->address < symbol->size) ? symbol : NULL;
+}
+
+char *module_source_line(const struct module *module, uint64_t address)
+{
+	int number;
+
+	g_mutex_lock(&module->tables->lock);
+	Dwfl_Line *line = dwfl_module_getsrc(open_in_libdw(module), address);
+	const char *file = dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL);
+	char *text = file ? g_strdup_printf("%s:%d", file, number) : NULL;
+
+	g_mutex_unlock(&module->tables->lock);
+	return text;
+}

@@ -1,0 +1,55 @@
+/* The constants of the recording format, which docs/format.md specifies. Never renumber them. */
+#pragma once
+
+#include "harness/base/buffer.h"
+
+#define FCR_MAGIC "\x89" "FCR\r\n\x1a\n"
+#define FCR_END_MAGIC "FCR-END\n"
+
+enum {
+	FCR_VERSION = 1,
+	FCR_MAGIC_SIZE = 8,
+	FCR_HEADER_SIZE = FCR_MAGIC_SIZE + 4,
+	FCR_TRAILER_SIZE = 8 + FCR_MAGIC_SIZE,
+	FCR_MAX_CHUNK = 1 << 30,
+	FCR_MAX_SEGMENT = 1 << 28,
+	FCR_MAX_SEGMENTS = 4,
+	FCR_HASH_SIZE = 32,
+};
+
+enum record_type {
+	/* The body. */
+	RECORD_BLOB = 1,
+	RECORD_BLOB_DATA = 2,
+	RECORD_MAP = 3,
+	RECORD_UNMAP = 4,
+	RECORD_THREAD_NAME = 5,
+	RECORD_THREAD_END = 6,
+	RECORD_SAMPLE = 7,
+	RECORD_VIOLATION = 8,
+	/* The summary, which is written last and read first. */
+	RECORD_TARGET = 32,
+	RECORD_PROPERTY = 33,
+	RECORD_AMEND_SAMPLES = 34,
+	RECORD_AMEND_FRAME = 35,
+	RECORD_TOTALS = 36,
+	/* A reader skips types from here on that it does not know. */
+	RECORD_OPTIONAL = 64,
+	/* Only from the recorder to the writer, which turns it into blobs and a RECORD_MAP. */
+	RECORD_MAP_FILE = 127,
+};
+
+static inline void record_put(struct buffer *out, enum record_type type, const void *payload,
+			      size_t size)
+{
+	buffer_put_uleb(out, type);
+	buffer_put_uleb(out, size);
+	buffer_put(out, payload, size);
+}
+
+/* The next record's payload. C fails if it holds no whole record. */
+static inline struct cursor record_take(struct cursor *c, uint64_t *type)
+{
+	*type = cursor_uleb(c);
+	return cursor_take(c, cursor_uleb(c));
+}

@@ -1,0 +1,32 @@
+/* The code mappings of a process at one moment. Immutable: a change makes a new space. */
+#pragma once
+
+#include "harness/format/module.h"
+
+struct mapping {
+	uint64_t start, end, offset;
+	uint64_t bias;	       /* run-time address minus the module's own */
+	struct module *module; /* NULL for code that no ELF file backs */
+	char *name;	       /* a GRefString: the module's path, or what else is there */
+};
+
+struct space {
+	size_t count;
+	struct mapping mappings[];
+};
+
+struct space *space_create(void);
+struct space *space_ref(struct space *space);
+void space_unref(struct space *space);
+
+/* A new space without the mappings that overlap [START, END), and with ADDED unless it is NULL. */
+struct space *space_change(const struct space *space, uint64_t start, uint64_t end,
+			   const struct mapping *added);
+
+const struct mapping *space_find(const struct space *space, uint64_t address);
+
+/* The function at ADDRESS, or NULL. *OFFSET, unless NULL, gets the distance from its start. */
+const char *space_function(const struct space *space, uint64_t address, uint64_t *offset);
+
+/* "leaf+0x10", "libc.so.6+0x2710" or "?" for PC, found at LOOKUP_PC. The caller frees it. */
+char *space_describe(const struct space *space, uint64_t pc, uint64_t lookup_pc);

@@ -1,0 +1,192 @@
+#include "harness/format/summary.h"
+
+#include <inttypes.h>
+
+struct amended_range {
+	uint64_t first, end;
+	enum truth truth;
+};
+
+struct amended_frame {
+	uint64_t id;
+	struct regset violated;
+};
+
+bool record_may_be_skipped(uint64_t type, struct fc_error *err)
+{
+	return type >= RECORD_OPTIONAL ||
+	       error_set(err, "it has a record of unknown type %" PRIu64 "; upgrade framecheck", type);
+}
+
+bool record_malformed(uint64_t type, struct fc_error *err)
+{
+	return error_set(err, "a record of type %" PRIu64 " is malformed; record it again", type);
+}
+
+int summary_read_reg(const struct summary *summary, struct cursor *c)
+{
+	uint64_t entry = cursor_uleb(c);
+
+	if (entry > summary->reg_count)
+		cursor_fail(c);
+	return entry && cursor_ok(c) ? summary->reg_index[entry - 1] : -1;
+}
+
+struct regset summary_read_regset(const struct summary *summary, struct cursor *c)
+{
+	struct regset set = {0};
+
+	for (int index; (index = summary_read_reg(summary, c)) >= 0;)
+		regset_add(&set, index);
+	return set;
+}
+
+static bool read_target(struct summary *summary, struct cursor *c, struct fc_error *err)
+{
+	const char *name = cursor_string(c);
+
+	summary->arch = arch_by_name(name);
+	if (!summary->arch)
+		return error_set(err, "unknown architecture '%s'; upgrade framecheck", name);
+	summary->signature_mask = cursor_uleb(c);
+	uint64_t count = cursor_uleb(c);
+
+	if (count > MAX_REGS)
+		return record_malformed(RECORD_TARGET, err);
+	for (summary->reg_count = 0; summary->reg_count < count; summary->reg_count++) {
+		uint64_t dwarf = cursor_uleb(c);
+		int index = arch_reg_by_dwarf(summary->arch, (int64_t)dwarf);
+
+		if (index < 0)
+			return error_set(err, "unknown %s register %" PRIu64 "; upgrade framecheck", name, dwarf);
+		summary->reg_index[summary->reg_count] = index;
+	}
+	return true;
+}
+
+/* An amendment runs up to the latest sample, so it can overlap only the end of earlier ones. */
+static void read_amended_samples(struct summary *summary, struct cursor *c)
+{
+	void *tid = GUINT_TO_POINTER((uint32_t)cursor_uleb(c));
+	struct amended_range range = {.first = cursor_uleb(c)};
+
+	range.end = range.first + cursor_uleb(c);
+	uint64_t truth = cursor_uleb(c);
+	GArray *ranges = g_hash_table_lookup(summary->amended_samples, tid);
+
+	if (truth >= TRUTH_COUNT) {
+		cursor_fail(c);
+		return;
+	}
+	range.truth = (enum truth)truth;
+	if (!ranges) {
+		ranges = g_array_new(FALSE, FALSE, sizeof(range));
+		g_hash_table_insert(summary->amended_samples, tid, ranges);
+	}
+	while (ranges->len) {
+		struct amended_range *last = &g_array_index(ranges, struct amended_range, ranges->len - 1);
+
+		last->end = MIN(last->end, range.first);
+		if (last->first < last->end)
+			break;
+		g_array_set_size(ranges, ranges->len - 1);
+	}
+	g_array_append_val(ranges, range);
+}
+
+static void read_amended_frame(struct summary *summary, struct cursor *c)
+{
+	struct amended_frame *frame = g_new(struct amended_frame, 1);
+
+	frame->id = cursor_uleb(c);
+	frame->violated = summary_read_regset(summary, c);
+	g_hash_table_add(summary->amended_frames, frame);
+}
+
+static bool read_record(struct summary *summary, uint64_t type, struct cursor *c, struct fc_error *err)
+{
+	switch (type) {
+	case RECORD_TARGET:
+		if (!read_target(summary, c, err))
+			return false;
+		break;
+	case RECORD_PROPERTY:
+		g_ptr_array_add(summary->properties, g_strdup(cursor_string(c)));
+		g_ptr_array_add(summary->properties, g_strdup(cursor_string(c)));
+		break;
+	case RECORD_AMEND_SAMPLES:
+		read_amended_samples(summary, c);
+		break;
+	case RECORD_AMEND_FRAME:
+		read_amended_frame(summary, c);
+		break;
+	case RECORD_TOTALS:
+		summary->sample_count = cursor_uleb(c);
+		summary->instruction_count = cursor_uleb(c);
+		break;
+	default:
+		return record_may_be_skipped(type, err);
+	}
+	return cursor_ok(c) || record_malformed(type, err);
+}
+
+bool summary_init(struct summary *summary, struct cursor records, struct fc_error *err)
+{
+	*summary = (struct summary){
+		.properties = g_ptr_array_new_with_free_func(g_free),
+		.amended_samples = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.amended_frames = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+	};
+	while (records.left) {
+		uint64_t type;
+		struct cursor record = record_take(&records, &type);
+
+		/* The target comes first and once: register lists depend on it. */
+		if (!cursor_ok(&record) || (type == RECORD_TARGET) != !summary->arch)
+			return record_malformed(type, err);
+		if (!read_record(summary, type, &record, err))
+			return false;
+	}
+	return summary->arch || record_malformed(RECORD_TARGET, err);
+}
+
+void summary_deinit(struct summary *summary)
+{
+	g_clear_pointer(&summary->properties, g_ptr_array_unref);
+	g_clear_pointer(&summary->amended_samples, g_hash_table_unref);
+	g_clear_pointer(&summary->amended_frames, g_hash_table_unref);
+}
+
+const char *summary_property(const struct summary *summary, const char *key)
+{
+	for (guint i = 0; i < summary->properties->len; i += 2) {
+		if (strcmp(summary->properties->pdata[i], key) == 0)
+			return summary->properties->pdata[i + 1];
+	}
+	return NULL;
+}
+
+enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t sample, enum truth recorded)
+{
+	GArray *ranges = g_hash_table_lookup(summary->amended_samples, GUINT_TO_POINTER(tid));
+
+	for (size_t low = 0, high = ranges ? ranges->len : 0; low < high;) {
+		size_t middle = (low + high) / 2;
+		const struct amended_range *range = &g_array_index(ranges, struct amended_range, middle);
+
+		if (sample < range->first)
+			high = middle;
+		else if (sample >= range->end)
+			low = middle + 1;
+		else
+			return range->truth;
+	}
+	return recorded;
+}
+
+struct regset summary_violated(const struct summary *summary, uint64_t frame_id)
+{
+	const struct amended_frame *frame = g_hash_table_lookup(summary->amended_frames, &frame_id);
+
+	return frame ? frame->violated : (struct regset){0};
+}

@@ -1,0 +1,35 @@
+/* What a recording says of itself, and the amendments that apply to its samples. */
+#pragma once
+
+#include "harness/format/sample.h"
+
+struct summary {
+	const struct arch *arch;
+	uint64_t signature_mask;
+	uint64_t sample_count, instruction_count;
+	GPtrArray *properties; /* key, value, key, value ... in the file's order */
+
+	/* The file's register numbers: a later release may have added rows to the table. */
+	int reg_index[MAX_REGS];
+	size_t reg_count;
+	GHashTable *amended_samples; /* tid to a GArray of disjoint, rising ranges */
+	GHashTable *amended_frames;  /* frame id to the violated registers */
+};
+
+/* After either outcome the caller calls summary_deinit(). */
+bool summary_init(struct summary *summary, struct cursor records, struct fc_error *err);
+void summary_deinit(struct summary *summary);
+
+/* NULL if it is not there. */
+const char *summary_property(const struct summary *summary, const char *key);
+
+enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t sample, enum truth recorded);
+struct regset summary_violated(const struct summary *summary, uint64_t frame_id);
+
+/* The next entry of a register list as an index of the table; -1 at the list's end or on failure. */
+int summary_read_reg(const struct summary *summary, struct cursor *c);
+struct regset summary_read_regset(const struct summary *summary, struct cursor *c);
+
+/* For a record of a TYPE that the reader has no use for: an error unless it is optional. */
+bool record_may_be_skipped(uint64_t type, struct fc_error *err);
+bool record_malformed(uint64_t type, struct fc_error *err);

@@ -1,0 +1,60 @@
+# The host programs. Everything but their main files goes into one archive, from which the linker
+# takes only what a program uses: that is how the adapters come to need no GLib.
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+LIBRARIES := glib-2.0 libdw libelf libzstd jansson
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wno-format-nonliteral -Wno-format-truncation -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+
+# Evaluated on first use, so that `make setup` and `make help` work before anything is installed.
+library_flags = $(if $(shell $(PKG_CONFIG) --exists $2 2>/dev/null && echo yes),$(shell $(PKG_CONFIG) $1 $2),\
+	$(error the development files of $2 are not all installed; run 'make setup'))
+LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(call need,$$(firstword $$(CC)),run 'make setup') \
+	$$(patsubst -I%,-isystem %,$$(call library_flags,--cflags,$$(LIBRARIES))))$(LIBRARY_CFLAGS)
+libs = $(call library_flags,--libs,$1)
+
+HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DFRAMECHECK_VERSION='"$(VERSION)"' \
+	-I. -I$(BUILD)/gen $(LIBRARY_CFLAGS) $(CPPFLAGS)
+HOST_CFLAGS = -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(CFLAGS)
+LINK = $(call say,LINK,$@) $(CC) $(HOST_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $1)))
+
+GENERATED := $(addprefix $(BUILD)/gen/,arches.h toolchains.h commands.h)
+
+$(BUILD)/obj/%.o: %.c | $(GENERATED)
+	$(call say,CC,$<) $(CC) $(HOST_CPPFLAGS) $(HOST_CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+# $(call update,LINES) rewrites a file only if its contents change.
+update = @mkdir -p $(@D) && printf '%s\n' $1 >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
+
+.PHONY: FORCE
+$(BUILD)/gen/arches.h: FORCE
+	$(call update,$(patsubst %,'ARCH(%)',$(ALL_ARCHES)))
+$(BUILD)/gen/toolchains.h: FORCE
+	$(call update,$(foreach a,$(ALL_ARCHES),'TOOLCHAIN($a, "$($a.triple)", "$(firstword $($a.cc))", "$($a.packages)")'))
+$(BUILD)/gen/commands.h: FORCE
+	$(call update,$(patsubst harness/cli/cmd_%.c,'COMMAND(%)',$(sort $(wildcard harness/cli/cmd_*.c))))
+
+ARCHIVE := $(BUILD)/libharness.a
+ARCHIVE_OBJECTS := $(call objects,arch/*.c arch/*/*.c generators/recorder/*.c \
+	$(addprefix harness/,$(addsuffix /*.c,base cfi format unwind judge report)) \
+	$(addprefix harness/adapters/,protocol.c kit.c declare.c))
+
+$(ARCHIVE): $(ARCHIVE_OBJECTS)
+	$(call say,AR,$@) rm -f $@ && $(AR) qcs $@ $^
+
+FRAMECHECK := $(BUILD)/framecheck
+PROGRAMS += $(FRAMECHECK) $(BUILD)/adapters/reference $(BUILD)/adapters/elfutils
+
+$(FRAMECHECK): $(call objects,harness/cli/*.c) $(ARCHIVE)
+	$(LINK) $(call libs,$(LIBRARIES)) -ldl
+
+$(BUILD)/adapters/reference: $(call objects,harness/adapters/reference.c) $(ARCHIVE)
+	$(LINK) $(call libs,libelf)
+
+$(BUILD)/adapters/elfutils: $(call objects,harness/adapters/elfutils/*.c) $(ARCHIVE)
+	$(LINK) -ldl

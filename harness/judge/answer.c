@@ -1,0 +1,52 @@
+#include "harness/judge/answer.h"
+
+enum { REGISTER_ENTRY_SIZE = 12 };
+
+bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint32_t frame_limit,
+		 GArray *storage, struct fc_error *err)
+{
+	const uint32_t echoed = cursor_u32(&payload), count = cursor_u32(&payload);
+
+	if (!cursor_ok(&payload))
+		return error_set(err, "FRAMES is too short for its id and frame count");
+	if (echoed != id)
+		return error_set(err, "FRAMES does not carry the id of the oldest unanswered SAMPLE");
+	if (count > frame_limit)
+		return error_set(err, "FRAMES has %u frames, and the SAMPLE's limit was %u", count, frame_limit);
+	g_array_set_size(storage, count);
+	for (uint32_t i = 0; i < count; i++) {
+		struct answer_frame *frame = &g_array_index(storage, struct answer_frame, i);
+
+		frame->pc = cursor_u64(&payload);
+		const uint32_t method = cursor_u32(&payload);
+
+		frame->regs = cursor_take(&payload, (uint64_t)cursor_u32(&payload) * REGISTER_ENTRY_SIZE);
+		if (!cursor_ok(&payload))
+			return error_set(err, "FRAMES ends inside frame %u of %u", i, count);
+		if (method >= METHOD_COUNT)
+			return error_set(err, "FRAMES gives frame %u the unknown method %u", i, method);
+		frame->method = (enum frame_method)method;
+	}
+	const uint32_t stop = cursor_u32(&payload);
+	const char *detail = cursor_string(&payload);
+
+	if (!cursor_ok(&payload))
+		return error_set(err, "FRAMES has no stop reason and NUL-terminated detail after its frames");
+	if (stop >= STOP_REASON_COUNT)
+		return error_set(err, "FRAMES has the unknown stop reason %u", stop);
+	*answer = (struct answer){ANSWER_FRAMES, (enum stop_reason)stop, detail, (void *)storage->data, count};
+	return true;
+}
+
+void answer_frame_regs(const struct answer_frame *frame, const struct arch *arch, struct regs *regs)
+{
+	regs->known = (struct regset){0};
+	for (struct cursor c = frame->regs; c.left;) {
+		const int index = arch_reg_by_dwarf(arch, cursor_u32(&c));
+		const uint64_t value = cursor_u64(&c);
+
+		if (index >= 0)
+			regs_set(regs, index, value);
+	}
+	regs_set(regs, REG_PC, frame->pc);
+}

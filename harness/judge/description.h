@@ -1,0 +1,28 @@
+/* What an adapter declares of itself. It is judged on that and no more. */
+#pragma once
+
+#include <glib.h>
+
+#include "arch/arch.h"
+#include "harness/base/error.h"
+
+struct arch_support {
+	const struct arch *arch;
+	struct regset regs;	  /* reported in its frames; the pc always is */
+	uint64_t masks[MAX_REGS]; /* the bits of each that count */
+};
+
+struct description {
+	char *name, *version, *host; /* the last two may be NULL */
+	unsigned layouts;
+	bool gives_stop_reasons;
+	GPtrArray *loaded; /* paths of the libraries under test */
+	GArray *supported; /* struct arch_support */
+};
+
+/* After either outcome the caller calls description_deinit(). */
+bool description_init(struct description *description, struct cursor text, struct fc_error *err);
+void description_deinit(struct description *description);
+
+/* NULL if it is not declared. */
+const struct arch_support *description_arch(const struct description *description, const struct arch *arch);

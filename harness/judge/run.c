@@ -1,0 +1,198 @@
+#include "harness/judge/run.h"
+
+#include <inttypes.h>
+
+#include "harness/format/reader.h"
+#include "harness/judge/account.h"
+#include "harness/judge/worker.h"
+
+/* A block ends at whichever comes first. Pins of a crashing unwinder depend on both. */
+enum { BLOCK_SAMPLES = 2048, BLOCK_BYTES = 16 << 20, BYTES_A_FRAME = 64 };
+
+struct run {
+	const struct run_options *options;
+	struct results *results;
+	GMutex lock; /* guards the results and what follows */
+	GCond changed;
+	struct sample_block *waiting; /* one at most, which keeps memory flat */
+	bool no_more, failed;
+	struct fc_error *err;
+	uint64_t done, total;
+};
+
+struct presentation replay_presentation(const struct replay_options *options, const struct recording *recording,
+					enum layout layout)
+{
+	struct presentation how = {recording->arch, recording->signature_mask, layout, options->stack_bytes,
+				   recording->arch->regs[REG_PC].dwarf};
+
+	for (guint i = 0; options->pc_numbers && i < options->pc_numbers->len; i++) {
+		const struct pc_number *chosen = &g_array_index(options->pc_numbers, struct pc_number, i);
+
+		if (chosen->arch == how.arch)
+			how.pc_number = chosen->number;
+	}
+	return how;
+}
+
+static struct sample_block *block_create(const struct recording *recording, const char *key)
+{
+	struct sample_block block = {recording, g_intern_string(key), g_ptr_array_new_with_free_func((GDestroyNotify)sample_destroy)};
+
+	return g_memdup2(&block, sizeof(block));
+}
+
+static void sample_block_destroy(struct sample_block *block)
+{
+	if (block)
+		g_ptr_array_unref(block->samples);
+	g_free(block);
+}
+DEFINE_AUTO(sample_block, sample_block_destroy)
+
+/* Ends the supply of blocks; with a FAILURE, at once. */
+static void finish(struct run *run, const struct fc_error *failure)
+{
+	g_mutex_lock(&run->lock);
+	if (failure && !run->failed) {
+		*run->err = *failure;
+		run->failed = true;
+	}
+	run->no_more = true;
+	g_cond_broadcast(&run->changed);
+	g_mutex_unlock(&run->lock);
+}
+
+/* Takes *BLOCK. False if the run has failed meanwhile. */
+static bool hand_over(struct run *run, struct sample_block **block)
+{
+	g_mutex_lock(&run->lock);
+	while (run->waiting && !run->failed)
+		g_cond_wait(&run->changed, &run->lock);
+	const bool taken = !run->failed;
+
+	if (taken)
+		run->waiting = g_steal_pointer(block);
+	g_cond_broadcast(&run->changed);
+	g_mutex_unlock(&run->lock);
+	return taken;
+}
+
+static struct sample_block *next_block(struct run *run, uint64_t just_done)
+{
+	g_mutex_lock(&run->lock);
+	run->done += just_done;
+	if (run->options->progress)
+		run->options->progress(run->options->context, run->done, run->total);
+	while (!run->waiting && !run->no_more)
+		g_cond_wait(&run->changed, &run->lock);
+	struct sample_block *block = run->failed ? NULL : g_steal_pointer(&run->waiting);
+
+	g_cond_broadcast(&run->changed);
+	g_mutex_unlock(&run->lock);
+	return block;
+}
+
+static void *work(void *data)
+{
+	struct run *run = data;
+	AUTO(worker) worker = worker_create(run->options, run->results, &run->lock);
+	struct fc_error err;
+
+	for (uint64_t done = 0;;) {
+		AUTO(sample_block) block = next_block(run, done);
+
+		if (!block)
+			return NULL;
+		if (!worker_judge_block(worker, block, &err))
+			finish(run, &err);
+		done = block->samples->len;
+	}
+}
+
+/* Leaves BLOCK empty at the end of the recording. */
+static bool fill_block(struct reader *reader, struct sample_block *block, struct fc_error *err)
+{
+	for (size_t bytes = 0; block->samples->len < BLOCK_SAMPLES && bytes < BLOCK_BYTES;) {
+		struct sample *sample;
+
+		if (!reader_next(reader, &sample, err))
+			return false;
+		if (!sample)
+			break;
+		g_ptr_array_add(block->samples, sample);
+		bytes += sample->frame_count * BYTES_A_FRAME;
+		for (size_t i = 0; i < sample->segment_count; i++)
+			bytes += sample->segments[i].size;
+	}
+	return true;
+}
+
+static bool supply_recording(struct run *run, const struct recording *recording, struct fc_error *err)
+{
+	const struct run_options *options = run->options;
+	g_autofree char *key = options->expectations ? recording_key(recording, err) : NULL;
+	AUTO(reader) reader = key || !options->expectations ? reader_open(recording->path, err) : NULL;
+
+	while (reader) {
+		AUTO(sample_block) block = block_create(recording, key);
+
+		if (options->one_sample) {
+			struct sample *sample = reader_seek(reader, options->sample, err);
+
+			if (sample)
+				g_ptr_array_add(block->samples, sample);
+			return sample && hand_over(run, &block);
+		}
+		if (!fill_block(reader, block, err))
+			return false;
+		if (!block->samples->len)
+			return true;
+		if (!hand_over(run, &block))
+			return false;
+	}
+	return false;
+}
+
+static void note_replay_arguments(struct results *results, const struct replay_options *replay)
+{
+	if (replay->stack_bytes != SIZE_MAX)
+		g_ptr_array_add(results->replay_arguments, g_strdup_printf("--stack-bytes=%zu", replay->stack_bytes));
+	for (guint i = 0; replay->pc_numbers && i < replay->pc_numbers->len; i++) {
+		const struct pc_number *chosen = &g_array_index(replay->pc_numbers, struct pc_number, i);
+
+		g_ptr_array_add(results->replay_arguments, g_strdup_printf("--pc-number=%s=%d", chosen->arch->name, chosen->number));
+	}
+}
+
+struct results *run_check(const struct run_options *options, struct fc_error *err)
+{
+	AUTO(results) results = results_create();
+	struct run run = {.options = options, .results = results, .err = err};
+	g_autoptr(GPtrArray) threads = g_ptr_array_new();
+	struct fc_error supply_error = {""};
+	bool supplied = true;
+
+	account_unwinders(results, options);
+	note_replay_arguments(results, &options->replay);
+	for (guint i = 0; i < options->recordings->len; i++)
+		run.total += options->one_sample ? 1 : ((struct recording *)options->recordings->pdata[i])->sample_count;
+	g_mutex_init(&run.lock);
+	g_cond_init(&run.changed);
+	for (unsigned i = 0; i < options->jobs; i++)
+		g_ptr_array_add(threads, g_thread_new("judge", work, &run));
+	for (guint i = 0; supplied && i < options->recordings->len; i++)
+		supplied = supply_recording(&run, options->recordings->pdata[i], &supply_error);
+	finish(&run, supplied ? NULL : &supply_error);
+	for (guint i = 0; i < threads->len; i++)
+		g_thread_join(threads->pdata[i]);
+	sample_block_destroy(run.waiting);
+	g_mutex_clear(&run.lock);
+	g_cond_clear(&run.changed);
+	if (run.failed)
+		return NULL;
+	results_sort(results);
+	account_expectations(results, options);
+	results_sort(results);
+	return g_steal_pointer(&results);
+}

@@ -1,0 +1,49 @@
+/* One CFI row, applied to true frame N and compared with true frame N + 1. Plain and uncached. */
+#pragma once
+
+#include "harness/judge/derivation.h"
+
+struct checker {
+	const struct arch *arch;
+	uint64_t signature_mask;
+	struct regset preserved, link;
+};
+
+void checker_init(struct checker *checker, const struct arch *arch, uint64_t signature_mask);
+
+enum step_status {
+	STEP_NO_FDE,
+	STEP_MALFORMED, /* the FDE's instructions cannot be run */
+	STEP_APPLIED,
+};
+
+struct step {
+	size_t frame;
+	enum step_status status;
+	const struct mapping *mapping; /* NULL if the pc is in none */
+	/* Registers of the caller. Past the last frame there is only the pc: it must be undefined or 0. */
+	struct regset wrong;	 /* the row contradicts the truth, or cannot be followed */
+	struct regset undefined; /* the row says nothing of use */
+
+	struct fde fde; /* unless STEP_NO_FDE */
+	/* The rest holds for STEP_APPLIED. */
+	struct cfi_row row;
+	struct derivation cfa;
+	struct regset derived; /* the pc, sp and registers with a rule; the others keep their value */
+	struct derivation regs[MAX_REGS];
+};
+
+/* Walks a sample's true frames. */
+struct stepper {
+	const struct checker *checker;
+	const struct sample *sample;
+	size_t next;
+	/* The next frame's truth, and the call-clobbered registers that the rows so far supplied. */
+	struct regs state;
+	struct step step;
+};
+
+void stepper_init(struct stepper *stepper, const struct checker *checker, const struct sample *sample);
+
+/* NULL after the outermost frame's step. The result holds until the next call. */
+const struct step *stepper_next(struct stepper *stepper);

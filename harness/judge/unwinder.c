@@ -1,0 +1,251 @@
+#include "harness/judge/unwinder.h"
+
+#include <dlfcn.h>
+#include <elfutils/libdwfl.h>
+
+#include "harness/base/home.h"
+
+enum libdw_need {
+	NO_LIBDW,
+	ANY_LIBDW,  /* by default in the newest release, and in the user's own builds */
+	SAMPLE_API, /* by default in every build that has it */
+};
+
+static const struct builtin {
+	const char *name, *program, *entry;
+	enum libdw_need libdw;
+} builtins[] = {
+	{"reference", "reference", NULL, NO_LIBDW},
+	{"elfutils", "elfutils", "sample", SAMPLE_API},
+	{"elfutils-callbacks", "elfutils", "callbacks", ANY_LIBDW},
+};
+
+static void build_destroy(void *data)
+{
+	struct libdw_build *build = data;
+
+	g_free(build->label);
+	g_free(build->libdir);
+	g_free(build);
+}
+
+static bool is_release(const struct libdw_build *build)
+{
+	return g_ascii_isdigit(*build->label);
+}
+
+static int compare_builds(const void *left, const void *right)
+{
+	return strverscmp((*(struct libdw_build *const *)left)->label, (*(struct libdw_build *const *)right)->label);
+}
+
+static const struct libdw_build *build_labelled(const GPtrArray *builds, const char *label)
+{
+	for (guint i = 0; i < builds->len; i++) {
+		if (strcmp(((struct libdw_build *)builds->pdata[i])->label, label) == 0)
+			return builds->pdata[i];
+	}
+	return NULL;
+}
+
+/* The folder below PREFIX that holds libdw, or NULL. */
+static char *libdir_of(const char *prefix)
+{
+	static const char *const folders[] = {"lib", "lib64", "."};
+
+	for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
+		g_autofree char *library = g_build_filename(prefix, folders[i], "libdw.so.1", NULL);
+
+		if (g_file_test(library, G_FILE_TEST_IS_REGULAR))
+			return g_path_get_dirname(library);
+	}
+	return NULL;
+}
+
+static void add_build(GPtrArray *builds, struct libdw_build build)
+{
+	g_ptr_array_add(builds, g_memdup2(&build, sizeof(build)));
+}
+
+GPtrArray *libdw_builds_find(void)
+{
+	GPtrArray *builds = g_ptr_array_new_with_free_func(build_destroy);
+	g_autofree char *folder = home_path("elfutils");
+	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+
+	for (const char *label; dir && (label = g_dir_read_name(dir));) {
+		g_autofree char *prefix = g_build_filename(folder, label, NULL);
+		char *libdir = libdir_of(prefix);
+
+		if (libdir)
+			add_build(builds, (struct libdw_build){g_strdup(label), libdir, true});
+	}
+	if (!build_labelled(builds, dwfl_version(NULL)))
+		add_build(builds, (struct libdw_build){g_strdup(dwfl_version(NULL)), NULL,
+						       dlsym(RTLD_DEFAULT, "dwflst_sample_getframes")});
+	g_ptr_array_sort(builds, compare_builds);
+	return builds;
+}
+
+/* The newest release that serves, or else a build of the user's; NULL if there is neither. */
+static const struct libdw_build *newest_build(const GPtrArray *builds, enum libdw_need need)
+{
+	const struct libdw_build *newest = NULL;
+
+	for (guint i = 0; i < builds->len; i++) {
+		const struct libdw_build *build = builds->pdata[i];
+
+		if ((need == ANY_LIBDW || build->has_sample_api) && (!newest || is_release(build)))
+			newest = build;
+	}
+	return newest;
+}
+
+static char *adapter_path(const struct builtin *builtin)
+{
+	g_autofree char *relative = g_build_filename("adapters", builtin->program, NULL);
+
+	return home_path(relative);
+}
+
+GPtrArray *unwinder_defaults(void)
+{
+	g_autoptr(GPtrArray) builds = libdw_builds_find();
+	GPtrArray *arguments = g_ptr_array_new_with_free_func(g_free);
+
+	for (const struct builtin *builtin = builtins; builtin < builtins + ARRAY_LEN(builtins); builtin++) {
+		if (builtin->libdw == NO_LIBDW)
+			g_ptr_array_add(arguments, g_strdup(builtin->name));
+		for (guint i = 0; builtin->libdw != NO_LIBDW && i < builds->len; i++) {
+			const struct libdw_build *build = builds->pdata[i];
+
+			if (builtin->libdw == SAMPLE_API ? build->has_sample_api
+							 : !is_release(build) || build == newest_build(builds, ANY_LIBDW))
+				g_ptr_array_add(arguments, g_strconcat(builtin->name, "@", build->label, NULL));
+		}
+	}
+	return arguments;
+}
+
+/* CHOICE follows the @: a label, a prefix, or NULL for the newest. */
+static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *builtin, const char *choice,
+			  char **libdir, struct fc_error *err)
+{
+	g_autoptr(GPtrArray) builds = libdw_builds_find();
+
+	unwinder->is_libdw = true;
+	if (choice && strchr(choice, '/')) {
+		unwinder->name = g_strconcat(builtin->name, "@prefix", NULL);
+		*libdir = libdir_of(choice);
+		return *libdir || error_set(err, "%s has no lib/libdw.so.1; name the prefix that elfutils was installed in", choice);
+	}
+	const struct libdw_build *build = choice ? build_labelled(builds, choice) : newest_build(builds, builtin->libdw);
+
+	if (!build)
+		return error_set(err, "%s; run 'make setup', and see 'framecheck doctor'",
+				 choice ? "there is no such libdw" : "no libdw at hand has dwflst_sample_getframes");
+	unwinder->name = g_strconcat(builtin->name, "@", build->label, NULL);
+	g_free(unwinder->argument);
+	unwinder->argument = g_strdup(unwinder->name);
+	*libdir = g_strdup(build->libdir);
+	return true;
+}
+
+static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *builtin, const char *choice, struct fc_error *err)
+{
+	g_autofree char *program = adapter_path(builtin);
+	g_autofree char *libdir = NULL;
+
+	if (builtin->libdw == NO_LIBDW)
+		unwinder->name = g_strdup(builtin->name);
+	else if (!resolve_libdw(unwinder, builtin, choice, &libdir, err))
+		return false;
+	unwinder->argv = g_strdupv((char *[]){program, (char *)builtin->entry, libdir, NULL});
+	return g_file_test(program, G_FILE_TEST_IS_EXECUTABLE) || error_set(err, "%s is missing; run 'make'", program);
+}
+
+static bool resolve(struct unwinder *unwinder, const char *argument, struct fc_error *err)
+{
+	g_auto(GStrv) parts = g_strsplit(argument, "@", 2);
+
+	for (const struct builtin *builtin = builtins; parts[0] && builtin < builtins + ARRAY_LEN(builtins); builtin++) {
+		if (strcmp(parts[0], builtin->name) == 0 && (!parts[1] || builtin->libdw != NO_LIBDW))
+			return resolve_builtin(unwinder, builtin, parts[1], err);
+	}
+	if (strchr(argument, '/') && g_file_test(argument, G_FILE_TEST_IS_REGULAR))
+		unwinder->argv = g_strdupv((char *[]){(char *)argument, NULL});
+	else if (!g_shell_parse_argv(argument, NULL, &unwinder->argv, NULL))
+		return error_set(err, "not a name or a well-quoted command; 'framecheck doctor' lists the names");
+	g_autofree char *program = g_find_program_in_path(unwinder->argv[0]);
+
+	return program || error_set(err, "no such unwinder or executable; 'framecheck doctor' lists the names");
+}
+
+static void unwinder_destroy(void *data)
+{
+	struct unwinder *unwinder = data;
+
+	subject_destroy(unwinder->probe);
+	g_free(unwinder->name);
+	g_free(unwinder->argument);
+	g_strfreev(unwinder->argv);
+	g_free(unwinder);
+}
+
+static bool unwinder_init(struct unwinder *unwinder, const char *argument, struct fc_error *err)
+{
+	unwinder->argument = g_strdup(argument);
+	if (!resolve(unwinder, argument, err))
+		return false;
+	unwinder->probe = subject_create(&(struct subject_options){.argv = (const char *const *)unwinder->argv});
+	const struct description *description = unwinder->description = subject_describe(unwinder->probe, err);
+
+	subject_stop(unwinder->probe);
+	if (description && !unwinder->name)
+		unwinder->name = g_strjoin("@", description->name, description->version, NULL);
+	return description;
+}
+
+/* The earlier unwinder with the last one's name, or NULL. */
+static const struct unwinder *namesake(const GPtrArray *unwinders)
+{
+	const struct unwinder *last = unwinders->pdata[unwinders->len - 1];
+
+	for (guint i = 0; i + 1 < unwinders->len; i++) {
+		if (strcmp(((struct unwinder *)unwinders->pdata[i])->name, last->name) == 0)
+			return unwinders->pdata[i];
+	}
+	return NULL;
+}
+
+GPtrArray *unwinders_open(const GPtrArray *arguments, struct fc_error *err)
+{
+	g_autoptr(GPtrArray) unwinders = g_ptr_array_new_with_free_func(unwinder_destroy);
+	g_autoptr(GPtrArray) defaults = arguments->len ? NULL : unwinder_defaults();
+
+	if (defaults)
+		arguments = defaults;
+	for (guint i = 0; i < arguments->len; i++) {
+		struct unwinder *unwinder = g_new0(struct unwinder, 1);
+
+		g_ptr_array_add(unwinders, unwinder);
+		if (!unwinder_init(unwinder, arguments->pdata[i], err)) {
+			error_add_context(err, "unwinder '%s'", (char *)arguments->pdata[i]);
+			return NULL;
+		}
+		const struct unwinder *twin = namesake(unwinders);
+
+		if (twin && g_strv_equal((const char *const *)twin->argv, (const char *const *)unwinder->argv)) {
+			g_ptr_array_remove_index(unwinders, unwinders->len - 1);
+		} else if (twin) {
+			g_free(unwinder->name);
+			unwinder->name = g_strdup_printf("%s~%u", twin->name, unwinders->len);
+		}
+	}
+	return g_steal_pointer(&unwinders);
+}
+
+const char *unwinder_host(const struct unwinder *unwinder)
+{
+	return unwinder->description->host ? unwinder->description->host : "any";
+}

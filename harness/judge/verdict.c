@@ -1,0 +1,113 @@
+#include "harness/judge/verdict.h"
+
+const char *const verdict_names[VERDICT_COUNT] = {
+	"crash", "hang", "protocol-error", "wrong-frame", "extra-frame", "short", "wrong-register",
+	"lost-register", "unsupported", "bad-guess", "doubt", "pass", "not-run",
+};
+
+struct trial {
+	const struct sample *sample;
+	const struct evidence *evidence;
+	const struct checker *checker;
+	const struct arch_support *support;
+	struct judgement *judgement;
+	bool guessing; /* this frame or an earlier one is labelled a guess */
+};
+
+static void add_fault(struct judgement *judgement, enum verdict verdict, size_t frame, int reg)
+{
+	regset_add(&judgement->faults[verdict], verdict_names_register(verdict) ? reg : REG_PC);
+	if (verdict < judgement->verdict && verdict != VERDICT_DOUBT) {
+		judgement->verdict = verdict;
+		judgement->frame = frame;
+		judgement->reg = reg;
+	}
+}
+
+/* A value that is false counts as FAILURE unless an obstacle excuses it. */
+static void add_falsehood(const struct trial *trial, enum verdict failure, size_t frame, int reg)
+{
+	const enum evidence_kind obstacle = obstacle_to(&trial->evidence->frames[frame], regset_of(reg));
+
+	if (obstacle == EVIDENCE_NO_CFI || (obstacle == EVIDENCE_OUTSIDE_SAMPLE && trial->guessing))
+		add_fault(trial->judgement, VERDICT_BAD_GUESS, frame, reg);
+	else if (obstacle != EVIDENCE_BAD_CFI)
+		add_fault(trial->judgement, failure, frame, reg);
+}
+
+/* False if it is not the true frame, so that nothing after it can be compared. */
+static bool judge_frame(const struct trial *trial, size_t index, const struct answer_frame *frame)
+{
+	const struct true_frame *truth = trial->sample->frames[index];
+	const struct obstacles *obstacles = &trial->evidence->frames[index];
+	const struct regset judged = regset_minus(
+		regset_and(regset_and(trial->support->regs, truth->regs.known), regset_or(REGSET_PC_SP, trial->checker->preserved)),
+		truth->violated);
+	struct regset wrong = {0};
+	struct regs reported;
+
+	answer_frame_regs(frame, trial->checker->arch, &reported);
+	const struct regset given = regset_and(judged, reported.known);
+
+	regset_each (reg, given) {
+		if ((reported.value[reg] ^ truth->regs.value[reg]) & trial->support->masks[reg])
+			regset_add(&wrong, reg);
+	}
+	const struct regset wrong_place = regset_and(wrong, REGSET_PC_SP);
+
+	regset_each (reg, wrong_place)
+		add_falsehood(trial, VERDICT_WRONG_FRAME, index, reg);
+	if (regset_any(wrong_place))
+		return false;
+	regset_each (reg, wrong)
+		add_falsehood(trial, VERDICT_WRONG_REGISTER, index, reg);
+
+	if (index < trial->evidence->first_obstructed) {
+		const struct regset lost = regset_minus(regset_minus(judged, given), obstructed_regs(obstacles));
+
+		regset_each (reg, lost)
+			add_fault(trial->judgement, VERDICT_LOST_REGISTER, index, reg);
+	} else if (index == trial->evidence->first_obstructed && frame->method == METHOD_CFI) {
+		const enum evidence_kind obstacle = obstacle_to(obstacles, regset_and(given, REGSET_PC_SP));
+
+		if (obstacle == EVIDENCE_NO_CFI || obstacle == EVIDENCE_BAD_CFI)
+			add_fault(trial->judgement, VERDICT_DOUBT, index, REG_PC);
+	}
+	return true;
+}
+
+static void judge_frames(struct trial *trial, const struct answer *answer)
+{
+	const size_t depth = trial->sample->frame_count, count = answer->frame_count;
+
+	for (size_t i = 0; i < count; i++) {
+		trial->guessing |= answer->frames[i].method == METHOD_GUESS;
+		if (i == depth) {
+			add_falsehood(trial, VERDICT_EXTRA_FRAME, i, REG_PC);
+			return;
+		}
+		if (!judge_frame(trial, i, &answer->frames[i]))
+			return;
+	}
+	if (count < MIN(depth, trial->evidence->first_obstructed))
+		add_fault(trial->judgement, count == 0 && answer->stop == STOP_REFUSED ? VERDICT_UNSUPPORTED : VERDICT_SHORT, count, REG_PC);
+	trial->judgement->whole_stack = count == depth;
+}
+
+void judge_answer(const struct sample *sample, const struct evidence *evidence, const struct checker *checker,
+		  const struct arch_support *support, const struct answer *answer, struct judgement *judgement)
+{
+	static const enum verdict failures[] = {
+		[ANSWER_CRASH] = VERDICT_CRASH,
+		[ANSWER_HANG] = VERDICT_HANG,
+		[ANSWER_GARBAGE] = VERDICT_PROTOCOL_ERROR,
+	};
+
+	*judgement = (struct judgement){.verdict = VERDICT_PASS};
+	if (answer->kind == ANSWER_NOT_ASKED || sample->truth != TRUTH_KNOWN)
+		judgement->verdict = VERDICT_NOT_RUN;
+	else if (answer->kind != ANSWER_FRAMES)
+		add_fault(judgement, failures[answer->kind], 0, REG_PC);
+	else
+		judge_frames(&(struct trial){sample, evidence, checker, support, judgement, false}, answer);
+}

@@ -1,0 +1,46 @@
+/* What an unwinder did with one sample, given what the evidence allowed. docs/verdicts.md has the rules. */
+#pragma once
+
+#include "harness/judge/answer.h"
+#include "harness/judge/description.h"
+#include "harness/judge/evidence.h"
+
+/* Worst first. */
+enum verdict {
+	VERDICT_CRASH,
+	VERDICT_HANG,
+	VERDICT_PROTOCOL_ERROR,
+	VERDICT_WRONG_FRAME,
+	VERDICT_EXTRA_FRAME,
+	VERDICT_SHORT,
+	VERDICT_WRONG_REGISTER,
+	VERDICT_LOST_REGISTER,
+	VERDICT_UNSUPPORTED,
+	VERDICT_BAD_GUESS,
+	/* A finding about the checker, never a sample's verdict: right by CFI where nobody can be. */
+	VERDICT_DOUBT,
+	VERDICT_PASS,
+	VERDICT_NOT_RUN,
+	VERDICT_COUNT,
+	FAULT_KINDS = VERDICT_PASS,
+};
+
+extern const char *const verdict_names[VERDICT_COUNT];
+
+static inline bool verdict_names_register(enum verdict verdict)
+{
+	return verdict == VERDICT_WRONG_FRAME || verdict == VERDICT_WRONG_REGISTER || verdict == VERDICT_LOST_REGISTER;
+}
+
+struct judgement {
+	enum verdict verdict;
+	bool whole_stack; /* every pc, and every sp it gave, was right, whatever the evidence */
+	/* Every fault, by kind and register. A kind that names no register uses the pc's bit. */
+	struct regset faults[FAULT_KINDS];
+	/* Where the verdict's fault first shows. */
+	size_t frame;
+	int reg;
+};
+
+void judge_answer(const struct sample *sample, const struct evidence *evidence, const struct checker *checker,
+		  const struct arch_support *support, const struct answer *answer, struct judgement *judgement);

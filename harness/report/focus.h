@@ -1,0 +1,20 @@
+/* The one value that an explanation is about, and the sentence that says whose fault it is. */
+#pragma once
+
+#include "harness/report/explain.h"
+
+struct focus {
+	bool differs; /* else there is nothing to explain, and the first step is shown */
+	size_t frame; /* may be one past the true frames */
+	int reg;
+	bool reported; /* the unwinder gave a value */
+	uint64_t value;
+	enum evidence_kind obstacle;
+	size_t step; /* the frame whose row matters: where the obstacle begins, or the callee */
+	int step_reg;
+};
+
+struct focus focus_of(const struct explanation *e);
+
+/* The caller frees it. */
+char *focus_blame(const struct explanation *e, const struct focus *focus);

@@ -1,0 +1,17 @@
+/* Text in aligned columns. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+#include "harness/base/macros.h"
+
+struct table *table_create(void);
+void table_destroy(struct table *table);
+DEFINE_AUTO(table, table_destroy)
+
+/* Starts a row, and adds a cell to the latest. */
+void table_row(struct table *table);
+void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void table_print(const struct table *table, FILE *out, const char *indent);
