@@ -47,8 +47,8 @@ struct arch {
 	const struct reg *regs; /* the pc, sp, then the others by rising DWARF number */
 	int reg_count;
 
-	unsigned cfa_bias; /* the CFA minus the caller's sp */
-	unsigned red_zone; /* bytes below sp that signal delivery leaves alone */
+	unsigned cfa_bias;	     /* the CFA minus the caller's sp */
+	unsigned red_zone;	     /* bytes below sp that signal delivery leaves alone */
 	bool signs_return_addresses; /* CFI opcode 0x2d is DW_CFA_AARCH64_negate_ra_state */
 
 	const int *perf_regs; /* the DWARF number for each bit of a perf mask; NULL if no order */

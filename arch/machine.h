@@ -34,7 +34,7 @@ struct insn {
 struct reg_bank {
 	int dwarf, count;
 	int stub_number;
-	int g_offset; /* of the first in the stub's `g` reply, or NOT_IN_G */
+	int g_offset;	/* of the first in the stub's `g` reply, or NOT_IN_G */
 	uint8_t g_size; /* of each there */
 	uint8_t skip;	/* bytes before the part that is kept */
 };
@@ -46,8 +46,8 @@ struct syscall_numbers {
 
 struct machine {
 	const struct arch *arch;
-	const char *qemu;	     /* the program's name */
-	const char *register_reader; /* the core-register accessor that QEMU 7.2 exports */
+	const char *qemu;     /* the program's name */
+	const char *qemu_cpu; /* the prefix of the register accessors that QEMU 7.2 exports */
 
 	const struct reg_bank *banks;
 	size_t bank_count;

@@ -68,13 +68,13 @@ static inline unsigned regset_count(struct regset set)
 }
 
 /* The lowest member that is at least FROM, or -1. */
-static inline int regset_next(struct regset set, int from)
+static inline int regset_next(struct regset set, unsigned from)
 {
 	if (from < 64 && set.bits[0] >> from)
-		return from + __builtin_ctzll(set.bits[0] >> from);
+		return (int)from + __builtin_ctzll(set.bits[0] >> from);
 	from = from < 64 ? 0 : from - 64;
 	if (from < 64 && set.bits[1] >> from)
-		return 64 + from + __builtin_ctzll(set.bits[1] >> from);
+		return 64 + (int)from + __builtin_ctzll(set.bits[1] >> from);
 	return -1;
 }
 

@@ -14,5 +14,5 @@ corpus: $(FRESH_CORPUS) ## Record the committed corpus again
 conformance: all libdw $(RECORDINGS) ## Build and record the fixtures, and print every unwinder's score
 	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted $(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
 
-expectations: all libdw $(RECORDINGS) ## Rewrite corpus/expectations; new entries then need a reason
+expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason
 	@$(FRAMECHECK) expect $(EXPECT) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)

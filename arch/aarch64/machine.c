@@ -12,13 +12,15 @@ static enum insn_kind kind_of(uint32_t word)
 	if ((word & 0xfc000000) == 0x94000000) /* bl */
 		return INSN_CALL;
 	if ((word & 0xfe9f0000) == 0xd61f0000) { /* br, blr, ret, with or without authentication */
-		static const enum insn_kind kinds[] = {INSN_JUMP, INSN_CALL, INSN_RETURN, INSN_PLAIN};
+		static const enum insn_kind kinds[] = {INSN_JUMP, INSN_CALL, INSN_RETURN,
+						       INSN_PLAIN};
 
 		return kinds[word >> 21 & 3];
 	}
 	if ((word & 0xffe0001f) == 0xd4000001) /* svc */
 		return INSN_SYSCALL;
-	/* Exclusive accesses to one register or a pair; casp shares the class but has bit 31 clear. */
+	/* Exclusive accesses to one register or a pair; casp shares the class but has bit 31 clear.
+	 */
 	if ((word & 0x3fa00000) == 0x08000000 || (word & 0xbfa00000) == 0x88200000)
 		return word >> 22 & 1 ? INSN_LOAD_LINKED : INSN_STORE_CONDITIONAL;
 	return INSN_PLAIN;
@@ -32,7 +34,7 @@ static struct insn classify(const uint8_t *code)
 const struct machine machine_aarch64 = {
 	.arch = &arch_aarch64,
 	.qemu = "qemu-aarch64",
-	.register_reader = "aarch64_cpu_gdb_read_register",
+	.qemu_cpu = "aarch64",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
 	.classify = classify,

@@ -3,19 +3,19 @@
 extern const struct arch arch_ppc64le;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 8, 0}, /* r0-r31 */
-	{DWARF_PC, 1, 64, 256, 8, 0}, /* nip */
-	{65, 2, 67, 276, 8, 0}, /* lr, ctr */
-	{32, 32, 71, NOT_IN_G, 0, 0}, /* f0-f31 */
+	{0, 32, 0, 0, 8, 0},	       /* r0-r31 */
+	{DWARF_PC, 1, 64, 256, 8, 0},  /* nip */
+	{65, 2, 67, 276, 8, 0},	       /* lr, ctr */
+	{32, 32, 71, NOT_IN_G, 0, 0},  /* f0-f31 */
 	{77, 32, 104, NOT_IN_G, 0, 0}, /* v0-v31 */
-	{68, 1, 66, 272, 4, 0}, /* cr0 */
-	{69, 1, 66, 272, 4, 0}, /* cr1 */
-	{70, 1, 66, 272, 4, 0}, /* cr2 */
-	{71, 1, 66, 272, 4, 0}, /* cr3 */
-	{72, 1, 66, 272, 4, 0}, /* cr4 */
-	{73, 1, 66, 272, 4, 0}, /* cr5 */
-	{74, 1, 66, 272, 4, 0}, /* cr6 */
-	{75, 1, 66, 272, 4, 0}, /* cr7 */
+	{68, 1, 66, 272, 4, 0},	       /* cr0 */
+	{69, 1, 66, 272, 4, 0},	       /* cr1 */
+	{70, 1, 66, 272, 4, 0},	       /* cr2 */
+	{71, 1, 66, 272, 4, 0},	       /* cr3 */
+	{72, 1, 66, 272, 4, 0},	       /* cr4 */
+	{73, 1, 66, 272, 4, 0},	       /* cr5 */
+	{74, 1, 66, 272, 4, 0},	       /* cr6 */
+	{75, 1, 66, 272, 4, 0},	       /* cr7 */
 };
 
 static enum insn_kind kind_of(uint32_t word, bool conditional)
@@ -35,9 +35,11 @@ static enum insn_kind kind_of(uint32_t word, bool conditional)
 			return INSN_PLAIN;
 		return links ? INSN_CALL : extended == 16 ? INSN_RETURN : INSN_JUMP;
 	case 31:
-		if (extended == 20 || extended == 52 || extended == 84 || extended == 116 || extended == 276)
+		if (extended == 20 || extended == 52 || extended == 84 || extended == 116 ||
+		    extended == 276)
 			return INSN_LOAD_LINKED;
-		if (extended == 150 || extended == 182 || extended == 214 || extended == 694 || extended == 726)
+		if (extended == 150 || extended == 182 || extended == 214 || extended == 694 ||
+		    extended == 726)
 			return INSN_STORE_CONDITIONAL;
 		return INSN_PLAIN;
 	default:
@@ -56,7 +58,7 @@ static struct insn classify(const uint8_t *code)
 const struct machine machine_ppc64le = {
 	.arch = &arch_ppc64le,
 	.qemu = "qemu-ppc64le",
-	.register_reader = "ppc_cpu_gdb_read_register",
+	.qemu_cpu = "ppc",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
 	.classify = classify,

@@ -42,7 +42,7 @@ static struct insn classify(const uint8_t *code)
 const struct machine machine_riscv64 = {
 	.arch = &arch_riscv64,
 	.qemu = "qemu-riscv64",
-	.register_reader = "riscv_cpu_gdb_read_register",
+	.qemu_cpu = "riscv",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
 	.classify = classify,

@@ -5,6 +5,7 @@
 #define GUEST_SYS_EXIT_GROUP 248
 #define GUEST_SYS_MMAP 90
 #define GUEST_MAP_ANONYMOUS 0x20
+#define GUEST_RETURN_COLUMN "14"
 #define GUEST_MMAP_ARGUMENTS_IN_MEMORY
 
 #ifdef FRAME_POINTER
@@ -13,6 +14,12 @@
 #define FREE_FRAME_POINTER(X) X(r11, "r11")
 #endif
 
-#define PRESERVED_INTEGERS(X) X(r6, "r6") X(r7, "r7") X(r8, "r8") X(r9, "r9") X(r10, "r10") X(r12, "r12") X(r13, "r13") FREE_FRAME_POINTER(X)
-#define PRESERVED_FLOATS(X) X(f8, "f8") X(f9, "f9") X(f10, "f10") X(f11, "f11") X(f12, "f12") X(f13, "f13") X(f14, "f14") X(f15, "f15")
+/* clang-format off */
+#define PRESERVED_INTEGERS(X) \
+	X(r6, "r6") X(r7, "r7") X(r8, "r8") X(r9, "r9") X(r10, "r10") \
+	X(r12, "r12") X(r13, "r13") FREE_FRAME_POINTER(X)
+#define PRESERVED_FLOATS(X) \
+	X(f8, "f8") X(f9, "f9") X(f10, "f10") X(f11, "f11") X(f12, "f12") \
+	X(f13, "f13") X(f14, "f14") X(f15, "f15")
 #define FLOAT_CONSTRAINT "f"
+/* clang-format on */

@@ -2,43 +2,30 @@
 #include "arch/arch.h"
 
 static const struct reg regs[] = {
-	{"rip", 16, 8, ROLE_PC, 0},
-	{"rsp", 7, 8, ROLE_SP, 0},
-	{"rax", 0, 8, ROLE_SCRATCH, 0},
-	{"rdx", 1, 8, ROLE_SCRATCH, 0},
-	{"rcx", 2, 8, ROLE_SCRATCH, 0},
-	{"rbx", 3, 8, ROLE_PRESERVED, 0},
-	{"rsi", 4, 8, ROLE_SCRATCH, 0},
-	{"rdi", 5, 8, ROLE_SCRATCH, 0},
-	{"rbp", 6, 8, ROLE_PRESERVED, 0},
-	{"r8", 8, 8, ROLE_SCRATCH, 0},
-	{"r9", 9, 8, ROLE_SCRATCH, 0},
-	{"r10", 10, 8, ROLE_SCRATCH, 0},
-	{"r11", 11, 8, ROLE_SCRATCH, 0},
-	{"r12", 12, 8, ROLE_PRESERVED, 0},
-	{"r13", 13, 8, ROLE_PRESERVED, 0},
-	{"r14", 14, 8, ROLE_PRESERVED, 0},
-	{"r15", 15, 8, ROLE_PRESERVED, 0},
-	{"xmm0", 17, 8, ROLE_SCRATCH, 0},
-	{"xmm1", 18, 8, ROLE_SCRATCH, 0},
-	{"xmm2", 19, 8, ROLE_SCRATCH, 0},
-	{"xmm3", 20, 8, ROLE_SCRATCH, 0},
-	{"xmm4", 21, 8, ROLE_SCRATCH, 0},
-	{"xmm5", 22, 8, ROLE_SCRATCH, 0},
-	{"xmm6", 23, 8, ROLE_SCRATCH, 0},
-	{"xmm7", 24, 8, ROLE_SCRATCH, 0},
-	{"xmm8", 25, 8, ROLE_SCRATCH, 0},
-	{"xmm9", 26, 8, ROLE_SCRATCH, 0},
-	{"xmm10", 27, 8, ROLE_SCRATCH, 0},
-	{"xmm11", 28, 8, ROLE_SCRATCH, 0},
-	{"xmm12", 29, 8, ROLE_SCRATCH, 0},
-	{"xmm13", 30, 8, ROLE_SCRATCH, 0},
-	{"xmm14", 31, 8, ROLE_SCRATCH, 0},
+	{"rip", 16, 8, ROLE_PC, 0},	   {"rsp", 7, 8, ROLE_SP, 0},
+	{"rax", 0, 8, ROLE_SCRATCH, 0},	   {"rdx", 1, 8, ROLE_SCRATCH, 0},
+	{"rcx", 2, 8, ROLE_SCRATCH, 0},	   {"rbx", 3, 8, ROLE_PRESERVED, 0},
+	{"rsi", 4, 8, ROLE_SCRATCH, 0},	   {"rdi", 5, 8, ROLE_SCRATCH, 0},
+	{"rbp", 6, 8, ROLE_PRESERVED, 0},  {"r8", 8, 8, ROLE_SCRATCH, 0},
+	{"r9", 9, 8, ROLE_SCRATCH, 0},	   {"r10", 10, 8, ROLE_SCRATCH, 0},
+	{"r11", 11, 8, ROLE_SCRATCH, 0},   {"r12", 12, 8, ROLE_PRESERVED, 0},
+	{"r13", 13, 8, ROLE_PRESERVED, 0}, {"r14", 14, 8, ROLE_PRESERVED, 0},
+	{"r15", 15, 8, ROLE_PRESERVED, 0}, {"xmm0", 17, 8, ROLE_SCRATCH, 0},
+	{"xmm1", 18, 8, ROLE_SCRATCH, 0},  {"xmm2", 19, 8, ROLE_SCRATCH, 0},
+	{"xmm3", 20, 8, ROLE_SCRATCH, 0},  {"xmm4", 21, 8, ROLE_SCRATCH, 0},
+	{"xmm5", 22, 8, ROLE_SCRATCH, 0},  {"xmm6", 23, 8, ROLE_SCRATCH, 0},
+	{"xmm7", 24, 8, ROLE_SCRATCH, 0},  {"xmm8", 25, 8, ROLE_SCRATCH, 0},
+	{"xmm9", 26, 8, ROLE_SCRATCH, 0},  {"xmm10", 27, 8, ROLE_SCRATCH, 0},
+	{"xmm11", 28, 8, ROLE_SCRATCH, 0}, {"xmm12", 29, 8, ROLE_SCRATCH, 0},
+	{"xmm13", 30, 8, ROLE_SCRATCH, 0}, {"xmm14", 31, 8, ROLE_SCRATCH, 0},
 	{"xmm15", 32, 8, ROLE_SCRATCH, 0},
 };
 
 /* ax bx cx dx si di bp sp ip, flags and six segment registers, r8-r15 */
-static const int perf_regs[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, 8, 9, 10, 11, 12, 13, 14, 15};
+static const int perf_regs[] = {
+	0,  3,		2,	    1,		4,	    5,		6,	    7,
+	16, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE,
+	8,  9,		10,	    11,		12,	    13,		14,	    15};
 
 const struct arch arch_x86_64 = {
 	.name = "x86_64",

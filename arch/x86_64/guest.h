@@ -5,6 +5,7 @@
 #define GUEST_SYS_EXIT_GROUP 231
 #define GUEST_SYS_MMAP 9
 #define GUEST_MAP_ANONYMOUS 0x20
+#define GUEST_RETURN_COLUMN "16"
 
 #ifdef FRAME_POINTER
 #define FREE_FRAME_POINTER(X)
@@ -12,6 +13,10 @@
 #define FREE_FRAME_POINTER(X) X(rbp, "rbp")
 #endif
 
-#define PRESERVED_INTEGERS(X) X(rbx, "rbx") X(r12, "r12") X(r13, "r13") X(r14, "r14") X(r15, "r15") FREE_FRAME_POINTER(X)
-#define PRESERVED_FLOATS(X) 
+/* clang-format off */
+#define PRESERVED_INTEGERS(X) \
+	X(rbx, "rbx") X(r12, "r12") X(r13, "r13") X(r14, "r14") X(r15, "r15") \
+	FREE_FRAME_POINTER(X)
+#define PRESERVED_FLOATS(X)
 #define FLOAT_CONSTRAINT "x"
+/* clang-format on */

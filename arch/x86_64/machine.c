@@ -10,7 +10,8 @@ static const struct reg_bank banks[] = {
 
 static bool is_prefix(uint8_t byte)
 {
-	static const uint8_t legacy[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
+	static const uint8_t legacy[] = {0x26, 0x2e, 0x36, 0x3e, 0x64,
+					 0x65, 0x66, 0x67, 0xf2, 0xf3};
 
 	return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof(legacy));
 }
@@ -53,7 +54,7 @@ static struct insn classify(const uint8_t *code)
 const struct machine machine_x86_64 = {
 	.arch = &arch_x86_64,
 	.qemu = "qemu-x86_64",
-	.register_reader = "x86_cpu_gdb_read_register",
+	.qemu_cpu = "x86",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
 	.classify = classify,

@@ -67,8 +67,9 @@ static void start_tracing(void)
 	}
 	if (channel->settings.every == 1)
 		qemu_begin_stepping();
-	tracer = tracer_create(machine, (struct host_view){getpid(), qemu_guest_base()}, &channel->settings,
-			       encoder_create(channel_write, channel), &channel->counts);
+	tracer = tracer_create(machine, (struct host_view){getpid(), qemu_guest_base()},
+			       &channel->settings, encoder_create(channel_write, channel),
+			       &channel->counts);
 	channel->state = PLUGIN_RUNNING;
 }
 
@@ -87,7 +88,8 @@ static void on_translation(UNUSED qemu_plugin_id_t id, struct qemu_plugin_tb *tb
 		pcs[i] = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, i));
 	const size_t size = qemu_plugin_insn_size(qemu_plugin_tb_get_insn(tb, count - 1));
 
-	memcpy(code, (const void *)(uintptr_t)(qemu_guest_base() + pcs[count - 1]), MIN(size, sizeof(code)));
+	memcpy(code, (const void *)(uintptr_t)(qemu_guest_base() + pcs[count - 1]),
+	       MIN(size, sizeof(code)));
 	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, QEMU_PLUGIN_CB_R_REGS,
 					     tracer_block(tracer, pcs, (unsigned)count, code));
 }
@@ -97,9 +99,10 @@ static bool is_exec(int64_t number)
 	return number == machine->syscalls.execve || number == machine->syscalls.execveat;
 }
 
-static void on_syscall(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_t number, uint64_t address,
-		       uint64_t size, UNUSED uint64_t a3, UNUSED uint64_t a4, UNUSED uint64_t a5,
-		       UNUSED uint64_t a6, UNUSED uint64_t a7, UNUSED uint64_t a8)
+static void on_syscall(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_t number,
+		       uint64_t address, uint64_t size, UNUSED uint64_t a3, UNUSED uint64_t a4,
+		       UNUSED uint64_t a5, UNUSED uint64_t a6, UNUSED uint64_t a7,
+		       UNUSED uint64_t a8)
 {
 	vcpu.syscall_address = address & arch_word_mask(machine->arch);
 	vcpu.syscall_size = size & arch_word_mask(machine->arch);
@@ -107,7 +110,8 @@ static void on_syscall(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_
 		channel->counts.in_exec = true;
 }
 
-static void on_syscall_return(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_t number, int64_t result)
+static void on_syscall_return(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_t number,
+			      int64_t result)
 {
 	const struct syscall_numbers *syscalls = &machine->syscalls;
 	const uint64_t mapped = (uint64_t)result & arch_word_mask(machine->arch);
@@ -117,9 +121,13 @@ static void on_syscall_return(UNUSED qemu_plugin_id_t id, UNUSED unsigned index,
 	if (is_exec(number))
 		channel->counts.in_exec = false;
 	else if (number == syscalls->munmap || number == syscalls->mremap)
-		tracer_memory_changed(tracer, vcpu.syscall_address, vcpu.syscall_address + vcpu.syscall_size);
+		tracer_memory_changed(tracer, vcpu.syscall_address,
+				      vcpu.syscall_address + vcpu.syscall_size);
 	else if (number == syscalls->mmap)
-		tracer_memory_changed(tracer, mapped, syscalls->mmap_arguments_in_memory ? UINT64_MAX : mapped + vcpu.syscall_size);
+		tracer_memory_changed(tracer, mapped,
+				      syscalls->mmap_arguments_in_memory
+					      ? UINT64_MAX
+					      : mapped + vcpu.syscall_size);
 }
 
 static void on_thread_exit(UNUSED qemu_plugin_id_t id, unsigned index)
@@ -144,7 +152,18 @@ static void on_fork_in_child(void)
 	stop_stepping();
 }
 
-int qemu_plugin_install(qemu_plugin_id_t id, UNUSED const void *info, UNUSED int argc, UNUSED char **argv)
+#ifdef COVERAGE
+/* QEMU leaves through _exit(), which writes no counts. */
+void __gcov_dump(void);
+
+static void on_qemu_exit(UNUSED qemu_plugin_id_t id, UNUSED void *data)
+{
+	__gcov_dump();
+}
+#endif
+
+int qemu_plugin_install(qemu_plugin_id_t id, UNUSED const void *info, UNUSED int argc,
+			UNUSED char **argv)
 {
 	channel = channel_map(CHANNEL_FD);
 	const struct arch *arch = channel ? arch_by_name(channel->arch) : NULL;
@@ -158,6 +177,9 @@ int qemu_plugin_install(qemu_plugin_id_t id, UNUSED const void *info, UNUSED int
 	qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
 	qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
 	qemu_plugin_register_vcpu_exit_cb(id, on_thread_exit);
+#ifdef COVERAGE
+	qemu_plugin_register_atexit_cb(id, on_qemu_exit, NULL);
+#endif
 	channel->state = PLUGIN_LOADED;
 	return 0;
 }

@@ -2,14 +2,16 @@
 
 #include <dlfcn.h>
 #include <glib.h>
+#include <malloc.h>
 
 typedef int register_getter(void *state, GByteArray *bytes, int number);
+typedef int register_setter(void *state, uint8_t *bytes, int number);
 
 /* gdbstub.c's GDBRegisterState: a register set beyond the core one. */
 struct register_set {
 	int first, count;
 	register_getter *get;
-	void *set;
+	register_setter *set;
 	const char *xml;
 	struct register_set *next;
 };
@@ -18,8 +20,10 @@ struct register_set {
 struct source {
 	const struct reg_bank *bank;
 	register_getter *get;
-	bool takes_env; /* not the CPUState */
+	register_setter *set;
+	size_t state_offset; /* in the CPU, of what those two take */
 	int number;
+	size_t offset; /* in the CPU, of the value itself; 0 if only the getter can give it */
 };
 
 enum {
@@ -82,29 +86,82 @@ static size_t find_list_slot(struct fc_error *err)
 	return 0;
 }
 
-static void find_source(int index, register_getter *core, const struct register_set *sets)
+static void find_source(int index, struct source core, const struct register_set *sets)
 {
 	const struct reg_bank *bank = machine_bank(qemu.machine, index);
 	const int number = bank->stub_number + qemu.machine->arch->regs[index].dwarf - bank->dwarf;
 
-	qemu.sources[index] = (struct source){bank, core, false, number};
+	qemu.sources[index] = (struct source){bank, core.get, core.set, .number = number};
 	for (; sets; sets = sets->next) {
 		if (number >= sets->first && number < sets->first + sets->count)
-			qemu.sources[index] = (struct source){bank, sets->get, true, number - sets->first};
+			qemu.sources[index] = (struct source){
+				bank, sets->get, sets->set, qemu.env_offset, number - sets->first,
+				0};
 	}
+}
+
+static void call_getter(struct qemu_guest *guest, const struct source *source)
+{
+	guest->bytes->len = 0;
+	source->get(guest->cpu + source->state_offset, guest->bytes, source->number);
+}
+
+static uint64_t load_field(const char *cpu, size_t offset, size_t size)
+{
+	return load_uint((const uint8_t *)cpu + offset, size, G_BYTE_ORDER == G_BIG_ENDIAN);
 }
 
 static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
 {
 	struct qemu_guest *guest = (struct qemu_guest *)base;
+	const struct reg *table = qemu.machine->arch->regs;
 
 	regset_each (index, wanted) {
 		const struct source *source = &qemu.sources[index];
 
-		guest->bytes->len = 0;
-		source->get(guest->cpu + (source->takes_env ? qemu.env_offset : 0), guest->bytes, source->number);
-		guest_decode_reg(qemu.machine, index, source->bank, guest->bytes->data, guest->bytes->len, regs);
+		if (source->offset) {
+			regs_set(regs, index,
+				 load_field(guest->cpu, source->offset, table[index].size));
+		} else {
+			call_getter(guest, source);
+			guest_decode_reg(qemu.machine, index, source->bank, guest->bytes->data,
+					 guest->bytes->len, regs);
+		}
 	}
+}
+
+/* Writes a pattern through the setter. Returns what the getter makes of it: ppc's two disagree. */
+static uint64_t plant(struct qemu_guest *guest, int index, uint8_t seed)
+{
+	const struct source *source = &qemu.sources[index];
+	struct regs regs = {0};
+
+	call_getter(guest, source);
+	for (guint i = 0; i < guest->bytes->len; i++)
+		guest->bytes->data[i] = (uint8_t)(seed + 37 * i);
+	source->set(guest->cpu + source->state_offset, guest->bytes->data, source->number);
+	read_regs(&guest->guest, regset_of(index), &regs);
+	return regs.value[index];
+}
+
+/* A getter costs up to a hundred loads, so the place that follows two patterns is read instead. */
+static void find_field(struct qemu_guest *guest, int index)
+{
+	const size_t size = qemu.machine->arch->regs[index].size;
+	const size_t cpu_size = malloc_usable_size(guest->cpu);
+	g_autofree char *original = g_memdup2(guest->cpu, cpu_size);
+	const uint64_t first = plant(guest, index, 0x71);
+	size_t offset = qemu.env_offset;
+
+	while (offset + size <= cpu_size && load_field(guest->cpu, offset, size) != first)
+		offset += size;
+	const uint64_t second = plant(guest, index, 0xc4);
+
+	if (offset + size <= cpu_size && second != first &&
+	    load_field(guest->cpu, offset, size) == second)
+		qemu.sources[index].offset = offset;
+	memcpy(guest->cpu + qemu.env_offset, original + qemu.env_offset,
+	       cpu_size - qemu.env_offset);
 }
 
 static const uint8_t *view_memory(UNUSED struct guest *guest, uint64_t address, UNUSED size_t size)
@@ -127,29 +184,37 @@ void qemu_guest_destroy(struct guest *guest)
 	g_free(guest);
 }
 
-static bool reads_every_register(struct fc_error *err)
+static bool locate_registers(struct fc_error *err)
 {
 	const struct arch *arch = qemu.machine->arch;
 	struct guest *guest = qemu_guest_create();
 	struct regs regs = {0};
 
 	read_regs(guest, arch_all_regs(arch), &regs);
+	regset_each (index, regs.known) {
+		if (index != REG_PC && !arch->regs[index].field)
+			find_field((struct qemu_guest *)guest, index);
+	}
 	qemu_guest_destroy(guest);
 	int missing = regset_next(regset_minus(arch_all_regs(arch), regs.known), 0);
 
-	return missing < 0 || error_set(err, "its CPU has no register %s", arch->regs[missing].name);
+	return missing < 0 ||
+	       error_set(err, "its CPU has no register %s", arch->regs[missing].name);
 }
 
 bool qemu_probe(const struct machine *machine, struct fc_error *err)
 {
-	register_getter *core = symbol(machine->register_reader, err);
+	g_autofree char *getter = g_strconcat(machine->qemu_cpu, "_cpu_gdb_read_register", NULL);
+	g_autofree char *setter = g_strconcat(machine->qemu_cpu, "_cpu_gdb_write_register", NULL);
+	const struct source core = {.get = symbol(getter, err), .set = symbol(setter, err)};
 	const uintptr_t *guest_base = symbol("guest_base", err);
 	bool *has_xml = symbol("gdb_has_xml", err);
 
 	qemu.machine = machine;
 	qemu.singlestep = symbol("singlestep", err);
 	qemu.loop_exit_restore = symbol("cpu_loop_exit_restore", err);
-	if (!core || !guest_base || !has_xml || !qemu.singlestep || !qemu.loop_exit_restore)
+	if (!core.get || !core.set || !guest_base || !has_xml || !qemu.singlestep ||
+	    !qemu.loop_exit_restore)
 		return false;
 	void **cpu = current_cpu();
 	const size_t slot = find_list_slot(err);
@@ -163,7 +228,7 @@ bool qemu_probe(const struct machine *machine, struct fc_error *err)
 	*has_xml = true; /* as after a debugger read target.xml; the numbering depends on it */
 	for (int i = 0; i < machine->arch->reg_count; i++)
 		find_source(i, core, cpu[slot]);
-	return reads_every_register(err);
+	return locate_registers(err);
 }
 
 uint64_t qemu_guest_base(void)

@@ -1,6 +1,6 @@
 /*
- * QEMU 7.2 gives plugins no registers, but exports its own symbols. Everything that leans on them is
- * in this one file, and is used only after qemu_probe() has checked what it can.
+ * QEMU 7.2 gives plugins no registers, but exports its own symbols. Everything that leans on them
+ * is in this one file, and is used only after qemu_probe() has checked what it can.
  */
 #pragma once
 

@@ -9,7 +9,8 @@ struct channel *channel_map(int fd)
 
 	if (fstat(fd, &status) != 0 || status.st_size != sizeof(struct channel))
 		return NULL;
-	void *memory = mmap(NULL, sizeof(struct channel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *memory =
+		mmap(NULL, sizeof(struct channel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	return memory == MAP_FAILED ? NULL : memory;
 }

@@ -1,6 +1,7 @@
 /*
- * Shared memory between `record` and the plugin: settings go in; records and counts come out. Unlike
- * a pipe, the guest cannot close it, and what was written survives the guest's death or exec.
+ * Shared memory between `record` and the plugin: settings go in; records and counts come out.
+ * Unlike a pipe, the guest cannot close it, and what was written survives the guest's death or
+ * exec.
  */
 #pragma once
 
@@ -19,7 +20,7 @@ enum plugin_state {
 	PLUGIN_RUNNING,
 };
 
-struct channel {
+struct channel { // NOLINT(clang-analyzer-optin.performance.Padding): a cache line for each side
 	char arch[32];
 	struct tracer_settings settings;
 
@@ -37,8 +38,8 @@ struct channel *channel_map(int fd);
 void channel_unmap(struct channel *channel);
 DEFINE_AUTO(channel, channel_unmap)
 
-/* The plugin's record_sink. It waits while the ring is full. */
-void channel_write(void *channel, const uint8_t *record, size_t size);
+/* The plugin's record_sink, with a channel as context. It waits while the ring is full. */
+void channel_write(void *context, const uint8_t *record, size_t size);
 
 /* The next bytes to read, which stay until they are added to `consumed`. */
 size_t channel_peek(struct channel *channel, const uint8_t **bytes);

@@ -28,9 +28,9 @@ static uint64_t page_down(uint64_t address)
 }
 
 /*
- * Widens MAPPING, one page so far, to the executable segment it is part of, as a kernel would report
- * it. The host's own bounds will not do: it does not map guest code executable, and so merges it
- * with read-only neighbours.
+ * Widens MAPPING, one page so far, to the executable segment it is part of, as a kernel would
+ * report it. The host's own bounds will not do: it does not map guest code executable, and so
+ * merges it with read-only neighbours.
  */
 static bool widen_to_segment(struct code_mapping *mapping, const char *path)
 {
@@ -42,7 +42,8 @@ static bool widen_to_segment(struct code_mapping *mapping, const char *path)
 	for (size_t i = 0; image && !found && i < image->segment_count; i++) {
 		const GElf_Phdr *segment = &image->segments[i];
 		uint64_t first = page_down(segment->p_offset);
-		uint64_t end = page_down(segment->p_offset + segment->p_filesz + GUEST_PAGE_SIZE - 1);
+		uint64_t end =
+			page_down(segment->p_offset + segment->p_filesz + GUEST_PAGE_SIZE - 1);
 
 		found = segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
 			mapping->offset >= first && mapping->offset < end;
@@ -66,7 +67,8 @@ static const char *short_name(const struct codemap *map, const char *path)
 bool codemap_cover(struct codemap *map, uint64_t pc)
 {
 	for (guint i = 0; i < map->mappings->len; i++) {
-		const struct code_mapping *known = &g_array_index(map->mappings, struct code_mapping, i);
+		const struct code_mapping *known =
+			&g_array_index(map->mappings, struct code_mapping, i);
 
 		if (pc >= known->start && pc < known->end)
 			return false;
@@ -76,15 +78,16 @@ bool codemap_cover(struct codemap *map, uint64_t pc)
 
 	if (!host)
 		return false;
-	struct code_mapping mapping = {page_down(pc), page_down(pc) + GUEST_PAGE_SIZE, 0, host->inode};
+	struct code_mapping mapping = {page_down(pc), page_down(pc) + GUEST_PAGE_SIZE, 0,
+				       host->inode};
 
 	if (host->inode)
 		mapping.offset = host->offset + (mapping.start - host->start);
 	bool is_module = host->inode && widen_to_segment(&mapping, host->path);
 
 	g_array_append_val(map->mappings, mapping);
-	encoder_map(map->encoder, mapping.start, mapping.end, mapping.offset, short_name(map, host->path),
-		    is_module ? host->path : NULL, NULL);
+	encoder_map(map->encoder, mapping.start, mapping.end, mapping.offset,
+		    short_name(map, host->path), is_module ? host->path : NULL, NULL);
 	return true;
 }
 

@@ -7,7 +7,9 @@
 #include "generators/recorder/hostmaps.h"
 #include "harness/format/encoder.h"
 
-enum { GUEST_PAGE_SIZE = 4096 };
+enum {
+	GUEST_PAGE_SIZE = 4096
+};
 
 struct codemap {
 	const struct host_view *host;

@@ -19,6 +19,8 @@ static inline bool guest_decode_reg(const struct machine *machine, int index,
 
 	if (size < (size_t)bank->skip + reg->size)
 		return false;
-	regs_set(regs, index, load_uint(bytes + bank->skip, reg->size, machine->arch->big_endian) & reg_mask(reg));
+	regs_set(regs, index,
+		 load_uint(bytes + bank->skip, reg->size, machine->arch->big_endian) &
+			 reg_mask(reg));
 	return true;
 }

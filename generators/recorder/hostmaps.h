@@ -1,6 +1,6 @@
 /*
- * The guest's memory as the host's /proc/PID/maps shows it. QEMU maps guest files with mmap, so this
- * gives the file and offset behind an address whoever loaded it, with no sysroot to undo.
+ * The guest's memory as the host's /proc/PID/maps shows it. QEMU maps guest files with mmap, so
+ * this gives the file and offset behind an address whoever loaded it, with no sysroot to undo.
  */
 #pragma once
 

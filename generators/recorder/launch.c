@@ -33,13 +33,18 @@ static bool open_program(struct launch *launch, const char *name, struct fc_erro
 	if (fd < 0)
 		return error_set(err, "%s: %s; name a Linux ELF program", name, g_strerror(errno));
 	if (pread(fd, start, 2, 0) == 2 && memcmp(start, "#!", 2) == 0)
-		return error_set(err, "%s: a script, not an ELF file; record its interpreter with the script as argument", name);
+		return error_set(err,
+				 "%s: a script, not an ELF file; record its interpreter with the "
+				 "script as argument",
+				 name);
 	launch->image = image_open(fd, -1, err);
 	if (!launch->image) {
 		struct fc_error cause = *err;
 
-		return error_set(err, "%s: %s; name a Linux program for a target that 'framecheck doctor' lists",
-				 name, cause.message);
+		return error_set(
+			err,
+			"%s: %s; name a Linux program for a target that 'framecheck doctor' lists",
+			name, cause.message);
 	}
 	if (!launch->image->segment_count)
 		return error_set(err, "%s: an ELF file, but not a program; link it first", name);
@@ -74,12 +79,17 @@ static bool find_sysroot(struct launch *launch, struct fc_error *err)
 	const struct arch *arch = launch->machine->arch;
 
 	if (chosen && !g_file_test(chosen, G_FILE_TEST_IS_DIR))
-		return error_set(err, "--sysroot %s is not a folder; name the one that holds the guest's lib/", chosen);
+		return error_set(
+			err,
+			"--sysroot %s is not a folder; name the one that holds the guest's lib/",
+			chosen);
 	launch->sysroot = chosen ? g_canonicalize_filename(chosen, NULL) : cross_sysroot(arch);
 	if (loader && exists_below(launch->sysroot, loader))
 		return true;
 	if (loader && !exists_below("/", loader))
-		return error_set(err, "%s needs the loader %s, which is not in %s; run 'make setup ARCHES=%s' or pass --sysroot",
+		return error_set(err,
+				 "%s needs the loader %s, which is not in %s; run 'make setup "
+				 "ARCHES=%s' or pass --sysroot",
 				 launch->program, loader, launch->sysroot, arch->name);
 	if (!chosen)
 		g_clear_pointer(&launch->sysroot, g_free);
@@ -95,7 +105,10 @@ bool launch_init(struct launch *launch, const struct record_options *options, st
 
 	launch->qemu = g_find_program_in_path(qemu);
 	if (!launch->qemu)
-		return error_set(err, "%s is not installed; run 'make setup', install qemu-user, or name it with --qemu", qemu);
+		return error_set(err,
+				 "%s is not installed; run 'make setup', install qemu-user, or "
+				 "name it with --qemu",
+				 qemu);
 	return find_sysroot(launch, err);
 }
 

@@ -34,7 +34,8 @@ enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *e
 	const struct launch *launch = run->launch;
 	g_autofree char *plugin = home_path("framecheck-plugin.so");
 	AUTO_CLOSE int fd = memfd_create("framecheck-channel", MFD_CLOEXEC);
-	AUTO(channel) channel = fd >= 0 && ftruncate(fd, sizeof(*channel)) == 0 ? channel_map(fd) : NULL;
+	AUTO(channel)
+	channel = fd >= 0 && ftruncate(fd, sizeof(*channel)) == 0 ? channel_map(fd) : NULL;
 
 	if (!channel) {
 		error_format(err, "cannot share memory with the plugin: %s", g_strerror(errno));
@@ -53,12 +54,14 @@ enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *e
 	g_string_replace(option, ",", ",,", 0);
 	g_string_prepend(option, "file=");
 	child_pass_fd(&child_options, fd, CHANNEL_FD);
-	if (!launch_start(launch, (const char *[]){"-plugin", option->str, NULL}, &child_options, &run->qemu, err) ||
+	if (!launch_start(launch, (const char *[]){"-plugin", option->str, NULL}, &child_options,
+			  &run->qemu, err) ||
 	    !drain(run, channel, err))
 		return ENGINE_FAILED;
 	if (channel->state == PLUGIN_NOT_LOADED || channel->state == PLUGIN_REFUSED) {
 		error_format(err, "%s cannot run the plugin: %s", launch->qemu,
-			     channel->state == PLUGIN_REFUSED ? channel->refusal : "it did not load it");
+			     channel->state == PLUGIN_REFUSED ? channel->refusal
+							      : "it did not load it");
 		return ENGINE_UNAVAILABLE;
 	}
 	memcpy(run->counts, &channel->counts, sizeof(*run->counts));

@@ -11,9 +11,12 @@ static const char *compiler_of(Elf *elf)
 	size_t names;
 	GElf_Shdr header;
 
-	for (Elf_Scn *scn = NULL; elf_getshdrstrndx(elf, &names) == 0 && (scn = elf_nextscn(elf, scn));) {
-		const char *name = gelf_getshdr(scn, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-		Elf_Data *data = name && strcmp(name, ".comment") == 0 ? elf_getdata(scn, NULL) : NULL;
+	for (Elf_Scn *scn = NULL;
+	     elf_getshdrstrndx(elf, &names) == 0 && (scn = elf_nextscn(elf, scn));) {
+		const char *name =
+			gelf_getshdr(scn, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		Elf_Data *data =
+			name && strcmp(name, ".comment") == 0 ? elf_getdata(scn, NULL) : NULL;
 
 		if (data && data->d_buf) {
 			struct cursor c = cursor_over(data->d_buf, data->d_size, false);
@@ -25,7 +28,8 @@ static const char *compiler_of(Elf *elf)
 	return NULL;
 }
 
-static void describe_origin(struct writer *writer, const struct launch *launch, const struct record_result *result)
+static void describe_origin(struct writer *writer, const struct launch *launch,
+			    const struct record_result *result)
 {
 	const struct record_options *options = launch->options;
 	g_autofree char *program = g_path_get_basename(launch->program);
@@ -71,17 +75,21 @@ static bool is_same_file(const char *left, const char *right)
 {
 	struct stat a, b;
 
-	return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+	return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
 }
 
-static bool record_launched(const struct launch *launch, struct record_result *result, struct fc_error *err)
+static bool record_launched(const struct launch *launch, struct record_result *result,
+			    struct fc_error *err)
 {
 	const struct record_options *options = launch->options;
 
 	if (is_same_file(options->output, launch->program))
-		return error_set(err, "%s is the program itself; give -o another name", options->output);
-	AUTO(writer) writer = writer_create(options->output, launch->machine->arch, launch->machine->signature_mask,
-					    options->share_modules, err);
+		return error_set(err, "%s is the program itself; give -o another name",
+				 options->output);
+	AUTO(writer)
+	writer = writer_create(options->output, launch->machine->arch,
+			       launch->machine->signature_mask, options->share_modules, err);
 	struct engine_run run = {launch, writer, .counts = &result->counts};
 	bool ran = writer && run_engine(&run, result, err);
 
@@ -93,14 +101,16 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 	result->arch = launch->machine->arch;
 	result->samples = writer_sample_count(writer);
 	if (!result->samples)
-		return error_set(err, "%s %s before %s started; see its message above", launch->qemu, ending, launch->program);
+		return error_set(err, "%s %s before %s started; see its message above",
+				 launch->qemu, ending, launch->program);
 	g_snprintf(result->ending, sizeof(result->ending), "%s%s",
 		   result->counts.in_exec ? "called exec, and the new program " : "", ending);
 	describe_origin(writer, launch, result);
 	return writer_finish(writer, result->counts.instructions, err);
 }
 
-bool record_program(const struct record_options *options, struct record_result *result, struct fc_error *err)
+bool record_program(const struct record_options *options, struct record_result *result,
+		    struct fc_error *err)
 {
 	struct launch launch;
 

@@ -32,4 +32,5 @@ struct record_result {
 	char ending[128]; /* "exited with status 0" */
 };
 
-bool record_program(const struct record_options *options, struct record_result *result, struct fc_error *err);
+bool record_program(const struct record_options *options, struct record_result *result,
+		    struct fc_error *err);

@@ -16,7 +16,8 @@ void shadow_context_init(struct shadow_context *context, const struct machine *m
 		.host = host,
 		.preserved = arch_regs_with_role(machine->arch, ROLE_PRESERVED),
 		.encoder = encoder,
-		.reported_violations = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+		.reported_violations = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+							     (GDestroyNotify)g_bytes_unref, NULL),
 	};
 	g_mutex_init(&context->lock);
 }
@@ -37,7 +38,8 @@ static uint64_t read_reg(struct shadow *shadow, int index)
 	return regs.value[index];
 }
 
-void shadow_init(struct shadow *shadow, struct shadow_context *context, struct guest *guest, uint32_t tid)
+void shadow_init(struct shadow *shadow, struct shadow_context *context, struct guest *guest,
+		 uint32_t tid)
 {
 	*shadow = (struct shadow){context, guest, tid, g_ptr_array_new_with_free_func(g_free),
 				  .first_unsettled = NO_SAMPLE};
@@ -73,16 +75,20 @@ static bool on_own_stack(const struct shadow *shadow, uint64_t sp)
 /* Start-up code pops its arguments, and so raises the top. */
 static void raise_stack_top(struct shadow *shadow, uint64_t sp)
 {
-	enum { MOST_ARGUMENT_BYTES = 256 };
+	enum {
+		MOST_ARGUMENT_BYTES = 256
+	};
 
-	if (!shadow->depth && sp > shadow->stack_top && sp - shadow->stack_top <= MOST_ARGUMENT_BYTES)
+	if (!shadow->depth && sp > shadow->stack_top &&
+	    sp - shadow->stack_top <= MOST_ARGUMENT_BYTES)
 		shadow->stack_top = sp;
 }
 
 static void amend_unsettled(struct shadow *shadow, enum truth truth)
 {
 	g_mutex_lock(&shadow->context->lock);
-	encoder_amend_samples(shadow->context->encoder, shadow->tid, shadow->first_unsettled, truth);
+	encoder_amend_samples(shadow->context->encoder, shadow->tid, shadow->first_unsettled,
+			      truth);
 	g_mutex_unlock(&shadow->context->lock);
 	shadow->first_unsettled = NO_SAMPLE;
 }
@@ -96,7 +102,8 @@ static void lose_truth(struct shadow *shadow)
 	shadow->lost_depth = shadow->depth;
 }
 
-static bool link_confirms_call(struct shadow *shadow, const struct insn *call, uint64_t sp, uint64_t next)
+static bool link_confirms_call(struct shadow *shadow, const struct insn *call, uint64_t sp,
+			       uint64_t next)
 {
 	const struct arch *arch = shadow->context->machine->arch;
 
@@ -145,7 +152,8 @@ static void amend_frame(struct shadow *shadow, struct shadow_frame *frame)
  * A value that a callee destroyed is gone for the outer frames that held it too, unless one of them
  * saved it. That shows only when they return, which they may never do, so they are marked now.
  */
-static void spread_violation(struct shadow *shadow, const struct shadow_frame *origin, struct regset lost)
+static void spread_violation(struct shadow *shadow, const struct shadow_frame *origin,
+			     struct regset lost)
 {
 	for (size_t i = shadow->depth - 1; i-- > 0 && regset_any(lost);) {
 		struct shadow_frame *frame = frame_at(shadow, i);
@@ -163,7 +171,8 @@ static void spread_violation(struct shadow *shadow, const struct shadow_frame *o
 
 static void report_violation(struct shadow *shadow, const struct violation *violation)
 {
-	const uint64_t key[] = {violation->return_pc, violation->regs.bits[0], violation->regs.bits[1]};
+	const uint64_t key[] = {violation->return_pc, violation->regs.bits[0],
+				violation->regs.bits[1]};
 
 	if (g_hash_table_add(shadow->context->reported_violations, g_bytes_new(key, sizeof(key))))
 		encoder_violation(shadow->context->encoder, violation);
@@ -183,7 +192,8 @@ static void check_preserved(struct shadow *shadow, uint64_t return_pc)
 	}
 	if (!regset_any(regset_or(changed, frame->violated)))
 		return;
-	struct violation own = {shadow->tid, frame->callee_pc, return_pc, regset_minus(changed, frame->violated)};
+	struct violation own = {shadow->tid, frame->callee_pc, return_pc,
+				regset_minus(changed, frame->violated)};
 
 	g_mutex_lock(&shadow->context->lock);
 	if (regset_any(own.regs))
@@ -196,7 +206,8 @@ static void check_preserved(struct shadow *shadow, uint64_t return_pc)
 
 static bool returns_to(const struct shadow *shadow, size_t index, uint64_t pc, uint64_t sp)
 {
-	return frame_at(shadow, index)->recorded.regs.value[REG_PC] == pc && sp_at(shadow, index) == sp;
+	return frame_at(shadow, index)->recorded.regs.value[REG_PC] == pc &&
+	       sp_at(shadow, index) == sp;
 }
 
 static void pop_to(struct shadow *shadow, size_t depth)
@@ -240,8 +251,9 @@ static void follow_exit(struct shadow *shadow, const struct site *to, uint64_t s
 /* An indirect jump that keeps its frame: a tail call, a PLT stub or a switch. */
 static bool stays_in_frame(const struct shadow *shadow, uint64_t sp)
 {
-	return !shadow->depth || (on_own_stack(shadow, sp) &&
-				  sp + shadow->context->machine->call_push <= sp_at(shadow, shadow->depth - 1));
+	return !shadow->depth ||
+	       (on_own_stack(shadow, sp) &&
+		sp + shadow->context->machine->call_push <= sp_at(shadow, shadow->depth - 1));
 }
 
 bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to)
@@ -294,8 +306,10 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 		.frame_count = shadow->depth,
 	};
 
-	shadow->guest->read_regs(shadow->guest,
-				 regset_minus(arch_all_regs(shadow->context->machine->arch), regset_of(REG_PC)), &regs);
+	shadow->guest->read_regs(
+		shadow->guest,
+		regset_minus(arch_all_regs(shadow->context->machine->arch), regset_of(REG_PC)),
+		&regs);
 	regs_set(&regs, REG_PC, pc);
 	sample.segment_count = view_live_stack(shadow, regs.value[REG_SP], &sample.segments[0]);
 	sample.truth = shadow->lost || !sample.segment_count ? TRUTH_LOST : TRUTH_KNOWN;

@@ -38,7 +38,8 @@ void shadow_context_init(struct shadow_context *context, const struct machine *m
 void shadow_context_deinit(struct shadow_context *context);
 
 /* At the thread's first instruction. */
-void shadow_init(struct shadow *shadow, struct shadow_context *context, struct guest *guest, uint32_t tid);
+void shadow_init(struct shadow *shadow, struct shadow_context *context, struct guest *guest,
+		 uint32_t tid);
 void shadow_deinit(struct shadow *shadow);
 
 /* Accounts for the transfer that ended FROM and led to TO. True if it was a call. */

@@ -9,20 +9,25 @@
 #include "harness/base/interrupt.h"
 #include "harness/base/io.h"
 
-enum { MOST_BYTES_A_REQUEST = 2000 };
+enum {
+	MOST_BYTES_A_REQUEST = 2000
+};
 
 bool stub_init(struct stub *stub, struct fc_error *err)
 {
 	g_autoptr(GError) error = NULL;
 
-	*stub = (struct stub){.fd = -1, .reply = g_string_new(NULL), .folder = g_dir_make_tmp("framecheck-XXXXXX", &error)};
+	*stub = (struct stub){.fd = -1,
+			      .reply = g_string_new(NULL),
+			      .folder = g_dir_make_tmp("framecheck-XXXXXX", &error)};
 	if (!stub->folder)
 		return error_set(err, "%s; set TMPDIR to a folder you can write", error->message);
 	stub->socket_path = g_build_filename(stub->folder, "stub", NULL);
 	interrupt_watch_path(stub->folder);
 	interrupt_watch_path(stub->socket_path);
 	return strlen(stub->socket_path) < sizeof((struct sockaddr_un){0}.sun_path) ||
-	       error_set(err, "%s is too long for a socket; set TMPDIR to a shorter path", stub->socket_path);
+	       error_set(err, "%s is too long for a socket; set TMPDIR to a shorter path",
+			 stub->socket_path);
 }
 
 void stub_deinit(struct stub *stub)
@@ -52,13 +57,16 @@ bool stub_connect(struct stub *stub, struct child *qemu, struct fc_error *err)
 		if (child_wait(qemu, 2)) {
 			g_autofree char *ending = child_describe_status(qemu->status);
 
-			return error_set(err, "QEMU %s before the program started; see its message above", ending);
+			return error_set(
+				err, "QEMU %s before the program started; see its message above",
+				ending);
 		}
 	}
 	return true;
 }
 
-/* A packet is $DATA#CC. Acknowledgements before it are skipped, and the socket needs no checksum. */
+/* A packet is $DATA#CC. Acknowledgements before it are skipped, and the socket needs no checksum.
+ */
 static bool receive(struct stub *stub)
 {
 	struct buffer *input = &stub->input;
@@ -85,7 +93,8 @@ static bool receive(struct stub *stub)
 
 const char *stub_request(struct stub *stub, const char *format, ...)
 {
-	/* QEMU ignores a stray '+', so the last reply's acknowledgement can travel with this request. */
+	/* QEMU ignores a stray '+', so the last reply's acknowledgement can travel with this
+	 * request. */
 	g_autoptr(GString) packet = g_string_new("+$");
 	uint8_t checksum = 0;
 	va_list args;
@@ -97,7 +106,8 @@ const char *stub_request(struct stub *stub, const char *format, ...)
 		checksum += (uint8_t)packet->str[i];
 	g_string_append_printf(packet, "#%02x", checksum);
 	g_string_truncate(stub->reply, 0);
-	stub->closed = stub->closed || !io_write_all(stub->fd, packet->str, packet->len) || !receive(stub);
+	stub->closed =
+		stub->closed || !io_write_all(stub->fd, packet->str, packet->len) || !receive(stub);
 	return stub->reply->str;
 }
 
@@ -109,7 +119,8 @@ bool stub_reply_bytes(const struct stub *stub, struct buffer *bytes)
 	if (!reply->len || reply->len % 2)
 		return false;
 	for (size_t i = 0; i < reply->len; i += 2) {
-		int high = g_ascii_xdigit_value(reply->str[i]), low = g_ascii_xdigit_value(reply->str[i + 1]);
+		int high = g_ascii_xdigit_value(reply->str[i]),
+		    low = g_ascii_xdigit_value(reply->str[i + 1]);
 
 		if (high < 0 || low < 0)
 			return false;
@@ -130,7 +141,8 @@ bool stub_read_memory(struct stub *stub, uint64_t address, size_t size, struct b
 	return true;
 }
 
-bool stub_read_object(struct stub *stub, const char *object, const char *annex, struct buffer *bytes)
+bool stub_read_object(struct stub *stub, const char *object, const char *annex,
+		      struct buffer *bytes)
 {
 	for (const size_t start = bytes->size;;) {
 		const char *reply = stub_request(stub, "qXfer:%s:read:%s:%zx,%x", object, annex,
@@ -139,7 +151,8 @@ bool stub_read_object(struct stub *stub, const char *object, const char *annex, 
 		if (*reply != 'm' && *reply != 'l')
 			return false;
 		for (size_t i = 1; i < stub->reply->len; i++)
-			buffer_put_uint(bytes, 1, (uint8_t)(reply[i] == '}' ? reply[++i] ^ 0x20 : reply[i]));
+			buffer_put_uint(bytes, 1,
+					(uint8_t)(reply[i] == '}' ? reply[++i] ^ 0x20 : reply[i]));
 		if (*reply == 'l')
 			return true;
 	}

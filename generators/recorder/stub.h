@@ -30,4 +30,5 @@ bool stub_reply_bytes(const struct stub *stub, struct buffer *bytes);
 
 /* Both append to BYTES. */
 bool stub_read_memory(struct stub *stub, uint64_t address, size_t size, struct buffer *bytes);
-bool stub_read_object(struct stub *stub, const char *object, const char *annex, struct buffer *bytes);
+bool stub_read_object(struct stub *stub, const char *object, const char *annex,
+		      struct buffer *bytes);

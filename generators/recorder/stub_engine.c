@@ -6,7 +6,10 @@
 #include "generators/recorder/stub_guest.h"
 
 /* The longest run from a load-linked to its store-conditional that is treated as one sequence. */
-enum { MAX_ATOMIC_STEPS = 32, GDB_SIGTRAP = 5 };
+enum {
+	MAX_ATOMIC_STEPS = 32,
+	GDB_SIGTRAP = 5
+};
 
 struct session {
 	struct engine_run *run;
@@ -23,7 +26,8 @@ static void feed_writer(void *context, const uint8_t *record, size_t size)
 	struct session *session = context;
 
 	if (!session->writer_failed)
-		session->writer_failed = !writer_feed(session->run->writer, record, size, session->err);
+		session->writer_failed =
+			!writer_feed(session->run->writer, record, size, session->err);
 }
 
 static uint64_t entry_point(struct session *session)
@@ -34,7 +38,8 @@ static uint64_t entry_point(struct session *session)
 
 	stub_read_object(&session->stub, "auxv", "", &auxv);
 	for (struct cursor c = cursor_over(auxv.bytes, auxv.size, arch->big_endian); c.left;) {
-		uint64_t type = cursor_uint(&c, arch->word_size), value = cursor_uint(&c, arch->word_size);
+		uint64_t type = cursor_uint(&c, arch->word_size),
+			 value = cursor_uint(&c, arch->word_size);
 
 		if (type == AT_ENTRY)
 			entry = value;
@@ -62,11 +67,14 @@ static bool find_guest_base(struct session *session, struct host_view *host)
 		const struct host_map *map = &g_array_index(maps, struct host_map, i);
 
 		if (strcmp(map->path, path) == 0) {
-			host->guest_base = map->start - map->offset + segment->p_offset - (bias + segment->p_vaddr);
+			host->guest_base = map->start - map->offset + segment->p_offset -
+					   (bias + segment->p_vaddr);
 			return true;
 		}
 	}
-	return error_set(session->err, "%s is not among QEMU's mappings in /proc/%d/maps; --qemu must name QEMU itself or exec it",
+	return error_set(session->err,
+			 "%s is not among QEMU's mappings in /proc/%d/maps; --qemu must name QEMU "
+			 "itself or exec it",
 			 launch->program, host->pid);
 }
 
@@ -90,11 +98,13 @@ static void step(struct session *session, const struct block *block)
 		g_free(session->atomic_start);
 		session->atomic_start = g_strdup(stub_request(stub, "g"));
 		session->atomic_steps = 0;
-	} else if (kind != INSN_STORE_CONDITIONAL && (kind != INSN_PLAIN || ++session->atomic_steps > MAX_ATOMIC_STEPS)) {
+	} else if (kind != INSN_STORE_CONDITIONAL &&
+		   (kind != INSN_PLAIN || ++session->atomic_steps > MAX_ATOMIC_STEPS)) {
 		g_clear_pointer(&session->atomic_start, g_free);
 	}
 	if (kind == INSN_STORE_CONDITIONAL && session->atomic_start) {
-		/* Stepping has lost the reservation, so the whole sequence runs again at full speed. */
+		/* Stepping has lost the reservation, so the whole sequence runs again at full
+		 * speed. */
 		stub_request(stub, "G%s", session->atomic_start);
 		g_clear_pointer(&session->atomic_start, g_free);
 		run_to(stub, block->last_pc + block->last.size);
@@ -116,7 +126,8 @@ static int stop_signal(const struct stub *stub)
 		       : 0;
 }
 
-static bool follow(struct session *session, struct tracer *tracer, struct traced_thread *thread, uint64_t pc)
+static bool follow(struct session *session, struct tracer *tracer, struct traced_thread *thread,
+		   uint64_t pc)
 {
 	struct stub *stub = &session->stub;
 	uint8_t code[MAX_INSN_SIZE];
@@ -129,14 +140,26 @@ static bool follow(struct session *session, struct tracer *tracer, struct traced
 		if (session->writer_failed)
 			return false;
 		if (session->guest.unreadable)
-			return error_set(session->err, "QEMU's stub did not give register %s; use --engine plugin", session->guest.unreadable);
-		step(session, block);
+			return error_set(
+				session->err,
+				"QEMU's stub did not give register %s; use --engine plugin",
+				session->guest.unreadable);
+		/* A trap instruction stops as a step does. Only running on tells it from a loop in
+		 * place. */
+		const bool stuck = session->guest.unchanged && block->last.kind != INSN_SYSCALL;
+
+		if (stuck)
+			stub_request(stub, "c");
+		else
+			step(session, block);
 		int signal = stop_signal(stub);
 
-		if (signal && signal != GDB_SIGTRAP) {
+		if (signal && (signal != GDB_SIGTRAP || stuck)) {
 			stub_request(stub, "vCont;S%02x", signal);
 			if (stop_signal(stub))
-				return error_set(session->err, "the program handles a signal, which the gdb engine cannot follow");
+				return error_set(session->err,
+						 "the program handles a signal, which the gdb "
+						 "engine cannot follow");
 		}
 		if (!stop_signal(stub))
 			return true;
@@ -157,7 +180,8 @@ static bool trace(struct session *session)
 	if (!find_guest_base(session, &host))
 		return false;
 	struct encoder *encoder = encoder_create(feed_writer, session);
-	struct tracer *tracer = tracer_create(run->launch->machine, host, &run->launch->options->settings, encoder, run->counts);
+	struct tracer *tracer = tracer_create(
+		run->launch->machine, host, &run->launch->options->settings, encoder, run->counts);
 	const uint64_t pc = stub_guest_refresh(&session->guest);
 	struct traced_thread *thread = traced_thread_create(tracer, &session->guest.guest);
 	bool followed = follow(session, tracer, thread, pc);
@@ -173,10 +197,11 @@ enum engine_outcome stub_engine_run(struct engine_run *run, struct fc_error *err
 	struct session session = {.run = run, .err = err};
 
 	stub_guest_init(&session.guest, &session.stub, run->launch->machine);
-	bool done = stub_init(&session.stub, err) &&
-		    launch_start(run->launch, (const char *[]){"-g", session.stub.socket_path, NULL},
-				 &(struct child_options){0}, &run->qemu, err) &&
-		    stub_connect(&session.stub, &run->qemu, err) && trace(&session);
+	bool done =
+		stub_init(&session.stub, err) &&
+		launch_start(run->launch, (const char *[]){"-g", session.stub.socket_path, NULL},
+			     &(struct child_options){0}, &run->qemu, err) &&
+		stub_connect(&session.stub, &run->qemu, err) && trace(&session);
 
 	if (!done)
 		child_kill(&run->qemu);

@@ -18,7 +18,8 @@ static bool fetch_reg(struct stub_guest *guest, int index)
 	} else {
 		cursor_bytes(&bytes, (uint64_t)bank->g_offset + (uint64_t)position * bank->g_size);
 	}
-	bool decoded = bytes.at && guest_decode_reg(guest->machine, index, bank, bytes.at, bytes.left, &guest->cached);
+	bool decoded = bytes.at && guest_decode_reg(guest->machine, index, bank, bytes.at,
+						    bytes.left, &guest->cached);
 
 	buffer_deinit(&single);
 	return decoded;
@@ -26,7 +27,8 @@ static bool fetch_reg(struct stub_guest *guest, int index)
 
 static uint64_t reg_value(struct stub_guest *guest, int index)
 {
-	if (!regset_has(guest->cached.known, index) && !fetch_reg(guest, index) && !guest->unreadable)
+	if (!regset_has(guest->cached.known, index) && !fetch_reg(guest, index) &&
+	    !guest->unreadable)
 		guest->unreadable = guest->machine->arch->regs[index].name;
 	return guest->cached.value[index];
 }
@@ -51,7 +53,9 @@ static const uint8_t *view_memory(struct guest *base, uint64_t address, size_t s
 
 void stub_guest_init(struct stub_guest *guest, struct stub *stub, const struct machine *machine)
 {
-	*guest = (struct stub_guest){{read_regs, view_memory}, stub, machine,
+	*guest = (struct stub_guest){{read_regs, view_memory},
+				     stub,
+				     machine,
 				     .views = g_ptr_array_new_with_free_func(free)};
 }
 
@@ -65,9 +69,14 @@ uint64_t stub_guest_refresh(struct stub_guest *guest)
 {
 	g_ptr_array_set_size(guest->views, 0);
 	guest->cached.known = (struct regset){0};
-	guest->core.size = 0;
+	struct buffer before = guest->core;
+
+	guest->core = (struct buffer){0};
 	stub_request(guest->stub, "g");
-	stub_reply_bytes(guest->stub, &guest->core);
+	guest->unchanged = stub_reply_bytes(guest->stub, &guest->core) &&
+			   before.size == guest->core.size &&
+			   memcmp(before.bytes, guest->core.bytes, before.size) == 0;
+	buffer_deinit(&before);
 	return reg_value(guest, REG_PC);
 }
 

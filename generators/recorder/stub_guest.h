@@ -9,6 +9,7 @@ struct stub_guest {
 	struct stub *stub;
 	const struct machine *machine;
 	struct buffer core; /* the `g` reply at this stop */
+	bool unchanged;	    /* it is the same as at the previous stop */
 	struct regs cached;
 	GPtrArray *views;
 	const char *unreadable; /* the first register that QEMU would not give, or NULL */

@@ -1,6 +1,8 @@
 #include "generators/recorder/tracer.h"
 
-enum { COUNT_EVERY = 4096 };
+enum {
+	COUNT_EVERY = 4096
+};
 
 static guint block_hash(const void *data)
 {
@@ -14,8 +16,9 @@ static gboolean block_equal(const void *left, const void *right)
 {
 	const struct block *a = left, *b = right;
 
-	return a->count == b->count && a->last.kind == b->last.kind && a->last.size == b->last.size &&
-	       a->last.conditional == b->last.conditional && a->last.link == b->last.link &&
+	return a->count == b->count && a->last.kind == b->last.kind &&
+	       a->last.size == b->last.size && a->last.conditional == b->last.conditional &&
+	       a->last.link == b->last.link &&
 	       memcmp(a->sites, b->sites, a->count * sizeof(void *)) == 0;
 }
 
@@ -58,7 +61,8 @@ static struct site *site_at(struct tracer *tracer, uint64_t pc)
 	return site;
 }
 
-struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned count, const uint8_t *last_code)
+struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned count,
+			   const uint8_t *last_code)
 {
 	g_autofree struct block *block = g_malloc0(sizeof(*block) + count * sizeof(void *));
 
@@ -86,7 +90,8 @@ static void forget_code(void *context, uint64_t start, uint64_t end)
 	GHashTableIter iter;
 	struct site *site;
 
-	for (g_hash_table_iter_init(&iter, tracer->sites); g_hash_table_iter_next(&iter, (void **)&site, NULL);) {
+	for (g_hash_table_iter_init(&iter, tracer->sites);
+	     g_hash_table_iter_next(&iter, (void **)&site, NULL);) {
 		if (site->pc >= start && site->pc < end)
 			*site = (struct site){.pc = site->pc};
 	}
@@ -148,10 +153,12 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 		codemap_cover(&tracer->codemap, block->start);
 		codemap_cover(&tracer->codemap, block->last_pc);
 	}
-	if (every == EVERY_NEW ? has_new_site(block, 1)
-			       : (thread->until_sample ? thread->until_sample : every) < block->count)
+	if (every == EVERY_NEW
+		    ? has_new_site(block, 1)
+		    : (thread->until_sample ? thread->until_sample : every) < block->count)
 		return false;
-	if (every == EVERY_NEW ? thread->at_new_call || !block->sites[0]->sampled : !thread->until_sample) {
+	if (every == EVERY_NEW ? thread->at_new_call || !block->sites[0]->sampled
+			       : !thread->until_sample) {
 		shadow_sample(&thread->shadow, block->start);
 		thread->until_sample = every;
 	}
@@ -172,7 +179,8 @@ bool traced_thread_enter(struct traced_thread *thread, struct block *block)
 		if (block->count == 1 && block->start == previous->last_pc &&
 		    previous->last.kind != INSN_CALL && previous->last.kind != INSN_RETURN)
 			return true;
-		if (previous->last.kind != INSN_PLAIN && shadow_follow(&thread->shadow, previous, block->sites[0])) {
+		if (previous->last.kind != INSN_PLAIN &&
+		    shadow_follow(&thread->shadow, previous, block->sites[0])) {
 			struct site *call = previous->sites[previous->count - 1];
 
 			thread->at_new_call = !call->call_sampled;

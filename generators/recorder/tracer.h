@@ -6,7 +6,9 @@
 #include "generators/recorder/codemap.h"
 #include "generators/recorder/shadow.h"
 
-enum { EVERY_NEW = 0 };
+enum {
+	EVERY_NEW = 0
+};
 
 /* Plain data, because it crosses into the plugin through shared memory. */
 struct tracer_settings {
@@ -46,7 +48,8 @@ struct tracer *tracer_create(const struct machine *machine, struct host_view hos
 void tracer_destroy(struct tracer *tracer);
 
 /* The block of COUNT instructions at PCS. LAST_CODE holds MAX_INSN_SIZE bytes. */
-struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned count, const uint8_t *last_code);
+struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned count,
+			   const uint8_t *last_code);
 
 /* After a system call that may have unmapped or replaced code in [START, END). */
 void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end);

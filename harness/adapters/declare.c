@@ -7,8 +7,9 @@ extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
 
 void declare_host(struct kit_reply *reply)
 {
-	const struct arch *host = arch_by_elf(__ehdr_start.e_machine, __ehdr_start.e_ident[EI_CLASS],
-					      __ehdr_start.e_ident[EI_DATA]);
+	const struct arch *host =
+		arch_by_elf(__ehdr_start.e_machine, __ehdr_start.e_ident[EI_CLASS],
+			    __ehdr_start.e_ident[EI_DATA]);
 
 	kit_declare(reply, "host", host ? host->name : "unknown");
 }

@@ -45,9 +45,11 @@ static void *fenced_take(struct fenced *area, size_t size)
 {
 	if (!area->start || size > area->size) {
 		const size_t page = page_size(), room = (size + size / 2 + page) / page * page;
-		uint8_t *memory = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		uint8_t *memory =
+			mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-		if (memory == MAP_FAILED || mprotect(memory + page, room, PROT_READ | PROT_WRITE) != 0) {
+		if (memory == MAP_FAILED ||
+		    mprotect(memory + page, room, PROT_READ | PROT_WRITE) != 0) {
 			perror("adapter: cannot map a buffer");
 			exit(2);
 		}
@@ -190,7 +192,9 @@ static const char *handle_all(struct server *server, struct buffer *input)
 
 int kit_serve(const struct kit_adapter *adapter)
 {
-	enum { READ_SIZE = 1 << 18 };
+	enum {
+		READ_SIZE = 1 << 18
+	};
 	struct server server = {.adapter = adapter};
 	struct buffer input = {0};
 	const char *problem = NULL;
@@ -202,7 +206,8 @@ int kit_serve(const struct kit_adapter *adapter)
 			input.size += (size_t)count;
 			problem = handle_all(&server, &input);
 		} else if (count < 0 && errno != EINTR) {
-			problem = "cannot read descriptor 3; run this through 'framecheck check --unwinder'";
+			problem = "cannot read descriptor 3; run this through 'framecheck check "
+				  "--unwinder'";
 		}
 	}
 	if (problem)

@@ -1,6 +1,7 @@
 /*
- * The adapter's side of the protocol, for adapters in C. It needs libc only. Each of a sample's three
- * buffers ends at an inaccessible page, so that an over-read is a crash without any sanitizer.
+ * The adapter's side of the protocol, for adapters in C. It needs libc only. Each of a sample's
+ * three buffers ends at an inaccessible page, so that an over-read is a crash without any
+ * sanitizer.
  */
 #pragma once
 

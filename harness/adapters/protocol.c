@@ -5,7 +5,8 @@ const char *const stop_reason_names[STOP_REASON_COUNT] = {
 	"loop",	    "bad-cfi",	    "frame-limit", "error",  "refused",
 };
 
-const char *const frame_method_names[METHOD_COUNT] = {"unstated", "registers", "cfi", "known-code", "guess"};
+const char *const frame_method_names[METHOD_COUNT] = {"unstated", "registers", "cfi", "known-code",
+						      "guess"};
 
 size_t message_begin(struct buffer *out, enum message_type type)
 {
@@ -108,7 +109,8 @@ struct sample_message message_read_sample_head(struct cursor *c)
 	sample.stack_size = cursor_u32(c);
 	sample.arch = cursor_string(c);
 	if (sample.stack_misalignment > 7 ||
-	    8 * (uint64_t)sample.n_regs + 4 * (uint64_t)sample.n_regs_mapping + sample.stack_size > c->left)
+	    8 * (uint64_t)sample.n_regs + 4 * (uint64_t)sample.n_regs_mapping + sample.stack_size >
+		    c->left)
 		cursor_fail(c);
 	return sample;
 }

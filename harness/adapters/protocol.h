@@ -63,7 +63,7 @@ struct sample_message {
 	uint32_t perf_abi;    /* 0 unless the registers are in perf's order */
 	uint64_t perf_mask;
 	uint64_t signature_mask;
-	uint64_t module_address; /* inside the module to take the architecture from */
+	uint64_t module_address;     /* inside the module to take the architecture from */
 	uint32_t stack_misalignment; /* bytes to leave free after the stack's buffer, 0 to 7 */
 	const char *arch;
 	size_t n_regs, n_regs_mapping, stack_size;

@@ -75,7 +75,8 @@ static void on_exit_message(uint32_t pid)
 static bool report_frame(const struct fc_frame *frame, void *arg)
 {
 	struct report *report = arg;
-	bool more = kit_frame(report->reply, fc_frame_pc(frame), report->started ? METHOD_CFI : METHOD_REGISTERS);
+	bool more = kit_frame(report->reply, fc_frame_pc(frame),
+			      report->started ? METHOD_CFI : METHOD_REGISTERS);
 	uint64_t value;
 
 	report->started = true;
@@ -99,8 +100,10 @@ static void unwind(const struct sample_message *message, struct kit_reply *reply
 		[FC_STOP_UNKNOWN_ARCH] = STOP_REFUSED,
 	};
 	struct report report = {.reply = reply, .arch = arch_by_name(message->arch)};
-	struct fc_sample sample = {message->arch, message->stack, message->stack_size, message->regs, message->n_regs,
-				   message->regs_mapping, message->n_regs_mapping, message->signature_mask};
+	struct fc_sample sample = {message->arch,	    message->stack,
+				   message->stack_size,	    message->regs,
+				   message->n_regs,	    message->regs_mapping,
+				   message->n_regs_mapping, message->signature_mask};
 
 	if (!report.arch) {
 		kit_stop(reply, STOP_REFUSED, "unknown architecture");
@@ -112,10 +115,13 @@ static void unwind(const struct sample_message *message, struct kit_reply *reply
 			((int *)sample.regs_mapping)[i] = FC_DWARF_PC;
 	}
 	report.regs = regset_minus(arch_frame_regs(report.arch), regset_of(REG_PC));
-	kit_stop(reply, reasons[fc_unwind(process_of(message->pid), &sample, report_frame, &report)], NULL);
+	kit_stop(reply,
+		 reasons[fc_unwind(process_of(message->pid), &sample, report_frame, &report)],
+		 NULL);
 }
 
 int main(void)
 {
-	return kit_serve(&(struct kit_adapter){describe, on_map, on_unmap, on_exit_message, unwind});
+	return kit_serve(
+		&(struct kit_adapter){describe, on_map, on_unmap, on_exit_message, unwind});
 }

@@ -50,8 +50,8 @@ bool child_start(struct child *child, const struct child_options *options, struc
 	}
 	*child = (struct child){.own_group = options->own_group};
 	if (!g_spawn_async_with_pipes_and_fds(NULL, options->argv, options->envp, flags,
-					      prepare_child, GINT_TO_POINTER(options->own_group), -1,
-					      standard[1], standard[2], others ? from : NULL,
+					      prepare_child, GINT_TO_POINTER(options->own_group),
+					      -1, standard[1], standard[2], others ? from : NULL,
 					      others ? to : NULL, others, &child->pid, NULL, NULL,
 					      NULL, &error)) {
 		const char *cause = strrchr(error->message, '(');
@@ -82,7 +82,8 @@ bool child_wait(struct child *child, int timeout_ms)
 	for (gulong pause = 50; child->pid; pause = MIN(2 * pause, 5000)) {
 		siginfo_t info = {0};
 
-		if (waitid(P_PID, (id_t)child->pid, &info, flags) == 0 ? info.si_pid : errno != EINTR)
+		if (waitid(P_PID, (id_t)child->pid, &info, flags) == 0 ? info.si_pid
+								       : errno != EINTR)
 			reap(child);
 		else if (timeout_ms >= 0 && g_get_monotonic_time() >= deadline)
 			return false;

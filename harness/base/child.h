@@ -6,7 +6,9 @@
 
 #include "harness/base/error.h"
 
-enum { CHILD_MAX_FDS = 5 };
+enum {
+	CHILD_MAX_FDS = 5
+};
 
 struct child_options {
 	const char *const *argv; /* argv[0] is looked up in PATH */

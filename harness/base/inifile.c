@@ -107,7 +107,8 @@ GPtrArray *inifile_read(const char *path, struct fc_error *err)
 			g_string_truncate(line, line->len - 1);
 			g_string_append(line, g_strstrip(lines[++i]));
 		}
-		if (!(line->str[0] == '[' ? add_section : add_field)(sections, line->str, number, err)) {
+		if (!(line->str[0] == '[' ? add_section : add_field)(sections, line->str, number,
+								     err)) {
 			error_add_context(err, "%s:%u", path, number);
 			return NULL;
 		}

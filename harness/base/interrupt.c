@@ -10,7 +10,9 @@
 #include "harness/base/macros.h"
 
 /* Fixed tables of atomics, because a signal handler can neither lock nor allocate. */
-enum { SLOTS = 4096 };
+enum {
+	SLOTS = 4096
+};
 static atomic_intptr_t children[SLOTS], paths[SLOTS];
 
 static void replace_slot(atomic_intptr_t *slots, intptr_t from, intptr_t to)

@@ -6,10 +6,10 @@
 #define UNUSED __attribute__((unused))
 
 /* `AUTO(thing) x = ...` declares a struct thing pointer that is destroyed when it leaves scope. */
-#define DEFINE_AUTO(tag, destroy) \
+#define DEFINE_AUTO(tag, destroy)                              \
 	static inline void tag##_cleanup(struct tag **pointer) \
-	{ \
-		if (*pointer) \
-			destroy(*pointer); \
+	{                                                      \
+		if (*pointer)                                  \
+			destroy(*pointer);                     \
 	}
 #define AUTO(tag) __attribute__((cleanup(tag##_cleanup))) struct tag *

@@ -3,7 +3,10 @@
 #include "harness/cfi/dwarf.h"
 
 /* Compilers nest DW_CFA_remember_state one deep; the limits only bound hostile input. */
-enum { MAX_STATES = 64, MAX_STATE_RULES = 4 * CFI_MAX_RULES };
+enum {
+	MAX_STATES = 64,
+	MAX_STATE_RULES = 4 * CFI_MAX_RULES
+};
 
 struct saved_state {
 	struct cfa_rule cfa;
@@ -203,7 +206,8 @@ static void execute(struct interpreter *in, uint8_t opcode)
 	case CFA_NOP:
 		break;
 	case CFA_SET_LOC:
-		move_to(in, cfi_read_pointer(fde->section, code, fde->cie.pointer_encoding, fde->start));
+		move_to(in, cfi_read_pointer(fde->section, code, fde->cie.pointer_encoding,
+					     fde->start));
 		break;
 	case CFA_ADVANCE_LOC1 ... CFA_ADVANCE_LOC4:
 		advance(in, cursor_uint(code, (size_t)1 << (opcode - CFA_ADVANCE_LOC1)));
@@ -224,7 +228,8 @@ static void execute(struct interpreter *in, uint8_t opcode)
 	case CFA_DEF_CFA_SF:
 		cfa->kind = CFA_IS_REGISTER;
 		cfa->column = read_column(in);
-		cfa->offset = opcode == CFA_DEF_CFA ? (int64_t)cursor_uleb(code) : read_factored(in, true);
+		cfa->offset = opcode == CFA_DEF_CFA ? (int64_t)cursor_uleb(code)
+						    : read_factored(in, true);
 		break;
 	case CFA_DEF_CFA_REGISTER: /* on riscv and mips it comes first, with the offset still 0 */
 		cfa->kind = CFA_IS_REGISTER;

@@ -41,7 +41,9 @@ struct cfa_rule {
 	struct cfi_expression expression;
 };
 
-enum { CFI_MAX_RULES = 160 };
+enum {
+	CFI_MAX_RULES = 160
+};
 
 /* A column without a rule follows the ABI's default, which is the caller's business. */
 struct cfi_row {

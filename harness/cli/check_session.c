@@ -3,7 +3,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { OPT_EXPECT = 0x200, OPT_STRICT, MAX_JOBS = 256 };
+enum {
+	OPT_EXPECT = 0x200,
+	OPT_STRICT,
+	MAX_JOBS = 256
+};
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
@@ -29,18 +33,23 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp check_session_argp = {
-	.options = (const struct argp_option[]){
-		{"expect", OPT_EXPECT, "DIR", 0, "The folder of expectation files, which list known findings", 0},
-		{"strict", OPT_STRICT, NULL, 0, "A wrong guess where there is no CFI fails too", 0},
-		{"jobs", 'j', "N", 0, "Judge N blocks of samples at once (default: one for each processor)", 0},
-		{0}},
+	.options =
+		(const struct argp_option[]){
+			{"expect", OPT_EXPECT, "DIR", 0,
+			 "The folder of expectation files, which list known findings", 0},
+			{"strict", OPT_STRICT, NULL, 0,
+			 "A wrong guess where there is no CFI fails too", 0},
+			{"jobs", 'j', "N", 0,
+			 "Judge N blocks of samples at once (default: one for each processor)", 0},
+			{0}},
 	.parser = parse,
 	.children = (const struct argp_child[]){{.argp = &replay_options_argp}, {0}},
 };
 
 void check_session_init(struct check_session *session)
 {
-	*session = (struct check_session){.loose_paths = g_ptr_array_new(), .recordings = recordings_create(),
+	*session = (struct check_session){.loose_paths = g_ptr_array_new(),
+					  .recordings = recordings_create(),
 					  .run.jobs = MIN(g_get_num_processors(), MAX_JOBS)};
 	replay_arguments_init(&session->arguments);
 }
@@ -54,7 +63,8 @@ void check_session_deinit(struct check_session *session)
 	g_clear_pointer(&session->expectations, g_ptr_array_unref);
 }
 
-static bool add_paths(struct check_session *session, const GPtrArray *paths, bool loose, struct fc_error *err)
+static bool add_paths(struct check_session *session, const GPtrArray *paths, bool loose,
+		      struct fc_error *err)
 {
 	for (guint i = 0; i < paths->len; i++) {
 		if (!recordings_add(session->recordings, paths->pdata[i], loose, err))
@@ -63,11 +73,14 @@ static bool add_paths(struct check_session *session, const GPtrArray *paths, boo
 	return true;
 }
 
-static bool read_expectations(struct check_session *session, bool drafts_allowed, struct fc_error *err)
+static bool read_expectations(struct check_session *session, bool drafts_allowed,
+			      struct fc_error *err)
 {
-	session->expectations = g_ptr_array_new_with_free_func((GDestroyNotify)expectations_destroy);
+	session->expectations =
+		g_ptr_array_new_with_free_func((GDestroyNotify)expectations_destroy);
 	for (guint i = 0; i < session->unwinders->len; i++) {
-		struct expectations *expectations = expectations_read(session->expect_folder, session->unwinders->pdata[i], drafts_allowed, err);
+		struct expectations *expectations = expectations_read(
+			session->expect_folder, session->unwinders->pdata[i], drafts_allowed, err);
 
 		if (!expectations)
 			return false;
@@ -81,10 +94,12 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 	const struct replay_arguments *arguments = &session->arguments;
 	struct run_options *run = &session->run;
 
-	if (!add_paths(session, arguments->paths, false, err) || !add_paths(session, session->loose_paths, true, err))
+	if (!add_paths(session, arguments->paths, false, err) ||
+	    !add_paths(session, session->loose_paths, true, err))
 		return false;
 	session->unwinders = unwinders_open(arguments->unwinders, err);
-	if (!session->unwinders || (session->expect_folder && !read_expectations(session, drafts_allowed, err)))
+	if (!session->unwinders ||
+	    (session->expect_folder && !read_expectations(session, drafts_allowed, err)))
 		return false;
 	run->recordings = session->recordings;
 	run->unwinders = session->unwinders;
@@ -104,7 +119,8 @@ static void show_progress(UNUSED void *context, uint64_t done, uint64_t total)
 	const uint64_t percent = total ? done * 100 / total : 0;
 
 	if (percent != shown)
-		fprintf(stderr, "\rchecking %" PRIu64 " samples: %" PRIu64 "%%\033[K", total, percent);
+		fprintf(stderr, "\rchecking %" PRIu64 " samples: %" PRIu64 "%%\033[K", total,
+			percent);
 	shown = percent;
 }
 
@@ -119,12 +135,14 @@ struct results *check_session_run(struct check_session *session, struct fc_error
 	return results;
 }
 
-bool check_session_judged(const struct check_session *session, const struct results *results, struct fc_error *err)
+bool check_session_judged(const struct check_session *session, const struct results *results,
+			  struct fc_error *err)
 {
 	uint64_t total = 0;
 
 	for (guint i = 0; i < results->unwinders->len; i++) {
-		const char *name = g_array_index(results->unwinders, struct result_unwinder, i).name;
+		const char *name =
+			g_array_index(results->unwinders, struct result_unwinder, i).name;
 		uint64_t judged = 0;
 
 		for (guint j = 0; j < results->tallies->len; j++) {
@@ -133,8 +151,12 @@ bool check_session_judged(const struct check_session *session, const struct resu
 			judged += tally->cell.unwinder == name ? tally_judged(tally) : 0;
 		}
 		if (!judged && session->arguments.unwinders->len)
-			return error_set(err, "nothing was judged for %s; give it samples that have a truth, of an architecture and layout that it declares", name);
+			return error_set(err,
+					 "nothing was judged for %s; give it samples that have a "
+					 "truth, of an architecture and layout that it declares",
+					 name);
 		total += judged;
 	}
-	return total || error_set(err, "nothing was judged; name recordings whose samples have a truth, in a layout that their target has");
+	return total || error_set(err, "nothing was judged; name recordings whose samples have a "
+				       "truth, in a layout that their target has");
 }

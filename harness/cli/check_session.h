@@ -24,4 +24,5 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 struct results *check_session_run(struct check_session *session, struct fc_error *err);
 
 /* False if no sample was judged, or none for an unwinder that was asked for by name. */
-bool check_session_judged(const struct check_session *session, const struct results *results, struct fc_error *err);
+bool check_session_judged(const struct check_session *session, const struct results *results,
+			  struct fc_error *err);

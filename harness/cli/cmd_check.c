@@ -1,7 +1,11 @@
 #include "harness/cli/check_session.h"
 #include "harness/report/report.h"
 
-enum { OPT_FORMAT = 0x300, OPT_ALLOW_UNLISTED, OPT_CFI_GAPS };
+enum {
+	OPT_FORMAT = 0x300,
+	OPT_ALLOW_UNLISTED,
+	OPT_CFI_GAPS
+};
 
 struct check {
 	struct check_session session;
@@ -11,8 +15,10 @@ struct check {
 
 static const struct argp_option options[] = {
 	{"format", OPT_FORMAT, "FORMAT", 0, "text (default) or json", 0},
-	{"allow-unlisted", OPT_ALLOW_UNLISTED, NULL, 0, "With --expect: a libdw that has no file there is scored but fails nothing", 0},
-	{"cfi-gaps", OPT_CFI_GAPS, NULL, 0, "List the functions whose own CFI is wrong or missing", 0},
+	{"allow-unlisted", OPT_ALLOW_UNLISTED, NULL, 0,
+	 "With --expect: a libdw that has no file there is scored but fails nothing", 0},
+	{"cfi-gaps", OPT_CFI_GAPS, NULL, 0, "List the functions whose own CFI is wrong or missing",
+	 0},
 	{0},
 };
 
@@ -45,7 +51,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static enum exit_status check_and_report(struct check *check)
 {
 	struct fc_error err;
-	AUTO(results) results = check_session_open(&check->session, false, &err) ? check_session_run(&check->session, &err) : NULL;
+	AUTO(results)
+	results = check_session_open(&check->session, false, &err)
+			  ? check_session_run(&check->session, &err)
+			  : NULL;
 
 	if (!results)
 		return command_fail(&err);
@@ -60,8 +69,10 @@ static enum exit_status run(int argc, char **argv)
 	static const struct argp_child children[] = {{.argp = &check_session_argp}, {0}};
 	static const struct argp argp = {
 		options, parse, "PATH...",
-		"Replay recordings, or folders of them, to unwinders and judge every frame. --unwinder and --layout may be repeated; the default is every installed unwinder."
-		"\vExamples:\n  framecheck check corpus\n  framecheck check --unwinder ./my-adapter --layout all --format json run.fcr\n"
+		"Replay recordings, or folders of them, to unwinders and judge every frame. "
+		"--unwinder and --layout may be repeated; the default is every installed unwinder."
+		"\vExamples:\n  framecheck check corpus\n  framecheck check --unwinder "
+		"./my-adapter --layout all --format json run.fcr\n"
 		"  framecheck check --unwinder elfutils --sample 7 --wrap 'gdb --args' run.fcr",
 		.children = children};
 	struct check check = {.write = report_text, .report.program = invoked_as};
@@ -74,4 +85,5 @@ static enum exit_status run(int argc, char **argv)
 	return status;
 }
 
-const struct command command_check = {"check", "replay recordings to unwinders and judge every frame", 30, run};
+const struct command command_check = {
+	"check", "replay recordings to unwinders and judge every frame", 30, run};

@@ -35,13 +35,18 @@ static void examine_qemu(struct table *table, GPtrArray *gaps, const struct arch
 
 	if (!version) {
 		table_cell(table, "-");
-		add_gap(gaps, "No %s: %s programs cannot be recorded or audited. Install qemu-user.", qemu, arch->name);
+		add_gap(gaps,
+			"No %s: %s programs cannot be recorded or audited. Install qemu-user.",
+			qemu, arch->name);
 		return;
 	}
 	version += strlen("version ");
 	table_cell(table, "%.*s", (int)strcspn(version, " "), version);
 	if (!takes_plugins(qemu))
-		add_gap(gaps, "%s takes no plugins: recording uses the gdb stub, thousands of times slower. Install a dynamically linked qemu-user.", qemu);
+		add_gap(gaps,
+			"%s takes no plugins: recording uses the gdb stub, thousands of times "
+			"slower. Install a dynamically linked qemu-user.",
+			qemu);
 }
 
 static void examine_target(struct table *table, GPtrArray *gaps, const struct arch *arch)
@@ -56,10 +61,15 @@ static void examine_target(struct table *table, GPtrArray *gaps, const struct ar
 	table_cell(table, "%s", compiler ? toolchain->compiler : "-");
 	table_cell(table, "%s", objdump ? strrchr(objdump, '/') + 1 : "-");
 	if (!compiler)
-		add_gap(gaps, "No %s: fixtures cannot be built for %s, though its committed corpus can be checked. Run 'make setup ARCHES=%s', or install %s.",
+		add_gap(gaps,
+			"No %s: fixtures cannot be built for %s, though its committed corpus can "
+			"be checked. Run 'make setup ARCHES=%s', or install %s.",
 			toolchain->compiler, arch->name, arch->name, toolchain->packages);
 	if (!objdump)
-		add_gap(gaps, "No objdump for %s: 'explain' shows no disassembly. Install binutils-multiarch.", arch->name);
+		add_gap(gaps,
+			"No objdump for %s: 'explain' shows no disassembly. Install "
+			"binutils-multiarch.",
+			arch->name);
 }
 
 static void examine_unwinder(struct table *table, GPtrArray *gaps, char *argument)
@@ -91,16 +101,22 @@ static void examine_installation(GPtrArray *gaps)
 	bool has_sample_api = false;
 
 	if (access(plugin, R_OK) != 0)
-		add_gap(gaps, "No %s: recording uses the gdb stub, thousands of times slower. Run 'make'.", plugin);
+		add_gap(gaps,
+			"No %s: recording uses the gdb stub, thousands of times slower. Run "
+			"'make'.",
+			plugin);
 	for (guint i = 0; i < builds->len; i++)
 		has_sample_api |= ((struct libdw_build *)builds->pdata[i])->has_sample_api;
 	if (!has_sample_api)
-		add_gap(gaps, "No libdw has dwflst_sample_getframes: only elfutils-callbacks can test elfutils. Run 'make setup'.");
+		add_gap(gaps, "No libdw has dwflst_sample_getframes: only elfutils-callbacks can "
+			      "test elfutils. Run 'make setup'.");
 }
 
 static enum exit_status run(int argc, char **argv)
 {
-	static const struct argp argp = {.doc = "Show the emulators, compilers and unwinders at hand, and what each gap costs.\vExample:\n  framecheck doctor"};
+	static const struct argp argp = {
+		.doc = "Show the emulators, compilers and unwinders at hand, and what each gap "
+		       "costs.\vExample:\n  framecheck doctor"};
 
 	argp_parse(&argp, argc, argv, 0, NULL, NULL);
 	g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
@@ -109,7 +125,9 @@ static enum exit_status run(int argc, char **argv)
 	AUTO(table) unwinders = table_create();
 
 	table_row(targets);
-	for (const char *const *title = (const char *const[]){"target", "QEMU", "compiler", "disassembler", NULL}; *title; title++)
+	for (const char *const *title =
+		     (const char *const[]){"target", "QEMU", "compiler", "disassembler", NULL};
+	     *title; title++)
 		table_cell(targets, "%s", *title);
 	for (size_t i = 0; i < arch_count; i++)
 		examine_target(targets, gaps, arches[i]);
@@ -129,4 +147,5 @@ static enum exit_status run(int argc, char **argv)
 	return EXIT_CLEAN;
 }
 
-const struct command command_doctor = {"doctor", "show what is installed, and what each gap costs", 90, run};
+const struct command command_doctor = {"doctor", "show what is installed, and what each gap costs",
+				       90, run};

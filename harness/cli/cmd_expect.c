@@ -1,10 +1,13 @@
 #include "harness/cli/check_session.h"
 #include "harness/judge/rewrite.h"
 
-enum { OPT_LOOSE = 0x300 };
+enum {
+	OPT_LOOSE = 0x300
+};
 
 static const struct argp_option options[] = {
-	{"loose", OPT_LOOSE, "PATH", 0, "Recordings that do not repeat exactly: they get entries, but no pins", 0},
+	{"loose", OPT_LOOSE, "PATH", 0,
+	 "Recordings that do not repeat exactly: they get entries, but no pins", 0},
 	{0},
 };
 
@@ -19,7 +22,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	else if (key != ARGP_KEY_END)
 		return ARGP_ERR_UNKNOWN;
 	else if (!session->expect_folder || session->arguments.has_sample)
-		usage_error(state, "name the folder to rewrite with --expect DIR, and leave out --sample");
+		usage_error(state,
+			    "name the folder to rewrite with --expect DIR, and leave out --sample");
 	return 0;
 }
 
@@ -46,9 +50,12 @@ static bool rewrite_all(struct check_session *session, struct fc_error *err)
 
 		if (!rewrite_save(rewrite, i, results, &counts, err))
 			return false;
-		printf("%s: %u entries added, %u removed", ((struct unwinder *)session->unwinders->pdata[i])->name, counts.added, counts.removed);
+		printf("%s: %u entries added, %u removed",
+		       ((struct unwinder *)session->unwinders->pdata[i])->name, counts.added,
+		       counts.removed);
 		if (counts.drafts)
-			printf("; %u need a reason in %s", counts.drafts, ((struct expectations *)session->expectations->pdata[i])->path);
+			printf("; %u need a reason in %s", counts.drafts,
+			       ((struct expectations *)session->expectations->pdata[i])->path);
 		putchar('\n');
 	}
 	return true;
@@ -59,8 +66,10 @@ static enum exit_status run(int argc, char **argv)
 	static const struct argp_child children[] = {{.argp = &check_session_argp}, {0}};
 	static const struct argp argp = {
 		options, parse, "--expect DIR PATH...",
-		"Run as 'check' does, and rewrite the expectation files in DIR to match. Reasons and comments are kept; 'check' refuses a new entry until it has a reason."
-		"\vExample:\n  framecheck expect --expect known --unwinder ./my-adapter --layout all corpus",
+		"Run as 'check' does, and rewrite the expectation files in DIR to match. Reasons "
+		"and comments are kept; 'check' refuses a new entry until it has a reason."
+		"\vExample:\n  framecheck expect --expect known --unwinder ./my-adapter --layout "
+		"all corpus",
 		.children = children};
 	struct check_session session;
 	struct fc_error err;
@@ -73,4 +82,5 @@ static enum exit_status run(int argc, char **argv)
 	return rewritten ? EXIT_CLEAN : command_fail(&err);
 }
 
-const struct command command_expect = {"expect", "rewrite expectation files to match a run", 50, run};
+const struct command command_expect = {"expect", "rewrite expectation files to match a run", 50,
+				       run};

@@ -2,7 +2,9 @@
 #include "harness/format/reader.h"
 #include "harness/report/explain.h"
 
-enum { OPT_REGISTER = 0x200 };
+enum {
+	OPT_REGISTER = 0x200
+};
 
 struct inquiry {
 	struct replay_arguments arguments;
@@ -27,7 +29,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	} else if (key == ARGP_KEY_END) {
 		replay_arguments_need_single(&inquiry->arguments, state);
 		if (!inquiry->arguments.has_sample || inquiry->arguments.unwinders->len > 1)
-			usage_error(state, "name one sample with --sample N, and at most one unwinder");
+			usage_error(state,
+				    "name one sample with --sample N, and at most one unwinder");
 		if (!inquiry->arguments.unwinders->len)
 			g_ptr_array_add(inquiry->arguments.unwinders, "reference");
 	} else {
@@ -40,7 +43,8 @@ static struct request make_request(void *context, UNUSED size_t index)
 {
 	struct inquiry *inquiry = context;
 
-	return (struct request){.message = inquiry->explanation.support ? &inquiry->input.message : NULL,
+	return (struct request){.message = inquiry->explanation.support ? &inquiry->input.message
+									: NULL,
 				.space = inquiry->explanation.sample->space};
 }
 
@@ -55,22 +59,34 @@ static void explain_answer(void *context, UNUSED size_t index, const struct answ
 	explain(stdout, &e);
 }
 
-static bool replay_and_explain(struct inquiry *inquiry, const struct unwinder *unwinder, const struct presentation *how, struct fc_error *err)
+static bool replay_and_explain(struct inquiry *inquiry, const struct unwinder *unwinder,
+			       const struct presentation *how, struct fc_error *err)
 {
 	const struct replay_options *replay = &inquiry->arguments.replay;
 	struct explanation *e = &inquiry->explanation;
-	AUTO(subject) subject = subject_create(&(struct subject_options){(const char *const *)unwinder->argv,
-									 (const char *const *)replay->wrapper, replay->timeout});
+	AUTO(subject)
+	subject = subject_create(&(struct subject_options){(const char *const *)unwinder->argv,
+							   (const char *const *)replay->wrapper,
+							   replay->timeout});
 	struct checker checker;
 	struct evidence evidence;
 
 	checker_init(&checker, how->arch, how->signature_mask);
 	input_build(&inquiry->input, e->sample, how);
 	evidence_init(&evidence, &checker, e->sample, &inquiry->input.view, NULL, NULL);
-	*e = (struct explanation){unwinder->name, inquiry->arguments.paths->pdata[0], how->layout, e->sample, &inquiry->input, &checker, &evidence,
-				  unwinder->description->layouts >> how->layout & 1 ? description_arch(unwinder->description, how->arch) : NULL,
+	*e = (struct explanation){unwinder->name,
+				  inquiry->arguments.paths->pdata[0],
+				  how->layout,
+				  e->sample,
+				  &inquiry->input,
+				  &checker,
+				  &evidence,
+				  unwinder->description->layouts >> how->layout & 1
+					  ? description_arch(unwinder->description, how->arch)
+					  : NULL,
 				  .reg = e->reg};
-	bool replayed = subject_replay(subject, &(struct replay){1, make_request, explain_answer, inquiry, false}, err);
+	bool replayed = subject_replay(
+		subject, &(struct replay){1, make_request, explain_answer, inquiry, false}, err);
 
 	evidence_deinit(&evidence);
 	*e = (struct explanation){0};
@@ -85,10 +101,13 @@ static bool inquire(struct inquiry *inquiry, struct fc_error *err)
 
 	if (!reader || !replay_arguments_presentation(arguments, reader_summary(reader), &how, err))
 		return false;
-	const int reg = inquiry->register_name ? arch_reg_by_name(how.arch, inquiry->register_name) : -1;
+	const int reg =
+		inquiry->register_name ? arch_reg_by_name(how.arch, inquiry->register_name) : -1;
 
 	if (inquiry->register_name && (reg < 0 || !regset_has(arch_frame_regs(how.arch), reg)))
-		return error_set(err, "--register takes pc, sp or a preserved register of %s, not '%s'", how.arch->name, inquiry->register_name);
+		return error_set(err,
+				 "--register takes pc, sp or a preserved register of %s, not '%s'",
+				 how.arch->name, inquiry->register_name);
 	AUTO(sample) sample = reader_seek(reader, arguments->sample, err);
 	g_autoptr(GPtrArray) unwinders = sample ? unwinders_open(arguments->unwinders, err) : NULL;
 
@@ -99,11 +118,12 @@ static bool inquire(struct inquiry *inquiry, struct fc_error *err)
 static enum exit_status run(int argc, char **argv)
 {
 	static const struct argp_child children[] = {{.argp = &replay_options_argp}, {0}};
-	static const struct argp argp = {
-		options, parse, "--sample N FILE.fcr",
-		"Show one sample as one unwinder (default: the reference) saw it, and say whose fault a difference is."
-		"\vExample:\n  framecheck explain --unwinder elfutils --register rbx --sample 12 run.fcr",
-		.children = children};
+	static const struct argp argp = {options, parse, "--sample N FILE.fcr",
+					 "Show one sample as one unwinder (default: the reference) "
+					 "saw it, and say whose fault a difference is."
+					 "\vExample:\n  framecheck explain --unwinder elfutils "
+					 "--register rbx --sample 12 run.fcr",
+					 .children = children};
 	struct inquiry inquiry = {0};
 	struct fc_error err;
 
@@ -115,4 +135,6 @@ static enum exit_status run(int argc, char **argv)
 	return explained ? EXIT_CLEAN : command_fail(&err);
 }
 
-const struct command command_explain = {"explain", "show one sample as one unwinder saw it, and whose fault a difference is", 40, run};
+const struct command command_explain = {
+	"explain", "show one sample as one unwinder saw it, and whose fault a difference is", 40,
+	run};

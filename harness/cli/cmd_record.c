@@ -2,11 +2,16 @@
 
 #include "harness/cli/record_options.h"
 
-enum { OPT_LABEL = 0x200, OPT_NOTE, OPT_SHARE_MODULES };
+enum {
+	OPT_LABEL = 0x200,
+	OPT_NOTE,
+	OPT_SHARE_MODULES
+};
 
 static const struct argp_option options[] = {
 	{"output", 'o', "FILE.fcr", 0, "The recording to write", 0},
-	{"share-modules", OPT_SHARE_MODULES, NULL, 0, "Keep modules in a folder beside the recording, shared with its neighbours", 0},
+	{"share-modules", OPT_SHARE_MODULES, NULL, 0,
+	 "Keep modules in a folder beside the recording, shared with its neighbours", 0},
 	{"label", OPT_LABEL, "NAME", 0, "The name under which expectations pin its samples", 0},
 	{"note", OPT_NOTE, "KEY=VALUE", 0, "Keep a fact about its origin, such as flags=-O2", 0},
 	{0},
@@ -28,12 +33,15 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_LABEL:
 		if (!*arg || arg[strspn(arg, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-/")])
-			usage_error(state, "--label takes letters, digits and . _ + - /, not '%s'", arg);
+			usage_error(state, "--label takes letters, digits and . _ + - /, not '%s'",
+				    arg);
 		record->label = arg;
 		break;
 	case OPT_NOTE:
 		if (!strchr(arg, '=') || g_str_has_prefix(arg, "label="))
-			usage_error(state, "--note takes KEY=VALUE, with any key but label, not '%s'", arg);
+			usage_error(state,
+				    "--note takes KEY=VALUE, with any key but label, not '%s'",
+				    arg);
 		g_ptr_array_add(record->notes, arg);
 		break;
 	case ARGP_KEY_ARG:
@@ -42,7 +50,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case ARGP_KEY_END:
 		if (!record->output || !record->argv)
-			usage_error(state, "name the recording and the program: -o FILE.fcr -- PROGRAM [ARG...]");
+			usage_error(state, "name the recording and the program: -o FILE.fcr -- "
+					   "PROGRAM [ARG...]");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -56,7 +65,8 @@ static enum exit_status run(int argc, char **argv)
 	static const struct argp argp = {
 		options, parse, "-o FILE.fcr -- PROGRAM [ARG...]",
 		"Run PROGRAM under qemu-user and record samples with their true call stacks."
-		"\vExamples:\n  framecheck record -o ls.fcr -- ls /\n  framecheck record --every 1000 -o run.fcr -- ./aarch64-program input",
+		"\vExamples:\n  framecheck record -o ls.fcr -- ls /\n  framecheck record --every "
+		"1000 -o run.fcr -- ./aarch64-program input",
 		.children = children};
 	struct record_options record;
 	struct record_result result;
@@ -72,4 +82,5 @@ static enum exit_status run(int argc, char **argv)
 	return recorded ? EXIT_CLEAN : command_fail(&err);
 }
 
-const struct command command_record = {"record", "run a program under qemu-user and record its true call stacks", 10, run};
+const struct command command_record = {
+	"record", "run a program under qemu-user and record its true call stacks", 10, run};

@@ -4,7 +4,12 @@
 #include "harness/cli/replay_options.h"
 #include "harness/report/sample_view.h"
 
-enum { OPT_JSON = 0x200, OPT_FUNCTION, OPT_INPUT, OPT_MODULES };
+enum {
+	OPT_JSON = 0x200,
+	OPT_FUNCTION,
+	OPT_INPUT,
+	OPT_MODULES
+};
 
 struct show {
 	struct replay_arguments arguments;
@@ -60,13 +65,15 @@ static const char *save_module(struct show *show, struct module *module, struct 
 
 	if (path)
 		return path;
-	path = g_strdup_printf("%s/%u-%s", show->modules_folder, g_hash_table_size(show->saved), module_base_name(module));
+	path = g_strdup_printf("%s/%u-%s", show->modules_folder, g_hash_table_size(show->saved),
+			       module_base_name(module));
 	g_hash_table_insert(show->saved, module, path);
 	g_mkdir_with_parents(show->modules_folder, 0777);
 	return outfile_save(path, module->image->bytes, module->image->size, err) ? path : NULL;
 }
 
-static bool add_input(struct show *show, json_t *object, const struct sample *sample, struct fc_error *err)
+static bool add_input(struct show *show, json_t *object, const struct sample *sample,
+		      struct fc_error *err)
 {
 	struct input input;
 
@@ -80,16 +87,20 @@ static bool add_input(struct show *show, json_t *object, const struct sample *sa
 
 		if (module && !path)
 			return false;
-		json_object_set_new(json_array_get(json_object_get(described, "mappings"), i), "file", json_text(path));
+		json_object_set_new(json_array_get(json_object_get(described, "mappings"), i),
+				    "file", json_text(path));
 	}
 	return true;
 }
 
-static bool show_sample(struct show *show, const struct reader *reader, const struct sample *sample, struct fc_error *err)
+static bool show_sample(struct show *show, const struct reader *reader, const struct sample *sample,
+			struct fc_error *err)
 {
 	const char *thread_name = reader_thread_name(reader, sample->tid);
 
-	if (show->function && g_strcmp0(space_function(sample->space, sample->sampled.regs.value[REG_PC], NULL), show->function) != 0)
+	if (show->function &&
+	    g_strcmp0(space_function(sample->space, sample->sampled.regs.value[REG_PC], NULL),
+		      show->function) != 0)
 		return true;
 	if (show->json) {
 		json_auto_t *object = sample_json(sample, show->how.arch, thread_name);
@@ -109,7 +120,8 @@ static bool show_recording(struct show *show, struct fc_error *err)
 {
 	AUTO(reader) reader = reader_open(show->arguments.paths->pdata[0], err);
 
-	if (!reader || !replay_arguments_presentation(&show->arguments, reader_summary(reader), &show->how, err))
+	if (!reader || !replay_arguments_presentation(&show->arguments, reader_summary(reader),
+						      &show->how, err))
 		return false;
 	if (show->arguments.has_sample) {
 		AUTO(sample) sample = reader_seek(reader, show->arguments.sample, err);
@@ -121,7 +133,8 @@ static bool show_recording(struct show *show, struct fc_error *err)
 	while (!ferror(stdout)) {
 		AUTO(sample) sample = NULL;
 
-		if (!reader_next(reader, &sample, err) || (sample && !show_sample(show, reader, sample, err)))
+		if (!reader_next(reader, &sample, err) ||
+		    (sample && !show_sample(show, reader, sample, err)))
 			return false;
 		if (!sample)
 			break;
@@ -133,8 +146,10 @@ static enum exit_status run(int argc, char **argv)
 {
 	static const struct argp_child children[] = {{.argp = &input_options_argp}, {0}};
 	static const struct argp argp = {
-		options, parse, "FILE.fcr", "Print a recording's samples with their true frames."
-		"\vExamples:\n  framecheck show --function main run.fcr\n  framecheck show --json --input --layout perf --sample 7 run.fcr",
+		options, parse, "FILE.fcr",
+		"Print a recording's samples with their true frames."
+		"\vExamples:\n  framecheck show --function main run.fcr\n  framecheck show --json "
+		"--input --layout perf --sample 7 run.fcr",
 		.children = children};
 	struct show show = {.saved = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 	struct fc_error err;

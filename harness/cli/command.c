@@ -40,11 +40,13 @@ void usage_error(const struct argp_state *state, const char *format, ...)
 	exit(EXIT_TROUBLE);
 }
 
-uint64_t option_number(const struct argp_state *state, const char *option, const char *text, uint64_t min, uint64_t max)
+uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
+		       uint64_t min, uint64_t max)
 {
 	uint64_t number;
 
 	if (!text_to_number(text, max, &number) || number < min)
-		usage_error(state, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min, max, text);
+		usage_error(state, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			    option, min, max, text);
 	return number;
 }

@@ -29,5 +29,7 @@ enum exit_status command_fail(const struct fc_error *err);
 void command_note(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* For option parsers: both end the program with EXIT_TROUBLE on bad usage. */
-_Noreturn void usage_error(const struct argp_state *state, const char *format, ...) PRINTF_LIKE(2, 3);
-uint64_t option_number(const struct argp_state *state, const char *option, const char *text, uint64_t min, uint64_t max);
+_Noreturn void usage_error(const struct argp_state *state, const char *format, ...)
+	PRINTF_LIKE(2, 3);
+uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
+		       uint64_t min, uint64_t max);

@@ -23,23 +23,28 @@ const char *argp_program_version = "framecheck " FRAMECHECK_VERSION;
 
 static int compare_ranks(const void *left, const void *right)
 {
-	return (*(const struct command *const *)left)->rank - (*(const struct command *const *)right)->rank;
+	return (*(const struct command *const *)left)->rank -
+	       (*(const struct command *const *)right)->rank;
 }
 
 static void print_help(FILE *out)
 {
 	qsort(commands, ARRAY_LEN(commands), sizeof(void *), compare_ranks);
 	fputs("Usage: framecheck COMMAND [OPTION...]\n"
-	      "Checks stack unwinders against call stacks recorded from execution.\n\n", out);
+	      "Checks stack unwinders against call stacks recorded from execution.\n\n",
+	      out);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n'framecheck COMMAND --help' gives a command's options and examples.\n"
-	      "Exit status: 0 nothing unexpected, 1 findings, 2 bad usage, bad input or a missing tool.\n", out);
+	      "Exit status: 0 nothing unexpected, 1 findings, 2 bad usage, bad input or a missing "
+	      "tool.\n",
+	      out);
 }
 
 static enum exit_status dispatch(int argc, char **argv)
 {
-	if (argc < 2 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+	if (argc < 2 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+	    strcmp(argv[1], "help") == 0) {
 		print_help(argc < 2 ? stderr : stdout);
 		return argc < 2 ? EXIT_TROUBLE : EXIT_CLEAN;
 	}
@@ -63,7 +68,9 @@ static enum exit_status dispatch(int argc, char **argv)
 /* Each module of a recording in flight holds descriptors. */
 static void raise_descriptor_limit(void)
 {
-	enum { ENOUGH = 16384 };
+	enum {
+		ENOUGH = 16384
+	};
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < ENOUGH) {
@@ -88,6 +95,7 @@ int main(int argc, char **argv)
 		signal(SIGPIPE, SIG_DFL);
 		raise(SIGPIPE);
 	}
-	command_note("cannot write the results: %s; free some space or send them elsewhere", strerror(errno));
+	command_note("cannot write the results: %s; free some space or send them elsewhere",
+		     strerror(errno));
 	return EXIT_TROUBLE;
 }

@@ -4,15 +4,28 @@
 
 #include "harness/base/text.h"
 
-enum { OPT_ENGINE = 0x100, OPT_EVERY, OPT_SYSROOT, OPT_QEMU, OPT_CPU, OPT_ENV };
+enum {
+	OPT_ENGINE = 0x100,
+	OPT_EVERY,
+	OPT_SYSROOT,
+	OPT_QEMU,
+	OPT_CPU,
+	OPT_ENV
+};
 
 static const struct argp_option options[] = {
-	{"engine", OPT_ENGINE, "plugin|gdb", 0, "How to follow the guest (default: the plugin, or else QEMU's gdb stub)", 0},
-	{"every", OPT_EVERY, "new|all|N", 0, "Sample each instruction and call site the first time (default), always, or every Nth instruction", 0},
-	{"sysroot", OPT_SYSROOT, "DIR", 0, "Where the guest's loader and libraries are (default: the installed cross libc)", 0},
+	{"engine", OPT_ENGINE, "plugin|gdb", 0,
+	 "How to follow the guest (default: the plugin, or else QEMU's gdb stub)", 0},
+	{"every", OPT_EVERY, "new|all|N", 0,
+	 "Sample each instruction and call site the first time (default), always, or every Nth "
+	 "instruction",
+	 0},
+	{"sysroot", OPT_SYSROOT, "DIR", 0,
+	 "Where the guest's loader and libraries are (default: the installed cross libc)", 0},
 	{"qemu", OPT_QEMU, "PROGRAM", 0, "The qemu-user to run (default: qemu-ARCH from PATH)", 0},
 	{"cpu", OPT_CPU, "MODEL", 0, "QEMU's CPU model", 0},
-	{"env", OPT_ENV, "NAME[=VALUE]", 0, "Set or pass on a variable; the guest's environment is otherwise empty", 0},
+	{"env", OPT_ENV, "NAME[=VALUE]", 0,
+	 "Set or pass on a variable; the guest's environment is otherwise empty", 0},
 	{0},
 };
 
@@ -53,8 +66,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_ENV:
 		if (!strchr(arg, '=') && !g_getenv(arg))
-			usage_error(state, "--env %s: no such variable is set; use --env NAME=VALUE", arg);
-		g_ptr_array_add(record->environment, strchr(arg, '=') ? g_strdup(arg) : g_strconcat(arg, "=", g_getenv(arg), NULL));
+			usage_error(state,
+				    "--env %s: no such variable is set; use --env NAME=VALUE", arg);
+		g_ptr_array_add(record->environment,
+				strchr(arg, '=') ? g_strdup(arg)
+						 : g_strconcat(arg, "=", g_getenv(arg), NULL));
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -66,7 +82,8 @@ const struct argp record_options_argp = {.options = options, .parser = parse};
 
 void record_options_init(struct record_options *record)
 {
-	*record = (struct record_options){.environment = g_ptr_array_new_with_free_func(g_free), .notes = g_ptr_array_new()};
+	*record = (struct record_options){.environment = g_ptr_array_new_with_free_func(g_free),
+					  .notes = g_ptr_array_new()};
 }
 
 void record_options_deinit(struct record_options *record)
@@ -78,9 +95,12 @@ void record_options_deinit(struct record_options *record)
 void record_result_report(const struct record_options *record, const struct record_result *result)
 {
 	if (*result->fallback.message)
-		command_note("used the gdb stub, which is much slower, because %s", result->fallback.message);
+		command_note("used the gdb stub, which is much slower, because %s",
+			     result->fallback.message);
 	if (result->counts.forks)
-		command_note("%s forked %u times; only the parent was followed", record->argv[0], result->counts.forks);
-	command_note("%s %s; %" PRIu64 " samples of %" PRIu64 " %s instructions", record->argv[0], result->ending,
-		     result->samples, result->counts.instructions, result->arch->name);
+		command_note("%s forked %u times; only the parent was followed", record->argv[0],
+			     result->counts.forks);
+	command_note("%s %s; %" PRIu64 " samples of %" PRIu64 " %s instructions", record->argv[0],
+		     result->ending, result->samples, result->counts.instructions,
+		     result->arch->name);
 }

@@ -4,22 +4,37 @@
 
 #include "harness/base/text.h"
 
-enum { OPT_LAYOUT = 0x100, OPT_SAMPLE, OPT_STACK_BYTES, OPT_PC_NUMBER, OPT_UNWINDER, OPT_TIMEOUT, OPT_WRAP };
+enum {
+	OPT_LAYOUT = 0x100,
+	OPT_SAMPLE,
+	OPT_STACK_BYTES,
+	OPT_PC_NUMBER,
+	OPT_UNWINDER,
+	OPT_TIMEOUT,
+	OPT_WRAP
+};
 
-static void add_pc_number(struct replay_arguments *arguments, const char *text, const struct argp_state *state)
+static void add_pc_number(struct replay_arguments *arguments, const char *text,
+			  const struct argp_state *state)
 {
 	g_auto(GStrv) parts = g_strsplit(text, "=", 2);
 	struct pc_number chosen = {.arch = parts[0] && parts[1] ? arch_by_name(parts[0]) : NULL};
 
 	if (!chosen.arch)
-		usage_error(state, "--pc-number takes ARCH=N, with an architecture that 'framecheck doctor' lists, not '%s'", text);
+		usage_error(state,
+			    "--pc-number takes ARCH=N, with an architecture that 'framecheck "
+			    "doctor' lists, not '%s'",
+			    text);
 	chosen.number = (int)option_number(state, "--pc-number", parts[1], 0, INT32_MAX);
 	if (arch_reg_by_dwarf(chosen.arch, chosen.number) == REG_SP)
-		usage_error(state, "--pc-number: %d is the stack pointer of %s; choose another number", chosen.number, parts[0]);
+		usage_error(state,
+			    "--pc-number: %d is the stack pointer of %s; choose another number",
+			    chosen.number, parts[0]);
 	g_array_append_val(arguments->replay.pc_numbers, chosen);
 }
 
-static void add_layouts(struct replay_arguments *arguments, const char *text, const struct argp_state *state)
+static void add_layouts(struct replay_arguments *arguments, const char *text,
+			const struct argp_state *state)
 {
 	g_auto(GStrv) names = g_strsplit(*text ? text : " ", ",", -1);
 	struct fc_error err;
@@ -43,7 +58,8 @@ static error_t parse_input(int key, char *arg, struct argp_state *state)
 		arguments->sample = option_number(state, "--sample", arg, 0, INT64_MAX);
 		break;
 	case OPT_STACK_BYTES:
-		arguments->replay.stack_bytes = option_number(state, "--stack-bytes", arg, 0, INT32_MAX);
+		arguments->replay.stack_bytes =
+			option_number(state, "--stack-bytes", arg, 0, INT32_MAX);
 		break;
 	case OPT_PC_NUMBER:
 		add_pc_number(arguments, arg, state);
@@ -64,12 +80,17 @@ static error_t parse_input(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp input_options_argp = {
-	.options = (const struct argp_option[]){
-		{"layout", OPT_LAYOUT, "NAME", 0, "full (default), perf, minimal, shuffled, sparse or all", 0},
-		{"sample", OPT_SAMPLE, "N", 0, "Only this sample; they are numbered from 0", 0},
-		{"stack-bytes", OPT_STACK_BYTES, "N", 0, "Give an unwinder at most N bytes of stack, from sp up", 0},
-		{"pc-number", OPT_PC_NUMBER, "ARCH=N", 0, "The pc's number in regs_mapping, where the ABI gives it none", 0},
-		{0}},
+	.options =
+		(const struct argp_option[]){
+			{"layout", OPT_LAYOUT, "NAME", 0,
+			 "full (default), perf, minimal, shuffled, sparse or all", 0},
+			{"sample", OPT_SAMPLE, "N", 0, "Only this sample; they are numbered from 0",
+			 0},
+			{"stack-bytes", OPT_STACK_BYTES, "N", 0,
+			 "Give an unwinder at most N bytes of stack, from sp up", 0},
+			{"pc-number", OPT_PC_NUMBER, "ARCH=N", 0,
+			 "The pc's number in regs_mapping, where the ABI gives it none", 0},
+			{0}},
 	.parser = parse_input,
 };
 
@@ -92,18 +113,21 @@ static error_t parse_replay(int key, char *arg, struct argp_state *state)
 	case OPT_TIMEOUT:
 		arguments->replay.timeout = g_ascii_strtod(arg, &end);
 		if (*end || !(arguments->replay.timeout > 0 && arguments->replay.timeout < 1e6))
-			usage_error(state, "--timeout takes a number of seconds above 0, not '%s'", arg);
+			usage_error(state, "--timeout takes a number of seconds above 0, not '%s'",
+				    arg);
 		break;
 	case OPT_WRAP:
 		g_clear_pointer(&arguments->replay.wrapper, g_strfreev);
 		if (!g_shell_parse_argv(arg, NULL, &arguments->replay.wrapper, NULL))
-			usage_error(state, "--wrap takes a command such as 'gdb --args', not '%s'", arg);
+			usage_error(state, "--wrap takes a command such as 'gdb --args', not '%s'",
+				    arg);
 		break;
 	case ARGP_KEY_END:
 		if (!arguments->replay.wrapper)
 			break;
 		if (!arguments->has_sample || arguments->unwinders->len != 1)
-			usage_error(state, "--wrap replays one sample to one unwinder; add --sample N and --unwinder NAME");
+			usage_error(state, "--wrap replays one sample to one unwinder; add "
+					   "--sample N and --unwinder NAME");
 		signal(SIGINT, pass_on_interrupt); /* Ctrl-C is the debugger's */
 		break;
 	default:
@@ -113,11 +137,17 @@ static error_t parse_replay(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp replay_options_argp = {
-	.options = (const struct argp_option[]){
-		{"unwinder", OPT_UNWINDER, "NAME", 0, "One that 'framecheck doctor' lists, elfutils@PREFIX, or your adapter's command", 0},
-		{"timeout", OPT_TIMEOUT, "SECONDS", 0, "How long one answer may take before it is a hang (default: 10)", 0},
-		{"wrap", OPT_WRAP, "COMMAND", 0, "With --sample: run the adapter under COMMAND, with no deadline", 0},
-		{0}},
+	.options =
+		(const struct argp_option[]){
+			{"unwinder", OPT_UNWINDER, "NAME", 0,
+			 "One that 'framecheck doctor' lists, elfutils@PREFIX, or your adapter's "
+			 "command",
+			 0},
+			{"timeout", OPT_TIMEOUT, "SECONDS", 0,
+			 "How long one answer may take before it is a hang (default: 10)", 0},
+			{"wrap", OPT_WRAP, "COMMAND", 0,
+			 "With --sample: run the adapter under COMMAND, with no deadline", 0},
+			{0}},
 	.parser = parse_replay,
 	.children = (const struct argp_child[]){{.argp = &input_options_argp}, {0}},
 };
@@ -127,7 +157,9 @@ void replay_arguments_init(struct replay_arguments *arguments)
 	*arguments = (struct replay_arguments){
 		.unwinders = g_ptr_array_new(),
 		.paths = g_ptr_array_new(),
-		.replay = {.stack_bytes = SIZE_MAX, .pc_numbers = g_array_new(FALSE, FALSE, sizeof(struct pc_number)), .timeout = 10},
+		.replay = {.stack_bytes = SIZE_MAX,
+			   .pc_numbers = g_array_new(FALSE, FALSE, sizeof(struct pc_number)),
+			   .timeout = 10},
 	};
 }
 
@@ -139,18 +171,23 @@ void replay_arguments_deinit(struct replay_arguments *arguments)
 	g_strfreev(arguments->replay.wrapper);
 }
 
-void replay_arguments_need_single(const struct replay_arguments *arguments, const struct argp_state *state)
+void replay_arguments_need_single(const struct replay_arguments *arguments,
+				  const struct argp_state *state)
 {
 	if (arguments->paths->len > 1 || arguments->layouts & (arguments->layouts - 1))
 		usage_error(state, "name one recording, and at most one layout");
 }
 
-bool replay_arguments_presentation(const struct replay_arguments *arguments, const struct summary *summary,
-				   struct presentation *how, struct fc_error *err)
+bool replay_arguments_presentation(const struct replay_arguments *arguments,
+				   const struct summary *summary, struct presentation *how,
+				   struct fc_error *err)
 {
-	const struct recording recording = {.arch = summary->arch, .signature_mask = summary->signature_mask};
+	const struct recording recording = {.arch = summary->arch,
+					    .signature_mask = summary->signature_mask};
 
-	*how = replay_presentation(&arguments->replay, &recording, (enum layout)__builtin_ctz(arguments->layouts));
+	*how = replay_presentation(&arguments->replay, &recording,
+				   (enum layout)__builtin_ctz(arguments->layouts));
 	return layout_exists_on(how->layout, how->arch) ||
-	       error_set(err, "%s has no layout %s; choose another", how->arch->name, layout_names[how->layout]);
+	       error_set(err, "%s has no layout %s; choose another", how->arch->name,
+			 layout_names[how->layout]);
 }

@@ -62,7 +62,8 @@ struct blob *blob_create(const uint8_t *hash, uint64_t size, struct fc_error *er
 	}
 	struct blob *blob = g_new(struct blob, 1);
 
-	*blob = (struct blob){.fd = fd, .missing = size, .checksum = g_checksum_new(G_CHECKSUM_SHA256)};
+	*blob = (struct blob){
+		.fd = fd, .missing = size, .checksum = g_checksum_new(G_CHECKSUM_SHA256)};
 	memcpy(blob->hash, hash, FCR_HASH_SIZE);
 	return blob;
 }
@@ -101,14 +102,19 @@ bool blob_load_shared(struct blob *blob, const char *recording_path, struct fc_e
 	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
 
 	if (!file)
-		return error_set(err, "cannot read its shared module %s; copy the modules folder along with it", path);
+		return error_set(
+			err,
+			"cannot read its shared module %s; copy the modules folder along with it",
+			path);
 	const char *packed = g_mapped_file_get_contents(file);
 	size_t packed_size = g_mapped_file_get_length(file);
 	size_t size = blob->missing;
-	g_autofree void *bytes = ZSTD_getFrameContentSize(packed, packed_size) == size ? g_try_malloc(size) : NULL;
+	g_autofree void *bytes =
+		ZSTD_getFrameContentSize(packed, packed_size) == size ? g_try_malloc(size) : NULL;
 
 	if (!bytes || ZSTD_decompress(bytes, size, packed, packed_size) != size ||
 	    !blob_append(blob, bytes, size, err))
-		return error_set(err, "its shared module %s is damaged; delete that and record again", path);
+		return error_set(
+			err, "its shared module %s is damaged; delete that and record again", path);
 	return true;
 }

@@ -40,7 +40,10 @@ bool container_out_chunk(struct container_out *out, struct buffer *records, stru
 	if (!records->size)
 		return true;
 	if (records->size > FCR_MAX_CHUNK)
-		return error_set(err, "a chunk of %zu bytes exceeds the format's limit; record fewer samples", records->size);
+		return error_set(
+			err,
+			"a chunk of %zu bytes exceeds the format's limit; record fewer samples",
+			records->size);
 	size_t bound = ZSTD_compressBound(records->size);
 	uint8_t *chunk = buffer_extend(&out->packed, 4 + bound);
 	size_t size = ZSTD_compress2(out->zstd, chunk + 4, bound, records->bytes, records->size);
@@ -71,11 +74,13 @@ static bool read_at(int fd, uint64_t offset, void *bytes, size_t size)
 
 static bool damaged(uint64_t offset, const char *cause, struct fc_error *err)
 {
-	return error_set(err, "damaged at byte %" PRIu64 " (%s); copy or record it again", offset, cause);
+	return error_set(err, "damaged at byte %" PRIu64 " (%s); copy or record it again", offset,
+			 cause);
 }
 
 /* The chunk at *OFFSET, which must end by LIMIT. */
-static bool read_chunk(struct container_in *in, uint64_t *offset, uint64_t limit, struct fc_error *err)
+static bool read_chunk(struct container_in *in, uint64_t *offset, uint64_t limit,
+		       struct fc_error *err)
 {
 	uint8_t length[4];
 
@@ -105,16 +110,20 @@ bool container_in_open(struct container_in *in, const char *path, struct fc_erro
 	uint8_t header[FCR_HEADER_SIZE], trailer[FCR_TRAILER_SIZE];
 	struct stat status;
 
-	*in = (struct container_in){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .offset = FCR_HEADER_SIZE};
+	*in = (struct container_in){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
+				    .offset = FCR_HEADER_SIZE};
 	if (in->fd < 0 || fstat(in->fd, &status) != 0)
-		return error_set(err, "%s; name a recording made by 'framecheck record'", strerror(errno));
+		return error_set(err, "%s; name a recording made by 'framecheck record'",
+				 strerror(errno));
 	if (!S_ISREG(status.st_mode) || !read_at(in->fd, 0, header, sizeof(header)) ||
 	    memcmp(header, FCR_MAGIC, FCR_MAGIC_SIZE) != 0)
 		return error_set(err, "not a recording; make one with 'framecheck record'");
 	uint64_t version = load_uint(header + FCR_MAGIC_SIZE, 4, false);
 
 	if (version == 0 || version > FCR_VERSION)
-		return error_set(err, "format version %" PRIu64 ", but this framecheck reads up to %d; upgrade it",
+		return error_set(err,
+				 "format version %" PRIu64
+				 ", but this framecheck reads up to %d; upgrade it",
 				 version, FCR_VERSION);
 	in->trailer_offset = (uint64_t)status.st_size - FCR_TRAILER_SIZE;
 	if (status.st_size < FCR_HEADER_SIZE + FCR_TRAILER_SIZE ||
@@ -126,7 +135,8 @@ bool container_in_open(struct container_in *in, const char *path, struct fc_erro
 	if (offset < FCR_HEADER_SIZE || offset > in->trailer_offset)
 		return damaged(in->trailer_offset, "the summary's offset is wrong", err);
 	in->zstd = ZSTD_createDCtx();
-	return in->zstd ? read_chunk(in, &offset, in->trailer_offset, err) : error_set(err, "out of memory");
+	return in->zstd ? read_chunk(in, &offset, in->trailer_offset, err)
+			: error_set(err, "out of memory");
 }
 
 void container_in_close(struct container_in *in)

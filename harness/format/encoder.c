@@ -87,7 +87,8 @@ static void put_frames(struct encoder *encoder, struct thread_state *thread,
 	struct buffer *out = &encoder->payload;
 	size_t kept = MIN(thread->frame_ids->len, sample->frame_count);
 
-	while (kept && sample->frames[kept - 1]->id != g_array_index(thread->frame_ids, uint64_t, kept - 1))
+	while (kept &&
+	       sample->frames[kept - 1]->id != g_array_index(thread->frame_ids, uint64_t, kept - 1))
 		kept--;
 	buffer_put_uleb(out, thread->frame_ids->len - kept);
 	buffer_put_uleb(out, sample->frame_count - kept);
@@ -118,7 +119,9 @@ static size_t first_difference(const uint8_t *a, const uint8_t *b, size_t at, si
 
 static void put_segment(struct buffer *out, struct mirror *mirror, const struct segment *segment)
 {
-	enum { WORTH_A_NEW_RUN = 3 };
+	enum {
+		WORTH_A_NEW_RUN = 3
+	};
 	const uint64_t top = segment->address + segment->size;
 	const uint8_t *now = segment->bytes;
 
@@ -126,7 +129,8 @@ static void put_segment(struct buffer *out, struct mirror *mirror, const struct 
 	buffer_put_uleb(out, segment->size);
 	uint8_t *before = mirror_window(mirror, top, segment->size);
 
-	for (size_t done = 0, start; (start = first_difference(before, now, done, segment->size)) < segment->size;) {
+	for (size_t done = 0, start;
+	     (start = first_difference(before, now, done, segment->size)) < segment->size;) {
 		size_t end = start + 1;
 
 		for (size_t at = end; at < segment->size && at - end < WORTH_A_NEW_RUN; at++) {
@@ -145,7 +149,8 @@ static void put_segment(struct buffer *out, struct mirror *mirror, const struct 
 
 void encoder_sample(struct encoder *encoder, const struct encoder_sample *sample)
 {
-	struct thread_state *thread = g_hash_table_lookup(encoder->threads, GUINT_TO_POINTER(sample->tid));
+	struct thread_state *thread =
+		g_hash_table_lookup(encoder->threads, GUINT_TO_POINTER(sample->tid));
 	struct buffer *out = &encoder->payload;
 
 	if (!thread) {

@@ -18,7 +18,8 @@ uint8_t *mirror_window(struct mirror *mirror, uint64_t top, size_t size)
 		uint8_t *bytes = g_malloc0(capacity);
 
 		if (mirror->bytes)
-			memcpy(bytes + capacity - mirror->capacity, mirror->bytes, mirror->capacity);
+			memcpy(bytes + capacity - mirror->capacity, mirror->bytes,
+			       mirror->capacity);
 		g_free(mirror->bytes);
 		*mirror = (struct mirror){top, bytes, capacity};
 	}

@@ -52,7 +52,8 @@ static GArray *list_ranges(const struct cfi_section *section)
 
 	for (size_t offset = 0; (entry = cfi_read_entry(section, &offset, &fde)) != CFI_END;) {
 		if (entry == CFI_FDE && fde_describes_code(&fde))
-			g_array_append_vals(ranges, &(struct fde_range){fde.start, fde.end, fde.offset}, 1);
+			g_array_append_vals(ranges,
+					    &(struct fde_range){fde.start, fde.end, fde.offset}, 1);
 	}
 	g_array_sort(ranges, compare_addresses);
 	return ranges;
@@ -165,7 +166,8 @@ static Dwfl_Module *open_in_libdw(const struct module *module)
 	if (tables->dwfl)
 		return tables->dwfl_module;
 	tables->dwfl = dwfl_begin(&callbacks);
-	tables->dwfl_module = dwfl_report_elf(tables->dwfl, module->name, module->path, -1, 0, true);
+	tables->dwfl_module =
+		dwfl_report_elf(tables->dwfl, module->name, module->path, -1, 0, true);
 	if (dwfl_module_info(tables->dwfl_module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL))
 		*userdata = (void *)module;
 	dwfl_report_end(tables->dwfl, NULL, NULL);
@@ -193,7 +195,8 @@ static GArray *list_symbols(Dwfl_Module *mod)
 	for (int i = 0, count = dwfl_module_getsymtab(mod); i < count; i++) {
 		GElf_Sym sym;
 		GElf_Addr address;
-		const char *name = dwfl_module_getsym_info(mod, i, &sym, &address, NULL, NULL, NULL);
+		const char *name =
+			dwfl_module_getsym_info(mod, i, &sym, &address, NULL, NULL, NULL);
 
 		if (!name || !*name || sym.st_shndx == SHN_UNDEF)
 			continue;
@@ -201,7 +204,8 @@ static GArray *list_symbols(Dwfl_Module *mod)
 
 		if (type == STT_FUNC || type == STT_GNU_IFUNC ||
 		    (type == STT_NOTYPE && (sym.st_size || strcmp(name, "_start") == 0)))
-			g_array_append_vals(symbols, &(struct symbol){address, sym.st_size, name}, 1);
+			g_array_append_vals(symbols, &(struct symbol){address, sym.st_size, name},
+					    1);
 	}
 	g_array_sort(symbols, compare_symbols);
 	return symbols;
@@ -218,7 +222,8 @@ const struct symbol *module_find_symbol(const struct module *module, uint64_t ad
 	const struct symbol *symbol = last_at_or_below(tables->symbols, sizeof(*symbol), address);
 
 	/* A symbol without a size is taken to reach to the next. */
-	return symbol && (!symbol->size || address - symbol->address < symbol->size) ? symbol : NULL;
+	return symbol && (!symbol->size || address - symbol->address < symbol->size) ? symbol
+										     : NULL;
 }
 
 char *module_source_line(const struct module *module, uint64_t address)

@@ -49,7 +49,8 @@ struct reader *reader_open(const char *path, struct fc_error *err)
 
 	reader->path = g_strdup(path);
 	reader->blobs = g_ptr_array_new_with_free_func((GDestroyNotify)blob_destroy);
-	reader->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_unref);
+	reader->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						(GDestroyNotify)module_unref);
 	reader->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_state_destroy);
 	reader->violations = g_array_new(FALSE, FALSE, sizeof(struct placed_violation));
 	g_array_set_clear_func(reader->violations, violation_clear);
@@ -89,7 +90,8 @@ GArray *reader_violations(const struct reader *reader)
 
 const char *reader_thread_name(const struct reader *reader, uint32_t tid)
 {
-	const struct thread_state *thread = g_hash_table_lookup(reader->threads, GUINT_TO_POINTER(tid));
+	const struct thread_state *thread =
+		g_hash_table_lookup(reader->threads, GUINT_TO_POINTER(tid));
 
 	return thread ? thread->name : NULL;
 }
@@ -145,7 +147,8 @@ static void read_frames(struct reader *reader, struct cursor *c, struct thread_s
 		struct true_frame *frame = true_frame_create(thread->innermost);
 		uint64_t id = cursor_uleb(c);
 
-		frame->violated = summary_violated(&reader->summary, id ? id : ++reader->frame_count);
+		frame->violated =
+			summary_violated(&reader->summary, id ? id : ++reader->frame_count);
 		frame->interrupted = cursor_uleb(c) & 1;
 		if (frame->caller)
 			frame->regs = frame->caller->regs;
@@ -181,7 +184,8 @@ static struct segment read_segment(struct cursor *c, struct mirror *mirror)
 
 static struct sample *read_sample(struct reader *reader, struct cursor *c)
 {
-	struct sample draft = {.number = reader->sample_count++, .tid = read_tid(c), .space = reader->space};
+	struct sample draft = {
+		.number = reader->sample_count++, .tid = read_tid(c), .space = reader->space};
 	struct thread_state *thread = thread_of(reader, draft.tid);
 	uint64_t truth = cursor_uleb(c);
 
@@ -192,7 +196,8 @@ static struct sample *read_sample(struct reader *reader, struct cursor *c)
 	if (truth >= TRUTH_COUNT || segment_count > FCR_MAX_SEGMENTS)
 		cursor_fail(c);
 	for (; cursor_ok(c) && draft.segment_count < segment_count; draft.segment_count++)
-		draft.segments[draft.segment_count] = read_segment(c, &thread->mirrors[draft.segment_count]);
+		draft.segments[draft.segment_count] =
+			read_segment(c, &thread->mirrors[draft.segment_count]);
 	if (!cursor_ok(c))
 		return NULL;
 	draft.truth = summary_truth(&reader->summary, draft.tid, draft.number, (enum truth)truth);
@@ -221,14 +226,16 @@ static bool read_blob(struct reader *reader, struct cursor *c, struct fc_error *
 static int read_blob_number(const struct reader *reader, struct cursor *c)
 {
 	uint64_t number = cursor_uleb(c);
-	const struct blob *blob = number - 1 < reader->blobs->len ? reader->blobs->pdata[number - 1] : NULL;
+	const struct blob *blob =
+		number - 1 < reader->blobs->len ? reader->blobs->pdata[number - 1] : NULL;
 
 	if (number && (!blob || blob->missing))
 		cursor_fail(c);
 	return blob ? blob->fd : -1;
 }
 
-static void change_space(struct reader *reader, uint64_t start, uint64_t end, const struct mapping *added)
+static void change_space(struct reader *reader, uint64_t start, uint64_t end,
+			 const struct mapping *added)
 {
 	struct space *changed = space_change(reader->space, start, end, added);
 
@@ -252,7 +259,8 @@ static bool attach_module(struct reader *reader, struct mapping *mapping, int fd
 
 	if (image->arch != reader->summary.arch ||
 	    !image_bias(image, mapping->start, mapping->end, mapping->offset, &mapping->bias))
-		return error_set(err, "module %s has no %s code where it is mapped; record it again",
+		return error_set(err,
+				 "module %s has no %s code where it is mapped; record it again",
 				 mapping->name, reader->summary.arch->name);
 	return true;
 }
@@ -276,7 +284,8 @@ static bool read_map(struct reader *reader, struct cursor *c, struct fc_error *e
 
 static void read_violation(struct reader *reader, struct cursor *c)
 {
-	struct placed_violation placed = {.space = space_ref(reader->space), .next_sample = reader->sample_count};
+	struct placed_violation placed = {.space = space_ref(reader->space),
+					  .next_sample = reader->sample_count};
 
 	placed.violation.tid = read_tid(c);
 	placed.violation.entry_pc = cursor_uleb(c);
@@ -334,10 +343,13 @@ static bool read_until_sample(struct reader *reader, struct sample **sample, str
 				return false;
 		} else if (container_in_at_end(&reader->in)) {
 			return reader->sample_count == reader->summary.sample_count ||
-			       error_set(err, "it holds %" PRIu64 " samples of %" PRIu64 "; record it again",
+			       error_set(err,
+					 "it holds %" PRIu64 " samples of %" PRIu64
+					 "; record it again",
 					 reader->sample_count, reader->summary.sample_count);
 		} else if (container_in_chunk(&reader->in, err)) {
-			reader->chunk = cursor_over(reader->in.records.bytes, reader->in.records.size, false);
+			reader->chunk = cursor_over(reader->in.records.bytes,
+						    reader->in.records.size, false);
 		} else {
 			return false;
 		}
@@ -357,7 +369,9 @@ struct sample *reader_seek(struct reader *reader, uint64_t number, struct fc_err
 
 	while (reader_next(reader, &sample, err)) {
 		if (!sample) {
-			error_format(err, "%s has no sample %" PRIu64 ": its %" PRIu64 " samples are numbered from 0",
+			error_format(err,
+				     "%s has no sample %" PRIu64 ": its %" PRIu64
+				     " samples are numbered from 0",
 				     reader->path, number, reader->sample_count);
 			break;
 		}

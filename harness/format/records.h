@@ -3,7 +3,9 @@
 
 #include "harness/base/buffer.h"
 
-#define FCR_MAGIC "\x89" "FCR\r\n\x1a\n"
+#define FCR_MAGIC \
+	"\x89"    \
+	"FCR\r\n\x1a\n"
 #define FCR_END_MAGIC "FCR-END\n"
 
 enum {

@@ -36,13 +36,14 @@ void true_frame_unref(struct true_frame *frame)
 
 struct sample *sample_create(const struct sample *draft)
 {
-	size_t frame_count = 0, stack_size = 0;
+	size_t frame_count = 1, stack_size = 0;
 
-	for (const struct true_frame *frame = &draft->sampled; frame; frame = frame->caller)
+	for (const struct true_frame *frame = draft->sampled.caller; frame; frame = frame->caller)
 		frame_count++;
 	for (size_t i = 0; i < draft->segment_count; i++)
 		stack_size += draft->segments[i].size;
-	struct sample *sample = g_malloc(sizeof(*sample) + frame_count * sizeof(void *) + stack_size);
+	struct sample *sample =
+		g_malloc(sizeof(*sample) + frame_count * sizeof(void *) + stack_size);
 
 	*sample = *draft;
 	space_ref(sample->space);
@@ -54,7 +55,8 @@ struct sample *sample_create(const struct sample *draft)
 	uint8_t *bytes = (uint8_t *)(sample->frames + frame_count);
 
 	for (size_t i = 0; i < draft->segment_count; i++) {
-		sample->segments[i].bytes = memcpy(bytes, draft->segments[i].bytes, draft->segments[i].size);
+		sample->segments[i].bytes =
+			memcpy(bytes, draft->segments[i].bytes, draft->segments[i].size);
 		bytes += draft->segments[i].size;
 	}
 	return sample;
@@ -76,7 +78,8 @@ struct cursor sample_memory(const struct sample *sample, uint64_t address, bool 
 		uint64_t offset = address - segment->address;
 
 		if (offset < segment->size)
-			return cursor_over(segment->bytes + offset, segment->size - offset, big_endian);
+			return cursor_over(segment->bytes + offset, segment->size - offset,
+					   big_endian);
 	}
 	return (struct cursor){.failed = true};
 }

@@ -15,7 +15,8 @@ struct amended_frame {
 bool record_may_be_skipped(uint64_t type, struct fc_error *err)
 {
 	return type >= RECORD_OPTIONAL ||
-	       error_set(err, "it has a record of unknown type %" PRIu64 "; upgrade framecheck", type);
+	       error_set(err, "it has a record of unknown type %" PRIu64 "; upgrade framecheck",
+			 type);
 }
 
 bool record_malformed(uint64_t type, struct fc_error *err)
@@ -58,7 +59,8 @@ static bool read_target(struct summary *summary, struct cursor *c, struct fc_err
 		int index = arch_reg_by_dwarf(summary->arch, (int64_t)dwarf);
 
 		if (index < 0)
-			return error_set(err, "unknown %s register %" PRIu64 "; upgrade framecheck", name, dwarf);
+			return error_set(err, "unknown %s register %" PRIu64 "; upgrade framecheck",
+					 name, dwarf);
 		summary->reg_index[summary->reg_count] = index;
 	}
 	return true;
@@ -84,7 +86,8 @@ static void read_amended_samples(struct summary *summary, struct cursor *c)
 		g_hash_table_insert(summary->amended_samples, tid, ranges);
 	}
 	while (ranges->len) {
-		struct amended_range *last = &g_array_index(ranges, struct amended_range, ranges->len - 1);
+		struct amended_range *last =
+			&g_array_index(ranges, struct amended_range, ranges->len - 1);
 
 		last->end = MIN(last->end, range.first);
 		if (last->first < last->end)
@@ -103,7 +106,8 @@ static void read_amended_frame(struct summary *summary, struct cursor *c)
 	g_hash_table_add(summary->amended_frames, frame);
 }
 
-static bool read_record(struct summary *summary, uint64_t type, struct cursor *c, struct fc_error *err)
+static bool read_record(struct summary *summary, uint64_t type, struct cursor *c,
+			struct fc_error *err)
 {
 	switch (type) {
 	case RECORD_TARGET:
@@ -134,7 +138,8 @@ bool summary_init(struct summary *summary, struct cursor records, struct fc_erro
 {
 	*summary = (struct summary){
 		.properties = g_ptr_array_new_with_free_func(g_free),
-		.amended_samples = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.amended_samples =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 		.amended_frames = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 	};
 	while (records.left) {
@@ -166,13 +171,15 @@ const char *summary_property(const struct summary *summary, const char *key)
 	return NULL;
 }
 
-enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t sample, enum truth recorded)
+enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t sample,
+			 enum truth recorded)
 {
 	GArray *ranges = g_hash_table_lookup(summary->amended_samples, GUINT_TO_POINTER(tid));
 
 	for (size_t low = 0, high = ranges ? ranges->len : 0; low < high;) {
 		size_t middle = (low + high) / 2;
-		const struct amended_range *range = &g_array_index(ranges, struct amended_range, middle);
+		const struct amended_range *range =
+			&g_array_index(ranges, struct amended_range, middle);
 
 		if (sample < range->first)
 			high = middle;

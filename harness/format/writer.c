@@ -3,7 +3,9 @@
 #include "harness/format/blob.h"
 #include "harness/format/container.h"
 
-enum { CHUNK_SIZE = 1 << 20 };
+enum {
+	CHUNK_SIZE = 1 << 20
+};
 
 struct writer {
 	struct container_out out;
@@ -25,7 +27,8 @@ struct writer *writer_create(const char *path, const struct arch *arch, uint64_t
 	struct writer *writer = g_new0(struct writer, 1);
 
 	writer->share_modules = share_modules;
-	writer->blob_numbers = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+	writer->blob_numbers = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						     (GDestroyNotify)g_bytes_unref, NULL);
 	if (!container_out_open(&writer->out, path, err)) {
 		writer_destroy(writer);
 		return NULL;
@@ -68,7 +71,8 @@ uint64_t writer_sample_count(const struct writer *writer)
 
 static bool flush_if_full(struct writer *writer, struct fc_error *err)
 {
-	return writer->body.size < CHUNK_SIZE || container_out_chunk(&writer->out, &writer->body, err);
+	return writer->body.size < CHUNK_SIZE ||
+	       container_out_chunk(&writer->out, &writer->body, err);
 }
 
 static bool store_blob(struct writer *writer, const uint8_t *hash, const char *bytes, size_t size,
@@ -81,7 +85,8 @@ static bool store_blob(struct writer *writer, const uint8_t *hash, const char *b
 	if (writer->share_modules)
 		return blob_share(writer->out.file.path, hash, bytes, size, err);
 	for (size_t done = 0; done < size; done += CHUNK_SIZE) {
-		record_put(&writer->body, RECORD_BLOB_DATA, bytes + done, MIN(size - done, CHUNK_SIZE));
+		record_put(&writer->body, RECORD_BLOB_DATA, bytes + done,
+			   MIN(size - done, CHUNK_SIZE));
 		if (!flush_if_full(writer, err))
 			return false;
 	}
@@ -89,7 +94,8 @@ static bool store_blob(struct writer *writer, const uint8_t *hash, const char *b
 }
 
 /* *NUMBER is 0 for an empty PATH. */
-static bool add_file(struct writer *writer, const char *path, unsigned *number, struct fc_error *err)
+static bool add_file(struct writer *writer, const char *path, unsigned *number,
+		     struct fc_error *err)
 {
 	g_autoptr(GError) error = NULL;
 	uint8_t hash[FCR_HASH_SIZE];
@@ -100,7 +106,8 @@ static bool add_file(struct writer *writer, const char *path, unsigned *number, 
 	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &error);
 
 	if (!file)
-		return error_set(err, "cannot copy a module into the recording: %s", error->message);
+		return error_set(err, "cannot copy a module into the recording: %s",
+				 error->message);
 	const char *bytes = g_mapped_file_get_contents(file);
 	size_t size = g_mapped_file_get_length(file);
 
@@ -129,7 +136,8 @@ static bool add_mapping(struct writer *writer, struct cursor record, struct fc_e
 	return true;
 }
 
-static bool add_record(struct writer *writer, uint64_t type, struct cursor record, struct fc_error *err)
+static bool add_record(struct writer *writer, uint64_t type, struct cursor record,
+		       struct fc_error *err)
 {
 	if (type == RECORD_MAP_FILE)
 		return add_mapping(writer, record, err);

@@ -4,11 +4,13 @@ void account_unwinders(struct results *results, const struct run_options *option
 {
 	for (guint i = 0; i < options->unwinders->len; i++) {
 		const struct unwinder *unwinder = options->unwinders->pdata[i];
-		const struct expectations *expected = options->expectations ? options->expectations->pdata[i] : NULL;
+		const struct expectations *expected =
+			options->expectations ? options->expectations->pdata[i] : NULL;
 		struct result_unwinder entry = {
 			g_intern_string(unwinder->name),
 			g_intern_string(unwinder->argument),
-			.ungated = options->allow_unlisted && unwinder->is_libdw && expected && !expected->exists,
+			.ungated = options->allow_unlisted && unwinder->is_libdw && expected &&
+				   !expected->exists,
 		};
 
 		g_array_append_val(results->unwinders, entry);
@@ -20,10 +22,11 @@ static const struct sample *sample_at(const struct block_outcome *outcome, size_
 	return outcome->block->samples->pdata[index];
 }
 
-static void count_registers(struct tally *tally, const struct sample *sample, const struct evidence *evidence,
-			    struct regset preserved)
+static void count_registers(struct tally *tally, const struct sample *sample,
+			    const struct evidence *evidence, struct regset preserved)
 {
-	for (size_t i = 0; evidence->frames && i < MIN(sample->frame_count, evidence->first_obstructed); i++) {
+	for (size_t i = 0;
+	     evidence->frames && i < MIN(sample->frame_count, evidence->first_obstructed); i++) {
 		const struct obstacles *obstacles = &evidence->frames[i];
 		const struct regset obstructed = regset_and(obstructed_regs(obstacles), preserved);
 		const struct regset free = regset_minus(preserved, obstructed);
@@ -61,7 +64,8 @@ struct ledger {
 	struct counter counters[2][FAULT_KINDS][MAX_REGS]; /* faults, then stale pins */
 };
 
-static void count(struct counter *counters, struct regset regs, struct regset unexpected, size_t sample)
+static void count(struct counter *counters, struct regset regs, struct regset unexpected,
+		  size_t sample)
 {
 	regset_each (reg, regs) {
 		struct counter *counter = &counters[reg];
@@ -80,17 +84,23 @@ static void count_sample(struct ledger *ledger, size_t index)
 
 	if (judgement->verdict == VERDICT_NOT_RUN)
 		return;
-	pins_for_sample(ledger->pins, ledger->outcome->cell.layout, sample_at(ledger->outcome, index)->number, pinned);
+	pins_for_sample(ledger->pins, ledger->outcome->cell.layout,
+			sample_at(ledger->outcome, index)->number, pinned);
 	for (int kind = 0; kind < FAULT_KINDS; kind++) {
 		const struct regset faults = judgement->faults[kind];
 
 		if (!regset_any(regset_or(faults, pinned[kind])))
 			continue;
-		const struct regset failing = ledger->gated && verdict_fails((enum verdict)kind, ledger->strict) ? REGSET_ALL : (struct regset){0};
-		const struct regset expected = regset_and(ledger->covered[kind], ledger->exact ? pinned[kind] : REGSET_ALL);
+		const struct regset failing =
+			ledger->gated && verdict_fails((enum verdict)kind, ledger->strict)
+				? REGSET_ALL
+				: (struct regset){0};
+		const struct regset expected = regset_and(
+			ledger->covered[kind], ledger->exact ? pinned[kind] : REGSET_ALL);
 
 		count(ledger->counters[0][kind], faults, regset_minus(failing, expected), index);
-		count(ledger->counters[1][kind], regset_and(regset_minus(pinned[kind], faults), failing), failing, index);
+		count(ledger->counters[1][kind],
+		      regset_and(regset_minus(pinned[kind], faults), failing), failing, index);
 	}
 }
 
@@ -101,8 +111,9 @@ static void load_expectations(struct ledger *ledger, const struct expectations *
 	for (guint i = 0; i < expectations->entries->len; i++) {
 		const struct expectation *entry = expectations->entries->pdata[i];
 
-		ledger->covered[entry->verdict] = regset_or(ledger->covered[entry->verdict],
-							    expectation_regs(entry, outcome->cell.arch, outcome->cell.layout));
+		ledger->covered[entry->verdict] = regset_or(
+			ledger->covered[entry->verdict],
+			expectation_regs(entry, outcome->cell.arch, outcome->cell.layout));
 	}
 	if (outcome->block->recording->loose)
 		return;
@@ -112,7 +123,8 @@ static void load_expectations(struct ledger *ledger, const struct expectations *
 	ledger->exact = ledger->pins || outcome->block->recording->label;
 }
 
-static void add_findings(struct results *results, const struct ledger *ledger, bool stale, enum verdict verdict)
+static void add_findings(struct results *results, const struct ledger *ledger, bool stale,
+			 enum verdict verdict)
 {
 	const struct block_outcome *outcome = ledger->outcome;
 
@@ -120,11 +132,22 @@ static void add_findings(struct results *results, const struct ledger *ledger, b
 		const struct counter *counter = &ledger->counters[stale][verdict][reg];
 
 		if (counter->count)
-			results_add_finding(results, &(struct finding){
-				outcome->cell, verdict, reg, stale, counter->count, counter->new_count,
-				{outcome->block->recording->path, sample_at(outcome, counter->example)->number},
-				.detail = !stale && verdict == outcome->judgements[counter->example].verdict
-						  ? outcome->details[counter->example] : NULL});
+			results_add_finding(
+				results,
+				&(struct finding){
+					outcome->cell,
+					verdict,
+					reg,
+					stale,
+					counter->count,
+					counter->new_count,
+					{outcome->block->recording->path,
+					 sample_at(outcome, counter->example)->number},
+					.detail = !stale && verdict == outcome->judgements
+										  [counter->example]
+											  .verdict
+							  ? outcome->details[counter->example]
+							  : NULL});
 	}
 }
 
@@ -136,7 +159,9 @@ void account_block(struct results *results, GMutex *lock, const struct run_optio
 
 	ledger->outcome = outcome;
 	ledger->strict = options->strict;
-	ledger->gated = !g_array_index(results->unwinders, struct result_unwinder, outcome->unwinder).ungated;
+	ledger->gated =
+		!g_array_index(results->unwinders, struct result_unwinder, outcome->unwinder)
+			 .ungated;
 	if (options->expectations)
 		load_expectations(ledger, options->expectations->pdata[outcome->unwinder]);
 	for (size_t i = 0; i < tally.samples; i++)
@@ -154,16 +179,22 @@ void account_block(struct results *results, GMutex *lock, const struct run_optio
 }
 
 /* A pinned entry is checked sample by sample. One without pins must at least occur. */
-static void add_unmet_entries(struct results *results, const struct expectations *expectations, const char *unwinder)
+static void add_unmet_entries(struct results *results, const struct expectations *expectations,
+			      const char *unwinder)
 {
 	for (guint i = 0; i < expectations->entries->len; i++) {
 		const struct expectation *entry = expectations->entries->pdata[i];
-		const struct cell *cell = entry->optional ? NULL : expectation_unmet_in(entry, results, unwinder);
+		const struct cell *cell =
+			entry->optional ? NULL : expectation_unmet_in(entry, results, unwinder);
 
 		if (cell && !expectation_is_pinned(expectations, entry))
-			results_add_finding(results, &(struct finding){
-				*cell, entry->verdict, regset_next(expectation_regs(entry, cell->arch, cell->layout), 0),
-				.stale = true, .count = 1, .new_count = 1});
+			results_add_finding(
+				results,
+				&(struct finding){*cell, entry->verdict,
+						  regset_next(expectation_regs(entry, cell->arch,
+									       cell->layout),
+							      0),
+						  .stale = true, .count = 1, .new_count = 1});
 	}
 }
 
@@ -171,14 +202,17 @@ void account_expectations(struct results *results, const struct run_options *opt
 {
 	for (guint i = 0; options->expectations && i < options->expectations->len; i++) {
 		const struct expectations *expectations = options->expectations->pdata[i];
-		const char *unwinder = g_array_index(results->unwinders, struct result_unwinder, i).name;
+		const char *unwinder =
+			g_array_index(results->unwinders, struct result_unwinder, i).name;
 
 		if (!options->one_sample)
 			add_unmet_entries(results, expectations, unwinder);
 		for (guint j = 0; j < results->findings->len; j++) {
 			struct finding *finding = results->findings->pdata[j];
 			const struct expectation *entry =
-				finding->cell.unwinder == unwinder ? expectations_match(expectations, finding) : NULL;
+				finding->cell.unwinder == unwinder
+					? expectations_match(expectations, finding)
+					: NULL;
 
 			if (entry) {
 				finding->expectation = entry->title;

@@ -1,6 +1,8 @@
 #include "harness/judge/answer.h"
 
-enum { REGISTER_ENTRY_SIZE = 12 };
+enum {
+	REGISTER_ENTRY_SIZE = 12
+};
 
 bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint32_t frame_limit,
 		 GArray *storage, struct fc_error *err)
@@ -10,9 +12,11 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 	if (!cursor_ok(&payload))
 		return error_set(err, "FRAMES is too short for its id and frame count");
 	if (echoed != id)
-		return error_set(err, "FRAMES does not carry the id of the oldest unanswered SAMPLE");
+		return error_set(err,
+				 "FRAMES does not carry the id of the oldest unanswered SAMPLE");
 	if (count > frame_limit)
-		return error_set(err, "FRAMES has %u frames, and the SAMPLE's limit was %u", count, frame_limit);
+		return error_set(err, "FRAMES has %u frames, and the SAMPLE's limit was %u", count,
+				 frame_limit);
 	g_array_set_size(storage, count);
 	for (uint32_t i = 0; i < count; i++) {
 		struct answer_frame *frame = &g_array_index(storage, struct answer_frame, i);
@@ -20,21 +24,26 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 		frame->pc = cursor_u64(&payload);
 		const uint32_t method = cursor_u32(&payload);
 
-		frame->regs = cursor_take(&payload, (uint64_t)cursor_u32(&payload) * REGISTER_ENTRY_SIZE);
+		frame->regs =
+			cursor_take(&payload, (uint64_t)cursor_u32(&payload) * REGISTER_ENTRY_SIZE);
 		if (!cursor_ok(&payload))
 			return error_set(err, "FRAMES ends inside frame %u of %u", i, count);
 		if (method >= METHOD_COUNT)
-			return error_set(err, "FRAMES gives frame %u the unknown method %u", i, method);
+			return error_set(err, "FRAMES gives frame %u the unknown method %u", i,
+					 method);
 		frame->method = (enum frame_method)method;
 	}
 	const uint32_t stop = cursor_u32(&payload);
 	const char *detail = cursor_string(&payload);
 
 	if (!cursor_ok(&payload))
-		return error_set(err, "FRAMES has no stop reason and NUL-terminated detail after its frames");
+		return error_set(
+			err,
+			"FRAMES has no stop reason and NUL-terminated detail after its frames");
 	if (stop >= STOP_REASON_COUNT)
 		return error_set(err, "FRAMES has the unknown stop reason %u", stop);
-	*answer = (struct answer){ANSWER_FRAMES, (enum stop_reason)stop, detail, (void *)storage->data, count};
+	*answer = (struct answer){ANSWER_FRAMES, (enum stop_reason)stop, detail,
+				  (void *)storage->data, count};
 	return true;
 }
 

@@ -34,4 +34,5 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 		 GArray *storage, struct fc_error *err);
 
 /* The frame's pc, and those of its registers that ARCH has. */
-void answer_frame_regs(const struct answer_frame *frame, const struct arch *arch, struct regs *regs);
+void answer_frame_regs(const struct answer_frame *frame, const struct arch *arch,
+		       struct regs *regs);

@@ -2,7 +2,10 @@
 
 #include <dwarf.h>
 
-enum { STACK_LIMIT = 64, STEP_LIMIT = 4096 };
+enum {
+	STACK_LIMIT = 64,
+	STEP_LIMIT = 4096
+};
 
 static void begin(struct derivation *d)
 {
@@ -34,7 +37,8 @@ void derivation_depend(struct derivation *result, const struct derivation *input
 	note_range(result, input->lowest_read, input->read_end);
 }
 
-static uint64_t fetch_register(const struct rule_context *context, uint64_t column, struct derivation *d)
+static uint64_t fetch_register(const struct rule_context *context, uint64_t column,
+			       struct derivation *d)
 {
 	int index = arch_reg_by_dwarf(context->arch, (int64_t)column);
 
@@ -44,7 +48,8 @@ static uint64_t fetch_register(const struct rule_context *context, uint64_t colu
 	return context->regs->value[index];
 }
 
-static uint64_t fetch_memory(const struct rule_context *context, uint64_t address, size_t size, struct derivation *d)
+static uint64_t fetch_memory(const struct rule_context *context, uint64_t address, size_t size,
+			     struct derivation *d)
 {
 	if (d->status != DERIVED)
 		return 0;
@@ -52,7 +57,8 @@ static uint64_t fetch_memory(const struct rule_context *context, uint64_t addres
 	uint64_t value = cursor_uint(&stack, size);
 
 	if (!cursor_ok(&stack) &&
-	    image_read_constant(context->mapping->module->image, address - context->mapping->bias, size, &value))
+	    image_read_constant(context->mapping->module->image, address - context->mapping->bias,
+				size, &value))
 		return value;
 	if (d->read_count == ARRAY_LEN(d->reads))
 		memmove(d->reads, d->reads + 1, --d->read_count * sizeof(*d->reads));
@@ -73,12 +79,30 @@ struct operation {
 static unsigned pop_count(uint8_t code)
 {
 	switch (code) {
-	case DW_OP_deref: case DW_OP_deref_size: case DW_OP_drop: case DW_OP_abs: case DW_OP_neg:
-	case DW_OP_not: case DW_OP_plus_uconst: case DW_OP_bra:
+	case DW_OP_deref:
+	case DW_OP_deref_size:
+	case DW_OP_drop:
+	case DW_OP_abs:
+	case DW_OP_neg:
+	case DW_OP_not:
+	case DW_OP_plus_uconst:
+	case DW_OP_bra:
 		return 1;
-	case DW_OP_xderef: case DW_OP_xderef_size: case DW_OP_swap: case DW_OP_and: case DW_OP_div:
-	case DW_OP_minus: case DW_OP_mod: case DW_OP_mul: case DW_OP_or: case DW_OP_plus: case DW_OP_shl:
-	case DW_OP_shr: case DW_OP_shra: case DW_OP_xor: case DW_OP_eq ... DW_OP_ne:
+	case DW_OP_xderef:
+	case DW_OP_xderef_size:
+	case DW_OP_swap:
+	case DW_OP_and:
+	case DW_OP_div:
+	case DW_OP_minus:
+	case DW_OP_mod:
+	case DW_OP_mul:
+	case DW_OP_or:
+	case DW_OP_plus:
+	case DW_OP_shl:
+	case DW_OP_shr:
+	case DW_OP_shra:
+	case DW_OP_xor:
+	case DW_OP_eq ... DW_OP_ne:
 		return 2;
 	case DW_OP_rot:
 		return 3;
@@ -96,10 +120,20 @@ static struct operation decode(struct cursor *c, size_t word_size)
 	switch (code) {
 	case DW_OP_lit0 ... DW_OP_lit31:
 		return (struct operation){DW_OP_constu, .operand = code - DW_OP_lit0};
-	case DW_OP_const1u: case DW_OP_const2u: case DW_OP_const4u: case DW_OP_const8u:
-		return (struct operation){DW_OP_constu, .operand = cursor_uint(c, (size_t)1 << (code - DW_OP_const1u) / 2)};
-	case DW_OP_const1s: case DW_OP_const2s: case DW_OP_const4s: case DW_OP_const8s:
-		return (struct operation){DW_OP_constu, .operand = (uint64_t)cursor_int(c, (size_t)1 << (code - DW_OP_const1s) / 2)};
+	case DW_OP_const1u:
+	case DW_OP_const2u:
+	case DW_OP_const4u:
+	case DW_OP_const8u:
+		return (struct operation){
+			DW_OP_constu,
+			.operand = cursor_uint(c, (size_t)1 << (code - DW_OP_const1u) / 2)};
+	case DW_OP_const1s:
+	case DW_OP_const2s:
+	case DW_OP_const4s:
+	case DW_OP_const8s:
+		return (struct operation){DW_OP_constu,
+					  .operand = (uint64_t)cursor_int(
+						  c, (size_t)1 << (code - DW_OP_const1s) / 2)};
 	case DW_OP_consts:
 		return (struct operation){DW_OP_constu, .operand = (uint64_t)cursor_sleb(c)};
 	case DW_OP_reg0 ... DW_OP_reg31:
@@ -107,7 +141,8 @@ static struct operation decode(struct cursor *c, size_t word_size)
 	case DW_OP_regx:
 		return (struct operation){DW_OP_bregx, .operand = cursor_uleb(c)};
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return (struct operation){DW_OP_bregx, 0, code - DW_OP_breg0, (uint64_t)cursor_sleb(c)};
+		return (struct operation){DW_OP_bregx, 0, code - DW_OP_breg0,
+					  (uint64_t)cursor_sleb(c)};
 	case DW_OP_dup:
 	case DW_OP_over:
 		return (struct operation){DW_OP_pick, .operand = code == DW_OP_over};
@@ -142,45 +177,69 @@ static struct operation decode(struct cursor *c, size_t word_size)
 }
 
 /* The operations that push exactly one value. TOP and BELOW are what they popped. */
-static uint64_t compute(const struct rule_context *context, const struct operation *op, uint64_t below,
-			uint64_t top, struct derivation *d)
+static uint64_t compute(const struct rule_context *context, const struct operation *op,
+			uint64_t below, uint64_t top, struct derivation *d)
 {
 	const unsigned bits = 8 * context->arch->word_size;
 	const int64_t signed_top = sign_extend(top, bits), signed_below = sign_extend(below, bits);
 
 	switch (op->code) {
-	case DW_OP_constu: return op->operand;
-	case DW_OP_addr: return op->operand + context->mapping->bias;
-	case DW_OP_bregx: return fetch_register(context, op->operand, d) + op->offset;
+	case DW_OP_constu:
+		return op->operand;
+	case DW_OP_addr:
+		return op->operand + context->mapping->bias;
+	case DW_OP_bregx:
+		return fetch_register(context, op->operand, d) + op->offset;
 	case DW_OP_deref_size:
 		if (op->operand == 0 || op->operand > context->arch->word_size)
 			return fail(d, DERIVATION_MALFORMED);
 		return fetch_memory(context, top, op->operand, d);
-	case DW_OP_abs: return signed_top < 0 ? 0 - top : top;
-	case DW_OP_neg: return 0 - top;
-	case DW_OP_not: return ~top;
-	case DW_OP_plus_uconst: return top + op->operand;
-	case DW_OP_and: return below & top;
-	case DW_OP_or: return below | top;
-	case DW_OP_xor: return below ^ top;
-	case DW_OP_plus: return below + top;
-	case DW_OP_minus: return below - top;
-	case DW_OP_mul: return below * top;
+	case DW_OP_abs:
+		return signed_top < 0 ? 0 - top : top;
+	case DW_OP_neg:
+		return 0 - top;
+	case DW_OP_not:
+		return ~top;
+	case DW_OP_plus_uconst:
+		return top + op->operand;
+	case DW_OP_and:
+		return below & top;
+	case DW_OP_or:
+		return below | top;
+	case DW_OP_xor:
+		return below ^ top;
+	case DW_OP_plus:
+		return below + top;
+	case DW_OP_minus:
+		return below - top;
+	case DW_OP_mul:
+		return below * top;
 	case DW_OP_div:
 		if (signed_top == 0)
 			return fail(d, DERIVATION_MALFORMED);
 		return signed_top == -1 ? 0 - below : (uint64_t)(signed_below / signed_top);
-	case DW_OP_mod: return top ? below % top : fail(d, DERIVATION_MALFORMED);
-	case DW_OP_shl: return top >= bits ? 0 : below << top;
-	case DW_OP_shr: return top >= bits ? 0 : below >> top;
-	case DW_OP_shra: return (uint64_t)(signed_below >> MIN(top, bits - 1));
-	case DW_OP_eq: return below == top;
-	case DW_OP_ne: return below != top;
-	case DW_OP_lt: return signed_below < signed_top;
-	case DW_OP_le: return signed_below <= signed_top;
-	case DW_OP_gt: return signed_below > signed_top;
-	case DW_OP_ge: return signed_below >= signed_top;
-	default: return fail(d, DERIVATION_MALFORMED);
+	case DW_OP_mod:
+		return top ? below % top : fail(d, DERIVATION_MALFORMED);
+	case DW_OP_shl:
+		return top >= bits ? 0 : below << top;
+	case DW_OP_shr:
+		return top >= bits ? 0 : below >> top;
+	case DW_OP_shra:
+		return (uint64_t)(signed_below >> MIN(top, bits - 1));
+	case DW_OP_eq:
+		return below == top;
+	case DW_OP_ne:
+		return below != top;
+	case DW_OP_lt:
+		return signed_below < signed_top;
+	case DW_OP_le:
+		return signed_below <= signed_top;
+	case DW_OP_gt:
+		return signed_below > signed_top;
+	case DW_OP_ge:
+		return signed_below >= signed_top;
+	default:
+		return fail(d, DERIVATION_MALFORMED);
 	}
 }
 
@@ -197,10 +256,13 @@ static size_t apply(const struct rule_context *context, const struct operation *
 		for (unsigned i = op->pops - 1; i > 0; i--)
 			stack[depth++] = popped[i];
 	} else if (op->code == DW_OP_pick) {
-		stack[depth] = op->operand < depth ? stack[depth - 1 - op->operand] : fail(d, DERIVATION_MALFORMED);
+		stack[depth] = op->operand < depth ? stack[depth - 1 - op->operand]
+						   : fail(d, DERIVATION_MALFORMED);
 		depth++;
-	} else if (op->code != DW_OP_drop && op->code != DW_OP_nop && op->code != DW_OP_skip && op->code != DW_OP_bra) {
-		stack[depth++] = compute(context, op, popped[1], popped[0], d) & arch_word_mask(context->arch);
+	} else if (op->code != DW_OP_drop && op->code != DW_OP_nop && op->code != DW_OP_skip &&
+		   op->code != DW_OP_bra) {
+		stack[depth++] = compute(context, op, popped[1], popped[0], d) &
+				 arch_word_mask(context->arch);
 	}
 	return depth;
 }
@@ -212,7 +274,8 @@ static uint64_t evaluate(const struct rule_context *context, struct cfi_expressi
 	size_t depth = cfa ? 1 : 0;
 
 	for (unsigned steps = 0; position != expression.size && d->status == DERIVED; steps++) {
-		struct cursor c = cursor_over(expression.bytes, expression.size, context->arch->big_endian);
+		struct cursor c =
+			cursor_over(expression.bytes, expression.size, context->arch->big_endian);
 
 		cursor_bytes(&c, position);
 		const struct operation op = decode(&c, context->arch->word_size);
@@ -229,11 +292,13 @@ static uint64_t evaluate(const struct rule_context *context, struct cfi_expressi
 	return depth ? stack[depth - 1] : fail(d, DERIVATION_MALFORMED);
 }
 
-void derive_cfa(const struct rule_context *context, const struct cfa_rule *rule, struct derivation *result)
+void derive_cfa(const struct rule_context *context, const struct cfa_rule *rule,
+		struct derivation *result)
 {
 	begin(result);
 	if (rule->kind == CFA_IS_REGISTER)
-		result->value = fetch_register(context, rule->column, result) + (uint64_t)rule->offset;
+		result->value =
+			fetch_register(context, rule->column, result) + (uint64_t)rule->offset;
 	else if (rule->kind == CFA_IS_EXPRESSION)
 		result->value = evaluate(context, rule->expression, NULL, result);
 	else
@@ -248,11 +313,13 @@ void derive_rule(const struct rule_context *context, const struct cfi_rule *rule
 	if (rule->kind == RULE_UNDEFINED) {
 		fail(result, DERIVATION_UNDEFINED);
 	} else if (rule->kind == RULE_SAME || rule->kind == RULE_REGISTER) {
-		result->value = fetch_register(context, rule->kind == RULE_SAME ? rule->column : rule->source, result);
+		result->value = fetch_register(
+			context, rule->kind == RULE_SAME ? rule->column : rule->source, result);
 	} else {
 		derivation_depend(result, cfa);
 		if (rule->kind == RULE_OFFSET || rule->kind == RULE_VAL_OFFSET)
-			result->value = (cfa->value + (uint64_t)rule->offset) & arch_word_mask(context->arch);
+			result->value = (cfa->value + (uint64_t)rule->offset) &
+					arch_word_mask(context->arch);
 		else
 			result->value = evaluate(context, rule->expression, cfa, result);
 		if (rule->kind == RULE_OFFSET || rule->kind == RULE_EXPRESSION)

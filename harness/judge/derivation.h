@@ -1,7 +1,7 @@
 /*
- * What one CFI rule gives when it is followed over the whole recorded state, and what it read on the
- * way. This is the checker's own evaluator: it shares no code with libframecheck's, so that a bug in
- * one shows as a disagreement with the other.
+ * What one CFI rule gives when it is followed over the whole recorded state, and what it read on
+ * the way. This is the checker's own evaluator: it shares no code with libframecheck's, so that a
+ * bug in one shows as a disagreement with the other.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 enum derivation_status {
 	DERIVED,
-	DERIVATION_UNDEFINED, /* the rule says that the value is lost */
+	DERIVATION_UNDEFINED,	/* the rule says that the value is lost */
 	DERIVATION_NO_REGISTER, /* it reads a register that the frame does not have */
 	DERIVATION_NO_MEMORY,	/* it reads outside the live stack and the module's constants */
 	DERIVATION_MALFORMED,
@@ -36,7 +36,8 @@ struct rule_context {
 	const struct regs *regs;
 };
 
-void derive_cfa(const struct rule_context *context, const struct cfa_rule *rule, struct derivation *result);
+void derive_cfa(const struct rule_context *context, const struct cfa_rule *rule,
+		struct derivation *result);
 
 /* SIZE is that of a save slot. */
 void derive_rule(const struct rule_context *context, const struct cfi_rule *rule,

@@ -10,7 +10,9 @@ static bool read_register(struct arch_support *support, const char *word, struct
 
 	if (!text_to_number(parts[0], INT32_MAX, &number) ||
 	    (parts[1] && (!text_to_number(parts[1], 8, &width) || width == 0)))
-		return error_set(err, "'%s' is not a DWARF number with an optional :WIDTH of 1 to 8 bytes", word);
+		return error_set(
+			err, "'%s' is not a DWARF number with an optional :WIDTH of 1 to 8 bytes",
+			word);
 	int index = arch_reg_by_dwarf(support->arch, (int64_t)number);
 
 	if (index > REG_PC) {
@@ -24,7 +26,8 @@ static bool read_register(struct arch_support *support, const char *word, struct
 static bool read_arch(struct description *description, const char *value, struct fc_error *err)
 {
 	g_auto(GStrv) words = text_split_list(value);
-	struct arch_support support = {.arch = words[0] ? arch_by_name(words[0]) : NULL, .regs = regset_of(REG_PC)};
+	struct arch_support support = {.arch = words[0] ? arch_by_name(words[0]) : NULL,
+				       .regs = regset_of(REG_PC)};
 
 	if (!support.arch)
 		return true;
@@ -40,14 +43,16 @@ static bool read_arch(struct description *description, const char *value, struct
 /* These go into reports and file names. */
 static bool read_name(char **field, const char *value, struct fc_error *err)
 {
-	if (!*value || *value == '.' || value[strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-~")])
+	if (!*value || *value == '.' ||
+	    value[strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-~")])
 		return error_set(err, "'%s' may hold only letters, digits and . _ + - ~", value);
 	g_free(*field);
 	*field = g_strdup(value);
 	return true;
 }
 
-static bool read_field(struct description *description, const char *key, const char *value, struct fc_error *err)
+static bool read_field(struct description *description, const char *key, const char *value,
+		       struct fc_error *err)
 {
 	if (strcmp(key, "name") == 0)
 		return read_name(&description->name, value, err);
@@ -58,7 +63,8 @@ static bool read_field(struct description *description, const char *key, const c
 	if (strcmp(key, "arch") == 0)
 		return read_arch(description, value, err);
 	if (strcmp(key, "protocol") == 0 && strcmp(value, "1") != 0)
-		return error_set(err, "it speaks protocol %s, and this framecheck speaks %d", value, PROTOCOL_VERSION);
+		return error_set(err, "it speaks protocol %s, and this framecheck speaks %d", value,
+				 PROTOCOL_VERSION);
 	if (strcmp(key, "stop-reasons") == 0)
 		description->gives_stop_reasons = strcmp(value, "yes") == 0;
 	if (strcmp(key, "loaded") == 0)
@@ -84,7 +90,8 @@ bool description_init(struct description *description, struct cursor text, struc
 		.supported = g_array_new(FALSE, FALSE, sizeof(struct arch_support)),
 	};
 	if (!g_str_has_prefix(copy, "protocol="))
-		return error_set(err, "DESCRIPTION must start with the line protocol=%d", PROTOCOL_VERSION);
+		return error_set(err, "DESCRIPTION must start with the line protocol=%d",
+				 PROTOCOL_VERSION);
 	for (size_t i = 0; lines[i]; i++) {
 		g_auto(GStrv) field = g_strsplit(g_strstrip(lines[i]), "=", 2);
 
@@ -105,10 +112,12 @@ void description_deinit(struct description *description)
 	g_clear_pointer(&description->supported, g_array_unref);
 }
 
-const struct arch_support *description_arch(const struct description *description, const struct arch *arch)
+const struct arch_support *description_arch(const struct description *description,
+					    const struct arch *arch)
 {
 	for (guint i = 0; i < description->supported->len; i++) {
-		const struct arch_support *support = &g_array_index(description->supported, struct arch_support, i);
+		const struct arch_support *support =
+			&g_array_index(description->supported, struct arch_support, i);
 
 		if (support->arch == arch)
 			return support;

@@ -25,4 +25,5 @@ bool description_init(struct description *description, struct cursor text, struc
 void description_deinit(struct description *description);
 
 /* NULL if it is not declared. */
-const struct arch_support *description_arch(const struct description *description, const struct arch *arch);
+const struct arch_support *description_arch(const struct description *description,
+					    const struct arch *arch);

@@ -1,6 +1,7 @@
 #include "harness/judge/evidence.h"
 
-const char *const evidence_names[EVIDENCE_COUNT] = {"complete", "no-cfi", "bad-cfi", "outside-sample", "switching", "truth-lost"};
+const char *const evidence_names[EVIDENCE_COUNT] = {"complete",	      "no-cfi",	   "bad-cfi",
+						    "outside-sample", "switching", "truth-lost"};
 
 enum evidence_kind obstacle_to(const struct obstacles *obstacles, struct regset regs)
 {
@@ -8,11 +9,13 @@ enum evidence_kind obstacle_to(const struct obstacles *obstacles, struct regset 
 		return EVIDENCE_BAD_CFI;
 	if (regset_any(regset_and(obstacles->no_cfi, regs)))
 		return EVIDENCE_NO_CFI;
-	return regset_any(regset_and(obstacles->outside, regs)) ? EVIDENCE_OUTSIDE_SAMPLE : EVIDENCE_COMPLETE;
+	return regset_any(regset_and(obstacles->outside, regs)) ? EVIDENCE_OUTSIDE_SAMPLE
+								: EVIDENCE_COMPLETE;
 }
 
 /* Whatever obstructs one of INPUTS in FROM obstructs all of OUTPUTS in TO. */
-static void inherit(struct obstacles *to, struct regset outputs, const struct obstacles *from, struct regset inputs)
+static void inherit(struct obstacles *to, struct regset outputs, const struct obstacles *from,
+		    struct regset inputs)
 {
 	if (regset_any(regset_and(from->no_cfi, inputs)))
 		to->no_cfi = regset_or(to->no_cfi, outputs);
@@ -25,10 +28,12 @@ static void inherit(struct obstacles *to, struct regset outputs, const struct ob
 static bool reads_outside(const struct derivation *d, const struct view *view)
 {
 	return d->lowest_read != d->read_end &&
-	       (d->lowest_read < view->stack_address || d->read_end - view->stack_address > view->stack_size);
+	       (d->lowest_read < view->stack_address ||
+		d->read_end - view->stack_address > view->stack_size);
 }
 
-static struct obstacles cross_step(const struct step *step, const struct obstacles *before, const struct view *view)
+static struct obstacles cross_step(const struct step *step, const struct obstacles *before,
+				   const struct view *view)
 {
 	struct obstacles after = {.no_cfi = step->undefined, .bad_cfi = step->wrong};
 
@@ -47,17 +52,20 @@ static struct obstacles cross_step(const struct step *step, const struct obstacl
 	return after;
 }
 
-void evidence_init(struct evidence *evidence, const struct checker *checker, const struct sample *sample,
-		   const struct view *view, step_observer *observe, void *context)
+void evidence_init(struct evidence *evidence, const struct checker *checker,
+		   const struct sample *sample, const struct view *view, step_observer *observe,
+		   void *context)
 {
 	struct stepper stepper;
 
 	*evidence = (struct evidence){.first_obstructed = SIZE_MAX};
 	if (sample->truth != TRUTH_KNOWN) {
-		evidence->kind = sample->truth == TRUTH_SWITCHING ? EVIDENCE_SWITCHING : EVIDENCE_TRUTH_LOST;
+		evidence->kind =
+			sample->truth == TRUTH_SWITCHING ? EVIDENCE_SWITCHING : EVIDENCE_TRUTH_LOST;
 		return;
 	}
-	struct obstacles *frames = evidence->frames = g_new(struct obstacles, sample->frame_count + 1);
+	struct obstacles *frames = evidence->frames =
+		g_new(struct obstacles, sample->frame_count + 1);
 
 	frames[0] = (struct obstacles){.outside = regset_minus(REGSET_ALL, view->regs)};
 	stepper_init(&stepper, checker, sample);
@@ -67,7 +75,8 @@ void evidence_init(struct evidence *evidence, const struct checker *checker, con
 			observe(context, sample, step);
 	}
 	for (size_t i = 0; i <= sample->frame_count && evidence->kind == EVIDENCE_COMPLETE; i++) {
-		evidence->kind = obstacle_to(&frames[i], i < sample->frame_count ? REGSET_PC_SP : regset_of(REG_PC));
+		evidence->kind = obstacle_to(
+			&frames[i], i < sample->frame_count ? REGSET_PC_SP : regset_of(REG_PC));
 		if (evidence->kind != EVIDENCE_COMPLETE)
 			evidence->first_obstructed = i;
 	}

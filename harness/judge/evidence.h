@@ -24,8 +24,8 @@ struct obstacles {
 struct evidence {
 	enum evidence_kind kind;
 	/*
-	 * The first frame whose pc or sp is obstructed. The frame count if only the end of the stack
-	 * is, and SIZE_MAX if nothing is.
+	 * The first frame whose pc or sp is obstructed. The frame count if only the end of the
+	 * stack is, and SIZE_MAX if nothing is.
 	 */
 	size_t first_obstructed;
 	/* One for each true frame, and one more whose pc stands for the end of the stack. */
@@ -35,8 +35,9 @@ struct evidence {
 typedef void step_observer(void *context, const struct sample *sample, const struct step *step);
 
 /* OBSERVE, unless NULL, sees each step. The caller frees the result with evidence_deinit(). */
-void evidence_init(struct evidence *evidence, const struct checker *checker, const struct sample *sample,
-		   const struct view *view, step_observer *observe, void *context);
+void evidence_init(struct evidence *evidence, const struct checker *checker,
+		   const struct sample *sample, const struct view *view, step_observer *observe,
+		   void *context);
 void evidence_deinit(struct evidence *evidence);
 
 /* EVIDENCE_COMPLETE, or of the obstacles to any of REGS the one that excuses most. */

@@ -4,9 +4,18 @@
 #include "harness/base/text.h"
 #include "harness/judge/reglist.h"
 
-enum key { KEY_ARCH, KEY_LAYOUT, KEY_VERDICT, KEY_REGISTER, KEY_OPTIONAL, KEY_REASON, KEY_COUNT };
+enum key {
+	KEY_ARCH,
+	KEY_LAYOUT,
+	KEY_VERDICT,
+	KEY_REGISTER,
+	KEY_OPTIONAL,
+	KEY_REASON,
+	KEY_COUNT
+};
 
-static const char *const key_names[KEY_COUNT] = {"arch", "layout", "verdict", "register", "optional", "reason"};
+static const char *const key_names[KEY_COUNT] = {"arch",     "layout",	 "verdict",
+						 "register", "optional", "reason"};
 
 static void entry_destroy(void *data)
 {
@@ -17,17 +26,20 @@ static void entry_destroy(void *data)
 	g_free(entry);
 }
 
-static bool read_word(struct expectation *entry, enum key key, const char *word, struct fc_error *err)
+static bool read_word(struct expectation *entry, enum key key, const char *word,
+		      struct fc_error *err)
 {
 	if (key == KEY_LAYOUT)
 		return layout_set_add(&entry->layouts, word, err);
 	const struct arch *arch = arch_by_name(word);
 
 	g_ptr_array_add(entry->arches, (void *)arch);
-	return arch || error_set(err, "unknown architecture '%s'; 'framecheck doctor' lists them", word);
+	return arch ||
+	       error_set(err, "unknown architecture '%s'; 'framecheck doctor' lists them", word);
 }
 
-static bool read_value(struct expectation *entry, enum key key, const char *value, struct fc_error *err)
+static bool read_value(struct expectation *entry, enum key key, const char *value,
+		       struct fc_error *err)
 {
 	g_auto(GStrv) words = text_split_list(value);
 	int choice;
@@ -66,7 +78,8 @@ static bool read_value(struct expectation *entry, enum key key, const char *valu
 static bool check_registers(const struct expectation *entry, struct fc_error *err)
 {
 	if (verdict_names_register(entry->verdict) != (entry->registers != NULL))
-		return error_set(err, "a %s entry %s 'register'", verdict_names[entry->verdict], entry->registers ? "takes no" : "needs a");
+		return error_set(err, "a %s entry %s 'register'", verdict_names[entry->verdict],
+				 entry->registers ? "takes no" : "needs a");
 	for (size_t i = 0; entry->registers && entry->registers[i]; i++) {
 		struct regset regs = {0};
 		bool known = false;
@@ -74,26 +87,32 @@ static bool check_registers(const struct expectation *entry, struct fc_error *er
 		for (guint j = 0; j < entry->arches->len; j++)
 			known |= reglist_add(entry->arches->pdata[j], entry->registers[i], &regs);
 		if (!known)
-			return error_set(err, "no architecture of this entry has a register '%s'", entry->registers[i]);
+			return error_set(err, "no architecture of this entry has a register '%s'",
+					 entry->registers[i]);
 	}
 	return true;
 }
 
 /* *LINE is where the mistake is. */
-static bool read_entry(struct expectation *entry, const struct ini_section *section, bool drafts_allowed,
-		       unsigned *line, struct fc_error *err)
+static bool read_entry(struct expectation *entry, const struct ini_section *section,
+		       bool drafts_allowed, unsigned *line, struct fc_error *err)
 {
 	unsigned lines[KEY_COUNT] = {0};
 
 	for (guint i = 0; i < section->fields->len; i++) {
-		const struct ini_field *field = &g_array_index(section->fields, struct ini_field, i);
+		const struct ini_field *field =
+			&g_array_index(section->fields, struct ini_field, i);
 		const int key = text_find_name(key_names, KEY_COUNT, field->key);
 
 		*line = field->line;
 		if (key < 0)
-			return error_set(err, "unknown key '%s'; use arch, layout, verdict, register, optional or reason", field->key);
+			return error_set(err,
+					 "unknown key '%s'; use arch, layout, verdict, register, "
+					 "optional or reason",
+					 field->key);
 		if (lines[key])
-			return error_set(err, "'%s' was already given on line %u", field->key, lines[key]);
+			return error_set(err, "'%s' was already given on line %u", field->key,
+					 lines[key]);
 		lines[key] = field->line;
 		if (!read_value(entry, (enum key)key, field->value, err))
 			return false;
@@ -105,12 +124,15 @@ static bool read_entry(struct expectation *entry, const struct ini_section *sect
 	}
 	*line = lines[KEY_REASON];
 	if (!drafts_allowed && g_ascii_strcasecmp(entry->reason, UNWRITTEN_REASON) == 0)
-		return error_set(err, "the reason is still " UNWRITTEN_REASON "; trace the cause with 'framecheck explain' and write it here");
+		return error_set(err,
+				 "the reason is still " UNWRITTEN_REASON
+				 "; trace the cause with 'framecheck explain' and write it here");
 	*line = lines[KEY_REGISTER] ? lines[KEY_REGISTER] : section->line;
 	return check_registers(entry, err);
 }
 
-static bool read_entries(struct expectations *expectations, bool drafts_allowed, struct fc_error *err)
+static bool read_entries(struct expectations *expectations, bool drafts_allowed,
+			 struct fc_error *err)
 {
 	g_autoptr(GPtrArray) sections = inifile_read(expectations->path, err);
 	unsigned line;
@@ -119,8 +141,10 @@ static bool read_entries(struct expectations *expectations, bool drafts_allowed,
 		const struct ini_section *section = sections->pdata[i];
 		struct expectation *entry = g_new0(struct expectation, 1);
 
-		*entry = (struct expectation){.title = g_intern_string(section->title), .first_line = section->line,
-					      .last_line = section->last_line, .arches = g_ptr_array_new()};
+		*entry = (struct expectation){.title = g_intern_string(section->title),
+					      .first_line = section->line,
+					      .last_line = section->last_line,
+					      .arches = g_ptr_array_new()};
 		g_ptr_array_add(expectations->entries, entry);
 		if (!read_entry(entry, section, drafts_allowed, &line, err))
 			return error_prefix(err, "%s:%u", expectations->path, line);
@@ -128,15 +152,17 @@ static bool read_entries(struct expectations *expectations, bool drafts_allowed,
 	return sections;
 }
 
-/* NAME.HOST, or plain NAME for a file that holds on every host. libdw's support depends on its host. */
+/* NAME.HOST, or plain NAME for a file that holds on every host. libdw's support depends on its
+ * host. */
 static char *choose_stem(const char *folder, const struct unwinder *unwinder)
 {
 	g_autofree char *any_host = g_build_filename(folder, unwinder->name, NULL);
 	g_autofree char *any_host_file = g_strconcat(any_host, ".expect", NULL);
 	g_autofree char *one_host = g_strconcat(any_host, ".", unwinder_host(unwinder), NULL);
 	g_autofree char *one_host_file = g_strconcat(one_host, ".expect", NULL);
-	const bool by_host = g_file_test(one_host_file, G_FILE_TEST_EXISTS) ||
-			     (unwinder->is_libdw && !g_file_test(any_host_file, G_FILE_TEST_EXISTS));
+	const bool by_host =
+		g_file_test(one_host_file, G_FILE_TEST_EXISTS) ||
+		(unwinder->is_libdw && !g_file_test(any_host_file, G_FILE_TEST_EXISTS));
 
 	return g_strdup(by_host ? one_host : any_host);
 }
@@ -145,7 +171,8 @@ struct expectations *expectations_read(const char *folder, const struct unwinder
 				       bool drafts_allowed, struct fc_error *err)
 {
 	if (!g_file_test(folder, G_FILE_TEST_IS_DIR)) {
-		error_format(err, "%s is not a folder; name the one that holds the .expect files", folder);
+		error_format(err, "%s is not a folder; name the one that holds the .expect files",
+			     folder);
 		return NULL;
 	}
 	g_autofree char *stem = choose_stem(folder, unwinder);
@@ -173,7 +200,8 @@ void expectations_destroy(struct expectations *expectations)
 	g_free(expectations);
 }
 
-struct regset expectation_regs(const struct expectation *entry, const struct arch *arch, enum layout layout)
+struct regset expectation_regs(const struct expectation *entry, const struct arch *arch,
+			       enum layout layout)
 {
 	struct regset regs = {0};
 
@@ -187,10 +215,12 @@ struct regset expectation_regs(const struct expectation *entry, const struct arc
 static bool covers(const struct expectation *entry, const struct finding *finding)
 {
 	return entry->verdict == finding->verdict &&
-	       regset_has(expectation_regs(entry, finding->cell.arch, finding->cell.layout), finding->reg);
+	       regset_has(expectation_regs(entry, finding->cell.arch, finding->cell.layout),
+			  finding->reg);
 }
 
-const struct expectation *expectations_match(const struct expectations *expectations, const struct finding *finding)
+const struct expectation *expectations_match(const struct expectations *expectations,
+					     const struct finding *finding)
 {
 	for (guint i = 0; i < expectations->entries->len; i++) {
 		if (covers(expectations->entries->pdata[i], finding))
@@ -201,7 +231,8 @@ const struct expectation *expectations_match(const struct expectations *expectat
 
 bool expectation_is_pinned(const struct expectations *expectations, const struct expectation *entry)
 {
-	for (GTreeNode *node = g_tree_node_first(expectations->pins); node; node = g_tree_node_next(node)) {
+	for (GTreeNode *node = g_tree_node_first(expectations->pins); node;
+	     node = g_tree_node_next(node)) {
 		const struct pinned_recording *recording = g_tree_node_value(node);
 
 		for (guint i = 0; i < recording->pins->len; i++) {
@@ -209,14 +240,18 @@ bool expectation_is_pinned(const struct expectations *expectations, const struct
 			const unsigned shared = pin->layouts & entry->layouts;
 
 			if (pin->verdict == entry->verdict && shared &&
-			    regset_any(regset_and(pin->regs, expectation_regs(entry, recording->arch, (enum layout)__builtin_ctz(shared)))))
+			    regset_any(regset_and(
+				    pin->regs,
+				    expectation_regs(entry, recording->arch,
+						     (enum layout)__builtin_ctz(shared)))))
 				return true;
 		}
 	}
 	return false;
 }
 
-const struct cell *expectation_unmet_in(const struct expectation *entry, const struct results *results, const char *unwinder)
+const struct cell *expectation_unmet_in(const struct expectation *entry,
+					const struct results *results, const char *unwinder)
 {
 	for (guint i = 0; i < results->findings->len; i++) {
 		const struct finding *finding = results->findings->pdata[i];

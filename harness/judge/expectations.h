@@ -30,12 +30,17 @@ struct expectations *expectations_read(const char *folder, const struct unwinder
 void expectations_destroy(struct expectations *expectations);
 
 /* The registers that ENTRY covers in one place; the pc's bit where the verdict names none. */
-struct regset expectation_regs(const struct expectation *entry, const struct arch *arch, enum layout layout);
+struct regset expectation_regs(const struct expectation *entry, const struct arch *arch,
+			       enum layout layout);
 
 /* The first entry that covers a finding, or NULL. */
-const struct expectation *expectations_match(const struct expectations *expectations, const struct finding *finding);
+const struct expectation *expectations_match(const struct expectations *expectations,
+					     const struct finding *finding);
 
-bool expectation_is_pinned(const struct expectations *expectations, const struct expectation *entry);
+bool expectation_is_pinned(const struct expectations *expectations,
+			   const struct expectation *entry);
 
-/* A cell of UNWINDER that ENTRY applies to and that judged samples, if ENTRY matched nothing; or NULL. */
-const struct cell *expectation_unmet_in(const struct expectation *entry, const struct results *results, const char *unwinder);
+/* A cell of UNWINDER that ENTRY applies to and that judged samples, if ENTRY matched nothing; or
+ * NULL. */
+const struct cell *expectation_unmet_in(const struct expectation *entry,
+					const struct results *results, const char *unwinder);

@@ -22,14 +22,16 @@ static gboolean gap_equal(const void *left, const void *right)
 {
 	const struct cfi_gap *a = left, *b = right;
 
-	return a->module == b->module && a->function == b->function && a->evidence == b->evidence && a->reg == b->reg;
+	return a->module == b->module && a->function == b->function && a->evidence == b->evidence &&
+	       a->reg == b->reg;
 }
 
 struct gap_collector *gap_collector_create(const struct arch *arch, const char *recording)
 {
 	struct gap_collector *collector = g_new(struct gap_collector, 1);
 
-	*collector = (struct gap_collector){arch, recording, g_hash_table_new_full(gap_hash, gap_equal, g_free, NULL)};
+	*collector = (struct gap_collector){
+		arch, recording, g_hash_table_new_full(gap_hash, gap_equal, g_free, NULL)};
 	return collector;
 }
 
@@ -49,14 +51,16 @@ struct regset step_faulty_regs(const struct sample *sample, const struct step *s
 	return caller ? regset_minus(step->wrong, caller->violated) : step->wrong;
 }
 
-static void count_gap(struct gap_collector *collector, const struct sample *sample, const struct step *step,
-		      enum evidence_kind evidence, int reg)
+static void count_gap(struct gap_collector *collector, const struct sample *sample,
+		      const struct step *step, enum evidence_kind evidence, int reg)
 {
 	const struct mapping *mapping = step->mapping;
 	const struct cfi_gap gap = {
 		collector->arch,
 		evidence,
-		!mapping ? "?" : mapping->module ? module_base_name(mapping->module) : mapping->name,
+		!mapping	  ? "?"
+		: mapping->module ? module_base_name(mapping->module)
+				  : mapping->name,
 		space_function(sample->space, frame_lookup_pc(sample->frames[step->frame]), NULL),
 		reg,
 		.example = {collector->recording, sample->number},
@@ -74,7 +78,8 @@ static void count_gap(struct gap_collector *collector, const struct sample *samp
 void gap_collector_observe(void *collector, const struct sample *sample, const struct step *step)
 {
 	if (step->status != STEP_APPLIED) {
-		count_gap(collector, sample, step, step->status == STEP_NO_FDE ? EVIDENCE_NO_CFI : EVIDENCE_BAD_CFI, -1);
+		count_gap(collector, sample, step,
+			  step->status == STEP_NO_FDE ? EVIDENCE_NO_CFI : EVIDENCE_BAD_CFI, -1);
 		return;
 	}
 	const struct regset faulty = step_faulty_regs(sample, step);
@@ -90,7 +95,8 @@ void gap_collector_report(const struct gap_collector *collector, struct results 
 	GHashTableIter iter;
 	struct counted_gap *counted;
 
-	for (g_hash_table_iter_init(&iter, collector->gaps); g_hash_table_iter_next(&iter, (void **)&counted, NULL);) {
+	for (g_hash_table_iter_init(&iter, collector->gaps);
+	     g_hash_table_iter_next(&iter, (void **)&counted, NULL);) {
 		struct cfi_gap gap = counted->gap;
 
 		gap.module = g_intern_string(gap.module);

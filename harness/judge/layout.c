@@ -12,7 +12,10 @@ bool layout_set_add(unsigned *layouts, const char *name, struct fc_error *err)
 	int layout = text_find_name(layout_names, LAYOUT_COUNT, name);
 
 	if (layout < 0 && g_ascii_strcasecmp(name, "all") != 0)
-		return error_set(err, "unknown layout '%s'; use full, perf, minimal, shuffled, sparse or all", name);
+		return error_set(
+			err,
+			"unknown layout '%s'; use full, perf, minimal, shuffled, sparse or all",
+			name);
 	*layouts |= layout < 0 ? ALL_LAYOUTS : 1U << layout;
 	return true;
 }
@@ -23,7 +26,8 @@ char *layout_set_text(unsigned layouts, const char *separator)
 
 	for (int layout = 0; layout < LAYOUT_COUNT; layout++) {
 		if (layouts >> layout & 1)
-			g_string_append_printf(text, "%s%s", text->len ? separator : "", layout_names[layout]);
+			g_string_append_printf(text, "%s%s", text->len ? separator : "",
+					       layout_names[layout]);
 	}
 	return g_string_free(text, FALSE);
 }
@@ -122,14 +126,18 @@ static void shuffle(struct input *input, uint64_t seed)
 	}
 }
 
-static void add_registers(struct input *input, const struct sample *sample, const struct presentation *how)
+static void add_registers(struct input *input, const struct sample *sample,
+			  const struct presentation *how)
 {
 	const struct builder b = {input, how, &sample->sampled.regs};
 
 	if (how->layout == LAYOUT_PERF)
 		add_perf(&b);
 	else if (how->layout == LAYOUT_MINIMAL)
-		add_in_order(&b, regset_or(arch_frame_regs(how->arch), arch_regs_with_role(how->arch, ROLE_LINK)), false);
+		add_in_order(&b,
+			     regset_or(arch_frame_regs(how->arch),
+				       arch_regs_with_role(how->arch, ROLE_LINK)),
+			     false);
 	else
 		add_in_order(&b, b.regs->known, how->layout == LAYOUT_SPARSE);
 	if (how->layout == LAYOUT_SHUFFLED)
@@ -139,7 +147,9 @@ static void add_registers(struct input *input, const struct sample *sample, cons
 
 void input_build(struct input *input, const struct sample *sample, const struct presentation *how)
 {
-	enum { FRAMELESS_CALLS = 256 };
+	enum {
+		FRAMELESS_CALLS = 256
+	};
 	const uint64_t sp = sample->sampled.regs.value[REG_SP];
 	const struct cursor stack = sample_memory(sample, sp, false);
 	const size_t stack_size = MIN(stack.left, how->stack_bytes);

@@ -13,7 +13,11 @@ enum layout {
 	LAYOUT_COUNT,
 };
 
-enum { ALL_LAYOUTS = (1 << LAYOUT_COUNT) - 1, MAX_INPUT_REGS = 3 * MAX_REGS, REPLAY_PID = 4000 };
+enum {
+	ALL_LAYOUTS = (1 << LAYOUT_COUNT) - 1,
+	MAX_INPUT_REGS = 3 * MAX_REGS,
+	REPLAY_PID = 4000
+};
 
 extern const char *const layout_names[LAYOUT_COUNT];
 

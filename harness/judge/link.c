@@ -8,7 +8,10 @@
 
 #include "harness/base/io.h"
 
-enum { PIPE_SIZE = 1 << 18, LOG_TAIL_SIZE = 4096 };
+enum {
+	PIPE_SIZE = 1 << 18,
+	LOG_TAIL_SIZE = 4096
+};
 
 void link_init(struct link *link)
 {
@@ -39,7 +42,8 @@ static bool open_pipe(int *ours, int *theirs, bool we_write)
 bool link_start(struct link *link, const char *const *argv, bool interactive, struct fc_error *err)
 {
 	g_auto(GStrv) envp = g_environ_unsetenv(g_get_environ(), "DEBUGINFOD_URLS");
-	struct child_options options = {.argv = argv, .envp = (const char *const *)envp, .own_group = !interactive};
+	struct child_options options = {
+		.argv = argv, .envp = (const char *const *)envp, .own_group = !interactive};
 	AUTO_CLOSE int requests = -1;
 	AUTO_CLOSE int replies = -1;
 
@@ -47,7 +51,8 @@ bool link_start(struct link *link, const char *const *argv, bool interactive, st
 	io_close(&link->log_fd);
 	link->log_fd = memfd_create("framecheck-adapter-log", MFD_CLOEXEC);
 	bool started = (link->log_fd >= 0 && fcntl(link->log_fd, F_SETFL, O_APPEND) == 0 &&
-			open_pipe(&link->request_fd, &requests, true) && open_pipe(&link->reply_fd, &replies, false)) ||
+			open_pipe(&link->request_fd, &requests, true) &&
+			open_pipe(&link->reply_fd, &replies, false)) ||
 		       error_set(err, "cannot make pipes for %s: %s", argv[0], g_strerror(errno));
 
 	child_pass_fd(&options, requests, PROTOCOL_REQUEST_FD);
@@ -72,9 +77,11 @@ void link_stop(struct link *link, int grace_ms)
 
 static void send_some(struct link *link)
 {
-	ssize_t count = write(link->request_fd, link->out.bytes + link->out_sent, link->out.size - link->out_sent);
+	ssize_t count = write(link->request_fd, link->out.bytes + link->out_sent,
+			      link->out.size - link->out_sent);
 
-	/* After an error the replies that are on their way still count; the end shows in reading. */
+	/* After an error the replies that are on their way still count; the end shows in reading.
+	 */
 	if (count < 0 && errno != EAGAIN && errno != EINTR)
 		link->out_sent = link->out.size;
 	else if (count > 0)
@@ -97,8 +104,8 @@ static bool receive_some(struct link *link)
 }
 
 /* LINK_WANTS_MORE if no whole message is there. */
-static enum link_event take_message(struct link *link, enum message_type wanted, struct cursor *payload,
-				    struct fc_error *err)
+static enum link_event take_message(struct link *link, enum message_type wanted,
+				    struct cursor *payload, struct fc_error *err)
 {
 	const char *name = wanted == MESSAGE_FRAMES ? "FRAMES" : "DESCRIPTION";
 	struct cursor c = cursor_over(link->in.bytes, link->in.size, false);
@@ -107,13 +114,15 @@ static enum link_event take_message(struct link *link, enum message_type wanted,
 	const uint32_t type = cursor_u32(&c);
 
 	if (cursor_ok(&c) && type != wanted) {
-		error_format(err, "expected %s (type %d), got a message of type %u", name, wanted, type);
+		error_format(err, "expected %s (type %d), got a message of type %u", name, wanted,
+			     type);
 		return LINK_GARBAGE;
 	}
 	const uint32_t size = cursor_u32(&c);
 
 	if (size > MESSAGE_MAX_SIZE) {
-		error_format(err, "%s claims a payload of %u bytes; the most is %d", name, size, MESSAGE_MAX_SIZE);
+		error_format(err, "%s claims a payload of %u bytes; the most is %d", name, size,
+			     MESSAGE_MAX_SIZE);
 		return LINK_GARBAGE;
 	}
 	*payload = cursor_take(&c, size);
@@ -123,16 +132,18 @@ static enum link_event take_message(struct link *link, enum message_type wanted,
 	return LINK_MESSAGE;
 }
 
-enum link_event link_exchange(struct link *link, enum message_type type, bool has_more, gint64 deadline,
-			      struct cursor *payload, struct fc_error *err)
+enum link_event link_exchange(struct link *link, enum message_type type, bool has_more,
+			      gint64 deadline, struct cursor *payload, struct fc_error *err)
 {
 	for (;;) {
 		const enum link_event event = take_message(link, type, payload, err);
 
 		if (event != LINK_WANTS_MORE || (has_more && !link->out.size))
 			return event;
-		struct pollfd fds[] = {{link->reply_fd, POLLIN, 0}, {link->out.size ? link->request_fd : -1, POLLOUT, 0}};
-		const gint64 left_ms = deadline ? MAX((deadline - g_get_monotonic_time() + 999) / 1000, 0) : -1;
+		struct pollfd fds[] = {{link->reply_fd, POLLIN, 0},
+				       {link->out.size ? link->request_fd : -1, POLLOUT, 0}};
+		const gint64 left_ms =
+			deadline ? MAX((deadline - g_get_monotonic_time() + 999) / 1000, 0) : -1;
 
 		/* Time is up only if nothing is waiting either: we may have been the slow one. */
 		if (poll(fds, ARRAY_LEN(fds), (int)MIN(left_ms, INT32_MAX)) == 0)
@@ -148,7 +159,8 @@ char *link_log_tail(const struct link *link)
 {
 	char text[LOG_TAIL_SIZE];
 	const off_t size = lseek(link->log_fd, 0, SEEK_END);
-	const ssize_t count = pread(link->log_fd, text, sizeof(text), MAX(size - (off_t)sizeof(text), 0));
+	const ssize_t count =
+		pread(link->log_fd, text, sizeof(text), MAX(size - (off_t)sizeof(text), 0));
 
 	return g_strstrip(g_utf8_make_valid(text, MAX(count, 0)));
 }

@@ -22,7 +22,8 @@ enum link_event {
 void link_init(struct link *link);
 void link_deinit(struct link *link);
 
-/* An INTERACTIVE adapter, one under a debugger, keeps our terminal. Others' output goes to a log. */
+/* An INTERACTIVE adapter, one under a debugger, keeps our terminal. Others' output goes to a log.
+ */
 bool link_start(struct link *link, const char *const *argv, bool interactive, struct fc_error *err);
 
 /* Closes the pipes, gives the adapter GRACE_MS to end (negative: for ever), and kills it. */
@@ -34,11 +35,11 @@ static inline bool link_is_open(const struct link *link)
 }
 
 /*
- * Sends `out` until a message of TYPE has arrived; *PAYLOAD holds until the next call. DEADLINE is on
- * the monotonic clock, or 0 for none. ERR is set for LINK_GARBAGE.
+ * Sends `out` until a message of TYPE has arrived; *PAYLOAD holds until the next call. DEADLINE is
+ * on the monotonic clock, or 0 for none. ERR is set for LINK_GARBAGE.
  */
-enum link_event link_exchange(struct link *link, enum message_type type, bool has_more, gint64 deadline,
-			      struct cursor *payload, struct fc_error *err);
+enum link_event link_exchange(struct link *link, enum message_type type, bool has_more,
+			      gint64 deadline, struct cursor *payload, struct fc_error *err);
 
 /* The end of what the adapter has printed, or "". The caller frees it. */
 char *link_log_tail(const struct link *link);

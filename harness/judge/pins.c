@@ -32,7 +32,8 @@ struct pinned_recording *pins_recording(GTree *pins, const char *key, const stru
 
 	if (!recording) {
 		recording = g_new(struct pinned_recording, 1);
-		*recording = (struct pinned_recording){arch, g_array_new(FALSE, FALSE, sizeof(struct pin))};
+		*recording = (struct pinned_recording){
+			arch, g_array_new(FALSE, FALSE, sizeof(struct pin))};
 		g_array_set_clear_func(recording->pins, pin_clear);
 		g_tree_insert(pins, g_strdup(key), recording);
 	}
@@ -40,7 +41,8 @@ struct pinned_recording *pins_recording(GTree *pins, const char *key, const stru
 }
 
 /* "VERDICT [REGISTER...] in LAYOUT... = SAMPLES" */
-static bool read_pin(struct pinned_recording *recording, const struct ini_field *field, struct fc_error *err)
+static bool read_pin(struct pinned_recording *recording, const struct ini_field *field,
+		     struct fc_error *err)
 {
 	g_auto(GStrv) words = text_split_list(field->key);
 	const int verdict = words[0] ? text_find_name(verdict_names, FAULT_KINDS, words[0]) : -1;
@@ -51,7 +53,8 @@ static bool read_pin(struct pinned_recording *recording, const struct ini_field 
 		return error_set(err, "'%s' does not start with a verdict", field->key);
 	for (; words[i] && strcmp(words[i], "in") != 0; i++) {
 		if (!reglist_add(recording->arch, words[i], &pin.regs))
-			return error_set(err, "%s has no register '%s'", recording->arch->name, words[i]);
+			return error_set(err, "%s has no register '%s'", recording->arch->name,
+					 words[i]);
 	}
 	while (words[i] && words[++i]) {
 		if (!layout_set_add(&pin.layouts, words[i], err))
@@ -67,7 +70,8 @@ static bool read_pin(struct pinned_recording *recording, const struct ini_field 
 }
 
 /* "[ARCH KEY]" */
-static bool read_recording(GTree *pins, const struct ini_section *section, unsigned *line, struct fc_error *err)
+static bool read_recording(GTree *pins, const struct ini_section *section, unsigned *line,
+			   struct fc_error *err)
 {
 	g_auto(GStrv) words = text_split_list(section->title);
 	const struct arch *arch = g_strv_length(words) == 2 ? arch_by_name(words[0]) : NULL;
@@ -78,7 +82,8 @@ static bool read_recording(GTree *pins, const struct ini_section *section, unsig
 	struct pinned_recording *recording = pins_recording(pins, words[1], arch);
 
 	for (guint i = 0; i < section->fields->len; i++) {
-		const struct ini_field *field = &g_array_index(section->fields, struct ini_field, i);
+		const struct ini_field *field =
+			&g_array_index(section->fields, struct ini_field, i);
 
 		*line = field->line;
 		if (!read_pin(recording, field, err))
@@ -135,13 +140,17 @@ static void merge_line(GArray *lines, const struct line *line, bool by_layouts)
 		struct line *other = &g_array_index(lines, struct line, i);
 
 		if (other->verdict == line->verdict && strcmp(other->samples, line->samples) == 0 &&
-		    (by_layouts ? other->layouts == line->layouts : regset_equal(other->regs, line->regs))) {
+		    (by_layouts ? other->layouts == line->layouts
+				: regset_equal(other->regs, line->regs))) {
 			other->regs = regset_or(other->regs, line->regs);
 			other->layouts |= line->layouts;
 			return;
 		}
 	}
-	g_array_append_vals(lines, &(struct line){line->verdict, line->regs, line->layouts, g_strdup(line->samples)}, 1);
+	g_array_append_vals(
+		lines,
+		&(struct line){line->verdict, line->regs, line->layouts, g_strdup(line->samples)},
+		1);
 }
 
 static gboolean write_recording(void *key, void *value, void *text)
@@ -158,7 +167,10 @@ static gboolean write_recording(void *key, void *value, void *text)
 
 		regset_each (reg, pin->regs) {
 			if (pin->layouts)
-				merge_line(single, &(struct line){pin->verdict, regset_of(reg), pin->layouts, samples}, false);
+				merge_line(single,
+					   &(struct line){pin->verdict, regset_of(reg),
+							  pin->layouts, samples},
+					   false);
 		}
 	}
 	for (guint i = 0; i < single->len; i++)
@@ -171,15 +183,18 @@ static gboolean write_recording(void *key, void *value, void *text)
 		g_autofree char *layouts = layout_set_text(line->layouts, " ");
 		const bool named = verdict_names_register(line->verdict);
 
-		g_string_append_printf(text, "%s%s%s in %s = %s\n", verdict_names[line->verdict], named ? " " : "",
-				       named ? regs : "", line->layouts == ALL_LAYOUTS ? "all" : layouts, line->samples);
+		g_string_append_printf(text, "%s%s%s in %s = %s\n", verdict_names[line->verdict],
+				       named ? " " : "", named ? regs : "",
+				       line->layouts == ALL_LAYOUTS ? "all" : layouts,
+				       line->samples);
 	}
 	return FALSE;
 }
 
 bool pins_write(GTree *pins, const char *path, struct fc_error *err)
 {
-	g_autoptr(GString) text = g_string_new("# Written by 'framecheck expect': the samples in which each expected finding occurs.\n");
+	g_autoptr(GString) text = g_string_new("# Written by 'framecheck expect': the samples in "
+					       "which each expected finding occurs.\n");
 
 	g_tree_foreach(pins, write_recording, text);
 	return outfile_save(path, text->str, text->len, err);

@@ -1,4 +1,5 @@
-/* The exact samples in which an unwinder's expected findings occur. `framecheck expect` writes them. */
+/* The exact samples in which an unwinder's expected findings occur. `framecheck expect` writes
+ * them. */
 #pragma once
 
 #include "harness/judge/ranges.h"

@@ -33,7 +33,8 @@ void ranges_normalise(GArray *ranges)
 	g_array_sort(ranges, compare_ranges);
 	for (guint i = 0; i < ranges->len; i++) {
 		if (kept && RANGE(ranges, i).first <= RANGE(ranges, kept - 1).last + 1)
-			RANGE(ranges, kept - 1).last = MAX(RANGE(ranges, kept - 1).last, RANGE(ranges, i).last);
+			RANGE(ranges, kept - 1).last =
+				MAX(RANGE(ranges, kept - 1).last, RANGE(ranges, i).last);
 		else
 			RANGE(ranges, kept++) = RANGE(ranges, i);
 	}
@@ -65,7 +66,8 @@ GArray *ranges_parse(const char *text)
 		struct range range;
 
 		if (!text_to_number(ends[0], INT64_MAX, &range.first) ||
-		    !text_to_number(ends[1] ? ends[1] : ends[0], INT64_MAX, &range.last) || range.last < range.first)
+		    !text_to_number(ends[1] ? ends[1] : ends[0], INT64_MAX, &range.last) ||
+		    range.last < range.first)
 			return NULL;
 		g_array_append_val(ranges, range);
 	}

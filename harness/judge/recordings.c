@@ -29,8 +29,12 @@ static bool add_file(struct search *search, const char *path, struct fc_error *e
 	if (!reader)
 		return false;
 	const struct summary *summary = reader_summary(reader);
-	struct recording recording = {g_intern_string(path), summary->arch, summary->signature_mask, summary->sample_count,
-				      g_strdup(summary_property(summary, "label")), search->loose};
+	struct recording recording = {g_intern_string(path),
+				      summary->arch,
+				      summary->signature_mask,
+				      summary->sample_count,
+				      g_strdup(summary_property(summary, "label")),
+				      search->loose};
 
 	g_ptr_array_add(search->recordings, g_memdup2(&recording, sizeof(recording)));
 	return true;
@@ -69,7 +73,8 @@ static bool add_path(struct search *search, const char *path, struct fc_error *e
 	for (guint i = 0; i < children->len; i++) {
 		const char *child = children->pdata[i];
 
-		if ((g_str_has_suffix(child, ".fcr") || g_file_test(child, G_FILE_TEST_IS_DIR)) && !add_path(search, child, err))
+		if ((g_str_has_suffix(child, ".fcr") || g_file_test(child, G_FILE_TEST_IS_DIR)) &&
+		    !add_path(search, child, err))
 			return false;
 	}
 	return true;
@@ -83,12 +88,15 @@ bool recordings_add(GPtrArray *recordings, const char *path, bool loose, struct 
 	for (guint i = 0; i < recordings->len; i++)
 		is_new(&search, ((struct recording *)recordings->pdata[i])->path);
 	return add_path(&search, path, err) &&
-	       (search.found || error_set(err, "%s holds no .fcr file; make one with 'framecheck record'", path));
+	       (search.found ||
+		error_set(err, "%s holds no .fcr file; make one with 'framecheck record'", path));
 }
 
 char *recording_key(const struct recording *recording, struct fc_error *err)
 {
-	enum { DIGEST_DIGITS = 20 };
+	enum {
+		DIGEST_DIGITS = 20
+	};
 	g_autoptr(GError) error = NULL;
 
 	if (recording->label)
@@ -100,7 +108,8 @@ char *recording_key(const struct recording *recording, struct fc_error *err)
 		return NULL;
 	}
 	g_autofree char *digest = g_compute_checksum_for_data(
-		G_CHECKSUM_SHA256, (const guchar *)g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+		G_CHECKSUM_SHA256, (const guchar *)g_mapped_file_get_contents(file),
+		g_mapped_file_get_length(file));
 
 	return g_strndup(digest, DIGEST_DIGITS);
 }

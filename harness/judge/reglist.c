@@ -29,7 +29,8 @@ bool reglist_add(const struct arch *arch, const char *word, struct regset *regs)
 	}
 	size_t stem = ends[0] && ends[1] ? split_name(ends[0], &first) : 0;
 
-	if (!stem || split_name(ends[1], &last) != stem || g_ascii_strncasecmp(ends[0], ends[1], stem) != 0 || last < first)
+	if (!stem || split_name(ends[1], &last) != stem ||
+	    g_ascii_strncasecmp(ends[0], ends[1], stem) != 0 || last < first)
 		return false;
 	for (; first <= last; first++) {
 		index = find_numbered(arch, ends[0], stem, first);
@@ -50,7 +51,9 @@ char *reglist_text(const struct arch *arch, struct regset regs, const char *sepa
 		size_t stem = split_name(name, &number);
 		int last = first;
 
-		for (int next; stem && (next = find_numbered(arch, name, stem, ++number)) >= 0 && regset_has(regs, next); last = next)
+		for (int next; stem && (next = find_numbered(arch, name, stem, ++number)) >= 0 &&
+			       regset_has(regs, next);
+		     last = next)
 			regset_remove(&regs, next);
 		g_string_append_printf(text, "%s%s", text->len ? separator : "", name);
 		if (last != first)

@@ -10,7 +10,8 @@ struct results *results_create(void)
 		.tallies = g_ptr_array_new_with_free_func(g_free),
 		.findings = g_ptr_array_new_with_free_func(g_free),
 		.gaps = g_ptr_array_new_with_free_func(g_free),
-		.index = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+		.index = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+					       (GDestroyNotify)g_bytes_unref, NULL),
 	};
 	return results;
 }
@@ -34,7 +35,8 @@ struct key {
 };
 
 /* The record in LIST with this key; or NULL, after adding a copy of RECORD. */
-static void *find_or_add(struct results *results, GPtrArray *list, struct key key, const void *record, size_t size)
+static void *find_or_add(struct results *results, GPtrArray *list, struct key key,
+			 const void *record, size_t size)
 {
 	key.pointers[3] = list;
 	g_autoptr(GBytes) bytes = g_bytes_new(&key, sizeof(key));
@@ -56,7 +58,8 @@ static struct key key_of(const struct cell *cell)
 
 void results_add_tally(struct results *results, const struct tally *tally)
 {
-	struct tally *sum = find_or_add(results, results->tallies, key_of(&tally->cell), tally, sizeof(*tally));
+	struct tally *sum =
+		find_or_add(results, results->tallies, key_of(&tally->cell), tally, sizeof(*tally));
 
 	if (!sum)
 		return;
@@ -84,11 +87,13 @@ void results_add_finding(struct results *results, const struct finding *finding)
 	key.numbers[1] = finding->verdict;
 	key.numbers[2] = finding->reg;
 	key.numbers[3] = finding->stale;
-	struct finding *sum = find_or_add(results, results->findings, key, finding, sizeof(*finding));
+	struct finding *sum =
+		find_or_add(results, results->findings, key, finding, sizeof(*finding));
 
 	if (!sum)
 		return;
-	if (!finding->new_count == !sum->new_count ? comes_before(&finding->example, &sum->example) : finding->new_count > 0) {
+	if (!finding->new_count == !sum->new_count ? comes_before(&finding->example, &sum->example)
+						   : finding->new_count > 0) {
 		sum->example = finding->example;
 		sum->detail = finding->detail;
 	}
@@ -129,20 +134,24 @@ static int first_difference(const int *differences, size_t count)
 
 static int compare_cells(const struct cell *a, const struct cell *b, const struct results *results)
 {
-	const int differences[] = {(int)(results_unwinder(results, a->unwinder) - results_unwinder(results, b->unwinder)),
-				   strcmp(a->host, b->host), strcmp(a->arch->name, b->arch->name), (int)a->layout - (int)b->layout};
+	const int differences[] = {(int)(results_unwinder(results, a->unwinder) -
+					 results_unwinder(results, b->unwinder)),
+				   strcmp(a->host, b->host), strcmp(a->arch->name, b->arch->name),
+				   (int)a->layout - (int)b->layout};
 
 	return first_difference(differences, ARRAY_LEN(differences));
 }
 
 static int compare_tallies(const void *left, const void *right, void *results)
 {
-	return compare_cells(&(*(struct tally *const *)left)->cell, &(*(struct tally *const *)right)->cell, results);
+	return compare_cells(&(*(struct tally *const *)left)->cell,
+			     &(*(struct tally *const *)right)->cell, results);
 }
 
 static int compare_findings(const void *left, const void *right, void *results)
 {
-	const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
+	const struct finding *a = *(struct finding *const *)left,
+			     *b = *(struct finding *const *)right;
 	const int differences[] = {a->stale - b->stale, (int)a->verdict - (int)b->verdict,
 				   compare_cells(&a->cell, &b->cell, results), a->reg - b->reg};
 
@@ -151,9 +160,11 @@ static int compare_findings(const void *left, const void *right, void *results)
 
 static int compare_gaps(const void *left, const void *right)
 {
-	const struct cfi_gap *a = *(struct cfi_gap *const *)left, *b = *(struct cfi_gap *const *)right;
-	const int differences[] = {(int)b->evidence - (int)a->evidence, strcmp(a->arch->name, b->arch->name),
-				   g_strcmp0(a->function, b->function), strcmp(a->module, b->module), a->reg - b->reg};
+	const struct cfi_gap *a = *(struct cfi_gap *const *)left,
+			     *b = *(struct cfi_gap *const *)right;
+	const int differences[] = {
+		(int)b->evidence - (int)a->evidence, strcmp(a->arch->name, b->arch->name),
+		g_strcmp0(a->function, b->function), strcmp(a->module, b->module), a->reg - b->reg};
 
 	return first_difference(differences, ARRAY_LEN(differences));
 }

@@ -30,12 +30,13 @@ struct example {
 struct finding {
 	struct cell cell;
 	enum verdict verdict;
-	int reg;	    /* REG_PC where the verdict names none */
-	bool stale;	    /* not a fault: samples that were expected to have it, and did not */
+	int reg;    /* REG_PC where the verdict names none */
+	bool stale; /* not a fault: samples that were expected to have it, and did not */
 	uint64_t count;
 	uint64_t new_count; /* those that fail the run */
-	struct example example; /* a new one, if there is any; none for an entry that matched nothing */
-	const char *detail;	/* what the adapter said there, or NULL */
+	struct example
+		example;    /* a new one, if there is any; none for an entry that matched nothing */
+	const char *detail; /* what the adapter said there, or NULL */
 	const char *expectation, *reason; /* the entry that covers it, or NULL */
 };
 
@@ -55,8 +56,8 @@ struct result_unwinder {
 };
 
 struct results {
-	GArray *unwinders;	      /* struct result_unwinder, in the order given */
-	GPtrArray *replay_arguments;  /* options that a command needs to repeat an example */
+	GArray *unwinders;	     /* struct result_unwinder, in the order given */
+	GPtrArray *replay_arguments; /* options that a command needs to repeat an example */
 	GPtrArray *tallies, *findings, *gaps;
 	GHashTable *index;
 };

@@ -7,14 +7,16 @@
 
 struct rewrite {
 	const struct run_options *options;
-	GPtrArray *seen; /* for each unwinder, a tree of pins with one register and one layout each */
+	GPtrArray
+		*seen; /* for each unwinder, a tree of pins with one register and one layout each */
 };
 
 struct rewrite *rewrite_create(const struct run_options *options)
 {
 	struct rewrite *rewrite = g_new(struct rewrite, 1);
 
-	*rewrite = (struct rewrite){options, g_ptr_array_new_with_free_func((GDestroyNotify)g_tree_unref)};
+	*rewrite = (struct rewrite){options,
+				    g_ptr_array_new_with_free_func((GDestroyNotify)g_tree_unref)};
 	for (guint i = 0; i < options->unwinders->len; i++)
 		g_ptr_array_add(rewrite->seen, pins_create());
 	return rewrite;
@@ -27,14 +29,16 @@ void rewrite_destroy(struct rewrite *rewrite)
 	g_free(rewrite);
 }
 
-static GArray *samples_of(struct pinned_recording *recording, enum verdict verdict, int reg, enum layout layout)
+static GArray *samples_of(struct pinned_recording *recording, enum verdict verdict, int reg,
+			  enum layout layout)
 {
 	struct pin wanted = {verdict, regset_of(reg), 1U << layout, NULL};
 
 	for (guint i = 0; i < recording->pins->len; i++) {
 		const struct pin *pin = &g_array_index(recording->pins, struct pin, i);
 
-		if (pin->verdict == verdict && pin->layouts == wanted.layouts && regset_equal(pin->regs, wanted.regs))
+		if (pin->verdict == verdict && pin->layouts == wanted.layouts &&
+		    regset_equal(pin->regs, wanted.regs))
 			return pin->samples;
 	}
 	wanted.samples = ranges_create();
@@ -48,16 +52,21 @@ void rewrite_observe(struct rewrite *rewrite, const struct block_outcome *outcom
 
 	if (block->recording->loose)
 		return;
-	struct pinned_recording *recording = pins_recording(rewrite->seen->pdata[outcome->unwinder], block->key, outcome->cell.arch);
+	struct pinned_recording *recording = pins_recording(rewrite->seen->pdata[outcome->unwinder],
+							    block->key, outcome->cell.arch);
 
 	for (enum verdict verdict = 0; verdict < FAULT_KINDS; verdict++) {
 		GArray *samples[MAX_REGS] = {NULL};
 
-		for (guint i = 0; verdict_fails(verdict, rewrite->options->strict) && i < block->samples->len; i++) {
+		for (guint i = 0;
+		     verdict_fails(verdict, rewrite->options->strict) && i < block->samples->len;
+		     i++) {
 			regset_each (reg, outcome->judgements[i].faults[verdict]) {
 				if (!samples[reg])
-					samples[reg] = samples_of(recording, verdict, reg, outcome->cell.layout);
-				ranges_add(samples[reg], ((struct sample *)block->samples->pdata[i])->number);
+					samples[reg] = samples_of(recording, verdict, reg,
+								  outcome->cell.layout);
+				ranges_add(samples[reg],
+					   ((struct sample *)block->samples->pdata[i])->number);
 			}
 		}
 	}
@@ -67,7 +76,8 @@ static void replace_pins(GTree *pins, GTree *seen, unsigned layouts)
 {
 	for (GTreeNode *node = g_tree_node_first(seen); node; node = g_tree_node_next(node)) {
 		const struct pinned_recording *fresh = g_tree_node_value(node);
-		struct pinned_recording *kept = pins_recording(pins, g_tree_node_key(node), fresh->arch);
+		struct pinned_recording *kept =
+			pins_recording(pins, g_tree_node_key(node), fresh->arch);
 
 		if (kept->arch != fresh->arch)
 			g_array_set_size(kept->pins, 0);
@@ -85,7 +95,8 @@ static void replace_pins(GTree *pins, GTree *seen, unsigned layouts)
 
 /* Only a run that could have shown an entry's finding may remove it. */
 static bool is_obsolete(const struct rewrite *rewrite, const struct expectations *expectations,
-			const struct expectation *entry, const struct results *results, const char *unwinder)
+			const struct expectation *entry, const struct results *results,
+			const char *unwinder)
 {
 	bool has_loose = false;
 
@@ -95,8 +106,9 @@ static bool is_obsolete(const struct rewrite *rewrite, const struct expectations
 	       !expectation_is_pinned(expectations, entry);
 }
 
-static bool keep_entries(GString *text, const struct rewrite *rewrite, const struct expectations *expectations,
-			 const struct results *results, const char *unwinder, struct rewrite_counts *counts, struct fc_error *err)
+static bool keep_entries(GString *text, const struct rewrite *rewrite,
+			 const struct expectations *expectations, const struct results *results,
+			 const char *unwinder, struct rewrite_counts *counts, struct fc_error *err)
 {
 	g_autofree char *old = inifile_text(expectations->path, err);
 
@@ -125,8 +137,9 @@ static bool keep_entries(GString *text, const struct rewrite *rewrite, const str
 	return true;
 }
 
-static void append_draft(GString *text, const struct expectations *expectations, const struct arch *arch,
-			 enum verdict verdict, struct regset regs, unsigned layouts)
+static void append_draft(GString *text, const struct expectations *expectations,
+			 const struct arch *arch, enum verdict verdict, struct regset regs,
+			 unsigned layouts)
 {
 	g_autofree char *names = reglist_text(arch, regs, " ");
 	g_autofree char *layout_text = layout_set_text(layouts, " ");
@@ -135,28 +148,34 @@ static void append_draft(GString *text, const struct expectations *expectations,
 	const bool named = verdict_names_register(verdict);
 
 	g_ptr_array_add(one_arch, (void *)arch);
-	g_string_append_printf(text, "%s[%s %s%s%s]\narch = %s\nlayout = %s\nverdict = %s\n", text->len ? "\n" : "", arch->name,
-			       verdict_names[verdict], named ? " " : "", named ? names : "", arch->name,
-			       layouts == ALL_LAYOUTS ? "all" : layout_text, verdict_names[verdict]);
+	g_string_append_printf(text, "%s[%s %s%s%s]\narch = %s\nlayout = %s\nverdict = %s\n",
+			       text->len ? "\n" : "", arch->name, verdict_names[verdict],
+			       named ? " " : "", named ? names : "", arch->name,
+			       layouts == ALL_LAYOUTS ? "all" : layout_text,
+			       verdict_names[verdict]);
 	if (named)
 		g_string_append_printf(text, "register = %s\n", names);
-	if (!expectation_is_pinned(expectations, &(struct expectation){.arches = one_arch, .layouts = layouts, .verdict = verdict,
-								       .registers = named ? registers : NULL}))
+	if (!expectation_is_pinned(expectations,
+				   &(struct expectation){.arches = one_arch,
+							 .layouts = layouts,
+							 .verdict = verdict,
+							 .registers = named ? registers : NULL}))
 		g_string_append(text, "optional = yes\n");
 	g_string_append(text, "reason = " UNWRITTEN_REASON "\n");
 }
 
 /* One draft for the registers that fail in the same layouts. */
-static unsigned append_drafts(GString *text, const struct expectations *expectations, const struct results *results,
-			      const struct finding *kind)
+static unsigned append_drafts(GString *text, const struct expectations *expectations,
+			      const struct results *results, const struct finding *kind)
 {
 	unsigned layouts[MAX_REGS] = {0}, count = 0;
 
 	for (guint i = 0; i < results->findings->len; i++) {
 		const struct finding *finding = results->findings->pdata[i];
 
-		if (finding->cell.unwinder == kind->cell.unwinder && finding->cell.arch == kind->cell.arch &&
-		    finding->verdict == kind->verdict && !finding->stale && !finding->expectation)
+		if (finding->cell.unwinder == kind->cell.unwinder &&
+		    finding->cell.arch == kind->cell.arch && finding->verdict == kind->verdict &&
+		    !finding->stale && !finding->expectation)
 			layouts[finding->reg] |= 1U << finding->cell.layout;
 	}
 	for (unsigned set = ALL_LAYOUTS; set; set--) {
@@ -184,19 +203,23 @@ bool rewrite_save(struct rewrite *rewrite, guint unwinder, const struct results 
 
 	*counts = (struct rewrite_counts){0};
 	replace_pins(expectations->pins, rewrite->seen->pdata[unwinder], options->layouts);
-	if (expectations->exists && !keep_entries(text, rewrite, expectations, results, name, counts, err))
+	if (expectations->exists &&
+	    !keep_entries(text, rewrite, expectations, results, name, counts, err))
 		return false;
 	for (size_t i = 0; i < arch_count; i++) {
 		for (enum verdict verdict = 0; verdict < FAULT_KINDS; verdict++) {
-			const struct finding kind = {.cell = {.unwinder = name, .arch = arches[i]}, .verdict = verdict};
+			const struct finding kind = {.cell = {.unwinder = name, .arch = arches[i]},
+						     .verdict = verdict};
 
 			if (verdict_fails(verdict, options->strict))
 				counts->added += append_drafts(text, expectations, results, &kind);
 		}
 	}
 	counts->drafts += counts->added;
-	/* An unwinder without faults needs no files, unless it is a libdw: there they make it gate. */
-	if (!expectations->exists && !text->len && !((struct unwinder *)options->unwinders->pdata[unwinder])->is_libdw)
+	/* An unwinder without faults needs no files, unless it is a libdw: there they make it gate.
+	 */
+	if (!expectations->exists && !text->len &&
+	    !((struct unwinder *)options->unwinders->pdata[unwinder])->is_libdw)
 		return true;
 	return outfile_save(expectations->path, text->str, text->len, err) &&
 	       pins_write(expectations->pins, expectations->pins_path, err);

@@ -7,7 +7,11 @@
 #include "harness/judge/worker.h"
 
 /* A block ends at whichever comes first. Pins of a crashing unwinder depend on both. */
-enum { BLOCK_SAMPLES = 2048, BLOCK_BYTES = 16 << 20, BYTES_A_FRAME = 64 };
+enum {
+	BLOCK_SAMPLES = 2048,
+	BLOCK_BYTES = 16 << 20,
+	BYTES_A_FRAME = 64
+};
 
 struct run {
 	const struct run_options *options;
@@ -20,14 +24,15 @@ struct run {
 	uint64_t done, total;
 };
 
-struct presentation replay_presentation(const struct replay_options *options, const struct recording *recording,
-					enum layout layout)
+struct presentation replay_presentation(const struct replay_options *options,
+					const struct recording *recording, enum layout layout)
 {
-	struct presentation how = {recording->arch, recording->signature_mask, layout, options->stack_bytes,
-				   recording->arch->regs[REG_PC].dwarf};
+	struct presentation how = {recording->arch, recording->signature_mask, layout,
+				   options->stack_bytes, recording->arch->regs[REG_PC].dwarf};
 
 	for (guint i = 0; options->pc_numbers && i < options->pc_numbers->len; i++) {
-		const struct pc_number *chosen = &g_array_index(options->pc_numbers, struct pc_number, i);
+		const struct pc_number *chosen =
+			&g_array_index(options->pc_numbers, struct pc_number, i);
 
 		if (chosen->arch == how.arch)
 			how.pc_number = chosen->number;
@@ -37,7 +42,9 @@ struct presentation replay_presentation(const struct replay_options *options, co
 
 static struct sample_block *block_create(const struct recording *recording, const char *key)
 {
-	struct sample_block block = {recording, g_intern_string(key), g_ptr_array_new_with_free_func((GDestroyNotify)sample_destroy)};
+	struct sample_block block = {
+		recording, g_intern_string(key),
+		g_ptr_array_new_with_free_func((GDestroyNotify)sample_destroy)};
 
 	return g_memdup2(&block, sizeof(block));
 }
@@ -128,11 +135,13 @@ static bool fill_block(struct reader *reader, struct sample_block *block, struct
 	return true;
 }
 
-static bool supply_recording(struct run *run, const struct recording *recording, struct fc_error *err)
+static bool supply_recording(struct run *run, const struct recording *recording,
+			     struct fc_error *err)
 {
 	const struct run_options *options = run->options;
 	g_autofree char *key = options->expectations ? recording_key(recording, err) : NULL;
-	AUTO(reader) reader = key || !options->expectations ? reader_open(recording->path, err) : NULL;
+	AUTO(reader)
+	reader = key || !options->expectations ? reader_open(recording->path, err) : NULL;
 
 	while (reader) {
 		AUTO(sample_block) block = block_create(recording, key);
@@ -157,11 +166,15 @@ static bool supply_recording(struct run *run, const struct recording *recording,
 static void note_replay_arguments(struct results *results, const struct replay_options *replay)
 {
 	if (replay->stack_bytes != SIZE_MAX)
-		g_ptr_array_add(results->replay_arguments, g_strdup_printf("--stack-bytes=%zu", replay->stack_bytes));
+		g_ptr_array_add(results->replay_arguments,
+				g_strdup_printf("--stack-bytes=%zu", replay->stack_bytes));
 	for (guint i = 0; replay->pc_numbers && i < replay->pc_numbers->len; i++) {
-		const struct pc_number *chosen = &g_array_index(replay->pc_numbers, struct pc_number, i);
+		const struct pc_number *chosen =
+			&g_array_index(replay->pc_numbers, struct pc_number, i);
 
-		g_ptr_array_add(results->replay_arguments, g_strdup_printf("--pc-number=%s=%d", chosen->arch->name, chosen->number));
+		g_ptr_array_add(
+			results->replay_arguments,
+			g_strdup_printf("--pc-number=%s=%d", chosen->arch->name, chosen->number));
 	}
 }
 
@@ -176,7 +189,10 @@ struct results *run_check(const struct run_options *options, struct fc_error *er
 	account_unwinders(results, options);
 	note_replay_arguments(results, &options->replay);
 	for (guint i = 0; i < options->recordings->len; i++)
-		run.total += options->one_sample ? 1 : ((struct recording *)options->recordings->pdata[i])->sample_count;
+		run.total +=
+			options->one_sample
+				? 1
+				: ((struct recording *)options->recordings->pdata[i])->sample_count;
 	g_mutex_init(&run.lock);
 	g_cond_init(&run.changed);
 	for (unsigned i = 0; i < options->jobs; i++)

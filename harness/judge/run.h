@@ -17,10 +17,11 @@ struct replay_options {
 	char **wrapper; /* may be NULL */
 };
 
-struct presentation replay_presentation(const struct replay_options *options, const struct recording *recording,
-					enum layout layout);
+struct presentation replay_presentation(const struct replay_options *options,
+					const struct recording *recording, enum layout layout);
 
-/* A run of samples that is replayed as one process. Where blocks end depends on the recording alone. */
+/* A run of samples that is replayed as one process. Where blocks end depends on the recording
+ * alone. */
 struct sample_block {
 	const struct recording *recording;
 	const char *key; /* the recording's; NULL unless there are expectations */

@@ -6,7 +6,8 @@ void checker_init(struct checker *checker, const struct arch *arch, uint64_t sig
 				    arch_regs_with_role(arch, ROLE_LINK)};
 }
 
-void stepper_init(struct stepper *stepper, const struct checker *checker, const struct sample *sample)
+void stepper_init(struct stepper *stepper, const struct checker *checker,
+		  const struct sample *sample)
 {
 	stepper->checker = checker;
 	stepper->sample = sample;
@@ -19,9 +20,11 @@ static enum step_status find_row(const struct sample *sample, struct step *step)
 	const uint64_t pc = frame_lookup_pc(sample->frames[step->frame]);
 	const struct mapping *mapping = step->mapping = space_find(sample->space, pc);
 
-	if (!mapping || !mapping->module || !module_find_fde(mapping->module, pc - mapping->bias, &step->fde))
+	if (!mapping || !mapping->module ||
+	    !module_find_fde(mapping->module, pc - mapping->bias, &step->fde))
 		return STEP_NO_FDE;
-	return step->fde.cie.return_column <= UINT32_MAX && cfi_row_at(&step->fde, pc - mapping->bias, &step->row)
+	return step->fde.cie.return_column <= UINT32_MAX &&
+			       cfi_row_at(&step->fde, pc - mapping->bias, &step->row)
 		       ? STEP_APPLIED
 		       : STEP_MALFORMED;
 }
@@ -31,8 +34,10 @@ static void derive_all(struct stepper *stepper, struct step *step)
 	const struct arch *arch = stepper->checker->arch;
 	const struct rule_context context = {arch, stepper->sample, step->mapping, &stepper->state};
 	const struct cfi_row *row = &step->row;
-	const struct cfi_rule default_sp = {.kind = RULE_VAL_OFFSET, .offset = -(int64_t)arch->cfa_bias};
-	const struct cfi_rule default_return = {(uint32_t)step->fde.cie.return_column, .kind = RULE_SAME};
+	const struct cfi_rule default_sp = {.kind = RULE_VAL_OFFSET,
+					    .offset = -(int64_t)arch->cfa_bias};
+	const struct cfi_rule default_return = {(uint32_t)step->fde.cie.return_column,
+						.kind = RULE_SAME};
 	const struct cfi_rule *return_rule = cfi_row_rule(row, default_return.column);
 
 	derive_cfa(&context, &row->cfa, &step->cfa);
@@ -43,13 +48,15 @@ static void derive_all(struct stepper *stepper, struct step *step)
 
 		if (index < 0 || index == REG_PC)
 			continue;
-		derive_rule(&context, &row->rules[i], &step->cfa, arch->regs[index].size, &step->regs[index]);
+		derive_rule(&context, &row->rules[i], &step->cfa, arch->regs[index].size,
+			    &step->regs[index]);
 		step->regs[index].value &= reg_mask(&arch->regs[index]);
 		regset_add(&step->derived, index);
 	}
 	/* Every unwinder computes the CFA, whether or not sp's rule uses it. */
 	derivation_depend(&step->regs[REG_SP], &step->cfa);
-	derive_rule(&context, return_rule ? return_rule : &default_return, &step->cfa, arch->word_size, &step->regs[REG_PC]);
+	derive_rule(&context, return_rule ? return_rule : &default_return, &step->cfa,
+		    arch->word_size, &step->regs[REG_PC]);
 	step->regs[REG_PC].value &= arch_word_mask(arch);
 	if (row->return_address_signed)
 		step->regs[REG_PC].value &= ~stepper->checker->signature_mask;
@@ -63,21 +70,26 @@ static void compare_with_end(struct step *step)
 		regset_add(&step->wrong, REG_PC);
 }
 
-static void compare_with_caller(const struct stepper *stepper, struct step *step, const struct true_frame *caller)
+static void compare_with_caller(const struct stepper *stepper, struct step *step,
+				const struct true_frame *caller)
 {
-	const struct regset judged = regset_or(REGSET_PC_SP, regset_and(stepper->checker->preserved, caller->regs.known));
+	const struct regset judged = regset_or(
+		REGSET_PC_SP, regset_and(stepper->checker->preserved, caller->regs.known));
 
 	regset_each (index, judged) {
-		const struct derivation *d = regset_has(step->derived, index) ? &step->regs[index] : NULL;
+		const struct derivation *d =
+			regset_has(step->derived, index) ? &step->regs[index] : NULL;
 
 		if (d && d->status == DERIVATION_UNDEFINED)
 			regset_add(&step->undefined, index);
-		else if ((d && d->status != DERIVED) || (d ? d->value : stepper->state.value[index]) != caller->regs.value[index])
+		else if ((d && d->status != DERIVED) ||
+			 (d ? d->value : stepper->state.value[index]) != caller->regs.value[index])
 			regset_add(&step->wrong, index);
 	}
 }
 
-static void enter_caller(struct stepper *stepper, const struct step *step, const struct true_frame *caller)
+static void enter_caller(struct stepper *stepper, const struct step *step,
+			 const struct true_frame *caller)
 {
 	struct regs *state = &stepper->state;
 

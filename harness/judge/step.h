@@ -21,7 +21,8 @@ struct step {
 	size_t frame;
 	enum step_status status;
 	const struct mapping *mapping; /* NULL if the pc is in none */
-	/* Registers of the caller. Past the last frame there is only the pc: it must be undefined or 0. */
+	/* Registers of the caller. Past the last frame there is only the pc: it must be undefined
+	 * or 0. */
 	struct regset wrong;	 /* the row contradicts the truth, or cannot be followed */
 	struct regset undefined; /* the row says nothing of use */
 
@@ -29,7 +30,8 @@ struct step {
 	/* The rest holds for STEP_APPLIED. */
 	struct cfi_row row;
 	struct derivation cfa;
-	struct regset derived; /* the pc, sp and registers with a rule; the others keep their value */
+	struct regset
+		derived; /* the pc, sp and registers with a rule; the others keep their value */
 	struct derivation regs[MAX_REGS];
 };
 
@@ -38,12 +40,14 @@ struct stepper {
 	const struct checker *checker;
 	const struct sample *sample;
 	size_t next;
-	/* The next frame's truth, and the call-clobbered registers that the rows so far supplied. */
+	/* The next frame's truth, and the call-clobbered registers that the rows so far supplied.
+	 */
 	struct regs state;
 	struct step step;
 };
 
-void stepper_init(struct stepper *stepper, const struct checker *checker, const struct sample *sample);
+void stepper_init(struct stepper *stepper, const struct checker *checker,
+		  const struct sample *sample);
 
 /* NULL after the outermost frame's step. The result holds until the next call. */
 const struct step *stepper_next(struct stepper *stepper);

@@ -56,11 +56,14 @@ void subject_destroy(struct subject *subject)
 
 static gint64 deadline_after(const struct subject *subject, double seconds)
 {
-	return subject->options.wrapper ? 0 : g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC);
+	return subject->options.wrapper
+		       ? 0
+		       : g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC);
 }
 
 /* Stops the adapter and says how it failed, with what it printed on the following lines. */
-static char *stop_after(struct subject *subject, enum link_event event, const struct fc_error *garbage)
+static char *stop_after(struct subject *subject, enum link_event event,
+			const struct fc_error *garbage)
 {
 	stop(subject, event == LINK_CLOSED ? EXIT_GRACE_MS : 0);
 	g_autofree char *log = link_log_tail(&subject->link);
@@ -91,8 +94,10 @@ static bool start(struct subject *subject, struct fc_error *err)
 
 	buffer_put_uint(&link->out, 4, PROTOCOL_VERSION);
 	message_end(&link->out, hello);
-	enum link_event event = link_exchange(link, MESSAGE_DESCRIPTION, false,
-					      deadline_after(subject, MAX(options->timeout, START_TIMEOUT_SECONDS)), &payload, err);
+	enum link_event event =
+		link_exchange(link, MESSAGE_DESCRIPTION, false,
+			      deadline_after(subject, MAX(options->timeout, START_TIMEOUT_SECONDS)),
+			      &payload, err);
 
 	if (event == LINK_MESSAGE) {
 		description_deinit(&subject->description);
@@ -114,7 +119,8 @@ static bool has_mapping(const struct space *space, const struct mapping *wanted)
 	const struct mapping *found = space ? space_find(space, wanted->start) : NULL;
 
 	return found && found->start == wanted->start && found->end == wanted->end &&
-	       found->offset == wanted->offset && found->module == wanted->module && found->name == wanted->name;
+	       found->offset == wanted->offset && found->module == wanted->module &&
+	       found->name == wanted->name;
 }
 
 static void put_space_changes(struct subject *subject, uint32_t pid, struct space *space)
@@ -132,9 +138,10 @@ static void put_space_changes(struct subject *subject, uint32_t pid, struct spac
 		const struct mapping *m = &space->mappings[i];
 
 		if (!has_mapping(old, m))
-			message_put_map(out, &(struct map_message){pid, m->start, m->end, m->offset, m->name,
-								   m->module ? m->module->path : NULL,
-								   m->module ? m->module->debug_path : NULL});
+			message_put_map(out, &(struct map_message){
+						     pid, m->start, m->end, m->offset, m->name,
+						     m->module ? m->module->path : NULL,
+						     m->module ? m->module->debug_path : NULL});
 	}
 	g_hash_table_insert(subject->spaces, GUINT_TO_POINTER(pid), space_ref(space));
 }
@@ -152,7 +159,8 @@ static uint32_t put_request(struct subject *subject, const struct replay *replay
 
 	if (!request.message)
 		return 0;
-	if (request.new_process && g_hash_table_remove(subject->spaces, GUINT_TO_POINTER(request.message->pid)))
+	if (request.new_process &&
+	    g_hash_table_remove(subject->spaces, GUINT_TO_POINTER(request.message->pid)))
 		message_put_exit(&subject->link.out, request.message->pid);
 	put_space_changes(subject, request.message->pid, request.space);
 	request.message->id = (uint32_t)index;
@@ -172,11 +180,14 @@ static void deliver(struct progress *p, const struct answer *answer)
 	p->replay->answer(p->replay->context, p->answered++, answer);
 }
 
-static void deliver_failure(struct subject *subject, struct progress *p, enum link_event event, const struct fc_error *garbage)
+static void deliver_failure(struct subject *subject, struct progress *p, enum link_event event,
+			    const struct fc_error *garbage)
 {
 	g_autofree char *detail = stop_after(subject, event, garbage);
 
-	deliver(p, &(struct answer){event == LINK_CLOSED ? ANSWER_CRASH : event == LINK_TIMEOUT ? ANSWER_HANG : ANSWER_GARBAGE,
+	deliver(p, &(struct answer){event == LINK_CLOSED    ? ANSWER_CRASH
+				    : event == LINK_TIMEOUT ? ANSWER_HANG
+							    : ANSWER_GARBAGE,
 				    .detail = detail});
 	p->sent = p->answered;
 	p->failure_cost += event == LINK_TIMEOUT ? HANG_COST : CRASH_COST;
@@ -192,12 +203,14 @@ static void await_answer(struct subject *subject, struct progress *p)
 	struct cursor payload;
 	struct answer answer;
 
-	while ((event = link_exchange(link, MESSAGE_FRAMES, p->sent < p->replay->count, deadline, &payload, &garbage)) == LINK_WANTS_MORE) {
+	while ((event = link_exchange(link, MESSAGE_FRAMES, p->sent < p->replay->count, deadline,
+				      &payload, &garbage)) == LINK_WANTS_MORE) {
 		for (; p->sent < p->replay->count && link->out.size < SEND_AHEAD_BYTES; p->sent++)
 			p->frame_limits[p->sent] = put_request(subject, p->replay, p->sent);
 	}
 	if (event == LINK_MESSAGE &&
-	    answer_read(&answer, payload, (uint32_t)p->answered, p->frame_limits[p->answered], subject->frames, &garbage)) {
+	    answer_read(&answer, payload, (uint32_t)p->answered, p->frame_limits[p->answered],
+			subject->frames, &garbage)) {
 		deliver(p, &answer);
 		p->failure_cost = 0;
 	} else {

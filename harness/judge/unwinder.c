@@ -36,7 +36,8 @@ static bool is_release(const struct libdw_build *build)
 
 static int compare_builds(const void *left, const void *right)
 {
-	return strverscmp((*(struct libdw_build *const *)left)->label, (*(struct libdw_build *const *)right)->label);
+	return strverscmp((*(struct libdw_build *const *)left)->label,
+			  (*(struct libdw_build *const *)right)->label);
 }
 
 static const struct libdw_build *build_labelled(const GPtrArray *builds, const char *label)
@@ -81,8 +82,9 @@ GPtrArray *libdw_builds_find(void)
 			add_build(builds, (struct libdw_build){g_strdup(label), libdir, true});
 	}
 	if (!build_labelled(builds, dwfl_version(NULL)))
-		add_build(builds, (struct libdw_build){g_strdup(dwfl_version(NULL)), NULL,
-						       dlsym(RTLD_DEFAULT, "dwflst_sample_getframes")});
+		add_build(builds,
+			  (struct libdw_build){g_strdup(dwfl_version(NULL)), NULL,
+					       dlsym(RTLD_DEFAULT, "dwflst_sample_getframes")});
 	g_ptr_array_sort(builds, compare_builds);
 	return builds;
 }
@@ -113,23 +115,27 @@ GPtrArray *unwinder_defaults(void)
 	g_autoptr(GPtrArray) builds = libdw_builds_find();
 	GPtrArray *arguments = g_ptr_array_new_with_free_func(g_free);
 
-	for (const struct builtin *builtin = builtins; builtin < builtins + ARRAY_LEN(builtins); builtin++) {
+	for (const struct builtin *builtin = builtins; builtin < builtins + ARRAY_LEN(builtins);
+	     builtin++) {
 		if (builtin->libdw == NO_LIBDW)
 			g_ptr_array_add(arguments, g_strdup(builtin->name));
 		for (guint i = 0; builtin->libdw != NO_LIBDW && i < builds->len; i++) {
 			const struct libdw_build *build = builds->pdata[i];
 
-			if (builtin->libdw == SAMPLE_API ? build->has_sample_api
-							 : !is_release(build) || build == newest_build(builds, ANY_LIBDW))
-				g_ptr_array_add(arguments, g_strconcat(builtin->name, "@", build->label, NULL));
+			if (builtin->libdw == SAMPLE_API
+				    ? build->has_sample_api
+				    : !is_release(build) ||
+					      build == newest_build(builds, ANY_LIBDW))
+				g_ptr_array_add(arguments, g_strconcat(builtin->name, "@",
+								       build->label, NULL));
 		}
 	}
 	return arguments;
 }
 
 /* CHOICE follows the @: a label, a prefix, or NULL for the newest. */
-static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *builtin, const char *choice,
-			  char **libdir, struct fc_error *err)
+static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *builtin,
+			  const char *choice, char **libdir, struct fc_error *err)
 {
 	g_autoptr(GPtrArray) builds = libdw_builds_find();
 
@@ -137,13 +143,18 @@ static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *built
 	if (choice && strchr(choice, '/')) {
 		unwinder->name = g_strconcat(builtin->name, "@prefix", NULL);
 		*libdir = libdir_of(choice);
-		return *libdir || error_set(err, "%s has no lib/libdw.so.1; name the prefix that elfutils was installed in", choice);
+		return *libdir || error_set(err,
+					    "%s has no lib/libdw.so.1; name the prefix that "
+					    "elfutils was installed in",
+					    choice);
 	}
-	const struct libdw_build *build = choice ? build_labelled(builds, choice) : newest_build(builds, builtin->libdw);
+	const struct libdw_build *build =
+		choice ? build_labelled(builds, choice) : newest_build(builds, builtin->libdw);
 
 	if (!build)
 		return error_set(err, "%s; run 'make setup', and see 'framecheck doctor'",
-				 choice ? "there is no such libdw" : "no libdw at hand has dwflst_sample_getframes");
+				 choice ? "there is no such libdw"
+					: "no libdw at hand has dwflst_sample_getframes");
 	unwinder->name = g_strconcat(builtin->name, "@", build->label, NULL);
 	g_free(unwinder->argument);
 	unwinder->argument = g_strdup(unwinder->name);
@@ -151,7 +162,8 @@ static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *built
 	return true;
 }
 
-static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *builtin, const char *choice, struct fc_error *err)
+static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *builtin,
+			    const char *choice, struct fc_error *err)
 {
 	g_autofree char *program = adapter_path(builtin);
 	g_autofree char *libdir = NULL;
@@ -161,24 +173,31 @@ static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *bui
 	else if (!resolve_libdw(unwinder, builtin, choice, &libdir, err))
 		return false;
 	unwinder->argv = g_strdupv((char *[]){program, (char *)builtin->entry, libdir, NULL});
-	return g_file_test(program, G_FILE_TEST_IS_EXECUTABLE) || error_set(err, "%s is missing; run 'make'", program);
+	return g_file_test(program, G_FILE_TEST_IS_EXECUTABLE) ||
+	       error_set(err, "%s is missing; run 'make'", program);
 }
 
 static bool resolve(struct unwinder *unwinder, const char *argument, struct fc_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(argument, "@", 2);
 
-	for (const struct builtin *builtin = builtins; parts[0] && builtin < builtins + ARRAY_LEN(builtins); builtin++) {
-		if (strcmp(parts[0], builtin->name) == 0 && (!parts[1] || builtin->libdw != NO_LIBDW))
+	for (const struct builtin *builtin = builtins;
+	     parts[0] && builtin < builtins + ARRAY_LEN(builtins); builtin++) {
+		if (strcmp(parts[0], builtin->name) == 0 &&
+		    (!parts[1] || builtin->libdw != NO_LIBDW))
 			return resolve_builtin(unwinder, builtin, parts[1], err);
 	}
 	if (strchr(argument, '/') && g_file_test(argument, G_FILE_TEST_IS_REGULAR))
 		unwinder->argv = g_strdupv((char *[]){(char *)argument, NULL});
 	else if (!g_shell_parse_argv(argument, NULL, &unwinder->argv, NULL))
-		return error_set(err, "not a name or a well-quoted command; 'framecheck doctor' lists the names");
+		return error_set(
+			err,
+			"not a name or a well-quoted command; 'framecheck doctor' lists the names");
 	g_autofree char *program = g_find_program_in_path(unwinder->argv[0]);
 
-	return program || error_set(err, "no such unwinder or executable; 'framecheck doctor' lists the names");
+	return program ||
+	       error_set(err,
+			 "no such unwinder or executable; 'framecheck doctor' lists the names");
 }
 
 static void unwinder_destroy(void *data)
@@ -197,8 +216,10 @@ static bool unwinder_init(struct unwinder *unwinder, const char *argument, struc
 	unwinder->argument = g_strdup(argument);
 	if (!resolve(unwinder, argument, err))
 		return false;
-	unwinder->probe = subject_create(&(struct subject_options){.argv = (const char *const *)unwinder->argv});
-	const struct description *description = unwinder->description = subject_describe(unwinder->probe, err);
+	unwinder->probe = subject_create(
+		&(struct subject_options){.argv = (const char *const *)unwinder->argv});
+	const struct description *description = unwinder->description =
+		subject_describe(unwinder->probe, err);
 
 	subject_stop(unwinder->probe);
 	if (description && !unwinder->name)
@@ -235,7 +256,8 @@ GPtrArray *unwinders_open(const GPtrArray *arguments, struct fc_error *err)
 		}
 		const struct unwinder *twin = namesake(unwinders);
 
-		if (twin && g_strv_equal((const char *const *)twin->argv, (const char *const *)unwinder->argv)) {
+		if (twin && g_strv_equal((const char *const *)twin->argv,
+					 (const char *const *)unwinder->argv)) {
 			g_ptr_array_remove_index(unwinders, unwinders->len - 1);
 		} else if (twin) {
 			g_free(unwinder->name);

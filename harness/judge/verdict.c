@@ -1,8 +1,9 @@
 #include "harness/judge/verdict.h"
 
 const char *const verdict_names[VERDICT_COUNT] = {
-	"crash", "hang", "protocol-error", "wrong-frame", "extra-frame", "short", "wrong-register",
-	"lost-register", "unsupported", "bad-guess", "doubt", "pass", "not-run",
+	"crash", "hang",	   "protocol-error", "wrong-frame", "extra-frame",
+	"short", "wrong-register", "lost-register",  "unsupported", "bad-guess",
+	"doubt", "pass",	   "not-run",
 };
 
 struct trial {
@@ -27,7 +28,8 @@ static void add_fault(struct judgement *judgement, enum verdict verdict, size_t 
 /* A value that is false counts as FAILURE unless an obstacle excuses it. */
 static void add_falsehood(const struct trial *trial, enum verdict failure, size_t frame, int reg)
 {
-	const enum evidence_kind obstacle = obstacle_to(&trial->evidence->frames[frame], regset_of(reg));
+	const enum evidence_kind obstacle =
+		obstacle_to(&trial->evidence->frames[frame], regset_of(reg));
 
 	if (obstacle == EVIDENCE_NO_CFI || (obstacle == EVIDENCE_OUTSIDE_SAMPLE && trial->guessing))
 		add_fault(trial->judgement, VERDICT_BAD_GUESS, frame, reg);
@@ -40,9 +42,10 @@ static bool judge_frame(const struct trial *trial, size_t index, const struct an
 {
 	const struct true_frame *truth = trial->sample->frames[index];
 	const struct obstacles *obstacles = &trial->evidence->frames[index];
-	const struct regset judged = regset_minus(
-		regset_and(regset_and(trial->support->regs, truth->regs.known), regset_or(REGSET_PC_SP, trial->checker->preserved)),
-		truth->violated);
+	const struct regset judged =
+		regset_minus(regset_and(regset_and(trial->support->regs, truth->regs.known),
+					regset_or(REGSET_PC_SP, trial->checker->preserved)),
+			     truth->violated);
 	struct regset wrong = {0};
 	struct regs reported;
 
@@ -63,12 +66,14 @@ static bool judge_frame(const struct trial *trial, size_t index, const struct an
 		add_falsehood(trial, VERDICT_WRONG_REGISTER, index, reg);
 
 	if (index < trial->evidence->first_obstructed) {
-		const struct regset lost = regset_minus(regset_minus(judged, given), obstructed_regs(obstacles));
+		const struct regset lost =
+			regset_minus(regset_minus(judged, given), obstructed_regs(obstacles));
 
 		regset_each (reg, lost)
 			add_fault(trial->judgement, VERDICT_LOST_REGISTER, index, reg);
 	} else if (index == trial->evidence->first_obstructed && frame->method == METHOD_CFI) {
-		const enum evidence_kind obstacle = obstacle_to(obstacles, regset_and(given, REGSET_PC_SP));
+		const enum evidence_kind obstacle =
+			obstacle_to(obstacles, regset_and(given, REGSET_PC_SP));
 
 		if (obstacle == EVIDENCE_NO_CFI || obstacle == EVIDENCE_BAD_CFI)
 			add_fault(trial->judgement, VERDICT_DOUBT, index, REG_PC);
@@ -90,12 +95,16 @@ static void judge_frames(struct trial *trial, const struct answer *answer)
 			return;
 	}
 	if (count < MIN(depth, trial->evidence->first_obstructed))
-		add_fault(trial->judgement, count == 0 && answer->stop == STOP_REFUSED ? VERDICT_UNSUPPORTED : VERDICT_SHORT, count, REG_PC);
+		add_fault(trial->judgement,
+			  count == 0 && answer->stop == STOP_REFUSED ? VERDICT_UNSUPPORTED
+								     : VERDICT_SHORT,
+			  count, REG_PC);
 	trial->judgement->whole_stack = count == depth;
 }
 
-void judge_answer(const struct sample *sample, const struct evidence *evidence, const struct checker *checker,
-		  const struct arch_support *support, const struct answer *answer, struct judgement *judgement)
+void judge_answer(const struct sample *sample, const struct evidence *evidence,
+		  const struct checker *checker, const struct arch_support *support,
+		  const struct answer *answer, struct judgement *judgement)
 {
 	static const enum verdict failures[] = {
 		[ANSWER_CRASH] = VERDICT_CRASH,
@@ -109,5 +118,6 @@ void judge_answer(const struct sample *sample, const struct evidence *evidence, 
 	else if (answer->kind != ANSWER_FRAMES)
 		add_fault(judgement, failures[answer->kind], 0, REG_PC);
 	else
-		judge_frames(&(struct trial){sample, evidence, checker, support, judgement, false}, answer);
+		judge_frames(&(struct trial){sample, evidence, checker, support, judgement, false},
+			     answer);
 }

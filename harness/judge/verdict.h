@@ -1,4 +1,5 @@
-/* What an unwinder did with one sample, given what the evidence allowed. docs/verdicts.md has the rules. */
+/* What an unwinder did with one sample, given what the evidence allowed. docs/verdicts.md has the
+ * rules. */
 #pragma once
 
 #include "harness/judge/answer.h"
@@ -17,7 +18,8 @@ enum verdict {
 	VERDICT_LOST_REGISTER,
 	VERDICT_UNSUPPORTED,
 	VERDICT_BAD_GUESS,
-	/* A finding about the checker, never a sample's verdict: right by CFI where nobody can be. */
+	/* A finding about the checker, never a sample's verdict: right by CFI where nobody can be.
+	 */
 	VERDICT_DOUBT,
 	VERDICT_PASS,
 	VERDICT_NOT_RUN,
@@ -29,7 +31,8 @@ extern const char *const verdict_names[VERDICT_COUNT];
 
 static inline bool verdict_names_register(enum verdict verdict)
 {
-	return verdict == VERDICT_WRONG_FRAME || verdict == VERDICT_WRONG_REGISTER || verdict == VERDICT_LOST_REGISTER;
+	return verdict == VERDICT_WRONG_FRAME || verdict == VERDICT_WRONG_REGISTER ||
+	       verdict == VERDICT_LOST_REGISTER;
 }
 
 struct judgement {
@@ -42,5 +45,6 @@ struct judgement {
 	int reg;
 };
 
-void judge_answer(const struct sample *sample, const struct evidence *evidence, const struct checker *checker,
-		  const struct arch_support *support, const struct answer *answer, struct judgement *judgement);
+void judge_answer(const struct sample *sample, const struct evidence *evidence,
+		  const struct checker *checker, const struct arch_support *support,
+		  const struct answer *answer, struct judgement *judgement);

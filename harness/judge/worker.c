@@ -23,15 +23,18 @@ struct pass {
 	const char **details;
 };
 
-struct worker *worker_create(const struct run_options *options, struct results *results, GMutex *lock)
+struct worker *worker_create(const struct run_options *options, struct results *results,
+			     GMutex *lock)
 {
 	struct worker *worker = g_new(struct worker, 1);
 
-	*worker = (struct worker){options, results, lock, g_ptr_array_new_with_free_func((GDestroyNotify)subject_destroy)};
+	*worker = (struct worker){options, results, lock,
+				  g_ptr_array_new_with_free_func((GDestroyNotify)subject_destroy)};
 	for (guint i = 0; i < options->unwinders->len; i++) {
 		const struct unwinder *unwinder = options->unwinders->pdata[i];
 		const struct subject_options how = {(const char *const *)unwinder->argv,
-						    (const char *const *)options->replay.wrapper, options->replay.timeout};
+						    (const char *const *)options->replay.wrapper,
+						    options->replay.timeout};
 
 		g_ptr_array_add(worker->subjects, subject_create(&how));
 	}
@@ -61,17 +64,22 @@ static void take_answer(void *context, size_t index, const struct answer *answer
 	struct pass *pass = context;
 	struct judgement *judgement = &pass->judgements[index];
 
-	judge_answer(pass->block->samples->pdata[index], &pass->evidence[index], &pass->checker, pass->support, answer, judgement);
+	judge_answer(pass->block->samples->pdata[index], &pass->evidence[index], &pass->checker,
+		     pass->support, answer, judgement);
 	const bool is_about_stopping = judgement->verdict <= VERDICT_PROTOCOL_ERROR ||
-				       judgement->verdict == VERDICT_SHORT || judgement->verdict == VERDICT_UNSUPPORTED;
+				       judgement->verdict == VERDICT_SHORT ||
+				       judgement->verdict == VERDICT_UNSUPPORTED;
 
-	pass->details[index] = is_about_stopping && *answer->detail ? g_intern_string(answer->detail) : NULL;
+	pass->details[index] =
+		is_about_stopping && *answer->detail ? g_intern_string(answer->detail) : NULL;
 }
 
-static bool judge_unwinder(struct worker *worker, struct pass *pass, guint index, struct fc_error *err)
+static bool judge_unwinder(struct worker *worker, struct pass *pass, guint index,
+			   struct fc_error *err)
 {
 	const struct unwinder *unwinder = worker->options->unwinders->pdata[index];
-	const struct replay replay = {pass->block->samples->len, make_request, take_answer, pass, .never_give_up = false};
+	const struct replay replay = {pass->block->samples->len, make_request, take_answer, pass,
+				      .never_give_up = false};
 
 	pass->support = description_arch(unwinder->description, pass->how.arch);
 	if (!pass->support || !(unwinder->description->layouts >> pass->how.layout & 1)) {
@@ -81,24 +89,29 @@ static bool judge_unwinder(struct worker *worker, struct pass *pass, guint index
 		return error_prefix(err, "unwinder '%s'", unwinder->argument);
 	}
 	const struct block_outcome outcome = {
-		pass->block, index,
-		{g_intern_string(unwinder->name), g_intern_string(unwinder_host(unwinder)), pass->how.arch, pass->how.layout},
-		pass->evidence, pass->judgements, pass->details,
+		pass->block,
+		index,
+		{g_intern_string(unwinder->name), g_intern_string(unwinder_host(unwinder)),
+		 pass->how.arch, pass->how.layout},
+		pass->evidence,
+		pass->judgements,
+		pass->details,
 	};
 
 	account_block(worker->results, worker->lock, worker->options, &outcome);
 	return true;
 }
 
-static bool judge_layout(struct worker *worker, struct pass *pass, struct gap_collector *gaps, struct fc_error *err)
+static bool judge_layout(struct worker *worker, struct pass *pass, struct gap_collector *gaps,
+			 struct fc_error *err)
 {
 	const GPtrArray *samples = pass->block->samples;
 	bool judged = true;
 
 	for (guint i = 0; i < samples->len; i++) {
 		input_build(&pass->input, samples->pdata[i], &pass->how);
-		evidence_init(&pass->evidence[i], &pass->checker, samples->pdata[i], &pass->input.view,
-			      gaps ? gap_collector_observe : NULL, gaps);
+		evidence_init(&pass->evidence[i], &pass->checker, samples->pdata[i],
+			      &pass->input.view, gaps ? gap_collector_observe : NULL, gaps);
 	}
 	for (guint i = 0; judged && i < worker->subjects->len; i++)
 		judged = judge_unwinder(worker, pass, i, err);
@@ -107,19 +120,22 @@ static bool judge_layout(struct worker *worker, struct pass *pass, struct gap_co
 	return judged;
 }
 
-bool worker_judge_block(struct worker *worker, const struct sample_block *block, struct fc_error *err)
+bool worker_judge_block(struct worker *worker, const struct sample_block *block,
+			struct fc_error *err)
 {
 	const struct recording *recording = block->recording;
 	g_autofree struct evidence *evidence = g_new(struct evidence, block->samples->len);
 	g_autofree struct judgement *judgements = g_new(struct judgement, block->samples->len);
 	g_autofree const char **details = g_new(const char *, block->samples->len);
-	struct pass pass = {.block = block, .evidence = evidence, .judgements = judgements, .details = details};
+	struct pass pass = {
+		.block = block, .evidence = evidence, .judgements = judgements, .details = details};
 	AUTO(gap_collector) gaps = gap_collector_create(recording->arch, recording->path);
 	bool first = true;
 
 	checker_init(&pass.checker, recording->arch, recording->signature_mask);
 	for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++) {
-		if (!(worker->options->layouts >> layout & 1) || !layout_exists_on(layout, recording->arch))
+		if (!(worker->options->layouts >> layout & 1) ||
+		    !layout_exists_on(layout, recording->arch))
 			continue;
 		pass.how = replay_presentation(&worker->options->replay, recording, layout);
 		if (!judge_layout(worker, &pass, first ? gaps : NULL, err))

@@ -4,9 +4,11 @@
 #include "harness/judge/run.h"
 
 /* LOCK guards RESULTS. */
-struct worker *worker_create(const struct run_options *options, struct results *results, GMutex *lock);
+struct worker *worker_create(const struct run_options *options, struct results *results,
+			     GMutex *lock);
 void worker_destroy(struct worker *worker);
 DEFINE_AUTO(worker, worker_destroy)
 
 /* False only if an adapter can no longer be started. */
-bool worker_judge_block(struct worker *worker, const struct sample_block *block, struct fc_error *err);
+bool worker_judge_block(struct worker *worker, const struct sample_block *block,
+			struct fc_error *err);

@@ -15,7 +15,7 @@ static const char *operation_name(uint8_t code)
 {
 	switch (code) {
 #define DWARF_ONE_KNOWN_DW_OP(name, value) \
-	case value: \
+	case value:                        \
 		return #name;
 		DWARF_ALL_KNOWN_DW_OP
 #undef DWARF_ONE_KNOWN_DW_OP
@@ -29,7 +29,8 @@ static void append_operation(GString *text, const struct arch *arch, struct curs
 	const uint8_t code = cursor_u8(c);
 
 	if ((code >= DW_OP_breg0 && code <= DW_OP_breg31) || code == DW_OP_bregx) {
-		g_autofree char *name = column_text(arch, code == DW_OP_bregx ? cursor_uleb(c) : (uint64_t)code - DW_OP_breg0);
+		g_autofree char *name = column_text(
+			arch, code == DW_OP_bregx ? cursor_uleb(c) : (uint64_t)code - DW_OP_breg0);
 
 		g_string_append_printf(text, "%s%+" PRId64, name, cursor_sleb(c));
 		return;
@@ -40,21 +41,26 @@ static void append_operation(GString *text, const struct arch *arch, struct curs
 	} else if (code >= DW_OP_const1u && code <= DW_OP_const8s) {
 		const size_t size = (size_t)1 << (code - DW_OP_const1u) / 2;
 
-		g_string_append_printf(text, " %" PRId64, code & 1 ? cursor_int(c, size) : (int64_t)cursor_uint(c, size));
+		g_string_append_printf(text, " %" PRId64,
+				       code & 1 ? cursor_int(c, size)
+						: (int64_t)cursor_uint(c, size));
 	} else if (code == DW_OP_constu || code == DW_OP_plus_uconst || code == DW_OP_regx) {
 		g_string_append_printf(text, " %" PRIu64, cursor_uleb(c));
 	} else if (code == DW_OP_consts || code == DW_OP_skip || code == DW_OP_bra) {
-		g_string_append_printf(text, " %" PRId64, code == DW_OP_consts ? cursor_sleb(c) : cursor_int(c, 2));
+		g_string_append_printf(text, " %" PRId64,
+				       code == DW_OP_consts ? cursor_sleb(c) : cursor_int(c, 2));
 	} else if (code == DW_OP_pick || code == DW_OP_deref_size || code == DW_OP_xderef_size) {
 		g_string_append_printf(text, " %u", cursor_u8(c));
 	}
 }
 
-static char *expression_text(const struct arch *arch, struct cfi_expression expression, const char *open, const char *close)
+static char *expression_text(const struct arch *arch, struct cfi_expression expression,
+			     const char *open, const char *close)
 {
 	GString *text = g_string_new(open);
 
-	for (struct cursor c = cursor_over(expression.bytes, expression.size, arch->big_endian); c.left;) {
+	for (struct cursor c = cursor_over(expression.bytes, expression.size, arch->big_endian);
+	     c.left;) {
 		append_operation(text, arch, &c);
 		if (c.left)
 			g_string_append(text, "; ");
@@ -68,7 +74,8 @@ char *cfa_rule_text(const struct arch *arch, const struct cfa_rule *rule)
 		return expression_text(arch, rule->expression, "{", "}");
 	g_autofree char *name = column_text(arch, rule->column);
 
-	return rule->kind == CFA_IS_UNDEFINED ? g_strdup("undefined") : g_strdup_printf("%s%+" PRId64, name, rule->offset);
+	return rule->kind == CFA_IS_UNDEFINED ? g_strdup("undefined")
+					      : g_strdup_printf("%s%+" PRId64, name, rule->offset);
 }
 
 char *rule_text(const struct arch *arch, const struct cfi_rule *rule)
@@ -93,7 +100,8 @@ char *rule_text(const struct arch *arch, const struct cfi_rule *rule)
 
 char *step_rule_text(const struct arch *arch, const struct step *step, int reg)
 {
-	const uint64_t column = reg == REG_PC ? step->fde.cie.return_column : (uint64_t)arch->regs[reg].dwarf;
+	const uint64_t column =
+		reg == REG_PC ? step->fde.cie.return_column : (uint64_t)arch->regs[reg].dwarf;
 	const struct cfi_rule *rule = cfi_row_rule(&step->row, column);
 
 	if (rule)
@@ -112,5 +120,6 @@ char *derivation_text(const struct derivation *derivation)
 		[DERIVATION_MALFORMED] = "malformed",
 	};
 
-	return derivation->status == DERIVED ? g_strdup_printf("0x%" PRIx64, derivation->value) : g_strdup(failures[derivation->status]);
+	return derivation->status == DERIVED ? g_strdup_printf("0x%" PRIx64, derivation->value)
+					     : g_strdup(failures[derivation->status]);
 }

@@ -6,7 +6,11 @@
 #include "harness/base/child.h"
 #include "harness/base/text.h"
 
-enum { LINES_BEFORE = 5, LINES_AFTER = 3, BYTES_AFTER = 48 };
+enum {
+	LINES_BEFORE = 5,
+	LINES_AFTER = 3,
+	BYTES_AFTER = 48
+};
 
 char *disassembler_find(const struct arch *arch)
 {
@@ -25,7 +29,9 @@ static uint64_t known_start(const struct module *module, uint64_t address)
 	const struct symbol *symbol = module_find_symbol(module, address);
 	struct fde fde;
 
-	return symbol ? symbol->address : module_find_fde(module, address, &fde) ? fde.start : address;
+	return symbol					? symbol->address
+	       : module_find_fde(module, address, &fde) ? fde.start
+							: address;
 }
 
 static void print_around(FILE *out, char *listing, uint64_t address)
@@ -34,7 +40,8 @@ static void print_around(FILE *out, char *listing, uint64_t address)
 	guint marked = 0;
 	char *rest, *end;
 
-	for (char *line = strtok_r(listing, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+	for (char *line = strtok_r(listing, "\n", &rest); line;
+	     line = strtok_r(NULL, "\n", &rest)) {
 		const uint64_t start = g_ascii_strtoull(line, &end, 16);
 
 		if (end == line || *end != ':')
@@ -43,7 +50,8 @@ static void print_around(FILE *out, char *listing, uint64_t address)
 			marked = lines->len;
 		g_ptr_array_add(lines, g_strstrip(g_strdelimit(line, "\t", ' ')));
 	}
-	for (guint i = marked - MIN(marked, LINES_BEFORE); i < MIN(lines->len, marked + LINES_AFTER + 1); i++) {
+	for (guint i = marked - MIN(marked, LINES_BEFORE);
+	     i < MIN(lines->len, marked + LINES_AFTER + 1); i++) {
 		g_autofree char *text = text_printable(lines->pdata[i]);
 
 		fprintf(out, "  %s %s\n", i == marked ? "=>" : "  ", text);
@@ -54,13 +62,19 @@ void disassembly_print(FILE *out, const struct module *module, uint64_t address)
 {
 	const struct arch *arch = module->image->arch;
 	g_autofree char *objdump = disassembler_find(arch);
-	g_autofree char *start = g_strdup_printf("--start-address=0x%" PRIx64, known_start(module, address));
+	g_autofree char *start =
+		g_strdup_printf("--start-address=0x%" PRIx64, known_start(module, address));
 	g_autofree char *stop = g_strdup_printf("--stop-address=0x%" PRIx64, address + BYTES_AFTER);
 	struct fc_error ignored;
-	g_autofree char *listing = objdump ? child_output((const char *[]){objdump, "-d", "--no-show-raw-insn", start, stop, module->path, NULL}, &ignored) : NULL;
+	g_autofree char *listing =
+		objdump ? child_output((const char *[]){objdump, "-d", "--no-show-raw-insn", start,
+							stop, module->path, NULL},
+				       &ignored)
+			: NULL;
 
 	if (listing)
 		print_around(out, listing, address);
 	else
-		fprintf(out, "  (no objdump for %s; install binutils-multiarch or llvm)\n", arch->name);
+		fprintf(out, "  (no objdump for %s; install binutils-multiarch or llvm)\n",
+			arch->name);
 }

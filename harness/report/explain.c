@@ -15,14 +15,19 @@ static void print_input(FILE *out, const struct explanation *e)
 	const struct arch *arch = e->checker->arch;
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 
-	fprintf(out, "\nSent: %zu bytes of stack from 0x%" PRIx64 ", and %zu registers as regs_mapping[i]:name=regs[i]\n",
+	fprintf(out,
+		"\nSent: %zu bytes of stack from 0x%" PRIx64
+		", and %zu registers as regs_mapping[i]:name=regs[i]\n",
 		message->stack_size, e->input->view.stack_address, message->n_regs);
 	for (size_t i = 0; i < MIN(message->n_regs, message->n_regs_mapping); i++) {
 		const int number = message->regs_mapping[i];
-		const int index = number == message->pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
+		const int index =
+			number == message->pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
 
 		g_ptr_array_add(words, index < 0 ? g_strdup_printf("%d:-", number)
-						 : g_strdup_printf("%d:%s=0x%" PRIx64, number, arch->regs[index].name, message->regs[i]));
+						 : g_strdup_printf("%d:%s=0x%" PRIx64, number,
+								   arch->regs[index].name,
+								   message->regs[i]));
 	}
 	print_wrapped(out, "  ", words);
 }
@@ -37,11 +42,15 @@ static void add_value(struct table *table, const struct regs *regs, int index)
 		table_cell(table, "unknown");
 }
 
-static void add_frame(struct table *table, const struct explanation *e, const struct focus *focus, size_t index)
+static void add_frame(struct table *table, const struct explanation *e, const struct focus *focus,
+		      size_t index)
 {
-	const struct regs *truth = index < e->sample->frame_count ? &e->sample->frames[index]->regs : NULL;
-	const struct answer_frame *frame = index < e->answer->frame_count ? &e->answer->frames[index] : NULL;
-	g_autofree char *place = truth ? describe_frame(e->sample, index) : g_strdup("(past the end)");
+	const struct regs *truth =
+		index < e->sample->frame_count ? &e->sample->frames[index]->regs : NULL;
+	const struct answer_frame *frame =
+		index < e->answer->frame_count ? &e->answer->frames[index] : NULL;
+	g_autofree char *place =
+		truth ? describe_frame(e->sample, index) : g_strdup("(past the end)");
 	struct regs reported;
 
 	if (frame)
@@ -56,13 +65,18 @@ static void add_frame(struct table *table, const struct explanation *e, const st
 		add_value(table, regs, REG_SP);
 		if (focus->reg > REG_SP)
 			add_value(table, regs, focus->reg);
-		table_cell(table, "%s", side == 0 ? "|" : frame ? frame_method_names[frame->method] : "");
+		table_cell(table, "%s",
+			   side == 0 ? "|"
+			   : frame   ? frame_method_names[frame->method]
+				     : "");
 	}
 }
 
 static void print_frames(FILE *out, const struct explanation *e, const struct focus *focus)
 {
-	enum { CONTEXT = 8 };
+	enum {
+		CONTEXT = 8
+	};
 	const size_t count = MAX(e->sample->frame_count, e->answer->frame_count);
 	AUTO(table) table = table_create();
 	g_auto(GStrv) detail = g_strsplit(e->answer->detail, "\n", -1);
@@ -78,7 +92,8 @@ static void print_frames(FILE *out, const struct explanation *e, const struct fo
 		table_cell(table, "%s", side == 0 ? "|" : "found by");
 	}
 	for (size_t i = 0, skipped = 0; i < count; i++) {
-		if (i < CONTEXT || i + 2 >= count || (i + CONTEXT >= focus->frame && i <= focus->frame + CONTEXT)) {
+		if (i < CONTEXT || i + 2 >= count ||
+		    (i + CONTEXT >= focus->frame && i <= focus->frame + CONTEXT)) {
 			add_frame(table, e, focus, i);
 			skipped = 0;
 		} else if (!skipped++) {
@@ -89,7 +104,8 @@ static void print_frames(FILE *out, const struct explanation *e, const struct fo
 	fputc('\n', out);
 	table_print(table, out, "");
 	if (e->answer->kind == ANSWER_FRAMES)
-		fprintf(out, "   The unwinder's reason to stop: %s\n", stop_reason_names[e->answer->stop]);
+		fprintf(out, "   The unwinder's reason to stop: %s\n",
+			stop_reason_names[e->answer->stop]);
 	for (size_t i = 0; detail[i]; i++) {
 		g_autofree char *line = text_printable(detail[i]);
 
@@ -104,41 +120,53 @@ static void add_reads(struct table *table, const struct derivation *d, const str
 	for (unsigned i = 0; i < d->read_count; i++) {
 		const int64_t offset = (int64_t)(d->reads[i].address - view->stack_address);
 
-		g_string_append_printf(text, "%s0x%" PRIx64 " (sample's sp%+" PRId64 "%s)", i ? ", " : "", d->reads[i].address, offset,
-				       offset < 0 || (uint64_t)offset >= view->stack_size ? ", not sent" : "");
+		g_string_append_printf(
+			text, "%s0x%" PRIx64 " (sample's sp%+" PRId64 "%s)", i ? ", " : "",
+			d->reads[i].address, offset,
+			offset < 0 || (uint64_t)offset >= view->stack_size ? ", not sent" : "");
 	}
 	table_cell(table, "%s", text->str);
 }
 
-static void add_rule(struct table *table, const struct explanation *e, const struct step *step, int reg, bool marked)
+static void add_rule(struct table *table, const struct explanation *e, const struct step *step,
+		     int reg, bool marked)
 {
 	const struct arch *arch = e->checker->arch;
 	const struct true_frame *frame = e->sample->frames[step->frame];
 	const bool derived = regset_has(step->derived, reg);
 	g_autofree char *rule = step_rule_text(arch, step, reg);
-	g_autofree char *value = derived ? derivation_text(&step->regs[reg]) : g_strdup_printf("0x%" PRIx64, frame->regs.value[reg]);
+	g_autofree char *value = derived ? derivation_text(&step->regs[reg])
+					 : g_strdup_printf("0x%" PRIx64, frame->regs.value[reg]);
 
 	table_row(table);
-	table_cell(table, "%s %s", marked ? "=>" : "  ", reg == REG_PC ? "return address" : arch->regs[reg].name);
+	table_cell(table, "%s %s", marked ? "=>" : "  ",
+		   reg == REG_PC ? "return address" : arch->regs[reg].name);
 	table_cell(table, "%s", rule);
 	table_cell(table, "%s", value);
-	add_value(table, frame->caller && regset_has(frame->caller->regs.known, reg) ? &frame->caller->regs : NULL, reg);
+	add_value(table,
+		  frame->caller && regset_has(frame->caller->regs.known, reg) ? &frame->caller->regs
+									      : NULL,
+		  reg);
 	if (derived)
 		add_reads(table, &step->regs[reg], &e->input->view);
 }
 
-static void print_row(FILE *out, const struct explanation *e, const struct step *step, const struct focus *focus)
+static void print_row(FILE *out, const struct explanation *e, const struct step *step,
+		      const struct focus *focus)
 {
 	const struct regset shown = regset_or(step->derived, regset_of(focus->step_reg));
 	g_autofree char *cfa_rule = cfa_rule_text(e->checker->arch, &step->row.cfa);
 	g_autofree char *cfa = derivation_text(&step->cfa);
 	AUTO(table) table = table_create();
 
-	fprintf(out, "\nCFI row for 0x%" PRIx64 "-0x%" PRIx64 ", from the FDE at %s+0x%zx%s\n", step->row.start, step->row.end,
+	fprintf(out, "\nCFI row for 0x%" PRIx64 "-0x%" PRIx64 ", from the FDE at %s+0x%zx%s\n",
+		step->row.start, step->row.end,
 		step->fde.section->is_debug_frame ? ".debug_frame" : ".eh_frame", step->fde.offset,
 		step->row.return_address_signed ? "; the return address is signed" : "");
 	table_row(table);
-	for (const char *const *title = (const char *const[]){" ", "rule", "gives", "true", "stack slots read", NULL}; *title; title++)
+	for (const char *const *title =
+		     (const char *const[]){" ", "rule", "gives", "true", "stack slots read", NULL};
+	     *title; title++)
 		table_cell(table, "%s", *title);
 	table_row(table);
 	table_cell(table, "   CFA");
@@ -164,10 +192,12 @@ static void print_step(FILE *out, const struct explanation *e, const struct focu
 	const struct module *module = step->mapping ? step->mapping->module : NULL;
 
 	if (!module) {
-		fprintf(out, "\nFrame %zu, %s, is in no module, and so has no CFI.\n", step->frame, place);
+		fprintf(out, "\nFrame %zu, %s, is in no module, and so has no CFI.\n", step->frame,
+			place);
 		return;
 	}
-	const uint64_t address = frame_lookup_pc(e->sample->frames[step->frame]) - step->mapping->bias;
+	const uint64_t address =
+		frame_lookup_pc(e->sample->frames[step->frame]) - step->mapping->bias;
 	g_autofree char *source = module_source_line(module, address);
 	g_autofree char *origin = g_strjoin(", ", module->name, source, NULL);
 	g_autofree char *printable = text_printable(origin);
@@ -177,7 +207,10 @@ static void print_step(FILE *out, const struct explanation *e, const struct focu
 	if (step->status == STEP_APPLIED)
 		print_row(out, e, step, focus);
 	else
-		fputs(step->status == STEP_NO_FDE ? "\nNo FDE covers this address.\n" : "\nThe instructions of its FDE are malformed.\n", out);
+		fputs(step->status == STEP_NO_FDE
+			      ? "\nNo FDE covers this address.\n"
+			      : "\nThe instructions of its FDE are malformed.\n",
+		      out);
 }
 
 void explain(FILE *out, const struct explanation *e)
@@ -186,8 +219,10 @@ void explain(FILE *out, const struct explanation *e)
 	g_autofree char *recording = text_printable(e->recording);
 	g_autofree char *blame = focus_blame(e, &focus);
 
-	fprintf(out, "%s on sample %" PRIu64 " of %s (%s, layout %s)\nverdict %s, evidence %s\n", e->unwinder, e->sample->number, recording,
-		e->checker->arch->name, layout_names[e->layout], verdict_names[e->judgement->verdict], evidence_names[e->evidence->kind]);
+	fprintf(out, "%s on sample %" PRIu64 " of %s (%s, layout %s)\nverdict %s, evidence %s\n",
+		e->unwinder, e->sample->number, recording, e->checker->arch->name,
+		layout_names[e->layout], verdict_names[e->judgement->verdict],
+		evidence_names[e->evidence->kind]);
 	print_input(out, e);
 	print_frames(out, e, &focus);
 	print_step(out, e, &focus);

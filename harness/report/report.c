@@ -62,5 +62,7 @@ const char *finding_register_name(const struct finding *finding)
 {
 	if (!verdict_names_register(finding->verdict))
 		return NULL;
-	return finding->reg == REG_PC ? "pc" : finding->reg == REG_SP ? "sp" : finding->cell.arch->regs[finding->reg].name;
+	return finding->reg == REG_PC	? "pc"
+	       : finding->reg == REG_SP ? "sp"
+					: finding->cell.arch->regs[finding->reg].name;
 }

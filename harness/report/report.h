@@ -10,7 +10,8 @@ struct report_options {
 	bool list_gaps;
 };
 
-typedef void report_writer(FILE *out, const struct results *results, const struct report_options *options);
+typedef void report_writer(FILE *out, const struct results *results,
+			   const struct report_options *options);
 
 report_writer report_text, report_json;
 

@@ -16,8 +16,8 @@ static json_t *counts_json(const uint64_t *counts, const char *const *names, siz
 
 static json_t *cell_json(const struct cell *cell)
 {
-	return json_pack("{ss ss ss ss}", "unwinder", cell->unwinder, "host", cell->host, "arch", cell->arch->name,
-			 "layout", layout_names[cell->layout]);
+	return json_pack("{ss ss ss ss}", "unwinder", cell->unwinder, "host", cell->host, "arch",
+			 cell->arch->name, "layout", layout_names[cell->layout]);
 }
 
 static json_t *tally_json(const struct tally *tally)
@@ -25,20 +25,25 @@ static json_t *tally_json(const struct tally *tally)
 	json_t *object = cell_json(&tally->cell);
 
 	json_object_set_new(object, "samples", json_count(tally->samples));
-	json_object_set_new(object, "evidence", counts_json(tally->evidence, evidence_names, EVIDENCE_COUNT));
-	json_object_set_new(object, "verdicts", counts_json(tally->verdicts, verdict_names, VERDICT_COUNT));
+	json_object_set_new(object, "evidence",
+			    counts_json(tally->evidence, evidence_names, EVIDENCE_COUNT));
+	json_object_set_new(object, "verdicts",
+			    counts_json(tally->verdicts, verdict_names, VERDICT_COUNT));
 	json_object_set_new(object, "whole_stacks", json_count(tally->whole_stacks));
-	json_object_set_new(object, "register_evidence", counts_json(tally->register_evidence, evidence_names, EVIDENCE_COUNT));
+	json_object_set_new(object, "register_evidence",
+			    counts_json(tally->register_evidence, evidence_names, EVIDENCE_COUNT));
 	return object;
 }
 
 static void add_example(json_t *object, const struct example *example)
 {
 	json_object_set_new(object, "recording", json_text(example->recording));
-	json_object_set_new(object, "sample", example->recording ? json_count(example->sample) : json_null());
+	json_object_set_new(object, "sample",
+			    example->recording ? json_count(example->sample) : json_null());
 }
 
-static json_t *finding_json(const struct results *results, const struct finding *finding, const struct report_options *options)
+static json_t *finding_json(const struct results *results, const struct finding *finding,
+			    const struct report_options *options)
 {
 	g_autofree char *command = report_example_command(results, finding, options);
 	json_t *object = cell_json(&finding->cell);
@@ -57,9 +62,11 @@ static json_t *finding_json(const struct results *results, const struct finding 
 
 static json_t *gap_json(const struct cfi_gap *gap)
 {
-	json_t *object = json_pack("{ss ss so so so so}", "arch", gap->arch->name, "evidence", evidence_names[gap->evidence],
-				   "module", json_text(gap->module), "function", json_text(gap->function), "register",
-				   json_text(gap->reg < 0 ? NULL : gap->arch->regs[gap->reg].name), "count", json_count(gap->count));
+	json_t *object = json_pack("{ss ss so so so so}", "arch", gap->arch->name, "evidence",
+				   evidence_names[gap->evidence], "module", json_text(gap->module),
+				   "function", json_text(gap->function), "register",
+				   json_text(gap->reg < 0 ? NULL : gap->arch->regs[gap->reg].name),
+				   "count", json_count(gap->count));
 
 	add_example(object, &gap->example);
 	return object;
@@ -67,23 +74,29 @@ static json_t *gap_json(const struct cfi_gap *gap)
 
 void report_json(FILE *out, const struct results *results, const struct report_options *options)
 {
-	json_t *unwinders = json_array(), *tallies = json_array(), *findings = json_array(), *stale = json_array(), *gaps = json_array();
+	json_t *unwinders = json_array(), *tallies = json_array(), *findings = json_array(),
+	       *stale = json_array(), *gaps = json_array();
 
 	for (guint i = 0; i < results->unwinders->len; i++) {
-		const struct result_unwinder *unwinder = &g_array_index(results->unwinders, struct result_unwinder, i);
+		const struct result_unwinder *unwinder =
+			&g_array_index(results->unwinders, struct result_unwinder, i);
 
-		json_array_append_new(unwinders, json_pack("{ss so sb}", "name", unwinder->name, "argument",
-							   json_text(unwinder->argument), "gated", !unwinder->ungated));
+		json_array_append_new(unwinders,
+				      json_pack("{ss so sb}", "name", unwinder->name, "argument",
+						json_text(unwinder->argument), "gated",
+						!unwinder->ungated));
 	}
 	for (guint i = 0; i < results->tallies->len; i++)
 		json_array_append_new(tallies, tally_json(results->tallies->pdata[i]));
 	for (guint i = 0; i < results->findings->len; i++) {
 		const struct finding *finding = results->findings->pdata[i];
 
-		json_array_append_new(finding->stale ? stale : findings, finding_json(results, finding, options));
+		json_array_append_new(finding->stale ? stale : findings,
+				      finding_json(results, finding, options));
 	}
 	for (guint i = 0; i < results->gaps->len; i++)
 		json_array_append_new(gaps, gap_json(results->gaps->pdata[i]));
-	json_print_document(out, json_pack("{so so so so so}", "unwinders", unwinders, "results", tallies, "findings", findings,
-					   "stale", stale, "cfi_gaps", gaps));
+	json_print_document(out, json_pack("{so so so so so}", "unwinders", unwinders, "results",
+					   tallies, "findings", findings, "stale", stale,
+					   "cfi_gaps", gaps));
 }

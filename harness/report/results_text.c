@@ -6,7 +6,9 @@
 #include "harness/report/report.h"
 #include "harness/report/table.h"
 
-enum { DETAIL_LINES = 6 };
+enum {
+	DETAIL_LINES = 6
+};
 
 static const char *unwinder_at(const struct results *results, guint index)
 {
@@ -14,7 +16,8 @@ static const char *unwinder_at(const struct results *results, guint index)
 }
 
 /* Over all layouts. */
-static struct tally sum_tallies(const struct results *results, const char *unwinder, const struct arch *arch)
+static struct tally sum_tallies(const struct results *results, const char *unwinder,
+				const struct arch *arch)
 {
 	AUTO(results) sums = results_create();
 
@@ -68,7 +71,8 @@ static void print_scores(FILE *out, const struct results *results)
 		table_row(table);
 		table_cell(table, "%s", unwinder_at(results, u));
 		for (size_t a = 0; a < arch_count; a++) {
-			const struct tally sum = sum_tallies(results, unwinder_at(results, u), arches[a]);
+			const struct tally sum =
+				sum_tallies(results, unwinder_at(results, u), arches[a]);
 
 			if (sum.samples)
 				add_score(table, &sum);
@@ -79,7 +83,10 @@ static void print_scores(FILE *out, const struct results *results)
 		layouts |= 1U << ((struct tally *)results->tallies->pdata[i])->cell.layout;
 	g_autofree char *names = layout_set_text(layouts, ", ");
 
-	fprintf(out, "\nShare of judged samples that pass (and with the whole call stack right), in layout %s.\n", names);
+	fprintf(out,
+		"\nShare of judged samples that pass (and with the whole call stack right), in "
+		"layout %s.\n",
+		names);
 }
 
 /* Findings that differ only in layout and register, and so share a line. */
@@ -92,8 +99,9 @@ struct group {
 
 static bool belongs_with(const struct finding *a, const struct finding *b)
 {
-	return a->cell.unwinder == b->cell.unwinder && a->cell.host == b->cell.host && a->cell.arch == b->cell.arch &&
-	       a->verdict == b->verdict && a->stale == b->stale && a->expectation == b->expectation && !a->new_count == !b->new_count;
+	return a->cell.unwinder == b->cell.unwinder && a->cell.host == b->cell.host &&
+	       a->cell.arch == b->cell.arch && a->verdict == b->verdict && a->stale == b->stale &&
+	       a->expectation == b->expectation && !a->new_count == !b->new_count;
 }
 
 static GArray *group_findings(const struct results *results)
@@ -104,7 +112,8 @@ static GArray *group_findings(const struct results *results)
 		const struct finding *finding = results->findings->pdata[i];
 		guint at = 0;
 
-		while (at < groups->len && !belongs_with(g_array_index(groups, struct group, at).first, finding))
+		while (at < groups->len &&
+		       !belongs_with(g_array_index(groups, struct group, at).first, finding))
 			at++;
 		if (at == groups->len)
 			g_array_append_vals(groups, &(struct group){.first = finding}, 1);
@@ -112,7 +121,8 @@ static GArray *group_findings(const struct results *results)
 
 		regset_add(&group->regs, finding->reg);
 		group->layouts |= 1U << finding->cell.layout;
-		group->most = MAX(group->most, finding->new_count ? finding->new_count : finding->count);
+		group->most =
+			MAX(group->most, finding->new_count ? finding->new_count : finding->count);
 	}
 	return groups;
 }
@@ -137,7 +147,8 @@ static const char *status_of(const struct finding *finding)
 	return finding->new_count ? "NEW" : finding->expectation ? "known" : "noted";
 }
 
-static void print_group(FILE *out, const struct results *results, const struct group *group, const struct report_options *options)
+static void print_group(FILE *out, const struct results *results, const struct group *group,
+			const struct report_options *options)
 {
 	const struct finding *finding = group->first;
 	const bool named = verdict_names_register(finding->verdict);
@@ -145,20 +156,30 @@ static void print_group(FILE *out, const struct results *results, const struct g
 	g_autofree char *layouts = layout_set_text(group->layouts, ", ");
 	g_autofree char *command = report_example_command(results, finding, options);
 
-	fprintf(out, "%s %s%s%s: %s on %s, ", status_of(finding), verdict_names[finding->verdict], named ? " " : "",
-		named ? regs : "", finding->cell.unwinder, finding->cell.arch->name);
+	fprintf(out, "%s %s%s%s: %s on %s, ", status_of(finding), verdict_names[finding->verdict],
+		named ? " " : "", named ? regs : "", finding->cell.unwinder,
+		finding->cell.arch->name);
 	if (!command)
 		fputs("expected but never seen", out);
 	else
-		fprintf(out, "%s%" PRIu64 " sample%s%s", regset_count(group->regs) > 1 || group->layouts & (group->layouts - 1) ? "up to " : "",
-			group->most, group->most == 1 ? "" : "s", finding->stale ? " no longer affected" : "");
+		fprintf(out, "%s%" PRIu64 " sample%s%s",
+			regset_count(group->regs) > 1 || group->layouts & (group->layouts - 1)
+				? "up to "
+				: "",
+			group->most, group->most == 1 ? "" : "s",
+			finding->stale ? " no longer affected" : "");
 	fprintf(out, " (%s)\n", group->layouts == ALL_LAYOUTS ? "every layout" : layouts);
 	if (finding->detail)
 		print_detail(out, finding->detail);
 	if (finding->expectation) {
-		g_autofree char *text = text_printable(finding->new_count ? finding->expectation : finding->reason);
+		g_autofree char *text =
+			text_printable(finding->new_count ? finding->expectation : finding->reason);
 
-		fprintf(out, !finding->new_count ? "    %s\n" : finding->stale ? "    see the entry [%s]\n" : "    in samples that [%s] does not pin\n", text);
+		fprintf(out,
+			!finding->new_count ? "    %s\n"
+			: finding->stale    ? "    see the entry [%s]\n"
+					    : "    in samples that [%s] does not pin\n",
+			text);
 	}
 	if (command)
 		fprintf(out, "    $ %s\n", command);
@@ -202,7 +223,8 @@ static void print_gaps(FILE *out, const struct results *results)
 		table_cell(table, "%s", gap->function ? gap->function : "?");
 		table_cell(table, "%s", gap->reg < 0 ? "" : gap->arch->regs[gap->reg].name);
 		table_cell(table, "%" PRIu64 " samples", gap->count);
-		table_cell(table, "--sample %" PRIu64 " %s", gap->example.sample, gap->example.recording);
+		table_cell(table, "--sample %" PRIu64 " %s", gap->example.sample,
+			   gap->example.recording);
 	}
 	fputs("\nWhere the programs' own CFI is wrong or missing:\n", out);
 	table_print(table, out, "  ");
@@ -215,7 +237,10 @@ static void print_conclusion(FILE *out, const struct results *results, const GAr
 	fputc('\n', out);
 	for (guint i = 0; i < results->unwinders->len; i++) {
 		if (g_array_index(results->unwinders, struct result_unwinder, i).ungated)
-			fprintf(out, "%s has no expectation file for this host: it is scored, but fails nothing.\n", unwinder_at(results, i));
+			fprintf(out,
+				"%s has no expectation file for this host: it is scored, but fails "
+				"nothing.\n",
+				unwinder_at(results, i));
 	}
 	for (guint i = 0; i < groups->len; i++) {
 		const struct finding *finding = g_array_index(groups, struct group, i).first;
@@ -224,7 +249,8 @@ static void print_conclusion(FILE *out, const struct results *results, const GAr
 		unexpected += !finding->stale && finding->new_count;
 	}
 	fprintf(out, "Findings: %u new, %u known or noted. Stale expectations: %u%s.\n", unexpected,
-		groups->len - unexpected - stale, stale, stale ? "; 'framecheck expect' rewrites them" : "");
+		groups->len - unexpected - stale, stale,
+		stale ? "; 'framecheck expect' rewrites them" : "");
 }
 
 void report_text(FILE *out, const struct results *results, const struct report_options *options)

@@ -13,7 +13,8 @@ json_t *input_json(const struct input *input, const struct sample *sample);
 
 void print_summary(FILE *out, const struct summary *summary);
 void print_sample_line(FILE *out, const struct sample *sample);
-void print_sample_frames(FILE *out, const struct sample *sample, const struct arch *arch, const char *thread_name);
+void print_sample_frames(FILE *out, const struct sample *sample, const struct arch *arch,
+			 const char *thread_name);
 
 /* "leaf+0x10". The caller frees it. */
 char *describe_frame(const struct sample *sample, size_t index);

@@ -11,7 +11,8 @@ struct table *table_create(void)
 {
 	struct table *table = g_new(struct table, 1);
 
-	*table = (struct table){g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref), g_array_new(FALSE, TRUE, sizeof(glong))};
+	*table = (struct table){g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+				g_array_new(FALSE, TRUE, sizeof(glong))};
 	return table;
 }
 
@@ -55,9 +56,11 @@ void table_print(const struct table *table, FILE *out, const char *indent)
 		g_autoptr(GString) line = g_string_new(indent);
 
 		for (guint j = 0; j < row->len; j++) {
-			const glong padding = g_array_index(table->widths, glong, j) - g_utf8_strlen(row->pdata[j], -1);
+			const glong padding = g_array_index(table->widths, glong, j) -
+					      g_utf8_strlen(row->pdata[j], -1);
 
-			g_string_append_printf(line, "%s%*s", (char *)row->pdata[j], (int)padding + 2, "");
+			g_string_append_printf(line, "%s%*s", (char *)row->pdata[j],
+					       (int)padding + 2, "");
 		}
 		fprintf(out, "%s\n", g_strchomp(line->str));
 	}

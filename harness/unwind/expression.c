@@ -2,7 +2,10 @@
 #include "harness/cfi/dwarf.h"
 #include "harness/unwind/walk.h"
 
-enum { STACK_DEPTH = 64, MAX_STEPS = 4096 };
+enum {
+	STACK_DEPTH = 64,
+	MAX_STEPS = 4096
+};
 
 struct evaluator {
 	struct walk *walk;

@@ -66,9 +66,10 @@ static bool search_table(const struct image *image, const struct cursor *table, 
 		else
 			high = middle;
 	}
-	return low && read_covering_fde(&image->eh_frame,
-					table_field(image, table, 2 * low - 1) - image->eh_frame.address,
-					address, fde);
+	return low &&
+	       read_covering_fde(&image->eh_frame,
+				 table_field(image, table, 2 * low - 1) - image->eh_frame.address,
+				 address, fde);
 }
 
 static int compare_starts(const void *left, const void *right)

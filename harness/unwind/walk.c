@@ -4,7 +4,9 @@
 _Static_assert(FC_DWARF_PC == DWARF_PC, "the public and the internal number of the pc differ");
 
 /* Frames that may follow each other without sp rising: leaves, and changes of stack. */
-enum { MAX_STALLS = 64 };
+enum {
+	MAX_STALLS = 64
+};
 
 uint64_t fc_frame_pc(const struct fc_frame *frame)
 {
@@ -39,7 +41,8 @@ bool walk_read_memory(struct walk *walk, uint64_t address, size_t size, uint64_t
 
 	if (address >= walk->stack_address && offset < sample->stack_size &&
 	    size <= sample->stack_size - offset) {
-		*value = load_uint((const uint8_t *)sample->stack + offset, size, walk->arch->big_endian);
+		*value = load_uint((const uint8_t *)sample->stack + offset, size,
+				   walk->arch->big_endian);
 		return true;
 	}
 	return image_read_constant(walk->mapping->module.image, address - walk->mapping->bias, size,
@@ -74,7 +77,8 @@ static bool apply_rule(struct walk *walk, const struct cfi_rule *rule, uint64_t 
 	case RULE_EXPRESSION:
 	case RULE_VAL_EXPRESSION:
 		return walk_evaluate(walk, rule->expression, &cfa, value) &&
-		       (rule->kind == RULE_VAL_EXPRESSION || walk_read_memory(walk, *value, size, value));
+		       (rule->kind == RULE_VAL_EXPRESSION ||
+			walk_read_memory(walk, *value, size, value));
 	default:
 		return walk_fail(walk, FC_STOP_REGISTER_MISSING);
 	}
@@ -105,7 +109,8 @@ static bool step(struct walk *walk, struct regset kept, struct fc_frame *caller)
 	if (return_rule && return_rule->kind == RULE_UNDEFINED)
 		return walk_fail(walk, FC_STOP_END_OF_STACK);
 	if (!compute_cfa(walk, &row.cfa, &cfa) ||
-	    !apply_rule(walk, return_rule ? return_rule : &unmoved, cfa, arch->word_size, &return_address))
+	    !apply_rule(walk, return_rule ? return_rule : &unmoved, cfa, arch->word_size,
+			&return_address))
 		return false;
 	if (row.return_address_signed)
 		return_address &= ~walk->sample->signature_mask;
@@ -138,7 +143,8 @@ static void load_registers(const struct fc_sample *sample, struct fc_frame *fram
 		int index = arch_reg_by_dwarf(frame->arch, sample->regs_mapping[i]);
 
 		if (index >= 0)
-			regs_set(&frame->regs, index, sample->regs[i] & reg_mask(&frame->arch->regs[index]));
+			regs_set(&frame->regs, index,
+				 sample->regs[i] & reg_mask(&frame->arch->regs[index]));
 	}
 }
 
@@ -169,7 +175,8 @@ enum fc_stop fc_unwind(struct fc_process *process, const struct fc_sample *sampl
 
 		if (sp == frame.regs.value[REG_SP] && fc_frame_pc(&caller) == fc_frame_pc(&frame))
 			return FC_STOP_LOOP;
-		if ((sp <= frame.regs.value[REG_SP] || sp - walk.stack_address > sample->stack_size) &&
+		if ((sp <= frame.regs.value[REG_SP] ||
+		     sp - walk.stack_address > sample->stack_size) &&
 		    ++stalls > MAX_STALLS)
 			return FC_STOP_LOOP;
 	}

@@ -12,7 +12,8 @@ static struct {
 /* ppc backends take DWARF 108, which is v31, as another name for the link register. */
 bool libdw_tracks(const struct arch *arch, int index)
 {
-	return !((arch->elf_machine == EM_PPC64 || arch->elf_machine == EM_PPC) && arch->regs[index].dwarf == 108);
+	return !((arch->elf_machine == EM_PPC64 || arch->elf_machine == EM_PPC) &&
+		 arch->regs[index].dwarf == 108);
 }
 
 static pid_t next_thread(UNUSED Dwfl *dwfl, UNUSED void *arg, UNUSED void **thread_arg)
@@ -20,14 +21,16 @@ static pid_t next_thread(UNUSED Dwfl *dwfl, UNUSED void *arg, UNUSED void **thre
 	return 0;
 }
 
-static bool get_thread(UNUSED Dwfl *dwfl, UNUSED pid_t tid, UNUSED void *arg, UNUSED void **thread_arg)
+static bool get_thread(UNUSED Dwfl *dwfl, UNUSED pid_t tid, UNUSED void *arg,
+		       UNUSED void **thread_arg)
 {
 	return true;
 }
 
 static bool memory_read(UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *result, UNUSED void *arg)
 {
-	struct cursor stack = cursor_over(current.sample->stack, current.sample->stack_size, current.arch->big_endian);
+	struct cursor stack = cursor_over(current.sample->stack, current.sample->stack_size,
+					  current.arch->big_endian);
 
 	if (!regset_has(current.regs.known, REG_SP) || address < current.regs.value[REG_SP])
 		return false;
@@ -38,7 +41,9 @@ static bool memory_read(UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *resul
 
 static bool set_initial_registers(Dwfl_Thread *thread, UNUSED void *arg)
 {
-	enum { SIGNATURE_MASK_REGISTER = -2 };
+	enum {
+		SIGNATURE_MASK_REGISTER = -2
+	};
 	const struct regs *regs = &current.regs;
 
 	if (!regset_has(regs->known, REG_PC))
@@ -47,10 +52,12 @@ static bool set_initial_registers(Dwfl_Thread *thread, UNUSED void *arg)
 	/* libdw refuses the numbers that it has no room for, which is no reason to stop. */
 	regset_each (index, regs->known) {
 		if (libdw_tracks(current.arch, index))
-			libdw.dwfl_thread_state_registers(thread, current.arch->regs[index].dwarf, 1, &regs->value[index]);
+			libdw.dwfl_thread_state_registers(thread, current.arch->regs[index].dwarf,
+							  1, &regs->value[index]);
 	}
 	if (current.sample->signature_mask)
-		libdw.dwfl_thread_state_registers(thread, SIGNATURE_MASK_REGISTER, 1, &current.sample->signature_mask);
+		libdw.dwfl_thread_state_registers(thread, SIGNATURE_MASK_REGISTER, 1,
+						  &current.sample->signature_mask);
 	return true;
 }
 
@@ -72,9 +79,13 @@ int callbacks_getframes(struct process *process, Elf *elf, const struct arch *ar
 		int index = number == sample->pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
 
 		if (index >= 0)
-			regs_set(&current.regs, index, sample->regs[i] & size_mask(arch->regs[index].size));
+			regs_set(&current.regs, index,
+				 sample->regs[i] & size_mask(arch->regs[index].size));
 	}
 	if (!process->attached)
-		process->attached = libdw.dwfl_attach_state(process->dwfl, elf, (pid_t)sample->pid, &thread_callbacks, NULL);
-	return process->attached ? libdw.dwfl_getthread_frames(process->dwfl, (pid_t)sample->tid, callback, arg) : -1;
+		process->attached = libdw.dwfl_attach_state(process->dwfl, elf, (pid_t)sample->pid,
+							    &thread_callbacks, NULL);
+	return process->attached ? libdw.dwfl_getthread_frames(process->dwfl, (pid_t)sample->tid,
+							       callback, arg)
+				 : -1;
 }

@@ -35,7 +35,7 @@ bool libdw_load(const char *libdir, struct fc_error *err)
 	if (!libdw.handle)
 		return false;
 #define LOAD(name) (libdw.name = dlsym(libdw.handle, #name))
-#define REQUIRE(name) \
+#define REQUIRE(name)    \
 	if (!LOAD(name)) \
 		return error_set(err, "this libdw has no %s; use elfutils 0.188 or later", #name);
 	LIBDW_FUNCTIONS(REQUIRE)
@@ -52,7 +52,8 @@ bool libdw_load(const char *libdir, struct fc_error *err)
 	if (!bound)
 		bound = libdw.elf_begin;
 	if (bound != dlsym(libelf, "elf_begin"))
-		return error_set(err, "%s would use %s, which is of another build; unset LD_PRELOAD",
+		return error_set(err,
+				 "%s would use %s, which is of another build; unset LD_PRELOAD",
 				 libdw.libdw_path, file_of(bound));
 	libdw.elf_version(EV_CURRENT);
 	return true;

@@ -1,6 +1,6 @@
 /*
- * The libdw under test, loaded at run time, so that one adapter serves every build of it. The adapter
- * is not linked with libelf or libdw: a second copy of either would be mixed in.
+ * The libdw under test, loaded at run time, so that one adapter serves every build of it. The
+ * adapter is not linked with libelf or libdw: a second copy of either would be mixed in.
  */
 #pragma once
 
@@ -10,24 +10,29 @@
 
 typedef int frame_callback(Dwfl_Frame *frame, void *arg);
 
+/* clang-format off */
 #define LIBDW_FUNCTIONS(X) \
-	X(elf_version) X(elf_begin) X(elf_end) X(elf_getphdrnum) X(gelf_getphdr) \
-	X(dwfl_version) X(dwfl_begin) X(dwfl_end) X(dwfl_errmsg) X(dwfl_report_begin) X(dwfl_report_module) \
-	X(dwfl_report_end) X(dwfl_module_info) X(dwfl_attach_state) X(dwfl_getthread_frames) \
-	X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc) X(dwfl_frame_pc) X(dwfl_frame_reg)
+	X(elf_version) X(elf_begin) X(elf_end) \
+	X(elf_getphdrnum) X(gelf_getphdr) X(dwfl_version) \
+	X(dwfl_begin) X(dwfl_end) X(dwfl_errmsg) \
+	X(dwfl_report_begin) X(dwfl_report_module) X(dwfl_report_end) \
+	X(dwfl_module_info) X(dwfl_attach_state) X(dwfl_getthread_frames) \
+	X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc) X(dwfl_frame_pc) \
+	X(dwfl_frame_reg)
+/* clang-format on */
 
 struct libdw {
-#define MEMBER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
+#define MEMBER(name) __typeof__(name) *name;
 	LIBDW_FUNCTIONS(MEMBER)
 #undef MEMBER
 	/* Newer than the headers we build with; NULL where the library lacks them. */
 	int (*dwfl_frame_unwound_source)(Dwfl_Frame *frame);
 	void *(*dwflst_tracker_begin)(const Dwfl_Callbacks *callbacks);
 	Dwfl *(*dwflst_tracker_dwfl_begin)(void *tracker);
-	int (*dwflst_sample_getframes)(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid, const void *stack,
-				       size_t stack_size, const Dwarf_Word *regs, uint32_t n_regs,
-				       const int *regs_mapping, size_t n_regs_mapping,
-				       frame_callback *callback, void *arg);
+	int (*dwflst_sample_getframes)(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid,
+				       const void *stack, size_t stack_size, const Dwarf_Word *regs,
+				       uint32_t n_regs, const int *regs_mapping,
+				       size_t n_regs_mapping, frame_callback *callback, void *arg);
 	void *handle;
 	const char *libdw_path, *libelf_path;
 };

@@ -4,7 +4,11 @@
 #include "harness/adapters/declare.h"
 #include "harness/adapters/elfutils/callbacks.h"
 
-enum entry { ENTRY_SAMPLE, ENTRY_CALLBACKS, ENTRY_COUNT };
+enum entry {
+	ENTRY_SAMPLE,
+	ENTRY_CALLBACKS,
+	ENTRY_COUNT
+};
 
 static const struct {
 	const char *argument, *name;
@@ -45,8 +49,11 @@ static void describe(struct kit_reply *reply)
 static enum frame_method method_of(Dwfl_Frame *frame)
 {
 	/* By Dwfl_Unwound_Source: none, the first frame, .eh_frame, .debug_frame, the backend. */
-	static const enum frame_method methods[] = {METHOD_UNSTATED, METHOD_REGISTERS, METHOD_CFI, METHOD_CFI, METHOD_GUESS};
-	unsigned source = libdw.dwfl_frame_unwound_source ? (unsigned)libdw.dwfl_frame_unwound_source(frame) : 0;
+	static const enum frame_method methods[] = {METHOD_UNSTATED, METHOD_REGISTERS, METHOD_CFI,
+						    METHOD_CFI, METHOD_GUESS};
+	unsigned source = libdw.dwfl_frame_unwound_source
+				  ? (unsigned)libdw.dwfl_frame_unwound_source(frame)
+				  : 0;
 
 	return source < ARRAY_LEN(methods) ? methods[source] : METHOD_UNSTATED;
 }
@@ -70,13 +77,16 @@ static int report_frame(Dwfl_Frame *frame, void *arg)
 	return more ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-static int getframes(const struct sample_message *sample, struct process *process, Elf *elf, struct report *report)
+static int getframes(const struct sample_message *sample, struct process *process, Elf *elf,
+		     struct report *report)
 {
 	if (entry == ENTRY_CALLBACKS)
-		return callbacks_getframes(process, elf, report->arch, sample, report_frame, report);
-	return libdw.dwflst_sample_getframes(process->dwfl, elf, (pid_t)sample->pid, (pid_t)sample->tid, sample->stack,
-					     sample->stack_size, sample->regs, (uint32_t)sample->n_regs,
-					     sample->regs_mapping, sample->n_regs_mapping, report_frame, report);
+		return callbacks_getframes(process, elf, report->arch, sample, report_frame,
+					   report);
+	return libdw.dwflst_sample_getframes(
+		process->dwfl, elf, (pid_t)sample->pid, (pid_t)sample->tid, sample->stack,
+		sample->stack_size, sample->regs, (uint32_t)sample->n_regs, sample->regs_mapping,
+		sample->n_regs_mapping, report_frame, report);
 }
 
 static void unwind(const struct sample_message *sample, struct kit_reply *reply)
@@ -87,10 +97,12 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	Elf *elf = process_lend_elf(process, sample->module_address);
 
 	if (!arch || !elf) {
-		kit_stop(reply, STOP_REFUSED, arch ? "the process has no module" : "unknown architecture");
+		kit_stop(reply, STOP_REFUSED,
+			 arch ? "the process has no module" : "unknown architecture");
 		return;
 	}
-	report = (struct report){reply, arch, arch == report.arch ? report.regs : reported_regs(arch), 0};
+	report = (struct report){reply, arch,
+				 arch == report.arch ? report.regs : reported_regs(arch), 0};
 	int result = getframes(sample, process, elf, &report);
 
 	if (result == 0)
@@ -98,7 +110,8 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	else if (result == DWARF_CB_ABORT)
 		kit_stop(reply, STOP_FRAME_LIMIT, NULL);
 	else
-		kit_stop(reply, report.frame_count ? STOP_ERROR : STOP_REFUSED, libdw.dwfl_errmsg(-1));
+		kit_stop(reply, report.frame_count ? STOP_ERROR : STOP_REFUSED,
+			 libdw.dwfl_errmsg(-1));
 }
 
 static bool start(int argc, char **argv, struct fc_error *err)
@@ -112,8 +125,10 @@ static bool start(int argc, char **argv, struct fc_error *err)
 	if (entry == ENTRY_CALLBACKS)
 		return true;
 	if (!libdw.dwflst_sample_getframes)
-		return error_set(err, "%s is version %s and has no dwflst_sample_getframes; run 'make setup'",
-				 libdw.libdw_path, libdw.dwfl_version(NULL));
+		return error_set(
+			err,
+			"%s is version %s and has no dwflst_sample_getframes; run 'make setup'",
+			libdw.libdw_path, libdw.dwfl_version(NULL));
 	process_use_tracker();
 	return true;
 }
@@ -126,5 +141,6 @@ int main(int argc, char **argv)
 		fprintf(stderr, "%s\n", err.message);
 		return 2;
 	}
-	return kit_serve(&(struct kit_adapter){describe, process_map, process_unmap, process_exit, unwind});
+	return kit_serve(
+		&(struct kit_adapter){describe, process_map, process_unmap, process_exit, unwind});
 }

@@ -26,8 +26,8 @@ static int find_elf(UNUSED Dwfl_Module *mod, void **userdata, UNUSED const char 
 
 /* Never debuginfod or the system's debug files: they would change verdicts from host to host. */
 static int find_debuginfo(UNUSED Dwfl_Module *mod, void **userdata, UNUSED const char *name,
-			  UNUSED Dwarf_Addr base, UNUSED const char *file_name, UNUSED const char *link,
-			  UNUSED GElf_Word crc, UNUSED char **found)
+			  UNUSED Dwarf_Addr base, UNUSED const char *file_name,
+			  UNUSED const char *link, UNUSED GElf_Word crc, UNUSED char **found)
 {
 	const struct mapped_file *file = *userdata;
 
@@ -57,7 +57,9 @@ static struct process *process_of(uint32_t pid)
 	if (!*link) {
 		*link = need(calloc(1, sizeof(**link)), "memory");
 		(*link)->pid = pid;
-		(*link)->dwfl = need(tracker ? libdw.dwflst_tracker_dwfl_begin(tracker) : libdw.dwfl_begin(&callbacks), "a Dwfl");
+		(*link)->dwfl = need(tracker ? libdw.dwflst_tracker_dwfl_begin(tracker)
+					     : libdw.dwfl_begin(&callbacks),
+				     "a Dwfl");
 	}
 	return *link;
 }
@@ -84,7 +86,8 @@ static bool find_extent(struct mapped_file *file, uint64_t offset)
 		if (low == UINT64_MAX)
 			low = segment.p_vaddr & -segment.p_align;
 		high = segment.p_vaddr + segment.p_memsz;
-		if (!found && segment.p_flags & PF_X && offset < segment.p_offset + segment.p_filesz) {
+		if (!found && segment.p_flags & PF_X &&
+		    offset < segment.p_offset + segment.p_filesz) {
 			bias = file->start - offset + segment.p_offset - segment.p_vaddr;
 			found = true;
 		}
@@ -125,8 +128,10 @@ static void report_modules(struct process *process)
 
 	libdw.dwfl_report_begin(process->dwfl);
 	for (struct mapped_file *file = process->files; file; file = file->next) {
-		Dwfl_Module *module = file->unmapped ? NULL
-			: libdw.dwfl_report_module(process->dwfl, file->name, file->load_start, file->load_end);
+		Dwfl_Module *module =
+			file->unmapped ? NULL
+				       : libdw.dwfl_report_module(process->dwfl, file->name,
+								  file->load_start, file->load_end);
 
 		if (libdw.dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL))
 			*userdata = file;

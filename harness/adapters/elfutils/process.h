@@ -6,7 +6,7 @@
 
 struct mapped_file {
 	struct mapped_file *next;
-	uint64_t start, end;	      /* of the mapping */
+	uint64_t start, end;	       /* of the mapping */
 	uint64_t load_start, load_end; /* of the whole module */
 	char *name;
 	int fd, debug_fd;

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Includes point one way. Each line below gives a folder and what it may include beside itself.
+set -euo pipefail
+
+core="harness/base arch harness/cfi"
+# The checker must share no more than the CFI parser with the library that it judges.
+judging="$core harness/format harness/adapters harness/judge"
+
+status=0
+while read -r folder allowed; do
+	[ -d "$folder" ] || continue
+	pattern=$(echo "$folder $allowed" | tr ' ' '|')
+	if grep -rnE --include='*.[ch]' '^#include "[^"]+/' "$folder" | grep -vE "#include \"($pattern)/"; then
+		echo "$folder may include only: ${allowed:-itself}"
+		status=1
+	fi
+done <<LAYERS
+harness/base
+arch harness/base
+harness/cfi harness/base arch
+harness/format $core
+harness/unwind $core
+harness/adapters $core harness/unwind
+generators/recorder $core harness/format
+generators/plugin $core harness/format generators/recorder
+harness/judge $judging
+harness/report $judging
+LAYERS
+
+if grep -rnE --include='*.[ch]' 'cfi/row\.h|find_fde' generators; then
+	echo "the recorder must never read CFI"
+	status=1
+fi
+exit $status

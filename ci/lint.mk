@@ -1,0 +1,37 @@
+# Static checks. clang-tidy is slow, so each file leaves a stamp and is checked again only on a change.
+
+DEVELOPER_PACKAGES += clang-format clang-tidy shellcheck mypy libasan8 libubsan1
+
+SOURCE_FOLDERS := $(wildcard arch ci .ci corpus docs examples fixtures generators harness)
+C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' | sort)
+SHELL_FILES = .ci/run $(shell find $(SOURCE_FOLDERS) -name '*.sh' -o -name '*.bash' | sort)
+PYTHON_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.py' ! -path 'harness/tests/*' | sort)
+lint_tool = $(call need,$1,run 'make setup DEVELOPER=1') $1
+
+tidy_flags = $(if $(filter fixtures/%,$1),-std=gnu11 -Ifixtures -Iarch/x86_64 -DRELOCATABLE,$(HOST_CPPFLAGS) $(TIDY_FLAGS))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
+	$(call say,TIDY,$<) $(call lint_tool,clang-tidy) --quiet $< -- $(call tidy_flags,$<) >$(@:.ok=.log) 2>&1 || \
+		{ cat $(@:.ok=.log); exit 1; }
+	@$(CC) $(call tidy_flags,$<) -MM -MP -MT $@ -MF $(@:.ok=.d) $< && touch $@
+
+-include $(shell find $(BUILD)/tidy -name '*.d' 2>/dev/null)
+
+.PHONY: lint lint-text lint-tidy lint-warnings format host-programs
+lint: lint-text lint-tidy lint-warnings ## Check format, static analysis, warnings, scripts and layering
+
+lint-text:
+	@$(call lint_tool,clang-format) --dry-run -Werror $(C_FILES)
+	@$(call lint_tool,shellcheck) $(SHELL_FILES)
+	@$(call lint_tool,mypy) --strict --no-error-summary --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
+	@ci/layers.sh
+
+lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter %.c,$$(C_FILES)))
+
+lint-warnings:
+	@$(MAKE) BUILD=$(BUILD)/werror WERROR=1 host-programs
+
+host-programs: all $$(UNIT_TESTS) $$(TEST_TOOLS)
+
+format: ## Format the C sources
+	@$(call lint_tool,clang-format) -i $(C_FILES)

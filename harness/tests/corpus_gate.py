@@ -1,0 +1,47 @@
+"""Guards the evidence checker, whose bugs would excuse everyone. As a program, it rewrites the pins."""
+
+import configparser
+import json
+import sys
+from fnmatch import fnmatch
+
+from support import CORPUS, FRAMECHECK, run
+
+
+def reference_report(arch, program=FRAMECHECK, **options):
+    return json.loads(run(program, "check", "--format=json", "--unwinder=reference", "--layout=all", CORPUS / arch,
+                          status=None, **options).stdout)
+
+
+def evidence_text(report):
+    lines = ["# Evidence in this folder's recordings. `make expectations` rewrites it."]
+    for result in report["results"]:
+        for subject, key in (("samples", "evidence"), ("registers", "register_evidence")):
+            counts = " ".join(f"{kind}={count}" for kind, count in result[key].items())
+            lines.append(f"{result['layout']} {subject}: {counts}")
+    return "\n".join(lines) + "\n"
+
+
+def listed_gaps():
+    """The entries of cfi-gaps.ini. Each key lists patterns; one that is left out matches anything."""
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read(CORPUS / "cfi-gaps.ini")
+    return [parser[title] for title in parser.sections()]
+
+
+def explains(entry, gap):
+    return entry["reason"] and all(any(fnmatch(gap[key] or "-", pattern) for pattern in entry[key].split())
+                                   for key in entry if key != "reason")
+
+
+def problems(arch, report):
+    found = [f"the reference has the finding {finding}" for finding in report["findings"] if finding["unexpected"]]
+    if evidence_text(report) != (CORPUS / arch / "evidence.txt").read_text():
+        found.append(f"the evidence is not as pinned:\n{evidence_text(report)}")
+    entries = listed_gaps()
+    return found + [f"not in cfi-gaps.ini: {gap}" for gap in report["cfi_gaps"] if not any(explains(e, gap) for e in entries)]
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        (CORPUS / name / "evidence.txt").write_text(evidence_text(reference_report(name)))

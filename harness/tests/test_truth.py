@@ -1,0 +1,87 @@
+"""The recorder: its two engines against each other, and its truth against the program's own word."""
+
+import struct
+
+import pytest
+from support import ARCHES, BUILD, CORPUS, check, compile_guest, fixture, framecheck, functions, record_fixture, samples
+
+
+def assert_engines_agree(arch, build, tmp_path, *options):
+    listings = []
+    for engine in ("plugin", "gdb"):
+        record_fixture(arch, build, tmp_path / "out.fcr", "--engine", engine, *options)
+        listings.append(samples(tmp_path / "out.fcr", "--input"))
+    assert listings[0] and len(listings[0]) == len(listings[1])
+    for plugin, stub in zip(*listings):
+        assert plugin == stub
+
+
+@pytest.mark.parametrize("arch, build", [(arch, path.stem) for arch in ARCHES for path in sorted((CORPUS / arch).glob("*.fcr"))])
+def test_engines_record_the_same_samples(arch, build, tmp_path):
+    assert_engines_agree(arch, build, tmp_path)
+
+
+@pytest.mark.parametrize("every", ["all", "7"])
+@pytest.mark.parametrize("arch", ARCHES)
+def test_engines_agree_on_periodic_samples(arch, every, tmp_path):
+    assert_engines_agree(arch, "switch_table-static", tmp_path, "--every", every)
+    summary = dict(line.split(None, 1) for line in framecheck("show", tmp_path / "out.fcr").stdout.split("\n\n")[0].splitlines())
+    assert int(summary["samples"]) == -(-int(summary["instructions"]) // (1 if every == "all" else 7))
+
+
+@pytest.mark.parametrize("variant", ["static", "debug", "pie", "shared"])
+@pytest.mark.parametrize("arch", ARCHES)
+def test_the_recording_agrees_with_what_the_program_reports(arch, variant, tmp_path):
+    with open(tmp_path / "claims", "wb") as output:
+        record_fixture(arch, f"witness-{variant}", tmp_path / "out.fcr", stdout=output)
+    order = "<" if fixture(arch, f"witness-{variant}").read_bytes()[5] == 1 else ">"
+    claims = list(struct.iter_unpack(order + "8sQQ", (tmp_path / "claims").read_bytes()))
+    in_leaf = samples(tmp_path / "out.fcr", "--function", "witness_leaf")
+    assert in_leaf
+    for sample in in_leaf:
+        assert functions(sample)[:4] == ["witness_leaf", "middle", "outer", "fixture_main"]
+        for name, index, value in claims:
+            frame = sample["frames"][index]
+            assert int({"pc": frame["pc"], **frame["regs"]}[name.rstrip(b"\0").decode()], 16) == value, name
+    if variant != "debug":
+        assert {name.rstrip(b"\0").decode() for name, _, _ in claims} == {"pc", *in_leaf[0]["frames"][1]["regs"]}
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_tail_calls_leave_no_frame(arch):
+    stacks = {tuple(functions(sample)[:2]) for sample in samples(CORPUS / arch / "tail_calls-static.fcr")}
+    assert ("after_epilogue", "fixture_main") in stacks and ("after_epilogue", "direct") not in stacks
+    assert ["after_epilogue", "direct"] in [functions(s)[:2] for s in samples(CORPUS / arch / "tail_calls-debug.fcr")]
+
+
+@pytest.mark.parametrize("variant", ["static", "dynamic"])
+@pytest.mark.parametrize("arch", ARCHES)
+def test_longjmp_drops_frames_and_only_the_jump_is_switching(arch, variant):
+    recording = BUILD / "recordings" / arch / f"longjmp-libc-{variant}.fcr"
+    after = samples(recording, "--function", "after_longjmp")
+    assert after and all(functions(s)[:3] == ["after_longjmp", "catch_jump", "fixture_main"] and s["truth"] == "known" for s in after)
+    switching = [line for line in framecheck("show", recording).stdout.splitlines() if "[switching]" in line]
+    assert 0 < len(switching) < 120 and not any("] descend" in line or "] catch_jump" in line for line in switching)
+
+
+@pytest.mark.parametrize("arch", ["aarch64", "ppc64le"])
+def test_the_stub_gets_through_atomic_sequences(arch, tmp_path):
+    source = "static long n;\nvoid _start(void) { __atomic_add_fetch(&n, 1, __ATOMIC_SEQ_CST); __builtin_trap(); }"
+    program = compile_guest(arch, source, tmp_path, "-static", "-nostdlib", *["-mno-outline-atomics"] * (arch == "aarch64"))
+    listings = []
+    for engine in ("plugin", "gdb"):
+        framecheck("record", "--engine", engine, "-o", tmp_path / "out.fcr", "--", program, timeout=60)
+        listings.append(samples(tmp_path / "out.fcr"))
+    assert listings[0] == listings[1]
+
+
+def test_a_callee_that_destroys_a_register_excuses_only_that_register(tmp_path):
+    source = r"""
+    __asm__(".type vandal, @function; vandal: .cfi_startproc; mov $7, %r14; nop; ret; .cfi_endproc; .size vandal, . - vandal");
+    void vandal(void);
+    int main(void) { vandal(); __builtin_trap(); }"""
+    program = compile_guest("x86_64", source, tmp_path, "-static")
+    assert "killed by SIGILL" in framecheck("record", "-o", tmp_path / "out.fcr", "--", program).stderr
+    assert [s["frames"][1]["violated"] for s in samples(tmp_path / "out.fcr", "--function", "vandal")] == [["r14"]] * 3
+    report = check("--unwinder=reference", tmp_path / "out.fcr")
+    assert [gap for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi"] == []

@@ -1,0 +1,94 @@
+"""wrong_adapter.py FAULT REFERENCE: passes on the reference adapter's answers, with one fault."""
+
+import os
+import signal
+import struct
+import sys
+import time
+
+SAMPLE, HELLO, DESCRIPTION, FRAMES = 5, 1, 101, 102
+RBX, RSP, R12 = 3, 7, 12
+fault, reference = sys.argv[1:]
+
+
+def read(stream):
+    header = stream.read(8)
+    if not header:
+        sys.exit(0)
+    kind, size = struct.unpack("<II", header)
+    return kind, stream.read(size)
+
+
+def write(stream, kind, payload):
+    stream.write(struct.pack("<II", kind, len(payload)) + payload)
+    stream.flush()
+
+
+def start_reference():
+    its_input, to_it = os.pipe()
+    from_it, its_output = os.pipe()
+    os.posix_spawn(reference, [reference], os.environ,
+                   file_actions=[(os.POSIX_SPAWN_DUP2, its_input, 3), (os.POSIX_SPAWN_DUP2, its_output, 4)])
+    return open(to_it, "wb"), open(from_it, "rb")
+
+
+def parse(payload):
+    number, count = struct.unpack_from("<II", payload)
+    frames, at = [], 8
+    for _ in range(count):
+        pc, method, size = struct.unpack_from("<QII", payload, at)
+        regs = dict(struct.iter_unpack("<IQ", payload[at + 16:at + 16 + 12 * size]))
+        frames.append({"pc": pc, "method": method, "regs": regs})
+        at += 16 + 12 * size
+    return number, frames, payload[at:]
+
+
+def pack(number, frames, ending):
+    return struct.pack("<II", number, len(frames)) + b"".join(
+        struct.pack("<QII", f["pc"], f["method"], len(f["regs"]))
+        + b"".join(struct.pack("<IQ", *item) for item in f["regs"].items()) for f in frames) + ending
+
+
+def spoil(number, frames, ending):
+    last = frames[-1]
+    if fault == "drops-last":
+        frames.pop()
+    elif fault == "drops-middle" and len(frames) > 2:
+        del frames[1]
+    elif fault == "adds":
+        frames.append(last)
+    elif fault == "pc":
+        last["pc"] -= 1
+    elif fault == "sp":
+        last["regs"][RSP] += 8
+    elif fault == "swaps":
+        regs = frames[0]["regs"]
+        regs[RBX], regs[R12] = regs[R12], regs[RBX]
+    elif fault == "forgets" or (fault == "forgets-once" and number == 7):
+        del frames[0]["regs"][R12]
+    elif fault == "refuses":
+        frames, ending = [], struct.pack("<I", 9) + b"not today\0"
+    elif fault == "crashes-always" or (fault == "crashes" and number == 5):
+        print("about to \x1b[31mcrash", file=sys.stderr, flush=True)
+        os.kill(os.getpid(), signal.SIGSEGV)
+    elif fault == "hangs" and number == 5:
+        time.sleep(600)
+    elif fault == "garbage" and number == 5:
+        os.write(4, b"Hello, is this the right pipe?\n")
+    elif fault == "wrong-id" and number == 5:
+        number += 1
+    elif fault == "chatty":
+        print("debug output must do no harm")
+    return number, frames, ending
+
+
+requests, replies = open(3, "rb"), open(4, "wb")
+to_reference, from_reference = start_reference()
+while True:
+    kind, payload = read(requests)
+    write(to_reference, kind, payload)
+    if kind == HELLO:
+        text = read(from_reference)[1].replace(b"name=reference", b"name=wrong")
+        write(replies, DESCRIPTION, text.replace(b"arch=x86_64", b"arch=vax") if fault == "foreign" else text)
+    elif kind == SAMPLE:
+        write(replies, FRAMES, pack(*spoil(*parse(read(from_reference)[1]))))
