@@ -60,9 +60,7 @@ static void *symbol(const char *name, struct fc_error *err)
 /* A thread-local variable, so dlsym gives the calling thread's. */
 static void *current_cpu(void)
 {
-	void **cpu = dlsym(RTLD_DEFAULT, "thread_cpu");
-
-	return cpu ? *cpu : NULL;
+	return *(void **)dlsym(RTLD_DEFAULT, "thread_cpu");
 }
 
 /* Registering a set in a blank CPUState shows which of its words is the list. */
@@ -214,14 +212,14 @@ bool qemu_probe(const struct machine *machine, struct fc_error *err)
 	qemu.singlestep = symbol("singlestep", err);
 	qemu.loop_exit_restore = symbol("cpu_loop_exit_restore", err);
 	if (!core.get || !core.set || !guest_base || !has_xml || !qemu.singlestep ||
-	    !qemu.loop_exit_restore)
+	    !qemu.loop_exit_restore || !symbol("thread_cpu", err))
 		return false;
 	void **cpu = current_cpu();
 	const size_t slot = find_list_slot(err);
 
 	if (!slot)
 		return false;
-	qemu.env_offset = cpu ? (uintptr_t)cpu[slot - ENV_BEFORE_SETS] - (uintptr_t)cpu : 0;
+	qemu.env_offset = (uintptr_t)cpu[slot - ENV_BEFORE_SETS] - (uintptr_t)cpu;
 	if (qemu.env_offset <= slot * sizeof(void *) || qemu.env_offset > MAX_CPU_SIZE)
 		return error_set(err, "its CPUState has an unknown layout");
 	qemu.guest_base = *guest_base;
