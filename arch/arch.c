@@ -91,6 +91,13 @@ struct regset arch_frame_regs(const struct arch *arch)
 	return regset_or(REGSET_PC_SP, arch_regs_with_role(arch, ROLE_PRESERVED));
 }
 
+struct regset arch_unchanged_regs(const struct arch *arch)
+{
+	return regset_or(regset_or(arch_regs_with_role(arch, ROLE_PRESERVED),
+				   arch_regs_with_role(arch, ROLE_LINK)),
+			 arch_regs_with_role(arch, ROLE_CONSTANT));
+}
+
 uint64_t arch_perf_mask(const struct arch *arch)
 {
 	return ((UINT64_C(1) << arch->perf_reg_count) - 1) & ~arch->perf_unavailable;

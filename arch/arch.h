@@ -23,6 +23,7 @@ enum reg_role {
 	ROLE_SP,
 	ROLE_LINK,
 	ROLE_PRESERVED,
+	ROLE_CONSTANT, /* the same in every frame, as a vector length is */
 	ROLE_SCRATCH,
 };
 
@@ -73,6 +74,9 @@ struct regset arch_all_regs(const struct arch *arch);
 
 /* What a frame is compared on: pc, sp and the preserved registers. */
 struct regset arch_frame_regs(const struct arch *arch);
+
+/* Those that keep their value in the caller when CFI has no rule for them. */
+struct regset arch_unchanged_regs(const struct arch *arch);
 
 /* Every perf register that the kernel samples; 0 if the target has no perf order. */
 uint64_t arch_perf_mask(const struct arch *arch);

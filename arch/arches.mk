@@ -1,6 +1,11 @@
 # The targets, from the folders under arch/. Each arch.mk sets NAME.triple and NAME.debian, and
 # may set NAME.cc and NAME.packages. NAME.main marks the five that are used by default.
 
+# Some shells export HOST; only the command line may choose another host.
+ifeq ($(origin HOST),environment)
+HOST :=
+endif
+
 ALL_ARCHES := $(sort $(patsubst arch/%/arch.mk,%,$(wildcard arch/*/arch.mk)))
 include $(ALL_ARCHES:%=arch/%/arch.mk)
 MAIN_ARCHES := $(foreach a,$(ALL_ARCHES),$(if $($a.main),$a))

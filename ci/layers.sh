@@ -23,8 +23,10 @@ harness/unwind $core
 harness/adapters $core harness/unwind
 generators/recorder $core harness/format
 generators/plugin $core harness/format generators/recorder
-harness/judge $judging
+harness/judge $judging harness/malformed
 harness/report $judging
+harness/malformed $judging harness/report
+harness/audit $judging harness/report generators/recorder
 LAYERS
 
 if grep -rnE --include='*.[ch]' 'cfi/row\.h|find_fde' generators; then

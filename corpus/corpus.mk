@@ -11,8 +11,10 @@ EXPECT := --expect corpus/expectations --layout all
 corpus: $(FRESH_CORPUS) ## Record the committed corpus again
 	@for build in $(CORPUS_BUILDS); do install -CD -m 644 $(BUILD)/corpus/$$build.fcr corpus/$$build.fcr || exit; done
 
+ifndef HOST
 conformance: all libdw $(RECORDINGS) ## Build and record the fixtures, and print every unwinder's score
 	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted $(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
+endif
 
 expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason
 	@$(FRAMECHECK) expect $(EXPECT) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)

@@ -4,6 +4,7 @@ extern const struct arch arch_aarch64;
 
 static const struct reg_bank banks[] = {
 	{0, 33, 0, 0, 8, 0},	      /* x0-x30, sp, pc */
+	{46, 1, 85, NOT_IN_G, 0, 0},  /* vg; without SVE some system register, which no CFI reads */
 	{64, 32, 34, NOT_IN_G, 0, 0}, /* z0-z31, or v0-v31 without SVE */
 };
 

@@ -3,15 +3,19 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "harness/judge/suite.h"
+
 enum {
 	OPT_EXPECT = 0x200,
 	OPT_STRICT,
+	OPT_SUITE,
 	MAX_JOBS = 256
 };
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct check_session *session = state->input;
+	struct fc_error err;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -19,6 +23,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_EXPECT:
 		session->expect_folder = arg;
+		break;
+	case OPT_SUITE:
+		session->run.suite = suite_named(arg, &err);
+		if (!session->run.suite)
+			usage_error(state, "%s", err.message);
 		break;
 	case OPT_STRICT:
 		session->run.strict = true;
@@ -37,6 +46,9 @@ const struct argp check_session_argp = {
 		(const struct argp_option[]){
 			{"expect", OPT_EXPECT, "DIR", 0,
 			 "The folder of expectation files, which list known findings", 0},
+			{"suite", OPT_SUITE, "NAME", 0,
+			 "replay (default): whole samples; malformed: cut, odd and damaged ones",
+			 0},
 			{"strict", OPT_STRICT, NULL, 0,
 			 "A wrong guess where there is no CFI fails too", 0},
 			{"jobs", 'j', "N", 0,
@@ -50,6 +62,7 @@ void check_session_init(struct check_session *session)
 {
 	*session = (struct check_session){.loose_paths = g_ptr_array_new(),
 					  .recordings = recordings_create(),
+					  .run.suite = &replay_suite,
 					  .run.jobs = MIN(g_get_num_processors(), MAX_JOBS)};
 	replay_arguments_init(&session->arguments);
 }

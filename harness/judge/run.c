@@ -4,7 +4,7 @@
 
 #include "harness/format/reader.h"
 #include "harness/judge/account.h"
-#include "harness/judge/worker.h"
+#include "harness/judge/suite.h"
 
 /* A block ends at whichever comes first. Pins of a crashing unwinder depend on both. */
 enum {
@@ -103,18 +103,21 @@ static struct sample_block *next_block(struct run *run, uint64_t just_done)
 static void *work(void *data)
 {
 	struct run *run = data;
-	AUTO(worker) worker = worker_create(run->options, run->results, &run->lock);
+	const struct suite *suite = run->options->suite;
+	void *state = suite->create(run->options, run->results, &run->lock);
 	struct fc_error err;
 
 	for (uint64_t done = 0;;) {
 		AUTO(sample_block) block = next_block(run, done);
 
 		if (!block)
-			return NULL;
-		if (!worker_judge_block(worker, block, &err))
+			break;
+		if (!suite->judge_block(state, block, &err))
 			finish(run, &err);
 		done = block->samples->len;
 	}
+	suite->destroy(state);
+	return NULL;
 }
 
 /* Leaves BLOCK empty at the end of the recording. */

@@ -39,6 +39,7 @@ struct block_outcome {
 };
 
 struct run_options {
+	const struct suite *suite;
 	const GPtrArray *recordings, *unwinders;
 	const GPtrArray *expectations; /* NULL, or one for each unwinder */
 	unsigned layouts;

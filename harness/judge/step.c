@@ -3,7 +3,7 @@
 void checker_init(struct checker *checker, const struct arch *arch, uint64_t signature_mask)
 {
 	*checker = (struct checker){arch, signature_mask, arch_regs_with_role(arch, ROLE_PRESERVED),
-				    arch_regs_with_role(arch, ROLE_LINK)};
+				    arch_unchanged_regs(arch)};
 }
 
 void stepper_init(struct stepper *stepper, const struct checker *checker,
@@ -93,7 +93,7 @@ static void enter_caller(struct stepper *stepper, const struct step *step,
 {
 	struct regs *state = &stepper->state;
 
-	state->known = regset_and(state->known, stepper->checker->link);
+	state->known = regset_and(state->known, stepper->checker->unchanged);
 	if (step->status == STEP_APPLIED) {
 		regset_each (index, step->derived) {
 			if (step->regs[index].status == DERIVED)

@@ -6,7 +6,7 @@
 struct checker {
 	const struct arch *arch;
 	uint64_t signature_mask;
-	struct regset preserved, link;
+	struct regset preserved, unchanged;
 };
 
 void checker_init(struct checker *checker, const struct arch *arch, uint64_t signature_mask);

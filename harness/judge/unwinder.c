@@ -17,6 +17,7 @@ static const struct builtin {
 } builtins[] = {
 	{"reference", "reference", NULL, NO_LIBDW},
 	{"elfutils", "elfutils", "sample", SAMPLE_API},
+	{"elfutils-perf", "elfutils", "perf", SAMPLE_API},
 	{"elfutils-callbacks", "elfutils", "callbacks", ANY_LIBDW},
 };
 

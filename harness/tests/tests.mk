@@ -23,8 +23,13 @@ PYTEST = $(call need,$(PYTHON),run 'make setup') $(TEST_ENV) $(PYTHON) -m pytest
 .PHONY: check test-inputs check-host sanitize coverage pin-evidence
 test-inputs: all libdw $(UNIT_TESTS) $(TEST_TOOLS) $(RECORDINGS) $(FRESH_CORPUS)
 
+ifndef HOST
 check: test-inputs ## Run the tests
 	@$(PYTEST) harness/tests
+endif
+
+.PHONY: check-more
+check-more: ## Run the slower checks that CI adds
 
 # The tests that need neither QEMU nor a cross compiler.
 check-host: all $(UNIT_TESTS) $(TEST_TOOLS)

@@ -157,8 +157,7 @@ enum fc_stop fc_unwind(struct fc_process *process, const struct fc_sample *sampl
 
 	if (!arch)
 		return FC_STOP_UNKNOWN_ARCH;
-	const struct regset kept = regset_or(arch_regs_with_role(arch, ROLE_PRESERVED),
-					     arch_regs_with_role(arch, ROLE_LINK));
+	const struct regset kept = arch_unchanged_regs(arch);
 
 	load_registers(sample, &frame);
 	if (!regset_has(frame.regs.known, REG_PC))

@@ -43,6 +43,7 @@ bool libdw_load(const char *libdir, struct fc_error *err)
 	LOAD(dwflst_tracker_begin);
 	LOAD(dwflst_tracker_dwfl_begin);
 	LOAD(dwflst_sample_getframes);
+	LOAD(dwflst_perf_sample_getframes);
 	libdw.libdw_path = file_of(libdw.dwfl_begin);
 	libdw.libelf_path = file_of(libdw.elf_begin);
 

@@ -33,6 +33,11 @@ struct libdw {
 				       const void *stack, size_t stack_size, const Dwarf_Word *regs,
 				       uint32_t n_regs, const int *regs_mapping,
 				       size_t n_regs_mapping, frame_callback *callback, void *arg);
+	int (*dwflst_perf_sample_getframes)(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid,
+					    const void *stack, size_t stack_size,
+					    const Dwarf_Word *regs, uint32_t n_regs,
+					    uint64_t perf_regs_mask, uint32_t abi,
+					    frame_callback *callback, void *arg);
 	void *handle;
 	const char *libdw_path, *libelf_path;
 };

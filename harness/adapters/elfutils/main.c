@@ -1,4 +1,4 @@
-/* The adapter for libdw: `elfutils ENTRY [LIBDIR]`, where ENTRY is sample or callbacks. */
+/* The adapter for libdw: `elfutils ENTRY [LIBDIR]`, where ENTRY is sample, perf or callbacks. */
 #include <stdio.h>
 
 #include "harness/adapters/declare.h"
@@ -6,13 +6,15 @@
 
 enum entry {
 	ENTRY_SAMPLE,
+	ENTRY_PERF,
 	ENTRY_CALLBACKS,
 	ENTRY_COUNT
 };
 
 static const struct {
 	const char *argument, *name;
-} entries[ENTRY_COUNT] = {{"sample", "elfutils"}, {"callbacks", "elfutils-callbacks"}};
+} entries[ENTRY_COUNT] = {
+	{"sample", "elfutils"}, {"perf", "elfutils-perf"}, {"callbacks", "elfutils-callbacks"}};
 
 static enum entry entry;
 
@@ -41,6 +43,8 @@ static void describe(struct kit_reply *reply)
 	kit_declare(reply, "stop-reasons", "yes");
 	kit_declare(reply, "loaded", libdw.libdw_path);
 	kit_declare(reply, "loaded", libdw.libelf_path);
+	if (entry == ENTRY_PERF)
+		kit_declare(reply, "layouts", "perf");
 	declare_host(reply);
 	for (size_t i = 0; i < arch_count; i++)
 		declare_arch(reply, arches[i], reported_regs(arches[i]));
@@ -83,6 +87,11 @@ static int getframes(const struct sample_message *sample, struct process *proces
 	if (entry == ENTRY_CALLBACKS)
 		return callbacks_getframes(process, elf, report->arch, sample, report_frame,
 					   report);
+	if (entry == ENTRY_PERF)
+		return libdw.dwflst_perf_sample_getframes(
+			process->dwfl, elf, (pid_t)sample->pid, (pid_t)sample->tid, sample->stack,
+			sample->stack_size, sample->regs, (uint32_t)sample->n_regs,
+			sample->perf_mask, sample->perf_abi, report_frame, report);
 	return libdw.dwflst_sample_getframes(
 		process->dwfl, elf, (pid_t)sample->pid, (pid_t)sample->tid, sample->stack,
 		sample->stack_size, sample->regs, (uint32_t)sample->n_regs, sample->regs_mapping,
@@ -119,7 +128,7 @@ static bool start(int argc, char **argv, struct fc_error *err)
 	while (entry < ENTRY_COUNT && (argc < 2 || strcmp(argv[1], entries[entry].argument) != 0))
 		entry++;
 	if (entry == ENTRY_COUNT || argc > 3)
-		return error_set(err, "usage: %s sample|callbacks [LIBDIR]", argv[0]);
+		return error_set(err, "usage: %s sample|perf|callbacks [LIBDIR]", argv[0]);
 	if (!libdw_load(argv[2], err))
 		return false;
 	if (entry == ENTRY_CALLBACKS)
