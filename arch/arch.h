@@ -16,6 +16,8 @@ enum {
 	DWARF_PC = 0x10000,
 	/* In a perf order or a mapping: a register that has no DWARF number. */
 	DWARF_NONE = -1,
+	/* The same for a status register that the recorder needs, such as arm's cpsr. */
+	DWARF_STATUS = 0x10001,
 };
 
 enum reg_role {
@@ -39,6 +41,11 @@ struct reg {
 	uint64_t field; /* if not 0, the register is only these bits of what is stored */
 };
 
+/* A rule for column `from` holds for `to` as well, unless that has one of its own. */
+struct column_alias {
+	uint32_t from, to;
+};
+
 struct arch {
 	const char *name;
 	uint16_t elf_machine;
@@ -51,6 +58,13 @@ struct arch {
 	unsigned cfa_bias;	     /* the CFA minus the caller's sp */
 	unsigned red_zone;	     /* bytes below sp that signal delivery leaves alone */
 	bool signs_return_addresses; /* CFI opcode 0x2d is DW_CFA_AARCH64_negate_ra_state */
+
+	bool has_register_windows; /* it is DW_CFA_GNU_window_save */
+	unsigned return_offset;	   /* a return address minus the link register's value */
+	unsigned mode_bits;	   /* of a code pointer, that select an instruction set */
+
+	const struct column_alias *aliases;
+	size_t alias_count;
 
 	const int *perf_regs; /* the DWARF number for each bit of a perf mask; NULL if no order */
 	int perf_reg_count;
@@ -84,6 +98,12 @@ uint64_t arch_perf_mask(const struct arch *arch);
 static inline uint64_t arch_word_mask(const struct arch *arch)
 {
 	return size_mask(arch->word_size);
+}
+
+/* The return address that a link register's VALUE stands for. */
+static inline uint64_t arch_return_address(const struct arch *arch, uint64_t value)
+{
+	return ((value & ~(uint64_t)arch->mode_bits) + arch->return_offset) & arch_word_mask(arch);
 }
 
 static inline uint64_t reg_mask(const struct reg *reg)

@@ -27,7 +27,11 @@ struct insn {
 	enum insn_kind kind;
 	uint8_t size; /* unset for INSN_PLAIN and INSN_JUMP where it would take a whole decoder */
 	bool conditional;
-	int link; /* a call's link register by DWARF number, or LINK_ON_STACK */
+	bool delayed;	       /* the transfer follows a delay slot, which `size` includes */
+	bool may_be_tail_call; /* a call whose delay slot can give the link register its old value
+				*/
+	uint16_t pops;	       /* bytes of arguments that a return removes */
+	int link;	       /* a call's link register by DWARF number, or LINK_ON_STACK */
 };
 
 /* A run of registers whose DWARF numbers and gdb stub numbers both rise by one. */
@@ -52,9 +56,14 @@ struct machine {
 	const struct reg_bank *banks;
 	size_t bank_count;
 
-	/* CODE holds MAX_INSN_SIZE bytes, padded with zeros. */
+	/* CODE holds MAX_INSN_SIZE bytes: what follows the instruction too, up to its page's end.
+	 */
 	struct insn (*classify)(const uint8_t *code);
-	unsigned call_push; /* bytes that a call instruction pushes */
+	/* For a second instruction set, in use while DWARF_STATUS has a bit of alternate_mask. */
+	struct insn (*classify_alternate)(const uint8_t *code);
+	uint64_t alternate_mask;
+	unsigned stack_reach; /* bytes above a thread's first sp that its first frame owns */
+	unsigned call_push;   /* bytes that a call instruction pushes */
 
 	struct syscall_numbers syscalls;
 	uint64_t signature_mask; /* the bits of a pointer that QEMU's default CPU signs */

@@ -73,10 +73,19 @@ static void start_tracing(void)
 	channel->state = PLUGIN_RUNNING;
 }
 
+/* CONTEXT is the end of the block. What lies past it may be unmapped, unless it shares its page. */
+static void read_code(void *context, uint64_t pc, uint8_t *code)
+{
+	const uint64_t last_byte = (*(const uint64_t *)context - 1) | (GUEST_PAGE_SIZE - 1);
+
+	memset(code, 0, MAX_INSN_SIZE);
+	memcpy(code, (const void *)(uintptr_t)(qemu_guest_base() + pc),
+	       MIN(last_byte - pc + 1, MAX_INSN_SIZE));
+}
+
 static void on_translation(UNUSED qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 {
 	const size_t count = qemu_plugin_tb_n_insns(tb);
-	uint8_t code[MAX_INSN_SIZE] = {0};
 
 	if (in_forked_child || !count)
 		return;
@@ -86,12 +95,12 @@ static void on_translation(UNUSED qemu_plugin_id_t id, struct qemu_plugin_tb *tb
 
 	for (size_t i = 0; i < count; i++)
 		pcs[i] = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, i));
-	const size_t size = qemu_plugin_insn_size(qemu_plugin_tb_get_insn(tb, count - 1));
+	uint64_t end =
+		pcs[count - 1] + qemu_plugin_insn_size(qemu_plugin_tb_get_insn(tb, count - 1));
 
-	memcpy(code, (const void *)(uintptr_t)(qemu_guest_base() + pcs[count - 1]),
-	       MIN(size, sizeof(code)));
-	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, QEMU_PLUGIN_CB_R_REGS,
-					     tracer_block(tracer, pcs, (unsigned)count, code));
+	qemu_plugin_register_vcpu_tb_exec_cb(
+		tb, on_block, QEMU_PLUGIN_CB_R_REGS,
+		tracer_block(tracer, pcs, (unsigned)count, read_code, &end));
 }
 
 static bool is_exec(int64_t number)

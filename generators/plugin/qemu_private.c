@@ -190,7 +190,8 @@ static bool locate_registers(struct fc_error *err)
 
 	read_regs(guest, arch_all_regs(arch), &regs);
 	regset_each (index, regs.known) {
-		if (index != REG_PC && !arch->regs[index].field)
+		/* Register windows move the registers about. */
+		if (index != REG_PC && !arch->regs[index].field && !arch->has_register_windows)
 			find_field((struct qemu_guest *)guest, index);
 	}
 	qemu_guest_destroy(guest);

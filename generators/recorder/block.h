@@ -14,7 +14,9 @@ struct site {
 /* Instructions that run in a row. Only the last can transfer control. */
 struct block {
 	uint64_t start, last_pc;
-	struct insn last;
+	struct insn last; /* a transfer before a final delay slot counts as the last */
+	struct insn
+		alternate; /* the same in the other instruction set, until the block first runs */
 	unsigned count;
 	/* While this is the tracer's generation, its code is mapped and none of it is new. */
 	unsigned settled_in;

@@ -1,5 +1,7 @@
 #include "generators/recorder/shadow.h"
 
+#include "generators/recorder/windows.h"
+
 static const uint64_t NO_SAMPLE = UINT64_MAX;
 
 struct shadow_frame {
@@ -108,7 +110,8 @@ static bool link_confirms_call(struct shadow *shadow, const struct insn *call, u
 	const struct arch *arch = shadow->context->machine->arch;
 
 	if (call->link != LINK_ON_STACK)
-		return read_reg(shadow, arch_reg_by_dwarf(arch, call->link)) == next;
+		return arch_return_address(
+			       arch, read_reg(shadow, arch_reg_by_dwarf(arch, call->link))) == next;
 	/* The call has just written there, so it is mapped even on a stack we do not know. */
 	const uint8_t *top = shadow->guest->view_memory(shadow->guest, sp, arch->word_size);
 
@@ -120,7 +123,8 @@ static bool follow_call(struct shadow *shadow, const struct block *from, uint64_
 	const uint64_t next = from->last_pc + from->last.size;
 
 	if (!link_confirms_call(shadow, &from->last, sp, next)) {
-		lose_truth(shadow);
+		if (!from->last.may_be_tail_call)
+			lose_truth(shadow);
 		return false;
 	}
 	sp += shadow->context->machine->call_push;
@@ -271,14 +275,15 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 
 	if (kind == INSN_CALL)
 		return follow_call(shadow, from, to->pc, sp);
-	if (shadow->depth && returns_to(shadow, shadow->depth - 1, to->pc, sp)) {
+	if (shadow->depth && returns_to(shadow, shadow->depth - 1, to->pc, sp - from->last.pops)) {
 		if (!shadow->lost)
 			check_preserved(shadow, from->last_pc);
 		to->received_return = true;
 		pop_to(shadow, shadow->depth - 1);
 	} else if (shadow->lost) {
 		seek_truth(shadow, to->pc, sp);
-	} else if (kind == INSN_RETURN || !stays_in_frame(shadow, sp)) {
+	} else if ((kind == INSN_RETURN && !from->last.pops) || !stays_in_frame(shadow, sp)) {
+		/* i386's lazy binding enters its target by a return that pops arguments. */
 		follow_exit(shadow, to, sp);
 	}
 	return false;
@@ -290,7 +295,7 @@ static bool view_live_stack(struct shadow *shadow, uint64_t sp, struct segment *
 	if (!on_own_stack(shadow, sp) || shadow->stack_top - sp > FCR_MAX_SEGMENT / 2)
 		return false;
 	stack->address = sp - MIN(shadow->context->machine->arch->red_zone, sp - shadow->stack_low);
-	stack->size = shadow->stack_top - stack->address;
+	stack->size = shadow->stack_top + shadow->context->machine->stack_reach - stack->address;
 	stack->bytes = shadow->guest->view_memory(shadow->guest, stack->address, stack->size);
 	return stack->bytes;
 }
@@ -312,6 +317,12 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 		&regs);
 	regs_set(&regs, REG_PC, pc);
 	sample.segment_count = view_live_stack(shadow, regs.value[REG_SP], &sample.segments[0]);
+	g_autofree uint8_t *flushed =
+		sample.segment_count ? windows_flush(shadow->context->machine->arch, &sample)
+				     : NULL;
+
+	if (flushed)
+		sample.segments[0].bytes = flushed;
 	sample.truth = shadow->lost || !sample.segment_count ? TRUTH_LOST : TRUTH_KNOWN;
 	if (shadow->first_unsettled == NO_SAMPLE)
 		shadow->first_unsettled = encoder_sample_count(encoder);

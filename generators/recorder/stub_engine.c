@@ -130,11 +130,10 @@ static bool follow(struct session *session, struct tracer *tracer, struct traced
 		   uint64_t pc)
 {
 	struct stub *stub = &session->stub;
-	uint8_t code[MAX_INSN_SIZE];
 
 	for (;; pc = stub_guest_refresh(&session->guest)) {
-		stub_guest_read_code(&session->guest, pc, code);
-		struct block *block = tracer_block(tracer, &pc, 1, code);
+		struct block *block =
+			tracer_block(tracer, &pc, 1, stub_guest_read_code, &session->guest);
 
 		traced_thread_enter(thread, block);
 		if (session->writer_failed)

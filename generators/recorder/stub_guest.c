@@ -80,8 +80,9 @@ uint64_t stub_guest_refresh(struct stub_guest *guest)
 	return reg_value(guest, REG_PC);
 }
 
-void stub_guest_read_code(struct stub_guest *guest, uint64_t pc, uint8_t *code)
+void stub_guest_read_code(void *context, uint64_t pc, uint8_t *code)
 {
+	struct stub_guest *guest = context;
 	size_t size = MAX_INSN_SIZE;
 	const uint8_t *bytes = view_memory(&guest->guest, pc, size);
 

@@ -21,5 +21,5 @@ void stub_guest_deinit(struct stub_guest *guest);
 /* To be called at each stop. Returns the pc. */
 uint64_t stub_guest_refresh(struct stub_guest *guest);
 
-/* Fills MAX_INSN_SIZE bytes, with zeros where the mapping ends. */
-void stub_guest_read_code(struct stub_guest *guest, uint64_t pc, uint8_t *code);
+/* A code_reader, with a struct stub_guest as context. */
+void stub_guest_read_code(void *context, uint64_t pc, uint8_t *code);

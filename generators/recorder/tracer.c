@@ -61,15 +61,33 @@ static struct site *site_at(struct tracer *tracer, uint64_t pc)
 	return site;
 }
 
+static void classify_ending(const struct machine *machine, struct block *block, const uint64_t *pcs,
+			    code_reader *read_code, void *context)
+{
+	uint8_t code[MAX_INSN_SIZE];
+
+	if (block->count > 1 && !machine->classify_alternate) {
+		block->last_pc = pcs[block->count - 2];
+		read_code(context, block->last_pc, code);
+		block->last = machine->classify(code);
+		if (block->last.delayed)
+			return;
+	}
+	block->last_pc = pcs[block->count - 1];
+	read_code(context, block->last_pc, code);
+	block->last = machine->classify(code);
+	if (machine->classify_alternate)
+		block->alternate = machine->classify_alternate(code);
+}
+
 struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned count,
-			   const uint8_t *last_code)
+			   code_reader *code, void *context)
 {
 	g_autofree struct block *block = g_malloc0(sizeof(*block) + count * sizeof(void *));
 
 	block->start = pcs[0];
-	block->last_pc = pcs[count - 1];
-	block->last = tracer->context.machine->classify(last_code);
 	block->count = count;
+	classify_ending(tracer->context.machine, block, pcs, code, context);
 	g_mutex_lock(&tracer->context.lock);
 	for (unsigned i = 0; i < count; i++)
 		block->sites[i] = site_at(tracer, pcs[i]);
@@ -143,6 +161,28 @@ static bool has_new_site(const struct block *block, unsigned from)
 	return false;
 }
 
+static void choose_instruction_set(struct traced_thread *thread, struct block *block)
+{
+	const struct machine *machine = thread->tracer->context.machine;
+	struct regs regs = {0};
+
+	if (!machine->classify_alternate)
+		return;
+	const int status = arch_reg_by_dwarf(machine->arch, DWARF_STATUS);
+
+	thread->shadow.guest->read_regs(thread->shadow.guest, regset_of(status), &regs);
+	if (regs.value[status] & machine->alternate_mask)
+		block->last = block->alternate;
+}
+
+/* Whether BLOCK is the delay slot of the transfer that ended PREVIOUS, which then still waits. */
+static bool is_delay_slot(const struct block *previous, const struct block *block)
+{
+	return previous && previous->last.delayed && block->count == 1 &&
+	       previous->sites[previous->count - 1]->pc == previous->last_pc &&
+	       block->start == previous->last_pc + previous->last.size / 2;
+}
+
 /* The caller holds the lock. False if the block has to be stepped. */
 static bool sample_if_due(struct traced_thread *thread, struct block *block)
 {
@@ -152,6 +192,7 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 	if (block->settled_in != tracer->generation) {
 		codemap_cover(&tracer->codemap, block->start);
 		codemap_cover(&tracer->codemap, block->last_pc);
+		choose_instruction_set(thread, block);
 	}
 	if (every == EVERY_NEW
 		    ? has_new_site(block, 1)
@@ -174,7 +215,9 @@ bool traced_thread_enter(struct traced_thread *thread, struct block *block)
 	const struct block *previous = thread->previous;
 	const bool periodic = tracer->settings.every != EVERY_NEW;
 
-	if (previous) {
+	const bool in_slot = is_delay_slot(previous, block);
+
+	if (previous && !in_slot) {
 		/* An instruction that repeats in place, as x86's rep does, counts once. */
 		if (block->count == 1 && block->start == previous->last_pc &&
 		    previous->last.kind != INSN_CALL && previous->last.kind != INSN_RETURN)
@@ -182,6 +225,9 @@ bool traced_thread_enter(struct traced_thread *thread, struct block *block)
 		if (previous->last.kind != INSN_PLAIN &&
 		    shadow_follow(&thread->shadow, previous, block->sites[0])) {
 			struct site *call = previous->sites[previous->count - 1];
+
+			if (call->pc != previous->last_pc)
+				call = previous->sites[previous->count - 2];
 
 			thread->at_new_call = !call->call_sampled;
 			call->call_sampled = true;
@@ -199,7 +245,7 @@ bool traced_thread_enter(struct traced_thread *thread, struct block *block)
 			return false;
 		}
 	}
-	thread->previous = block;
+	thread->previous = in_slot ? previous : block;
 	thread->until_sample -= periodic ? block->count : 0;
 	thread->uncounted += block->count;
 	if (thread->uncounted >= COUNT_EVERY || block->last.kind == INSN_SYSCALL)

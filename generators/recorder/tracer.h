@@ -47,9 +47,11 @@ struct tracer *tracer_create(const struct machine *machine, struct host_view hos
 			     struct tracer_counts *counts);
 void tracer_destroy(struct tracer *tracer);
 
-/* The block of COUNT instructions at PCS. LAST_CODE holds MAX_INSN_SIZE bytes. */
+typedef void code_reader(void *context, uint64_t pc, uint8_t *code);
+
+/* The block of COUNT instructions at PCS. CODE gives the MAX_INSN_SIZE bytes at one of them. */
 struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned count,
-			   const uint8_t *last_code);
+			   code_reader *code, void *context);
 
 /* After a system call that may have unmapped or replaced code in [START, END). */
 void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end);

@@ -115,6 +115,14 @@ static void read_eh_frame_hdr(struct image *image, const GElf_Phdr *segment)
 	}
 }
 
+static void read_exidx(struct image *image, const GElf_Phdr *segment)
+{
+	struct cursor c = image_bytes_at(image, segment->p_vaddr);
+
+	c = cursor_take(&c, segment->p_filesz);
+	image->exidx = (struct cfi_section){image, c.at, c.left, .address = segment->p_vaddr};
+}
+
 static bool read_segments(struct image *image, struct fc_error *err)
 {
 	size_t count;
@@ -156,6 +164,8 @@ static bool image_load(struct image *image, int fd, int debug_fd, struct fc_erro
 	for (size_t i = 0; i < image->segment_count; i++) {
 		if (image->segments[i].p_type == PT_GNU_EH_FRAME)
 			read_eh_frame_hdr(image, &image->segments[i]);
+		else if (image->segments[i].p_type == PT_ARM_EXIDX && header.e_machine == EM_ARM)
+			read_exidx(image, &image->segments[i]);
 	}
 	if (debug_fd >= 0) {
 		image->debug_elf = elf_open(debug_fd);

@@ -28,12 +28,19 @@ struct image {
 	GElf_Phdr *segments;
 	size_t segment_count;
 	uint64_t text_base; /* of DW_EH_PE_textrel */
-	struct cfi_section eh_frame, eh_frame_hdr, debug_frame;
+	struct cfi_section eh_frame, eh_frame_hdr, debug_frame, exidx;
 };
 
 /* DEBUG_FD is a separate debug file, or -1. The descriptors remain the caller's. */
 struct image *image_open(int fd, int debug_fd, struct fc_error *err);
 void image_close(struct image *image);
+
+static inline const char *cfi_section_name(const struct cfi_section *section)
+{
+	if (section == &section->image->exidx)
+		return ".ARM.exidx";
+	return section->is_debug_frame ? ".debug_frame" : ".eh_frame";
+}
 
 /* What to add to the file's addresses when its code is mapped at [START, END) from OFFSET. */
 bool image_bias(const struct image *image, uint64_t start, uint64_t end, uint64_t offset,

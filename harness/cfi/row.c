@@ -1,6 +1,7 @@
 #include "harness/cfi/row.h"
 
 #include "harness/cfi/dwarf.h"
+#include "harness/cfi/exidx.h"
 
 /* Compilers nest DW_CFA_remember_state one deep; the limits only bound hostile input. */
 enum {
@@ -186,6 +187,32 @@ static void define_rule(struct interpreter *in, uint8_t opcode)
 	set_rule(in, rule);
 }
 
+/* SPARC's locals and ins, 16 to 31, are in the save area at the caller's sp. */
+static void save_window(struct interpreter *in)
+{
+	const int64_t word_size = in->fde->section->image->arch->word_size;
+
+	for (uint32_t i = 0; i < 16; i++)
+		set_rule(in, (struct cfi_rule){16 + i, RULE_OFFSET, .offset = i * word_size});
+}
+
+static void apply_aliases(struct interpreter *in)
+{
+	const struct arch *arch = in->fde->section->image->arch;
+
+	for (size_t i = 0; i < arch->alias_count; i++) {
+		const struct cfi_rule *given = cfi_row_rule(in->row, arch->aliases[i].from);
+
+		if (given && given->kind != RULE_SAME &&
+		    !cfi_row_rule(in->row, arch->aliases[i].to)) {
+			struct cfi_rule rule = *given;
+
+			rule.column = arch->aliases[i].to;
+			set_rule(in, rule);
+		}
+	}
+}
+
 static void execute(struct interpreter *in, uint8_t opcode)
 {
 	const struct fde *fde = in->fde;
@@ -249,9 +276,12 @@ static void execute(struct interpreter *in, uint8_t opcode)
 		cursor_uleb(code);
 		break;
 	case CFA_GNU_WINDOW_SAVE:
-		if (!fde->section->image->arch->signs_return_addresses)
+		if (fde->section->image->arch->has_register_windows)
+			save_window(in);
+		else if (fde->section->image->arch->signs_return_addresses)
+			in->row->return_address_signed = !in->row->return_address_signed;
+		else
 			cursor_fail(code);
-		in->row->return_address_signed = !in->row->return_address_signed;
 		break;
 	default:
 		define_rule(in, opcode);
@@ -280,10 +310,15 @@ bool cfi_row_at(const struct fde *fde, uint64_t address, struct cfi_row *row)
 	row->cfa = (struct cfa_rule){.kind = CFA_IS_UNDEFINED};
 	row->return_address_signed = false;
 	row->rule_count = 0;
+	if (fde->section == &fde->section->image->exidx)
+		return exidx_row(fde, row);
 	if (!run(&in, fde->cie.instructions))
 		return false;
 	memcpy(in.saved_rules, row->rules, row->rule_count * sizeof(*row->rules));
 	in.initial_count = in.saved_rule_count = row->rule_count;
 	in.state_count = 0;
-	return run(&in, fde->instructions);
+	if (!run(&in, fde->instructions))
+		return false;
+	apply_aliases(&in);
+	return cursor_ok(&in.code);
 }

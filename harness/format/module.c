@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "harness/base/io.h"
+#include "harness/cfi/exidx.h"
 
 struct fde_range {
 	uint64_t start, end;
@@ -144,7 +145,8 @@ static bool find_in(const struct cfi_section *section, GArray *ranges, uint64_t 
 bool module_find_fde(const struct module *module, uint64_t address, struct fde *fde)
 {
 	return find_in(&module->image->eh_frame, module->tables->eh_ranges, address, fde) ||
-	       find_in(&module->image->debug_frame, module->tables->debug_ranges, address, fde);
+	       find_in(&module->image->debug_frame, module->tables->debug_ranges, address, fde) ||
+	       exidx_find(module->image, address, fde);
 }
 
 /* Only the recording's own debug file: a report must not depend on what this machine has. */

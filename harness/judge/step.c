@@ -60,6 +60,9 @@ static void derive_all(struct stepper *stepper, struct step *step)
 	step->regs[REG_PC].value &= arch_word_mask(arch);
 	if (row->return_address_signed)
 		step->regs[REG_PC].value &= ~stepper->checker->signature_mask;
+	/* 0 marks the end of the stack, and a signal frame holds the pc itself. */
+	if (step->regs[REG_PC].value && !step->fde.cie.signal_frame)
+		step->regs[REG_PC].value = arch_return_address(arch, step->regs[REG_PC].value);
 }
 
 static void compare_with_end(struct step *step)

@@ -160,8 +160,8 @@ static void print_row(FILE *out, const struct explanation *e, const struct step 
 	AUTO(table) table = table_create();
 
 	fprintf(out, "\nCFI row for 0x%" PRIx64 "-0x%" PRIx64 ", from the FDE at %s+0x%zx%s\n",
-		step->row.start, step->row.end,
-		step->fde.section->is_debug_frame ? ".debug_frame" : ".eh_frame", step->fde.offset,
+		step->row.start, step->row.end, cfi_section_name(step->fde.section),
+		step->fde.offset,
 		step->row.return_address_signed ? "; the return address is signed" : "");
 	table_row(table);
 	for (const char *const *title =

@@ -1,0 +1,35 @@
+#include "generators/recorder/windows.h"
+
+enum {
+	FIRST_SAVED_COLUMN = 16,
+	SAVED_COLUMNS = 16
+};
+
+static void flush_window(const struct arch *arch, const struct regs *regs,
+			 const struct segment *stack, uint8_t *copy)
+{
+	const uint64_t offset = regs->value[REG_SP] + arch->cfa_bias - stack->address;
+	const size_t word = arch->word_size;
+
+	if (offset > stack->size || stack->size - offset < SAVED_COLUMNS * word)
+		return;
+	for (int i = 0; i < SAVED_COLUMNS; i++)
+		store_uint(copy + offset + (size_t)i * word, word, arch->big_endian,
+			   regs->value[arch_reg_by_dwarf(arch, FIRST_SAVED_COLUMN + i)]);
+}
+
+uint8_t *windows_flush(const struct arch *arch, const struct encoder_sample *sample)
+{
+	const struct segment *stack = &sample->segments[0];
+
+	if (!arch->has_register_windows)
+		return NULL;
+	uint8_t *copy = g_memdup2(stack->bytes, stack->size);
+
+	/* A window cannot change while a callee has one of its own, so it is as it was at the call.
+	 */
+	for (size_t i = 0; i < sample->frame_count; i++)
+		flush_window(arch, &sample->frames[i]->regs, stack, copy);
+	flush_window(arch, sample->regs, stack, copy);
+	return copy;
+}
