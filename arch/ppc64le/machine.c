@@ -52,7 +52,7 @@ static struct insn classify(const uint8_t *code)
 	uint32_t word = (uint32_t)load_uint(code, 4, false);
 	bool conditional = word >> 26 != 18 && (word >> 21 & 0x14) != 0x14;
 
-	return (struct insn){kind_of(word, conditional), 4, conditional, 65};
+	return (struct insn){kind_of(word, conditional), 4, conditional, .link = 65};
 }
 
 const struct machine machine_ppc64le = {
