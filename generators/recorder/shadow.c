@@ -260,6 +260,17 @@ static bool stays_in_frame(const struct shadow *shadow, uint64_t sp)
 		sp + shadow->context->machine->call_push <= sp_at(shadow, shadow->depth - 1));
 }
 
+/* A block's first `save` or `return` traps to spill or fill a window, and then runs again. */
+static bool is_window_trap(const struct shadow *shadow, const struct block *from, uint64_t pc,
+			   uint64_t sp)
+{
+	if (!shadow->context->machine->arch->has_register_windows || pc != from->start ||
+	    !shadow->depth)
+		return false;
+	return from->last.kind == INSN_CALL ? sp == sp_at(shadow, shadow->depth - 1)
+					    : !returns_to(shadow, shadow->depth - 1, pc, sp);
+}
+
 bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to)
 {
 	const enum insn_kind kind = from->last.kind;
@@ -273,6 +284,8 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 		return false;
 	const uint64_t sp = read_reg(shadow, REG_SP);
 
+	if (is_window_trap(shadow, from, to->pc, sp))
+		return false;
 	if (kind == INSN_CALL)
 		return follow_call(shadow, from, to->pc, sp);
 	if (shadow->depth && returns_to(shadow, shadow->depth - 1, to->pc, sp - from->last.pops)) {

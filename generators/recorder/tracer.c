@@ -175,11 +175,11 @@ static void choose_instruction_set(struct traced_thread *thread, struct block *b
 		block->last = block->alternate;
 }
 
-/* Whether BLOCK is the delay slot of the transfer that ended PREVIOUS, which then still waits. */
+/* Whether BLOCK runs, or after a trap runs again, the slot of the transfer that ended PREVIOUS. */
 static bool is_delay_slot(const struct block *previous, const struct block *block)
 {
 	return previous && previous->last.delayed && block->count == 1 &&
-	       previous->sites[previous->count - 1]->pc == previous->last_pc &&
+
 	       block->start == previous->last_pc + previous->last.size / 2;
 }
 
