@@ -9,6 +9,8 @@ enum {
 	OPT_EXPECT = 0x200,
 	OPT_STRICT,
 	OPT_SUITE,
+	OPT_LIMIT,
+	OPT_SEED,
 	MAX_JOBS = 256
 };
 
@@ -32,6 +34,17 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_STRICT:
 		session->run.strict = true;
 		break;
+	case OPT_LIMIT:
+		session->run.selection.limit =
+			(uint32_t)option_number(state, "--limit", arg, 1, UINT32_MAX);
+		break;
+	case OPT_SEED:
+		session->run.selection.seed = option_number(state, "--seed", arg, 0, UINT64_MAX);
+		break;
+	case ARGP_KEY_END:
+		if (session->run.selection.limit && session->arguments.has_sample)
+			usage_error(state, "--limit and --sample both choose samples; give one");
+		break;
 	case 'j':
 		session->run.jobs = (unsigned)option_number(state, "-j", arg, 1, MAX_JOBS);
 		break;
@@ -51,6 +64,9 @@ const struct argp check_session_argp = {
 			 0},
 			{"strict", OPT_STRICT, NULL, 0,
 			 "A wrong guess where there is no CFI fails too", 0},
+			{"limit", OPT_LIMIT, "N", 0,
+			 "Judge only N samples, drawn evenly from all the recordings", 0},
+			{"seed", OPT_SEED, "N", 0, "Which samples --limit draws (default: 0)", 0},
 			{"jobs", 'j', "N", 0,
 			 "Judge N blocks of samples at once (default: one for each processor)", 0},
 			{0}},
@@ -121,6 +137,9 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 	run->replay = arguments->replay;
 	run->one_sample = arguments->has_sample;
 	run->sample = arguments->sample;
+	if (drafts_allowed && selection_limits(&run->selection, run->recordings))
+		command_note("only the samples drawn will be pinned; check with the same --limit, "
+			     "--seed and recordings");
 	if (arguments->replay.wrapper)
 		run->jobs = 1;
 	return true;

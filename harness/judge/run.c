@@ -6,9 +6,8 @@
 #include "harness/judge/account.h"
 #include "harness/judge/suite.h"
 
-/* A block ends at whichever comes first. Pins of a crashing unwinder depend on both. */
+/* A block ends with its slice, or at this size. Pins of a crashing unwinder depend on both. */
 enum {
-	BLOCK_SAMPLES = 2048,
 	BLOCK_BYTES = 16 << 20,
 	BYTES_A_FRAME = 64
 };
@@ -16,6 +15,8 @@ enum {
 struct run {
 	const struct run_options *options;
 	struct results *results;
+	const GArray *slices;
+	guint next_slice;
 	GMutex lock; /* guards the results and what follows */
 	GCond changed;
 	struct sample_block *waiting; /* one at most, which keeps memory flat */
@@ -120,50 +121,102 @@ static void *work(void *data)
 	return NULL;
 }
 
-/* Leaves BLOCK empty at the end of the recording. */
-static bool fill_block(struct reader *reader, struct sample_block *block, struct fc_error *err)
+/* Reads to the end of SLICE, and hands its chosen samples over as one block or more. */
+static bool supply_slice(struct run *run, struct reader *reader, const struct slice *slice,
+			 const char *key, struct fc_error *err)
 {
-	for (size_t bytes = 0; block->samples->len < BLOCK_SAMPLES && bytes < BLOCK_BYTES;) {
+	AUTO(sample_block) block = NULL;
+	size_t bytes = 0;
+
+	for (unsigned left = slice->count; left;) {
 		struct sample *sample;
 
 		if (!reader_next(reader, &sample, err))
 			return false;
 		if (!sample)
-			break;
+			return error_set(err, "%s changed while it was read; check it again",
+					 slice->recording->path);
+		if (sample->number < slice->first || !slice_has(slice, sample->number)) {
+			sample_destroy(sample);
+			continue;
+		}
+		if (!block) {
+			block = block_create(slice->recording, key);
+			bytes = 0;
+		}
 		g_ptr_array_add(block->samples, sample);
 		bytes += sample->frame_count * BYTES_A_FRAME;
 		for (size_t i = 0; i < sample->segment_count; i++)
 			bytes += sample->segments[i].size;
+		if ((!--left || bytes >= BLOCK_BYTES) && !hand_over(run, &block))
+			return false;
 	}
 	return true;
+}
+
+static bool supply_one_sample(struct run *run, struct reader *reader,
+			      const struct recording *recording, const char *key,
+			      struct fc_error *err)
+{
+	AUTO(sample_block) block = block_create(recording, key);
+	struct sample *sample = reader_seek(reader, run->options->sample, err);
+
+	if (sample)
+		g_ptr_array_add(block->samples, sample);
+	return sample && hand_over(run, &block);
+}
+
+/* Damage behind the last sample must not go unseen. */
+static bool read_to_end(struct reader *reader, struct fc_error *err)
+{
+	for (;;) {
+		AUTO(sample) sample = NULL;
+
+		if (!reader_next(reader, &sample, err))
+			return false;
+		if (!sample)
+			return true;
+	}
+}
+
+static const struct slice *next_slice_of(const struct run *run, const struct recording *recording)
+{
+	if (run->next_slice == run->slices->len)
+		return NULL;
+	const struct slice *slice = &g_array_index(run->slices, struct slice, run->next_slice);
+
+	return slice->recording == recording ? slice : NULL;
 }
 
 static bool supply_recording(struct run *run, const struct recording *recording,
 			     struct fc_error *err)
 {
 	const struct run_options *options = run->options;
+
+	if (!options->one_sample && !next_slice_of(run, recording))
+		return true;
 	g_autofree char *key = options->expectations ? recording_key(recording, err) : NULL;
 	AUTO(reader)
 	reader = key || !options->expectations ? reader_open(recording->path, err) : NULL;
+	uint64_t supplied_to = 0;
 
-	while (reader) {
-		AUTO(sample_block) block = block_create(recording, key);
-
-		if (options->one_sample) {
-			struct sample *sample = reader_seek(reader, options->sample, err);
-
-			if (sample)
-				g_ptr_array_add(block->samples, sample);
-			return sample && hand_over(run, &block);
-		}
-		if (!fill_block(reader, block, err))
+	if (!reader)
+		return false;
+	if (options->one_sample)
+		return supply_one_sample(run, reader, recording, key, err);
+	for (const struct slice *slice; (slice = next_slice_of(run, recording));
+	     run->next_slice++) {
+		if (!supply_slice(run, reader, slice, key, err))
 			return false;
-		if (!block->samples->len)
-			return true;
-		if (!hand_over(run, &block))
-			return false;
+		supplied_to = slice->first + SLICE_SAMPLES;
 	}
-	return false;
+	return supplied_to < recording->sample_count || read_to_end(reader, err);
+}
+
+bool run_is_partial(const struct run_options *options)
+{
+	return options->one_sample || options->is_shard ||
+	       selection_limits(&options->selection, options->recordings);
 }
 
 static void note_replay_arguments(struct results *results, const struct replay_options *replay)
@@ -184,18 +237,18 @@ static void note_replay_arguments(struct results *results, const struct replay_o
 struct results *run_check(const struct run_options *options, struct fc_error *err)
 {
 	AUTO(results) results = results_create();
-	struct run run = {.options = options, .results = results, .err = err};
+	g_autoptr(GArray) slices = selection_slices(&options->selection, options->recordings);
+	struct run run = {.options = options, .results = results, .slices = slices, .err = err};
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	struct fc_error supply_error = {""};
 	bool supplied = true;
 
 	account_unwinders(results, options);
 	note_replay_arguments(results, &options->replay);
-	for (guint i = 0; i < options->recordings->len; i++)
-		run.total +=
-			options->one_sample
-				? 1
-				: ((struct recording *)options->recordings->pdata[i])->sample_count;
+	for (guint i = 0; i < slices->len; i++)
+		run.total += g_array_index(slices, struct slice, i).count;
+	if (options->one_sample)
+		run.total = options->recordings->len;
 	g_mutex_init(&run.lock);
 	g_cond_init(&run.changed);
 	for (unsigned i = 0; i < options->jobs; i++)
@@ -211,7 +264,10 @@ struct results *run_check(const struct run_options *options, struct fc_error *er
 	if (run.failed)
 		return NULL;
 	results_sort(results);
-	account_expectations(results, options);
+	struct run_options settled = *options;
+
+	settled.one_sample = run_is_partial(options);
+	account_expectations(results, &settled);
 	results_sort(results);
 	return g_steal_pointer(&results);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/judge/expectations.h"
-#include "harness/judge/recordings.h"
+#include "harness/judge/selection.h"
 
 struct pc_number {
 	const struct arch *arch;
@@ -49,12 +49,17 @@ struct run_options {
 	bool allow_unlisted; /* a libdw without an expectation file fails nothing */
 	bool one_sample;
 	uint64_t sample;
+	struct selection selection;
+	bool is_shard; /* other runs judge the rest */
 
 	/* Both may be NULL. No two calls run at once. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void (*observe)(void *context, const struct block_outcome *outcome);
 	void *context;
 };
+
+/* Whether samples are left out, so that an expected finding may well not occur. */
+bool run_is_partial(const struct run_options *options);
 
 /* Sorted results, or NULL if the run could not be finished. */
 struct results *run_check(const struct run_options *options, struct fc_error *err);
