@@ -1,5 +1,5 @@
 # The QEMU plugin, and the fixtures: built for each target and recorded. Host flags never reach a
-# fixture, whose flags are test inputs.
+# fixture, whose flags are test inputs. docs/corpus.md describes what a fixture may declare.
 
 PLUGIN := $(BUILD)/framecheck-plugin.so
 PROGRAMS += $(PLUGIN)
@@ -7,53 +7,136 @@ PROGRAMS += $(PLUGIN)
 $(PLUGIN): $(call objects,generators/plugin/*.c) $(ARCHIVE)
 	$(LINK) -shared $(call libs,glib-2.0 libelf) -ldl
 
-FREESTANDING_FIXTURES := $(sort $(basename $(notdir $(wildcard fixtures/*.c))))
-LIBC_FIXTURES := $(sort $(basename $(notdir $(wildcard fixtures/libc/*.c))))
+# The fixtures, and what they declare.
+
+FREESTANDING_SOURCES := $(wildcard fixtures/*.c arch/*/fixtures/*.c arch/*/fixtures/*.S)
+LIBC_SOURCES := $(filter-out %.plugin.c,$(wildcard fixtures/libc/*.c fixtures/libc/*.cc))
+FREESTANDING_FIXTURES := $(sort $(basename $(notdir $(FREESTANDING_SOURCES))))
+LIBC_FIXTURES := $(sort $(basename $(notdir $(LIBC_SOURCES))))
 FIXTURES ?= $(FREESTANDING_FIXTURES) $(LIBC_FIXTURES)
+ifneq ($(filter-out $(FREESTANDING_FIXTURES) $(LIBC_FIXTURES),$(FIXTURES)),)
+$(error unknown fixture $(filter-out $(FREESTANDING_FIXTURES) $(LIBC_FIXTURES),$(FIXTURES)); set FIXTURES to some of $(FREESTANDING_FIXTURES) $(LIBC_FIXTURES))
+endif
 
-GUEST_FLAGS := -std=gnu11 -Wall -Wextra -Werror -g1 -ffile-prefix-map=$(CURDIR)=. -fno-stack-protector
-FREESTANDING := -ffreestanding -nostdlib -fvisibility=hidden -fno-tree-loop-distribute-patterns \
-	-Wl,--build-id,-z,max-page-size=4096,-z,noexecstack
+# The line `/* @KEY WORD... */` in SOURCE sets the variable SOURCE.KEY.
+DECLARATIONS := $(shell grep -H '^/\* @' $(FREESTANDING_SOURCES) $(LIBC_SOURCES) | sed 's|:/\* @|.|; s| \*/$$||; s| |:=|; s| |^|g')
+$(foreach line,$(DECLARATIONS),$(eval $(subst ^, ,$(line))))
+fixtures/libc/callback.c.conformance ?= libc-static libc-dynamic
+fixtures/libc/longjmp.c.conformance ?= libc-static libc-dynamic
+
+# $(call guest_source,FIXTURE,ARCH) is empty if only other targets have that fixture.
+guest_source = $(firstword $(filter arch/$2/fixtures/$1.% fixtures/$1.c fixtures/libc/$1.c fixtures/libc/$1.cc,\
+	$(FREESTANDING_SOURCES) $(LIBC_SOURCES)) $(wildcard fixtures/runtime/$1.c))
+
+# What an arch.mk may leave out.
+CLANG := clang-19
+define guest_defaults
+$1.compiler := $(if $(findstring clang,$($1.cc)),clang,gcc)
+$1.cxx ?= $(subst clang,clang++,$(patsubst %gcc,%g++,$($1.cc)))
+$1.clang ?= --target=$($1.triple)
+$1.page_size ?= 4096
+endef
+$(foreach a,$(ALL_ARCHES),$(eval $(call guest_defaults,$a)))
+PACKAGES += $(foreach a,$(ARCHES),$(if $(filter no,$($a.libc)),,$(patsubst gcc%,g++%,$(filter gcc gcc-%,$($a.packages)))))
+
+# The variants. Each is a way to build a fixture: `flags`, and `traits`, the words by which a fixture
+# or a target can rule it out. The matrix adds more.
+
+GUEST_FLAGS := -Wall -Wextra -Werror -g1 -ffile-prefix-map=$(CURDIR)=. -fno-stack-protector
+FREESTANDING := -ffreestanding -nostdlib -fvisibility=hidden -Wl,--build-id,-z,noexecstack
 OPTIMISED := -O2 -fomit-frame-pointer -fasynchronous-unwind-tables
+compiler.gcc.freestanding := -fno-tree-loop-distribute-patterns
+compiler.clang.flags := -Qunused-arguments
 
-# A variant is a way to build a fixture: its flags, and the part of the runtime that starts it.
-variant.static.flags := $(OPTIMISED) $(FREESTANDING) -fno-pie -static
-variant.pie.flags := $(OPTIMISED) $(FREESTANDING) -DRELOCATABLE -fPIE -pie -Wl,--no-dynamic-linker
-variant.shared.flags := $(OPTIMISED) $(FREESTANDING) -DRELOCATABLE -fPIC -shared -Wl,-e,guest_run
-variant.debug.flags := -O0 -fno-omit-frame-pointer -DFRAME_POINTER -fno-asynchronous-unwind-tables \
-	-fno-unwind-tables $(FREESTANDING) -fno-pie -static
-variant.libc-static.flags := $(OPTIMISED) -fno-pie -static
-variant.libc-dynamic.flags := $(OPTIMISED) -fPIE -pie
+link.static := $(FREESTANDING) -fno-pie -static
+link.pie := $(FREESTANDING) -DRELOCATABLE -fPIE -pie -Wl,--no-dynamic-linker
+link.shared := $(FREESTANDING) -DRELOCATABLE -fPIC -shared -Wl,-e,guest_run
+link.libc-static := -pthread -fno-pie -static
+link.libc-dynamic := -pthread -fPIE -pie
+
 FREESTANDING_VARIANTS := static pie shared debug
 LIBC_VARIANTS := libc-static libc-dynamic
+$(foreach v,static pie shared $(LIBC_VARIANTS),\
+	$(eval variant.$v.flags := $(OPTIMISED) $(link.$v))$(eval variant.$v.traits := $v O2 nofp ehframe))
+variant.debug.flags := -O0 -fno-omit-frame-pointer -DFRAME_POINTER -fno-asynchronous-unwind-tables \
+	-fno-unwind-tables $(link.static)
+variant.debug.traits := debug O0 fp debugframe
 
-guest_runtime = $(if $(filter libc-%,$2),fixtures/runtime/hosted.c,fixtures/runtime/freestanding.c arch/$1/start.S)
-guest_source = $(firstword $(wildcard fixtures/$1.c fixtures/libc/$1.c fixtures/runtime/$1.c))
+# These take ARCH and VARIANT, and some a SOURCE.
+is_libc = $(filter $(LIBC_VARIANTS),$(variant.$2.traits))
+is_shared = $(filter shared,$(variant.$2.traits))
+guest_compiler = $(or $(filter gcc clang,$(variant.$2.traits)),$($1.compiler))
+guest_driver = $(if $(filter $($1.compiler),$(guest_compiler)),$(if $(filter %.cc,$3),$($1.cxx),$($1.cc)),\
+	$(CLANG) $(if $(filter %.cc,$3),--driver-mode=g++) $($1.clang))
+guest_flags = $(strip $(variant.$2.flags) $(compiler.$(guest_compiler).flags) $($1.flags) \
+	$(if $(is_libc),,$(compiler.$(guest_compiler).freestanding) $($1.freestanding) -z max-page-size=$($1.page_size)) \
+	$(foreach t,$(sort $(variant.$2.traits) $(if $(filter O0,$(variant.$2.traits)),debug)),$($1.flags.$t)) \
+	$($3.flags) $($3.flags.$(guest_compiler)) $($3.flags.$1))
+guest_compile = $(call need,$(firstword $(guest_driver)),run 'make setup ARCHES=$1$(if $(variant.$2.matrix), MATRIX=1)' or install $($1.packages)) \
+	$(call say,CC,$@) $(guest_driver) $(if $(filter %.cc,$3),-std=gnu++17,-std=gnu11) $(GUEST_FLAGS) $(guest_flags) \
+	-Iarch/$1 -Ifixtures -o $@
+guest_runtime = $(patsubst %,$(BUILD)/fixtures/$1/runtime/%-$2.o,$(if $(is_libc),hosted,freestanding start))
+guest_inputs = arch/$1/guest.h arch/$1/arch.mk generators/generators.mk $(wildcard fixtures/runtime/*.h) $(variant.$2.matrix)
+# NAME.plugin.c becomes NAME.1.so and NAME.2.so, with PLUGIN defined as that number.
+guest_plugins = $(if $(wildcard fixtures/libc/$2.plugin.c),$(BUILD)/fixtures/$1/$2.1.so $(BUILD)/fixtures/$1/$2.2.so)
 
-# $(call guest_rules,ARCH,VARIANT). A recording is made from the program's own folder and by a
+# $(call record,ARCH,VARIANT,OPTIONS). A recording is made from the program's own folder and by a
 # relative path, since the path's length moves the guest's stack. A library is given to its loader
 # as standard input, since the number of a descriptor that it opened would depend on the engine.
-define guest_rules
-$(BUILD)/fixtures/$1/%-$2: $$$$(call guest_source,$$$$*) $(call guest_runtime,$1,$2) arch/$1/guest.h fixtures/runtime/fixture.h generators/generators.mk
-	$$(call need,$(firstword $($1.cc)),run 'make setup ARCHES=$1' or install $($1.packages))
-	$$(call say,CC,$$@) $($1.cc) $(GUEST_FLAGS) $$(variant.$2.flags) -Iarch/$1 -Ifixtures -o $$@ $$(filter %.c %.S,$$^)
+record = $(call need,$($1.qemu),run 'make setup' or install qemu-user) \
+	$(call say,RECORD,$@) log="$(abspath $@).log" && cd $(<D) && "$(abspath $(FRAMECHECK))" record $3 $($(call guest_source,$*,$1).record) \
+	--note 'flags=$(call guest_flags,$1,$2,$(call guest_source,$*,$1))' \
+	-o "$(abspath $@)" -- $(if $(is_shared),./loader-static <$(<F),./$(<F) </dev/null) >"$$log" 2>&1 && \
+	grep -aq '$(or $($(call guest_source,$*,$1).ends),exited with status 0)' "$$log" && mv "$$log" $(<F).log || { tail -n 5 "$$log" >&2; exit 2; }
+record_inputs = $(BUILD)/fixtures/$1/%-$2 $(if $(is_shared),$(BUILD)/fixtures/$1/loader-static) $(PLUGIN) | $(FRAMECHECK)
 
-$(BUILD)/recordings/$1/%-$2.fcr: $(BUILD)/fixtures/$1/%-$2 $(if $(filter shared,$2),$(BUILD)/fixtures/$1/loader-static) $(PLUGIN) | $(FRAMECHECK)
+# $(call guest_rules,ARCH,VARIANT)
+define guest_rules
+$(BUILD)/fixtures/$1/runtime/%-$2.o: $$$$(wildcard fixtures/runtime/$$$$*.c arch/$1/$$$$*.S) $(guest_inputs)
+	$$(call guest_compile,$1,$2,$$<) -c $$<
+
+$(BUILD)/fixtures/$1/%-$2: $$$$(or $$$$(call guest_source,$$$$*,$1),no-such-fixture) $(guest_runtime) $(guest_inputs) \
+		$$$$(wildcard fixtures/libc/*.h arch/$1/fixtures/*.h) $$$$(call guest_plugins,$1,$$$$*)
+	$$(call guest_compile,$1,$2,$$<) $$< $$(filter %.o,$$^) $$($$<.libs) $$(call variant.$2.then,$1)
+endef
+
+define recording_rules
+$(BUILD)/recordings/$1/%-$2.fcr: $(record_inputs)
 	$$(call record,$1,$2,--share-modules)
 
-$(BUILD)/corpus/$1/%-$2.fcr: $(BUILD)/fixtures/$1/%-$2 $(if $(filter shared,$2),$(BUILD)/fixtures/$1/loader-static) $(PLUGIN) | $(FRAMECHECK)
+$(BUILD)/corpus/$1/%-$2.fcr: $(record_inputs)
 	$$(call record,$1,$2,--label $1/$$*-$2)
 endef
 
-record = $(call need,$($1.qemu),run 'make setup' or install qemu-user) \
-	$(call say,RECORD,$@) cd $(<D) && "$(abspath $(FRAMECHECK))" record $3 --note 'flags=$(variant.$2.flags)' \
-	-o "$(abspath $@)" -- $(if $(filter shared,$2),./loader-static <$(<F),./$(<F) </dev/null) >$(<F).log 2>&1 && \
-	grep -aq 'exited with status 0' $(<F).log || { tail -n 5 $(<F).log >&2; exit 2; }
+variant.plugin.flags := $(OPTIMISED) -fPIC -shared
+variant.plugin.traits := libc-dynamic
+define plugin_rule
+$(BUILD)/fixtures/$1/%.$2.so: fixtures/libc/%.plugin.c $(call guest_inputs,$1,plugin)
+	$$(call guest_compile,$1,plugin,$$<) -DPLUGIN=$2 $$<
+endef
 
-$(foreach a,$(ALL_ARCHES),$(foreach v,$(FREESTANDING_VARIANTS) $(LIBC_VARIANTS),$(eval $(call guest_rules,$a,$v))))
+$(foreach a,$(ALL_ARCHES),$(foreach n,1 2,$(eval $(call plugin_rule,$a,$n)))\
+	$(foreach v,$(FREESTANDING_VARIANTS) $(LIBC_VARIANTS),$(eval $(call guest_rules,$a,$v))$(eval $(call recording_rules,$a,$v))))
 
-# $(call builds,FIXTURES,VARIANTS) gives ARCH/FIXTURE-VARIANT for each chosen target.
-builds = $(foreach a,$(ARCHES),$(foreach f,$(filter $(FIXTURES),$1),$(addprefix $a/$f-,$2)))
+# Which builds exist. $(call can_build,ARCH,VARIANT,SOURCE) asks the target, then the fixture.
+allows = $(if $1,$(filter $1,$2),yes)
+variant_kind = $(firstword $(variant.$2.traits))
+can_build = $(and $3,$(if $(filter fixtures/libc/%,$3),$(and $(is_libc),$(filter-out no,$(or $($1.libc),yes))),\
+	$(if $(is_libc),,$(call allows,$($1.variants),$(variant_kind)))),\
+	$(call allows,$($3.arches),$1),$(call allows,$($3.variants),$(variant_kind)),\
+	$(if $(filter $($3.without),$1 $(guest_compiler) $(variant.$2.traits) $(addprefix $1/,$(guest_compiler) $(variant.$2.traits))),,yes))
+builds_for = $(foreach s,$(call guest_source,$2,$1),$(foreach v,$3,$(if $(strip $(call can_build,$1,$v,$s)),$1/$2-$v)))
 
-RECORDINGS := $(patsubst %,$(BUILD)/recordings/%.fcr,\
-	$(call builds,$(FREESTANDING_FIXTURES),pie) $(call builds,$(LIBC_FIXTURES),$(LIBC_VARIANTS)))
+# $(call builds,FIXTURES,VARIANTS) gives each ARCH/FIXTURE-VARIANT that exists for the chosen targets.
+builds = $(strip $(foreach a,$(ARCHES),$(foreach f,$(filter $(FIXTURES),$1),$(call builds_for,$a,$f,$2))))
+
+# $(call declared_builds,FIXTURES,KEY,DEFAULT) takes the variants that each fixture names under KEY.
+declared_builds = $(strip $(foreach a,$(ARCHES),$(foreach f,$(filter $(FIXTURES),$1),\
+	$(call builds_for,$a,$f,$(filter-out none,$(foreach s,$(call guest_source,$f,$a),$(or $($s.$2),$(call $3,$s))))))))
+corpus_default = static debug
+pie_default = $(if $($1.corpus),none,pie)
+libc_default = $(firstword $($1.variants) libc-static)
+
+DECLARED_CORPUS := $(call declared_builds,$(FREESTANDING_FIXTURES),corpus,corpus_default)
+RECORDINGS := $(patsubst %,$(BUILD)/recordings/%.fcr,$(call declared_builds,$(FREESTANDING_FIXTURES),conformance,pie_default) \
+	$(call declared_builds,$(LIBC_FIXTURES),conformance,libc_default))
