@@ -15,6 +15,7 @@ struct codemap {
 	const struct host_view *host;
 	struct encoder *encoder;
 	char *folder;	  /* files below it are named relative to it */
+	char *sysroot;	  /* NULL if the guest has none */
 	GArray *mappings; /* struct code_mapping */
 };
 
@@ -23,6 +24,9 @@ void codemap_deinit(struct codemap *map);
 
 /* Records the mapping that holds PC. True if it is new. */
 bool codemap_cover(struct codemap *map, uint64_t pc);
+
+/* The same, but a page that no file backs is called ANONYMOUS_NAME rather than "[anon]". */
+bool codemap_cover_as(struct codemap *map, uint64_t pc, const char *anonymous_name);
 
 /* Records the end of the mappings in [START, END) that are gone or replaced, and tells GONE. */
 void codemap_revalidate(struct codemap *map, uint64_t start, uint64_t end,

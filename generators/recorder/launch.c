@@ -73,6 +73,43 @@ static bool exists_below(const char *root, const char *path)
 	return g_file_test(whole, G_FILE_TEST_EXISTS);
 }
 
+/*
+ * QEMU falls back on the host's file where the sysroot has none, and so shows the guest the host's
+ * ld.so.cache. If the host has libraries of the guest's kind, the loader would prefer those.
+ */
+static char *sysroot_library_path(const char *sysroot, const char *loader)
+{
+	g_autofree char *link = g_build_filename(sysroot, loader, NULL);
+	g_autofree char *real_loader = realpath(link, NULL);
+	g_autofree char *real_root = realpath(sysroot, NULL);
+
+	if (!exists_below("/", loader) || exists_below(sysroot, "etc/ld.so.cache") ||
+	    !real_loader || !real_root || !g_str_has_prefix(real_loader, real_root))
+		return NULL;
+	g_autofree char *folder = g_path_get_dirname(real_loader + strlen(real_root));
+
+	return g_str_has_prefix(folder, "/usr/") ? g_steal_pointer(&folder)
+						 : g_strconcat(folder, ":/usr", folder, NULL);
+}
+
+/* The user's own folders come first. */
+static char *library_path_setting(const struct launch *launch, const char *loader)
+{
+	static const char name[] = "LD_LIBRARY_PATH=";
+	const GPtrArray *environment = launch->options->environment;
+	g_autofree char *folders = sysroot_library_path(launch->sysroot, loader);
+
+	if (!folders)
+		return NULL;
+	for (guint i = environment ? environment->len : 0; i-- > 0;) {
+		const char *setting = environment->pdata[i];
+
+		if (g_str_has_prefix(setting, name) && setting[strlen(name)])
+			return g_strconcat(setting, ":", folders, NULL);
+	}
+	return g_strconcat(name, folders, NULL);
+}
+
 static bool find_sysroot(struct launch *launch, struct fc_error *err)
 {
 	const char *loader = interpreter_of(launch->image), *chosen = launch->options->sysroot;
@@ -84,8 +121,10 @@ static bool find_sysroot(struct launch *launch, struct fc_error *err)
 			"--sysroot %s is not a folder; name the one that holds the guest's lib/",
 			chosen);
 	launch->sysroot = chosen ? g_canonicalize_filename(chosen, NULL) : cross_sysroot(arch);
-	if (loader && exists_below(launch->sysroot, loader))
+	if (loader && exists_below(launch->sysroot, loader)) {
+		launch->library_path = library_path_setting(launch, loader);
 		return true;
+	}
 	if (loader && !exists_below("/", loader))
 		return error_set(err,
 				 "%s needs the loader %s, which is not in %s; run 'make setup "
@@ -118,6 +157,7 @@ void launch_deinit(struct launch *launch)
 	g_free(launch->program);
 	g_free(launch->qemu);
 	g_free(launch->sysroot);
+	g_free(launch->library_path);
 }
 
 static void add_option(GPtrArray *argv, const char *option, const char *value)
@@ -126,6 +166,28 @@ static void add_option(GPtrArray *argv, const char *option, const char *value)
 		g_ptr_array_add(argv, (char *)option);
 		g_ptr_array_add(argv, (char *)value);
 	}
+}
+
+static void add_setting(GPtrArray *argv, GPtrArray *envp, char *setting)
+{
+	/* -E keeps a setting from acting on QEMU itself, but splits at commas. */
+	if (strchr(setting, ','))
+		g_ptr_array_add(envp, setting);
+	else
+		add_option(argv, "-E", setting);
+}
+
+static void add_environment(const struct launch *launch, GPtrArray *argv, GPtrArray *envp)
+{
+	const GPtrArray *environment = launch->options->environment;
+
+	for (guint i = 0; environment && i < environment->len; i++) {
+		if (!launch->library_path ||
+		    !g_str_has_prefix(environment->pdata[i], "LD_LIBRARY_PATH="))
+			add_setting(argv, envp, environment->pdata[i]);
+	}
+	if (launch->library_path)
+		add_setting(argv, envp, launch->library_path);
 }
 
 bool launch_start(const struct launch *launch, const char *const *engine_options,
@@ -142,15 +204,7 @@ bool launch_start(const struct launch *launch, const char *const *engine_options
 	add_option(argv, "-L", launch->sysroot);
 	add_option(argv, "-cpu", options->cpu);
 	add_option(argv, "-0", options->argv[0]);
-	for (guint i = 0; options->environment && i < options->environment->len; i++) {
-		char *setting = options->environment->pdata[i];
-
-		/* -E keeps a setting from acting on QEMU itself, but splits at commas. */
-		if (strchr(setting, ','))
-			g_ptr_array_add(envp, setting);
-		else
-			add_option(argv, "-E", setting);
-	}
+	add_environment(launch, argv, envp);
 	for (; *engine_options; engine_options++)
 		g_ptr_array_add(argv, (char *)*engine_options);
 	add_option(argv, "--", launch->program);
@@ -166,4 +220,45 @@ bool launch_start(const struct launch *launch, const char *const *engine_options
 	if (options->guest_output_to_stderr)
 		child_pass_fd(&whole, STDERR_FILENO, STDOUT_FILENO);
 	return child_start(child, &whole, err);
+}
+
+/* What the loader says when asked to load the program and only list its libraries. */
+static char *ask_loader(const struct launch *launch, const char *loader)
+{
+	g_autoptr(GPtrArray) argv = g_ptr_array_new();
+	g_autoptr(GPtrArray) envp = g_ptr_array_new();
+	g_autofree char *program = g_canonicalize_filename(launch->program, NULL);
+	g_autofree char *path = launch->sysroot && exists_below(launch->sysroot, loader)
+					? g_build_filename(launch->sysroot, loader, NULL)
+					: g_strdup(loader);
+	char *complaint = NULL;
+
+	g_ptr_array_add(argv, launch->qemu);
+	add_option(argv, "-L", launch->sysroot);
+	add_option(argv, "-cpu", launch->options->cpu);
+	add_environment(launch, argv, envp);
+	add_option(argv, "--", path);
+	add_option(argv, "--list", program);
+	g_ptr_array_add(argv, NULL);
+	g_ptr_array_add(envp, NULL);
+	g_spawn_sync(NULL, (char **)argv->pdata, (char **)envp->pdata, G_SPAWN_STDOUT_TO_DEV_NULL,
+		     NULL, NULL, NULL, &complaint, NULL, NULL);
+	return complaint;
+}
+
+bool launch_check_libraries(const struct launch *launch, struct fc_error *err)
+{
+	static const char marker[] = "error while loading shared libraries: ";
+	const char *loader = interpreter_of(launch->image);
+	g_autofree char *complaint = loader ? ask_loader(launch, loader) : NULL;
+	const char *cause = complaint ? strstr(complaint, marker) : NULL;
+
+	if (!cause)
+		return true;
+	cause += strlen(marker);
+	return error_set(err,
+			 "%s could not start, for want of %.*s; name the root that holds its "
+			 "libraries with --sysroot DIR, or their folder with --env "
+			 "LD_LIBRARY_PATH=DIR",
+			 launch->program, (int)strcspn(cause, ":\n"), cause);
 }
