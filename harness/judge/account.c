@@ -37,6 +37,23 @@ static void count_registers(struct tally *tally, const struct sample *sample,
 	}
 }
 
+static bool passes_qemu_sigreturn(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->space->count; i++) {
+		const struct mapping *mapping = &sample->space->mappings[i];
+
+		if (*mapping->name != '[' || strcmp(mapping->name, QEMU_SIGRETURN_MAPPING) != 0)
+			continue;
+		for (size_t frame = 0; frame < sample->frame_count; frame++) {
+			const uint64_t pc = sample->frames[frame]->regs.value[REG_PC];
+
+			if (pc >= mapping->start && pc < mapping->end)
+				return true;
+		}
+	}
+	return false;
+}
+
 static struct tally tally_of(const struct block_outcome *outcome)
 {
 	const struct regset preserved = arch_regs_with_role(outcome->cell.arch, ROLE_PRESERVED);
@@ -45,6 +62,7 @@ static struct tally tally_of(const struct block_outcome *outcome)
 	for (size_t i = 0; i < tally.samples; i++) {
 		tally.evidence[outcome->evidence[i].kind]++;
 		tally.verdicts[outcome->judgements[i].verdict]++;
+		tally.qemu_sigreturn += passes_qemu_sigreturn(sample_at(outcome, i));
 		tally.whole_stacks += outcome->judgements[i].whole_stack;
 		count_registers(&tally, sample_at(outcome, i), &outcome->evidence[i], preserved);
 	}
@@ -52,7 +70,7 @@ static struct tally tally_of(const struct block_outcome *outcome)
 }
 
 struct counter {
-	uint32_t count, new_count, example;
+	uint32_t count, new_count, qemu_sigreturn, example;
 };
 
 struct ledger {
@@ -65,7 +83,7 @@ struct ledger {
 };
 
 static void count(struct counter *counters, struct regset regs, struct regset unexpected,
-		  size_t sample)
+		  size_t sample, bool qemu_sigreturn)
 {
 	regset_each (reg, regs) {
 		struct counter *counter = &counters[reg];
@@ -74,6 +92,7 @@ static void count(struct counter *counters, struct regset regs, struct regset un
 		if (!counter->count++ || (is_new && !counter->new_count))
 			counter->example = (uint32_t)sample;
 		counter->new_count += is_new;
+		counter->qemu_sigreturn += qemu_sigreturn;
 	}
 }
 
@@ -84,8 +103,10 @@ static void count_sample(struct ledger *ledger, size_t index)
 
 	if (judgement->verdict == VERDICT_NOT_RUN)
 		return;
-	pins_for_sample(ledger->pins, ledger->outcome->cell.layout,
-			sample_at(ledger->outcome, index)->number, pinned);
+	const struct sample *sample = sample_at(ledger->outcome, index);
+	const bool qemu_sigreturn = passes_qemu_sigreturn(sample);
+
+	pins_for_sample(ledger->pins, cell_setting(&ledger->outcome->cell), sample->number, pinned);
 	for (int kind = 0; kind < FAULT_KINDS; kind++) {
 		const struct regset faults = judgement->faults[kind];
 
@@ -98,9 +119,11 @@ static void count_sample(struct ledger *ledger, size_t index)
 		const struct regset expected = regset_and(
 			ledger->covered[kind], ledger->exact ? pinned[kind] : REGSET_ALL);
 
-		count(ledger->counters[0][kind], faults, regset_minus(failing, expected), index);
+		count(ledger->counters[0][kind], faults, regset_minus(failing, expected), index,
+		      qemu_sigreturn);
 		count(ledger->counters[1][kind],
-		      regset_and(regset_minus(pinned[kind], faults), failing), failing, index);
+		      regset_and(regset_minus(pinned[kind], faults), failing), failing, index,
+		      qemu_sigreturn);
 	}
 }
 
@@ -113,7 +136,7 @@ static void load_expectations(struct ledger *ledger, const struct expectations *
 
 		ledger->covered[entry->verdict] = regset_or(
 			ledger->covered[entry->verdict],
-			expectation_regs(entry, outcome->cell.arch, outcome->cell.layout));
+			expectation_regs(entry, outcome->cell.arch, cell_setting(&outcome->cell)));
 	}
 	if (outcome->block->recording->loose)
 		return;
@@ -131,23 +154,26 @@ static void add_findings(struct results *results, const struct ledger *ledger, b
 	for (int reg = 0; reg < outcome->cell.arch->reg_count; reg++) {
 		const struct counter *counter = &ledger->counters[stale][verdict][reg];
 
-		if (counter->count)
-			results_add_finding(
-				results,
-				&(struct finding){
-					outcome->cell,
-					verdict,
-					reg,
-					stale,
-					counter->count,
-					counter->new_count,
-					{outcome->block->recording->path,
-					 sample_at(outcome, counter->example)->number},
-					.detail = !stale && verdict == outcome->judgements
-										  [counter->example]
-											  .verdict
-							  ? outcome->details[counter->example]
-							  : NULL});
+		if (!counter->count)
+			continue;
+		/* The detail is about the sample's worst fault. */
+		const struct judgement *worst = &outcome->judgements[counter->example];
+		const bool has_detail = !stale && verdict == worst->verdict &&
+					(!verdict_names_register(verdict) || reg == worst->reg);
+
+		results_add_finding(
+			results,
+			&(struct finding){outcome->cell,
+					  verdict,
+					  reg,
+					  stale,
+					  counter->count,
+					  counter->new_count,
+					  {outcome->block->recording->path,
+					   sample_at(outcome, counter->example)->number},
+					  .detail = has_detail ? outcome->details[counter->example]
+							       : NULL,
+					  .qemu_sigreturn = counter->qemu_sigreturn});
 	}
 }
 
@@ -192,7 +218,7 @@ static void add_unmet_entries(struct results *results, const struct expectations
 				results,
 				&(struct finding){*cell, entry->verdict,
 						  regset_next(expectation_regs(entry, cell->arch,
-									       cell->layout),
+									       cell_setting(cell)),
 							      0),
 						  .stale = true, .count = 1, .new_count = 1});
 	}

@@ -7,6 +7,7 @@
 enum key {
 	KEY_ARCH,
 	KEY_LAYOUT,
+	KEY_CASE,
 	KEY_VERDICT,
 	KEY_REGISTER,
 	KEY_OPTIONAL,
@@ -14,7 +15,7 @@ enum key {
 	KEY_COUNT
 };
 
-static const char *const key_names[KEY_COUNT] = {"arch",     "layout",	 "verdict",
+static const char *const key_names[KEY_COUNT] = {"arch",     "layout",	 "case",  "verdict",
 						 "register", "optional", "reason"};
 
 static void entry_destroy(void *data)
@@ -29,8 +30,15 @@ static void entry_destroy(void *data)
 static bool read_word(struct expectation *entry, enum key key, const char *word,
 		      struct fc_error *err)
 {
-	if (key == KEY_LAYOUT)
-		return layout_set_add(&entry->layouts, word, err);
+	if (key != KEY_ARCH) {
+		unsigned layouts = 0;
+		uint64_t cases = 0;
+		const bool known = key == KEY_LAYOUT ? layout_set_add(&layouts, word, err)
+						     : case_set_add(&cases, word, err);
+
+		entry->settings |= layouts | settings_of_cases(cases);
+		return known;
+	}
 	const struct arch *arch = arch_by_name(word);
 
 	g_ptr_array_add(entry->arches, (void *)arch);
@@ -106,10 +114,11 @@ static bool read_entry(struct expectation *entry, const struct ini_section *sect
 
 		*line = field->line;
 		if (key < 0)
-			return error_set(err,
-					 "unknown key '%s'; use arch, layout, verdict, register, "
-					 "optional or reason",
-					 field->key);
+			return error_set(
+				err,
+				"unknown key '%s'; use arch, layout, case, verdict, register, "
+				"optional or reason",
+				field->key);
 		if (lines[key])
 			return error_set(err, "'%s' was already given on line %u", field->key,
 					 lines[key]);
@@ -119,7 +128,8 @@ static bool read_entry(struct expectation *entry, const struct ini_section *sect
 	}
 	*line = section->line;
 	for (int key = 0; key < KEY_COUNT; key++) {
-		if (!lines[key] && key != KEY_REGISTER && key != KEY_OPTIONAL)
+		if (!lines[key] && key != KEY_REGISTER && key != KEY_OPTIONAL && key != KEY_CASE &&
+		    (key != KEY_LAYOUT || !lines[KEY_CASE]))
 			return error_set(err, "this entry has no '%s'", key_names[key]);
 	}
 	*line = lines[KEY_REASON];
@@ -201,11 +211,11 @@ void expectations_destroy(struct expectations *expectations)
 }
 
 struct regset expectation_regs(const struct expectation *entry, const struct arch *arch,
-			       enum layout layout)
+			       uint64_t settings)
 {
 	struct regset regs = {0};
 
-	if (!(entry->layouts >> layout & 1) || !g_ptr_array_find(entry->arches, arch, NULL))
+	if (!(entry->settings & settings) || !g_ptr_array_find(entry->arches, arch, NULL))
 		return regs;
 	for (size_t i = 0; entry->registers && entry->registers[i]; i++)
 		reglist_add(arch, entry->registers[i], &regs);
@@ -215,7 +225,7 @@ struct regset expectation_regs(const struct expectation *entry, const struct arc
 static bool covers(const struct expectation *entry, const struct finding *finding)
 {
 	return entry->verdict == finding->verdict &&
-	       regset_has(expectation_regs(entry, finding->cell.arch, finding->cell.layout),
+	       regset_has(expectation_regs(entry, finding->cell.arch, cell_setting(&finding->cell)),
 			  finding->reg);
 }
 
@@ -237,13 +247,11 @@ bool expectation_is_pinned(const struct expectations *expectations, const struct
 
 		for (guint i = 0; i < recording->pins->len; i++) {
 			const struct pin *pin = &g_array_index(recording->pins, struct pin, i);
-			const unsigned shared = pin->layouts & entry->layouts;
 
-			if (pin->verdict == entry->verdict && shared &&
-			    regset_any(regset_and(
-				    pin->regs,
-				    expectation_regs(entry, recording->arch,
-						     (enum layout)__builtin_ctz(shared)))))
+			if (pin->verdict == entry->verdict &&
+			    regset_any(
+				    regset_and(pin->regs, expectation_regs(entry, recording->arch,
+									   pin->settings))))
 				return true;
 		}
 	}
@@ -263,7 +271,8 @@ const struct cell *expectation_unmet_in(const struct expectation *entry,
 		const struct tally *tally = results->tallies->pdata[i];
 
 		if (tally->cell.unwinder == unwinder && tally_judged(tally) &&
-		    regset_any(expectation_regs(entry, tally->cell.arch, tally->cell.layout)))
+		    regset_any(
+			    expectation_regs(entry, tally->cell.arch, cell_setting(&tally->cell))))
 			return &tally->cell;
 	}
 	return NULL;

@@ -11,7 +11,7 @@ struct expectation {
 	const char *title, *reason; /* interned */
 	unsigned first_line, last_line;
 	GPtrArray *arches;
-	unsigned layouts;
+	uint64_t settings; /* layouts, or cases */
 	enum verdict verdict;
 	char **registers; /* NULL where the verdict names none */
 	bool optional;	  /* it need not occur */
@@ -29,9 +29,9 @@ struct expectations *expectations_read(const char *folder, const struct unwinder
 				       bool drafts_allowed, struct fc_error *err);
 void expectations_destroy(struct expectations *expectations);
 
-/* The registers that ENTRY covers in one place; the pc's bit where the verdict names none. */
+/* The registers that ENTRY covers in any of SETTINGS; the pc's bit where the verdict names none. */
 struct regset expectation_regs(const struct expectation *entry, const struct arch *arch,
-			       enum layout layout);
+			       uint64_t settings);
 
 /* The first entry that covers a finding, or NULL. */
 const struct expectation *expectations_match(const struct expectations *expectations,

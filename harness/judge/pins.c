@@ -40,7 +40,19 @@ struct pinned_recording *pins_recording(GTree *pins, const char *key, const stru
 	return recording;
 }
 
-/* "VERDICT [REGISTER...] in LAYOUT... = SAMPLES" */
+static bool read_setting(uint64_t *settings, const char *word, struct fc_error *err)
+{
+	struct fc_error no_case;
+	unsigned layouts = 0;
+	uint64_t cases = 0;
+	const bool known =
+		case_set_add(&cases, word, &no_case) || layout_set_add(&layouts, word, err);
+
+	*settings |= layouts | settings_of_cases(cases);
+	return known;
+}
+
+/* "VERDICT [REGISTER...] in LAYOUT-OR-CASE... = SAMPLES" */
 static bool read_pin(struct pinned_recording *recording, const struct ini_field *field,
 		     struct fc_error *err)
 {
@@ -57,12 +69,12 @@ static bool read_pin(struct pinned_recording *recording, const struct ini_field 
 					 words[i]);
 	}
 	while (words[i] && words[++i]) {
-		if (!layout_set_add(&pin.layouts, words[i], err))
+		if (!read_setting(&pin.settings, words[i], err))
 			return false;
 	}
 	if (!verdict_names_register(pin.verdict))
 		pin.regs = regset_of(REG_PC);
-	pin.samples = pin.layouts && regset_any(pin.regs) ? ranges_parse(field->value) : NULL;
+	pin.samples = pin.settings && regset_any(pin.regs) ? ranges_parse(field->value) : NULL;
 	if (!pin.samples)
 		return error_set(err, "expected VERDICT REGISTERS in LAYOUTS = SAMPLES");
 	g_array_append_val(recording->pins, pin);
@@ -113,7 +125,7 @@ GTree *pins_read(const char *path, struct fc_error *err)
 struct line {
 	enum verdict verdict;
 	struct regset regs;
-	unsigned layouts;
+	uint64_t settings;
 	char *samples;
 };
 
@@ -128,29 +140,38 @@ static int compare_lines(const void *left, const void *right)
 
 	if (a->verdict != b->verdict)
 		return (int)a->verdict - (int)b->verdict;
-	if (a->layouts != b->layouts)
-		return (int)b->layouts - (int)a->layouts;
+	if (a->settings != b->settings)
+		return a->settings > b->settings ? -1 : 1;
 	return regset_next(a->regs, 0) - regset_next(b->regs, 0);
 }
 
-/* Joins LINE to one with the same samples and the same registers, or layouts if BY_LAYOUTS. */
-static void merge_line(GArray *lines, const struct line *line, bool by_layouts)
+/* Joins LINE to one with the same samples and the same registers, or settings if BY_SETTINGS. */
+static void merge_line(GArray *lines, const struct line *line, bool by_settings)
 {
 	for (guint i = 0; i < lines->len; i++) {
 		struct line *other = &g_array_index(lines, struct line, i);
 
 		if (other->verdict == line->verdict && strcmp(other->samples, line->samples) == 0 &&
-		    (by_layouts ? other->layouts == line->layouts
-				: regset_equal(other->regs, line->regs))) {
+		    (by_settings ? other->settings == line->settings
+				 : regset_equal(other->regs, line->regs))) {
 			other->regs = regset_or(other->regs, line->regs);
-			other->layouts |= line->layouts;
+			other->settings |= line->settings;
 			return;
 		}
 	}
 	g_array_append_vals(
 		lines,
-		&(struct line){line->verdict, line->regs, line->layouts, g_strdup(line->samples)},
+		&(struct line){line->verdict, line->regs, line->settings, g_strdup(line->samples)},
 		1);
+}
+
+static char *settings_text(uint64_t settings)
+{
+	const unsigned set = settings & ALL_LAYOUTS;
+	g_autofree char *layouts = set == ALL_LAYOUTS ? g_strdup("all") : layout_set_text(set, " ");
+	g_autofree char *cases = case_set_text(cases_of_settings(settings), " ");
+
+	return g_strstrip(g_strjoin(" ", layouts, cases, NULL));
 }
 
 static gboolean write_recording(void *key, void *value, void *text)
@@ -166,10 +187,10 @@ static gboolean write_recording(void *key, void *value, void *text)
 		g_autofree char *samples = ranges_text(pin->samples);
 
 		regset_each (reg, pin->regs) {
-			if (pin->layouts)
+			if (pin->settings)
 				merge_line(single,
 					   &(struct line){pin->verdict, regset_of(reg),
-							  pin->layouts, samples},
+							  pin->settings, samples},
 					   false);
 		}
 	}
@@ -180,12 +201,11 @@ static gboolean write_recording(void *key, void *value, void *text)
 	for (guint i = 0; i < lines->len; i++) {
 		const struct line *line = &g_array_index(lines, struct line, i);
 		g_autofree char *regs = reglist_text(recording->arch, line->regs, " ");
-		g_autofree char *layouts = layout_set_text(line->layouts, " ");
+		g_autofree char *settings = settings_text(line->settings);
 		const bool named = verdict_names_register(line->verdict);
 
 		g_string_append_printf(text, "%s%s%s in %s = %s\n", verdict_names[line->verdict],
-				       named ? " " : "", named ? regs : "",
-				       line->layouts == ALL_LAYOUTS ? "all" : layouts,
+				       named ? " " : "", named ? regs : "", settings,
 				       line->samples);
 	}
 	return FALSE;
@@ -200,14 +220,14 @@ bool pins_write(GTree *pins, const char *path, struct fc_error *err)
 	return outfile_save(path, text->str, text->len, err);
 }
 
-void pins_for_sample(const struct pinned_recording *recording, enum layout layout, uint64_t sample,
+void pins_for_sample(const struct pinned_recording *recording, uint64_t setting, uint64_t sample,
 		     struct regset pinned[FAULT_KINDS])
 {
 	memset(pinned, 0, FAULT_KINDS * sizeof(*pinned));
 	for (guint i = 0; recording && i < recording->pins->len; i++) {
 		const struct pin *pin = &g_array_index(recording->pins, struct pin, i);
 
-		if (pin->layouts >> layout & 1 && ranges_contain(pin->samples, sample))
+		if (pin->settings & setting && ranges_contain(pin->samples, sample))
 			pinned[pin->verdict] = regset_or(pinned[pin->verdict], pin->regs);
 	}
 }

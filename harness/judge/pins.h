@@ -2,13 +2,13 @@
  * them. */
 #pragma once
 
+#include "harness/judge/contract.h"
 #include "harness/judge/ranges.h"
-#include "harness/judge/verdict.h"
 
 struct pin {
 	enum verdict verdict;
 	struct regset regs;
-	unsigned layouts;
+	uint64_t settings;
 	GArray *samples; /* ranges */
 };
 
@@ -28,5 +28,5 @@ bool pins_write(GTree *pins, const char *path, struct fc_error *err);
 struct pinned_recording *pins_recording(GTree *pins, const char *key, const struct arch *arch);
 
 /* What is pinned for one sample, by kind of fault. */
-void pins_for_sample(const struct pinned_recording *recording, enum layout layout, uint64_t sample,
+void pins_for_sample(const struct pinned_recording *recording, uint64_t setting, uint64_t sample,
 		     struct regset pinned[FAULT_KINDS]);

@@ -30,7 +30,7 @@ void results_destroy(struct results *results)
 }
 
 struct key {
-	const void *pointers[4];
+	const void *pointers[6];
 	intptr_t numbers[4];
 };
 
@@ -38,7 +38,7 @@ struct key {
 static void *find_or_add(struct results *results, GPtrArray *list, struct key key,
 			 const void *record, size_t size)
 {
-	key.pointers[3] = list;
+	key.pointers[5] = list;
 	g_autoptr(GBytes) bytes = g_bytes_new(&key, sizeof(key));
 	void *found = g_hash_table_lookup(results->index, bytes);
 
@@ -53,7 +53,7 @@ static void *find_or_add(struct results *results, GPtrArray *list, struct key ke
 
 static struct key key_of(const struct cell *cell)
 {
-	return (struct key){{cell->unwinder, cell->host, cell->arch}, {cell->layout}};
+	return (struct key){{cell->unwinder, cell->host, cell->arch, cell->test}, {cell->layout}};
 }
 
 void results_add_tally(struct results *results, const struct tally *tally)
@@ -65,6 +65,8 @@ void results_add_tally(struct results *results, const struct tally *tally)
 		return;
 	sum->samples += tally->samples;
 	sum->whole_stacks += tally->whole_stacks;
+	sum->qemu_sigreturn += tally->qemu_sigreturn;
+	sum->inputs += tally->inputs;
 	for (int i = 0; i < EVIDENCE_COUNT; i++) {
 		sum->evidence[i] += tally->evidence[i];
 		sum->register_evidence[i] += tally->register_evidence[i];
@@ -84,6 +86,7 @@ void results_add_finding(struct results *results, const struct finding *finding)
 {
 	struct key key = key_of(&finding->cell);
 
+	key.pointers[4] = finding->mutation;
 	key.numbers[1] = finding->verdict;
 	key.numbers[2] = finding->reg;
 	key.numbers[3] = finding->stale;
@@ -99,6 +102,7 @@ void results_add_finding(struct results *results, const struct finding *finding)
 	}
 	sum->count += finding->count;
 	sum->new_count += finding->new_count;
+	sum->qemu_sigreturn += finding->qemu_sigreturn;
 }
 
 void results_add_gap(struct results *results, const struct cfi_gap *gap)
@@ -132,12 +136,17 @@ static int first_difference(const int *differences, size_t count)
 	return 0;
 }
 
+static int case_rank(const struct cell *cell)
+{
+	return cell->test ? (int)case_id(cell->test) : -1;
+}
+
 static int compare_cells(const struct cell *a, const struct cell *b, const struct results *results)
 {
 	const int differences[] = {(int)(results_unwinder(results, a->unwinder) -
 					 results_unwinder(results, b->unwinder)),
 				   strcmp(a->host, b->host), strcmp(a->arch->name, b->arch->name),
-				   (int)a->layout - (int)b->layout};
+				   case_rank(a) - case_rank(b), (int)a->layout - (int)b->layout};
 
 	return first_difference(differences, ARRAY_LEN(differences));
 }
@@ -153,7 +162,8 @@ static int compare_findings(const void *left, const void *right, void *results)
 	const struct finding *a = *(struct finding *const *)left,
 			     *b = *(struct finding *const *)right;
 	const int differences[] = {a->stale - b->stale, (int)a->verdict - (int)b->verdict,
-				   compare_cells(&a->cell, &b->cell, results), a->reg - b->reg};
+				   compare_cells(&a->cell, &b->cell, results), a->reg - b->reg,
+				   g_strcmp0(a->mutation, b->mutation)};
 
 	return first_difference(differences, ARRAY_LEN(differences));
 }

@@ -4,14 +4,30 @@
  */
 #pragma once
 
-#include "harness/judge/verdict.h"
+#include "harness/judge/contract.h"
+
+/* A signal trampoline that QEMU supplies; a real kernel's is in its vDSO, with other CFI. */
+#define QEMU_SIGRETURN_MAPPING "[qemu-sigreturn]"
 
 /* Strings are interned with g_intern_string(), so they compare as pointers and are never freed. */
 struct cell {
 	const char *unwinder, *host;
 	const struct arch *arch;
 	enum layout layout;
+	const struct contract_case *test; /* of the malformed suite; NULL in the replay suite */
 };
+
+static inline const char *cell_suite_name(const struct cell *cell)
+{
+	return cell->test ? "malformed" : "replay";
+}
+
+/* Its bit in a set of settings. */
+static inline uint64_t cell_setting(const struct cell *cell)
+{
+	return cell->test ? settings_of_cases(UINT64_C(1) << case_id(cell->test))
+			  : UINT64_C(1) << cell->layout;
+}
 
 struct tally {
 	struct cell cell;
@@ -19,6 +35,8 @@ struct tally {
 	uint64_t evidence[EVIDENCE_COUNT], verdicts[VERDICT_COUNT];
 	/* Preserved registers in frames that can be found, by their own evidence. */
 	uint64_t register_evidence[EVIDENCE_COUNT];
+	uint64_t qemu_sigreturn; /* samples whose true stack passes through that mapping */
+	uint64_t inputs;	 /* that a case derived from the samples; 0 in the replay suite */
 };
 
 struct example {
@@ -38,7 +56,15 @@ struct finding {
 		example;    /* a new one, if there is any; none for an entry that matched nothing */
 	const char *detail; /* what the adapter said there, or NULL */
 	const char *expectation, *reason; /* the entry that covers it, or NULL */
+	uint64_t qemu_sigreturn;	  /* of `count`, as in a tally */
+	const char *mutation; /* keeps apart what `fuzz` saved in different files; else NULL */
 };
+
+/* NULL in the replay suite. */
+static inline const struct contract_rule *finding_rule(const struct finding *finding)
+{
+	return rule_broken(finding->cell.test, finding->verdict);
+}
 
 /* Where the program's own CFI is missing or wrong, whatever the unwinder and the layout. */
 struct cfi_gap {

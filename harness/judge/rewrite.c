@@ -7,8 +7,8 @@
 
 struct rewrite {
 	const struct run_options *options;
-	GPtrArray
-		*seen; /* for each unwinder, a tree of pins with one register and one layout each */
+	GPtrArray *
+		seen; /* for each unwinder, a tree of pins with one register and one setting each */
 };
 
 struct rewrite *rewrite_create(const struct run_options *options)
@@ -30,14 +30,14 @@ void rewrite_destroy(struct rewrite *rewrite)
 }
 
 static GArray *samples_of(struct pinned_recording *recording, enum verdict verdict, int reg,
-			  enum layout layout)
+			  uint64_t setting)
 {
-	struct pin wanted = {verdict, regset_of(reg), 1U << layout, NULL};
+	struct pin wanted = {verdict, regset_of(reg), setting, NULL};
 
 	for (guint i = 0; i < recording->pins->len; i++) {
 		const struct pin *pin = &g_array_index(recording->pins, struct pin, i);
 
-		if (pin->verdict == verdict && pin->layouts == wanted.layouts &&
+		if (pin->verdict == verdict && pin->settings == setting &&
 		    regset_equal(pin->regs, wanted.regs))
 			return pin->samples;
 	}
@@ -64,7 +64,7 @@ void rewrite_observe(struct rewrite *rewrite, const struct block_outcome *outcom
 			regset_each (reg, outcome->judgements[i].faults[verdict]) {
 				if (!samples[reg])
 					samples[reg] = samples_of(recording, verdict, reg,
-								  outcome->cell.layout);
+								  cell_setting(&outcome->cell));
 				ranges_add(samples[reg],
 					   ((struct sample *)block->samples->pdata[i])->number);
 			}
@@ -72,7 +72,7 @@ void rewrite_observe(struct rewrite *rewrite, const struct block_outcome *outcom
 	}
 }
 
-static void replace_pins(GTree *pins, GTree *seen, unsigned layouts)
+static void replace_pins(GTree *pins, GTree *seen, uint64_t settings)
 {
 	for (GTreeNode *node = g_tree_node_first(seen); node; node = g_tree_node_next(node)) {
 		const struct pinned_recording *fresh = g_tree_node_value(node);
@@ -83,7 +83,7 @@ static void replace_pins(GTree *pins, GTree *seen, unsigned layouts)
 			g_array_set_size(kept->pins, 0);
 		kept->arch = fresh->arch;
 		for (guint i = 0; i < kept->pins->len; i++)
-			g_array_index(kept->pins, struct pin, i).layouts &= ~layouts;
+			g_array_index(kept->pins, struct pin, i).settings &= ~settings;
 		for (guint i = 0; i < fresh->pins->len; i++) {
 			struct pin pin = g_array_index(fresh->pins, struct pin, i);
 
@@ -139,36 +139,39 @@ static bool keep_entries(GString *text, const struct rewrite *rewrite,
 
 static void append_draft(GString *text, const struct expectations *expectations,
 			 const struct arch *arch, enum verdict verdict, struct regset regs,
-			 unsigned layouts)
+			 uint64_t settings)
 {
 	g_autofree char *names = reglist_text(arch, regs, " ");
-	g_autofree char *layout_text = layout_set_text(layouts, " ");
+	const uint64_t cases = cases_of_settings(settings);
+	g_autofree char *where =
+		cases ? case_set_text(cases, " ") : layout_set_text((unsigned)settings, " ");
 	g_auto(GStrv) registers = g_strsplit(names, " ", -1);
 	g_autoptr(GPtrArray) one_arch = g_ptr_array_new();
 	const bool named = verdict_names_register(verdict);
 
 	g_ptr_array_add(one_arch, (void *)arch);
-	g_string_append_printf(text, "%s[%s %s%s%s]\narch = %s\nlayout = %s\nverdict = %s\n",
+	g_string_append_printf(text, "%s[%s %s%s%s]\narch = %s\n%s = %s\nverdict = %s\n",
 			       text->len ? "\n" : "", arch->name, verdict_names[verdict],
 			       named ? " " : "", named ? names : "", arch->name,
-			       layouts == ALL_LAYOUTS ? "all" : layout_text,
+			       cases ? "case" : "layout", settings == ALL_LAYOUTS ? "all" : where,
 			       verdict_names[verdict]);
 	if (named)
 		g_string_append_printf(text, "register = %s\n", names);
 	if (!expectation_is_pinned(expectations,
 				   &(struct expectation){.arches = one_arch,
-							 .layouts = layouts,
+							 .settings = settings,
 							 .verdict = verdict,
 							 .registers = named ? registers : NULL}))
 		g_string_append(text, "optional = yes\n");
 	g_string_append(text, "reason = " UNWRITTEN_REASON "\n");
 }
 
-/* One draft for the registers that fail in the same layouts. */
+/* One draft for the registers that fail in the same settings. */
 static unsigned append_drafts(GString *text, const struct expectations *expectations,
 			      const struct results *results, const struct finding *kind)
 {
-	unsigned layouts[MAX_REGS] = {0}, count = 0;
+	uint64_t settings[MAX_REGS] = {0};
+	unsigned count = 0;
 
 	for (guint i = 0; i < results->findings->len; i++) {
 		const struct finding *finding = results->findings->pdata[i];
@@ -176,14 +179,17 @@ static unsigned append_drafts(GString *text, const struct expectations *expectat
 		if (finding->cell.unwinder == kind->cell.unwinder &&
 		    finding->cell.arch == kind->cell.arch && finding->verdict == kind->verdict &&
 		    !finding->stale && !finding->expectation)
-			layouts[finding->reg] |= 1U << finding->cell.layout;
+			settings[finding->reg] |= cell_setting(&finding->cell);
 	}
-	for (unsigned set = ALL_LAYOUTS; set; set--) {
+	for (int first = 0; first < MAX_REGS; first++) {
+		const uint64_t set = settings[first];
 		struct regset regs = {0};
 
-		for (int reg = 0; reg < MAX_REGS; reg++) {
-			if (layouts[reg] == set)
+		for (int reg = first; set && reg < MAX_REGS; reg++) {
+			if (settings[reg] == set) {
 				regset_add(&regs, reg);
+				settings[reg] = 0;
+			}
 		}
 		if (regset_any(regs)) {
 			append_draft(text, expectations, kind->cell.arch, kind->verdict, regs, set);
@@ -191,6 +197,15 @@ static unsigned append_drafts(GString *text, const struct expectations *expectat
 		}
 	}
 	return count;
+}
+
+static uint64_t settings_run(const struct results *results)
+{
+	uint64_t settings = 0;
+
+	for (guint i = 0; i < results->tallies->len; i++)
+		settings |= cell_setting(&((struct tally *)results->tallies->pdata[i])->cell);
+	return settings;
 }
 
 bool rewrite_save(struct rewrite *rewrite, guint unwinder, const struct results *results,
@@ -202,7 +217,7 @@ bool rewrite_save(struct rewrite *rewrite, guint unwinder, const struct results 
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	*counts = (struct rewrite_counts){0};
-	replace_pins(expectations->pins, rewrite->seen->pdata[unwinder], options->layouts);
+	replace_pins(expectations->pins, rewrite->seen->pdata[unwinder], settings_run(results));
 	if (expectations->exists &&
 	    !keep_entries(text, rewrite, expectations, results, name, counts, err))
 		return false;

@@ -1,9 +1,10 @@
 #include "harness/judge/verdict.h"
 
 const char *const verdict_names[VERDICT_COUNT] = {
-	"crash", "hang",	   "protocol-error", "wrong-frame", "extra-frame",
-	"short", "wrong-register", "lost-register",  "unsupported", "bad-guess",
-	"doubt", "pass",	   "not-run",
+	"crash",	  "hang",      "protocol-error", "runaway",	   "wrong-frame",
+	"extra-frame",	  "false-end", "short",		 "wrong-register", "lost-register",
+	"changed-answer", "leak",      "wrong-query",	 "unsupported",	   "bad-guess",
+	"doubt",	  "pass",      "not-run",
 };
 
 struct trial {

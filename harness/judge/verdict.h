@@ -11,11 +11,16 @@ enum verdict {
 	VERDICT_CRASH,
 	VERDICT_HANG,
 	VERDICT_PROTOCOL_ERROR,
+	VERDICT_RUNAWAY, /* malformed suite: frames without end */
 	VERDICT_WRONG_FRAME,
 	VERDICT_EXTRA_FRAME,
+	VERDICT_FALSE_END, /* malformed suite: a cut stack reported as complete */
 	VERDICT_SHORT,
 	VERDICT_WRONG_REGISTER,
 	VERDICT_LOST_REGISTER,
+	VERDICT_CHANGED_ANSWER, /* this and the next two: the malformed suite */
+	VERDICT_LEAK,
+	VERDICT_WRONG_QUERY,
 	VERDICT_UNSUPPORTED,
 	VERDICT_BAD_GUESS,
 	/* A finding about the checker, never a sample's verdict: right by CFI where nobody can be.

@@ -16,8 +16,10 @@ static json_t *counts_json(const uint64_t *counts, const char *const *names, siz
 
 static json_t *cell_json(const struct cell *cell)
 {
-	return json_pack("{ss ss ss ss}", "unwinder", cell->unwinder, "host", cell->host, "arch",
-			 cell->arch->name, "layout", layout_names[cell->layout]);
+	return json_pack("{ss ss ss ss ss so}", "unwinder", cell->unwinder, "host", cell->host,
+			 "arch", cell->arch->name, "layout", layout_names[cell->layout], "suite",
+			 cell_suite_name(cell), "case",
+			 json_text(cell->test ? cell->test->name : NULL));
 }
 
 static json_t *tally_json(const struct tally *tally)
@@ -32,6 +34,8 @@ static json_t *tally_json(const struct tally *tally)
 	json_object_set_new(object, "whole_stacks", json_count(tally->whole_stacks));
 	json_object_set_new(object, "register_evidence",
 			    counts_json(tally->register_evidence, evidence_names, EVIDENCE_COUNT));
+	json_object_set_new(object, "through_qemu_sigreturn", json_count(tally->qemu_sigreturn));
+	json_object_set_new(object, "inputs", json_count(tally->inputs));
 	return object;
 }
 
@@ -46,12 +50,18 @@ static json_t *finding_json(const struct results *results, const struct finding 
 			    const struct report_options *options)
 {
 	g_autofree char *command = report_example_command(results, finding, options);
+	const struct contract_rule *rule = finding_rule(finding);
 	json_t *object = cell_json(&finding->cell);
 
 	json_object_set_new(object, "verdict", json_string(verdict_names[finding->verdict]));
 	json_object_set_new(object, "register", json_text(finding_register_name(finding)));
 	json_object_set_new(object, "count", json_count(finding->count));
 	json_object_set_new(object, "unexpected", json_count(finding->new_count));
+	json_object_set_new(object, "through_qemu_sigreturn", json_count(finding->qemu_sigreturn));
+	json_object_set_new(object, "rule", json_text(rule ? rule->name : NULL));
+	json_object_set_new(object, "rule_source",
+			    json_text(rule ? rule_source_names[rule->source] : NULL));
+	json_object_set_new(object, "mutation", json_text(finding->mutation));
 	add_example(object, &finding->example);
 	json_object_set_new(object, "detail", json_text(finding->detail));
 	json_object_set_new(object, "expectation", json_text(finding->expectation));
@@ -96,7 +106,11 @@ void report_json(FILE *out, const struct results *results, const struct report_o
 	}
 	for (guint i = 0; i < results->gaps->len; i++)
 		json_array_append_new(gaps, gap_json(results->gaps->pdata[i]));
-	json_print_document(out, json_pack("{so so so so so}", "unwinders", unwinders, "results",
+	json_t *arguments = json_array();
+
+	for (guint i = 0; i < results->replay_arguments->len; i++)
+		json_array_append_new(arguments, json_text(results->replay_arguments->pdata[i]));
+	json_print_document(out, json_pack("{so so so so so so}", "unwinders", unwinders, "results",
 					   tallies, "findings", findings, "stale", stale,
-					   "cfi_gaps", gaps));
+					   "cfi_gaps", gaps, "replay_arguments", arguments));
 }
