@@ -127,7 +127,20 @@ static void count_sample(struct ledger *ledger, size_t index)
 	}
 }
 
-static void load_expectations(struct ledger *ledger, const struct expectations *expectations)
+/* A whole run gives up on an unwinder that keeps failing, so pins say nothing of later samples. */
+static bool pins_end_early(const struct pinned_recording *pins, const struct cell *cell)
+{
+	for (guint i = 0; pins && i < pins->pins->len; i++) {
+		const struct pin *pin = &g_array_index(pins->pins, struct pin, i);
+
+		if (pin->settings & cell_setting(cell) && pin->verdict <= VERDICT_PROTOCOL_ERROR)
+			return true;
+	}
+	return false;
+}
+
+static void load_expectations(struct ledger *ledger, const struct expectations *expectations,
+			      const struct run_options *options)
 {
 	const struct block_outcome *outcome = ledger->outcome;
 
@@ -144,6 +157,10 @@ static void load_expectations(struct ledger *ledger, const struct expectations *
 	if (ledger->pins && ledger->pins->arch != outcome->cell.arch)
 		ledger->pins = NULL;
 	ledger->exact = ledger->pins || outcome->block->recording->label;
+	/* The malformed suite chooses other samples from a part than from the whole. */
+	if ((options->one_sample || selection_limits(&options->selection, options->recordings)) &&
+	    (outcome->cell.test || pins_end_early(ledger->pins, &outcome->cell)))
+		ledger->exact = false;
 }
 
 static void add_findings(struct results *results, const struct ledger *ledger, bool stale,
@@ -189,7 +206,7 @@ void account_block(struct results *results, GMutex *lock, const struct run_optio
 		!g_array_index(results->unwinders, struct result_unwinder, outcome->unwinder)
 			 .ungated;
 	if (options->expectations)
-		load_expectations(ledger, options->expectations->pdata[outcome->unwinder]);
+		load_expectations(ledger, options->expectations->pdata[outcome->unwinder], options);
 	for (size_t i = 0; i < tally.samples; i++)
 		count_sample(ledger, i);
 
@@ -231,7 +248,7 @@ void account_expectations(struct results *results, const struct run_options *opt
 		const char *unwinder =
 			g_array_index(results->unwinders, struct result_unwinder, i).name;
 
-		if (!options->one_sample)
+		if (!run_is_partial(options))
 			add_unmet_entries(results, expectations, unwinder);
 		for (guint j = 0; j < results->findings->len; j++) {
 			struct finding *finding = results->findings->pdata[j];

@@ -102,7 +102,8 @@ static bool is_obsolete(const struct rewrite *rewrite, const struct expectations
 
 	for (guint i = 0; i < rewrite->options->recordings->len; i++)
 		has_loose |= ((struct recording *)rewrite->options->recordings->pdata[i])->loose;
-	return (has_loose || !entry->optional) && expectation_unmet_in(entry, results, unwinder) &&
+	return !run_is_partial(rewrite->options) && (has_loose || !entry->optional) &&
+	       expectation_unmet_in(entry, results, unwinder) &&
 	       !expectation_is_pinned(expectations, entry);
 }
 

@@ -1,6 +1,5 @@
 /* The JSON report. Fields may be added; none may change or go. */
-#include "harness/report/json.h"
-#include "harness/report/report.h"
+#include "harness/report/results_json.h"
 
 /* Counts of zero are left out. */
 static json_t *counts_json(const uint64_t *counts, const char *const *names, size_t size)
@@ -46,8 +45,8 @@ static void add_example(json_t *object, const struct example *example)
 			    example->recording ? json_count(example->sample) : json_null());
 }
 
-static json_t *finding_json(const struct results *results, const struct finding *finding,
-			    const struct report_options *options)
+json_t *finding_json(const struct results *results, const struct finding *finding,
+		     const struct report_options *options)
 {
 	g_autofree char *command = report_example_command(results, finding, options);
 	const struct contract_rule *rule = finding_rule(finding);
@@ -82,7 +81,7 @@ static json_t *gap_json(const struct cfi_gap *gap)
 	return object;
 }
 
-void report_json(FILE *out, const struct results *results, const struct report_options *options)
+json_t *results_json(const struct results *results, const struct report_options *options)
 {
 	json_t *unwinders = json_array(), *tallies = json_array(), *findings = json_array(),
 	       *stale = json_array(), *gaps = json_array();
@@ -110,7 +109,12 @@ void report_json(FILE *out, const struct results *results, const struct report_o
 
 	for (guint i = 0; i < results->replay_arguments->len; i++)
 		json_array_append_new(arguments, json_text(results->replay_arguments->pdata[i]));
-	json_print_document(out, json_pack("{so so so so so so}", "unwinders", unwinders, "results",
-					   tallies, "findings", findings, "stale", stale,
-					   "cfi_gaps", gaps, "replay_arguments", arguments));
+	return json_pack("{so so so so so so}", "unwinders", unwinders, "results", tallies,
+			 "findings", findings, "stale", stale, "cfi_gaps", gaps, "replay_arguments",
+			 arguments);
+}
+
+void report_json(FILE *out, const struct results *results, const struct report_options *options)
+{
+	json_print_document(out, results_json(results, options));
 }
