@@ -1,4 +1,8 @@
-"""The CFI parser, which the checker and the reference share, against binutils."""
+"""The CFI parser, which the checker and the reference share, against binutils.
+
+One difference is allowed: a column that readelf leaves empty may have a rule that the ABI implies.
+Those are sparc's window, cr3 and cr4 on big-endian ppc, and arm's d8-d15.
+"""
 
 import re
 
@@ -14,10 +18,12 @@ def add_row(rows, address, end, row):
 
 
 def our_fdes(path):
-    names, fdes = {}, {}
+    names, implied, fdes = {}, set(), {}
     for kind, *words in map(str.split, run(BUILD / "tests/cfi_dump", path).stdout.splitlines()):
         if kind == "name":
             names[words[0]] = int(words[1])
+        elif kind == "implied":
+            implied.add(words[0])
         elif kind == "section":
             section = words[0]
         elif kind == "fde":
@@ -25,7 +31,7 @@ def our_fdes(path):
             rows = fdes[section, offset, start, end] = []
         else:
             add_row(rows, int(words[0], 16), end, (words[1], set(words[2:])))
-    return names, fdes
+    return names, implied, fdes
 
 
 def column(name, names):
@@ -44,9 +50,9 @@ def parse_row(line, columns, names):
     return int(address, 16), (cfa, {f"{c}={rule}" for c, rule in zip(columns, rules, strict=True) if rule != "u"})
 
 
-def readelf_fdes(arch, path, names):
+def readelf_fdes(path, names):
     fdes, cies = {}, {}
-    listing = run(f"{TRIPLES[arch]}-readelf", "-W", "--debug-dump=no-follow-links,frames-interp", path).stdout
+    listing = run("readelf", "-W", "--debug-dump=no-follow-links,frames-interp", path).stdout
     for paragraph in listing.split("\n\n"):
         head, *table = paragraph.strip().splitlines() or [""]
         if found := re.match(r"Contents of the (\S+) section", head):
@@ -65,18 +71,30 @@ def readelf_fdes(arch, path, names):
     return fdes
 
 
-def assert_same_as_readelf(arch, path, at_least):
-    names, ours = our_fdes(path)
-    theirs = readelf_fdes(arch, path, names)
+def row_at(rows, address):
+    return [row for start, row in rows if start <= address][-1]
+
+
+def same_rows(ours, theirs, implied):
+    if ours == theirs or not implied:
+        return ours == theirs
+    pairs = [(row_at(ours, address), row_at(theirs, address)) for address, _ in ours + theirs]
+    return all(a[0] == b[0] and a[1] >= b[1] and all(rule.split("=")[0] in implied for rule in a[1] - b[1]) for a, b in pairs)
+
+
+def assert_same_as_readelf(path, at_least):
+    names, implied, ours = our_fdes(path)
+    theirs = readelf_fdes(path, names)
     assert ours.keys() == theirs.keys() and len(ours) >= at_least
-    assert [(key, ours[key], theirs[key]) for key in ours if ours[key] != theirs[key]][:1] == []
+    assert [(key, ours[key], theirs[key]) for key in ours if not same_rows(ours[key], theirs[key], implied)][:1] == []
 
 
-@pytest.mark.parametrize("arch", ARCHES)
+# arm's libc has only .ARM.exidx, and two targets have no libc.
+@pytest.mark.parametrize("arch", [arch for arch in ARCHES if arch not in ("arm", "riscv32", "loongarch64")])
 def test_every_fde_of_libc(arch):
-    assert_same_as_readelf(arch, run(f"{TRIPLES[arch]}-gcc", "-print-file-name=libc.so.6").stdout.strip(), at_least=500)
+    assert_same_as_readelf(run(f"{TRIPLES[arch]}-gcc", "-print-file-name=libc.so.6").stdout.strip(), at_least=500)
 
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_debug_frame(arch):
-    assert_same_as_readelf(arch, fixture(arch, "preserved-debug"), at_least=5)
+    assert_same_as_readelf(fixture(arch, "preserved-debug"), at_least=5)

@@ -64,6 +64,10 @@ int main(int argc, char **argv)
 	}
 	for (int i = 0; i < image->arch->reg_count; i++)
 		printf("name %s %d\n", image->arch->regs[i].name, image->arch->regs[i].dwarf);
+	for (size_t i = 0; i < image->arch->alias_count; i++)
+		printf("implied %u\n", image->arch->aliases[i].to);
+	for (int column = 16; image->arch->has_register_windows && column < 32; column++)
+		printf("implied %d\n", column);
 	bool whole = print_section(".eh_frame", &image->eh_frame) &&
 		     print_section(".debug_frame", &image->debug_frame);
 

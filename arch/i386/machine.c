@@ -1,0 +1,35 @@
+#include "arch/machine.h"
+
+extern const struct arch arch_i386;
+
+static const struct reg_bank banks[] = {
+	{0, 9, 0, 0, 4, 0}, /* eax to edi, eip */
+};
+
+extern const struct machine machine_x86_64;
+
+static struct insn classify(const uint8_t *code)
+{
+	if ((code[0] & 0xf0) == 0x40) /* inc and dec, where x86_64 has its REX prefix */
+		return (struct insn){.kind = INSN_PLAIN};
+	if (code[0] == 0xcd && code[1] == 0x80)
+		return (struct insn){INSN_SYSCALL, .size = 2};
+	if (memcmp(code, "\xe8\0\0\0\0", 5) == 0 && (code[5] & 0xf8) == 0x58) /* fetches the pc by a pop */
+		return (struct insn){.kind = INSN_PLAIN};
+	struct insn insn = machine_x86_64.classify(code);
+
+	if (insn.kind == INSN_RETURN && insn.size >= 3 && code[insn.size - 3] == 0xc2)
+		insn.pops = (uint16_t)load_uint(code + insn.size - 2, 2, false);
+	return insn;
+}
+
+const struct machine machine_i386 = {
+	.arch = &arch_i386,
+	.qemu = "qemu-i386",
+	.qemu_cpu = "x86",
+	.banks = banks,
+	.bank_count = ARRAY_LEN(banks),
+	.classify = classify,
+	.call_push = 4,
+	.syscalls = {.mmap = 192, .munmap = 91, .mremap = 163, .execve = 11, .execveat = 358},
+};

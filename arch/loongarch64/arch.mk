@@ -1,0 +1,6 @@
+# Debian 12 has no GCC or libc for this target.
+loongarch64.triple := loongarch64-linux-gnu
+loongarch64.clang := --target=loongarch64-linux-gnu -mno-lsx
+loongarch64.cc := clang-19 $(loongarch64.clang) -fuse-ld=lld
+loongarch64.packages := clang-19 lld-19 llvm-19
+loongarch64.libc := no

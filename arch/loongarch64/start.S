@@ -1,0 +1,27 @@
+/* The entry point and the system call of freestanding fixtures. */
+	.text
+	.globl	_start
+	.hidden	_start
+	.type	_start, @function
+_start:
+	.cfi_startproc
+	.cfi_undefined 1
+	bl	guest_start
+	break	0
+	.cfi_endproc
+	.size	_start, . - _start
+
+	.globl	guest_syscall
+	.hidden	guest_syscall
+	.type	guest_syscall, @function
+guest_syscall:
+	.cfi_startproc
+	move	$a7, $a6
+	syscall	0
+	ret
+	.cfi_endproc
+	.size	guest_syscall, . - guest_syscall
+
+/* Pages here are larger than the host's, and QEMU copies, not maps, one in which the file ends. */
+	.section .padding, ""
+	.skip	16384

@@ -1,0 +1,2 @@
+m68k.triple := m68k-linux-gnu
+m68k.debian := m68k

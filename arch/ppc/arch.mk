@@ -1,0 +1,2 @@
+ppc.triple := powerpc-linux-gnu
+ppc.debian := powerpc

@@ -1,0 +1,6 @@
+# Debian 12 has no GCC or libc for this target.
+riscv32.triple := riscv32-linux-gnu
+riscv32.clang := --target=riscv32-linux-gnu -march=rv32imafdc -mabi=ilp32d
+riscv32.cc := clang-19 $(riscv32.clang) -fuse-ld=lld
+riscv32.packages := clang-19 lld-19 llvm-19
+riscv32.libc := no
