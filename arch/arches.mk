@@ -1,5 +1,12 @@
-# The targets, from the folders under arch/. Each arch.mk sets NAME.triple and NAME.debian, and
-# may set NAME.cc and NAME.packages. NAME.main marks the five that are used by default.
+# The targets, from the folders under arch/. An arch.mk sets NAME.triple, and may set:
+#   NAME.debian        Debian's name for it, from which NAME.packages is derived
+#   NAME.main          yes, to be used when ARCHES is not given
+#   NAME.cc, NAME.cxx  its compilers, if not TRIPLE-gcc; NAME.libc is no if it has no libc
+#   NAME.clang         clang's flags for it, if not --target=TRIPLE; empty if clang cannot be used
+#   NAME.flags         for every guest; NAME.freestanding and NAME.flags.VARIANT for some
+#   NAME.variants      the freestanding variants that it supports, if not all
+#   NAME.linkers       those of bfd, gold and lld that link for it, if not all
+#   NAME.page_size     if not 4096
 
 # Some shells export HOST; only the command line may choose another host.
 ifeq ($(origin HOST),environment)

@@ -3,17 +3,21 @@
 DEVELOPER_PACKAGES += clang-format clang-tidy shellcheck mypy libasan8 libubsan1
 
 SOURCE_FOLDERS := $(wildcard arch ci .ci corpus docs examples fixtures generators harness)
-C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' | sort)
+C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cc' | sort)
 SHELL_FILES = .ci/run $(shell find $(SOURCE_FOLDERS) -name '*.sh' -o -name '*.bash' | sort)
 PYTHON_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.py' ! -path 'harness/tests/*' | sort)
 lint_tool = $(call need,$1,run 'make setup DEVELOPER=1') $1
 
-tidy_flags = $(if $(filter fixtures/%,$1),-std=gnu11 -Ifixtures -Iarch/x86_64 -DRELOCATABLE,$(HOST_CPPFLAGS) $(TIDY_FLAGS))
+# Guest code is checked for its own target, or else for x86_64.
+guest_arch = $(if $(findstring /fixtures/,$1),$(word 2,$(subst /, ,$1)),$(if $(filter fixtures/%,$1),x86_64))
+guest_cppflags = -std=gnu11 -Ifixtures -Iarch/$(guest_arch) -DRELOCATABLE -DPLUGIN=1
+cpp_flags = $(if $(guest_arch),$(guest_cppflags),$(HOST_CPPFLAGS) $(TIDY_FLAGS))
+tidy_flags = $(cpp_flags) $(if $(findstring /fixtures/,$1),--target=$($(guest_arch).triple) -ffreestanding $($1.tidy))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	$(call say,TIDY,$<) $(call lint_tool,clang-tidy) --quiet $< -- $(call tidy_flags,$<) >$(@:.ok=.log) 2>&1 || \
 		{ cat $(@:.ok=.log); exit 1; }
-	@$(CC) $(call tidy_flags,$<) -MM -MP -MT $@ -MF $(@:.ok=.d) $< && touch $@
+	@$(CC) $(call cpp_flags,$<) -MM -MG -MP -MT $@ -MF $(@:.ok=.d) $< && touch $@
 
 -include $(shell find $(BUILD)/tidy -name '*.d' 2>/dev/null)
 

@@ -1,8 +1,8 @@
 # The committed corpus, its expectations, and the conformance run.
 
-# Every fixture is there optimised and not; these also as a PIE and as a shared library.
+# Beside the variants that each fixture declares, these are there as a PIE and as a shared library.
 RELOCATED_FIXTURES := preserved recursion tail_calls witness
-CORPUS_BUILDS := $(call builds,$(FREESTANDING_FIXTURES),static debug) $(call builds,$(RELOCATED_FIXTURES),pie shared)
+CORPUS_BUILDS := $(sort $(DECLARED_CORPUS) $(call builds,$(RELOCATED_FIXTURES),pie shared))
 FRESH_CORPUS := $(CORPUS_BUILDS:%=$(BUILD)/corpus/%.fcr)
 CORPUS_FOLDERS := $(wildcard $(ARCHES:%=corpus/%))
 EXPECT := --expect corpus/expectations --layout all
@@ -10,6 +10,7 @@ EXPECT := --expect corpus/expectations --layout all
 .PHONY: corpus conformance expectations
 corpus: $(FRESH_CORPUS) ## Record the committed corpus again
 	@for build in $(CORPUS_BUILDS); do install -CD -m 644 $(BUILD)/corpus/$$build.fcr corpus/$$build.fcr || exit; done
+	@rm -f $(if $(filter file,$(origin FIXTURES)),$(filter-out $(CORPUS_BUILDS:%=corpus/%.fcr),$(wildcard $(ARCHES:%=corpus/%/*.fcr))))
 
 ifndef HOST
 conformance: all libdw $(RECORDINGS) ## Build and record the fixtures, and print every unwinder's score

@@ -38,7 +38,8 @@ static const struct reg regs[] = {
 };
 
 /* GCC describes a saved d8 as s16 and s17, by numbers that the supplement calls obsolete. */
-static const struct column_alias aliases[] = {{80, 264}, {82, 265}, {84, 266}, {86, 267}, {88, 268}, {90, 269}, {92, 270}, {94, 271}};
+static const struct column_alias aliases[] = {{80, 264}, {82, 265}, {84, 266}, {86, 267},
+					      {88, 268}, {90, 269}, {92, 270}, {94, 271}};
 
 /* r0-r10, fp, ip, sp, lr, pc */
 static const int perf_regs[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

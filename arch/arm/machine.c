@@ -3,12 +3,17 @@
 extern const struct arch arch_arm;
 
 static const struct reg_bank banks[] = {
-	{0, 16, 0, 0, 4, 0}, /* r0-r15 */
+	{0, 16, 0, 0, 4, 0},		 /* r0-r15 */
 	{DWARF_STATUS, 1, 25, 64, 4, 0}, /* cpsr */
-	{256, 16, 26, NOT_IN_G, 0, 0}, /* d0-d15 */
+	{256, 16, 26, NOT_IN_G, 0, 0},	 /* d0-d15 */
 };
 
-enum { SP = 13, LR = 14, PC = 15, CPSR_THUMB = 0x20 };
+enum {
+	SP = 13,
+	LR = 14,
+	PC = 15,
+	CPSR_THUMB = 0x20
+};
 
 /* The pc comes from the link register or the stack in a return, and from elsewhere in a jump. */
 static enum insn_kind from_register(unsigned source, unsigned usual)
@@ -22,14 +27,16 @@ static enum insn_kind a32_kind(uint32_t word)
 	const bool writes_pc = (word >> 12 & 15) == PC;
 
 	if (word >> 28 == 15)
-		return (word & 0x0e000000) == 0x0a000000 ? INSN_CALL : INSN_PLAIN; /* blx to Thumb */
+		return (word & 0x0e000000) == 0x0a000000 ? INSN_CALL
+							 : INSN_PLAIN; /* blx to Thumb */
 	if ((word & 0x0f000000) == 0x0b000000 || (word & 0x0ffffff0) == 0x012fff30) /* bl, blx */
 		return INSN_CALL;
 	if ((word & 0x0ffffff0) == 0x012fff10 || (word & 0x0ffffff0) == 0x01a0f000) /* bx, mov pc */
 		return from_register(word & 15, LR);
 	if ((word & 0x0e108000) == 0x08108000) /* ldm */
 		return from_register(base, SP);
-	if ((word & 0x0c500000) == 0x04100000 && (word & 0x02000010) != 0x02000010 && writes_pc) /* ldr */
+	if ((word & 0x0c500000) == 0x04100000 && (word & 0x02000010) != 0x02000010 &&
+	    writes_pc) /* ldr */
 		return from_register(base, SP);
 	if ((word & 0x0c000000) == 0 && (word & 0x01900000) != 0x01000000 && writes_pc) /* add pc */
 		return INSN_JUMP;
@@ -45,7 +52,8 @@ static struct insn classify_a32(const uint8_t *code)
 
 static enum insn_kind thumb_kind(unsigned first, unsigned second)
 {
-	if ((first & 0xff87) == 0x4780 || ((first & 0xf800) == 0xf000 && (second & 0xc000) == 0xc000))
+	if ((first & 0xff87) == 0x4780 ||
+	    ((first & 0xf800) == 0xf000 && (second & 0xc000) == 0xc000))
 		return INSN_CALL;
 	if ((first & 0xff87) == 0x4700 || (first & 0xff87) == 0x4687) /* bx, mov pc */
 		return from_register(first >> 3 & 15, LR);
@@ -61,9 +69,11 @@ static enum insn_kind thumb_kind(unsigned first, unsigned second)
 /* An IT block can make anything conditional. Only a call to the next instruction cannot be told. */
 static struct insn classify_thumb(const uint8_t *code)
 {
-	const unsigned first = (unsigned)load_uint(code, 2, false), second = (unsigned)load_uint(code + 2, 2, false);
+	const unsigned first = (unsigned)load_uint(code, 2, false),
+		       second = (unsigned)load_uint(code + 2, 2, false);
 
-	return (struct insn){thumb_kind(first, second), first >= 0xe800 ? 4 : 2, .conditional = first != 0xf000 || second != 0xf800, .link = LR};
+	return (struct insn){thumb_kind(first, second), first >= 0xe800 ? 4 : 2,
+			     .conditional = first != 0xf000 || second != 0xf800, .link = LR};
 }
 
 const struct machine machine_arm = {

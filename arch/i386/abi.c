@@ -2,19 +2,17 @@
 #include "arch/arch.h"
 
 static const struct reg regs[] = {
-	{"eip", 8, 4, ROLE_PC, 0},
-	{"esp", 4, 4, ROLE_SP, 0},
-	{"eax", 0, 4, ROLE_SCRATCH, 0},
-	{"ecx", 1, 4, ROLE_SCRATCH, 0},
-	{"edx", 2, 4, ROLE_SCRATCH, 0},
-	{"ebx", 3, 4, ROLE_PRESERVED, 0},
-	{"ebp", 5, 4, ROLE_PRESERVED, 0},
-	{"esi", 6, 4, ROLE_PRESERVED, 0},
+	{"eip", 8, 4, ROLE_PC, 0},	  {"esp", 4, 4, ROLE_SP, 0},
+	{"eax", 0, 4, ROLE_SCRATCH, 0},	  {"ecx", 1, 4, ROLE_SCRATCH, 0},
+	{"edx", 2, 4, ROLE_SCRATCH, 0},	  {"ebx", 3, 4, ROLE_PRESERVED, 0},
+	{"ebp", 5, 4, ROLE_PRESERVED, 0}, {"esi", 6, 4, ROLE_PRESERVED, 0},
 	{"edi", 7, 4, ROLE_PRESERVED, 0},
 };
 
 /* ax bx cx dx si di bp sp ip, flags and six segment registers */
-static const int perf_regs[] = {0, 3, 1, 2, 6, 7, 5, 4, 8, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE};
+static const int perf_regs[] = {
+	0, 3,	       1,	   2,	       6,	   7,	       5,	   4,
+	8, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE};
 
 const struct arch arch_i386 = {
 	.name = "i386",

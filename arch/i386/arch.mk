@@ -1,3 +1,2 @@
 i386.triple := i686-linux-gnu
 i386.debian := i386
-i386.clang := --target=i686-linux-gnu

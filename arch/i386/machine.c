@@ -14,7 +14,8 @@ static struct insn classify(const uint8_t *code)
 		return (struct insn){.kind = INSN_PLAIN};
 	if (code[0] == 0xcd && code[1] == 0x80)
 		return (struct insn){INSN_SYSCALL, .size = 2};
-	if (memcmp(code, "\xe8\0\0\0\0", 5) == 0 && (code[5] & 0xf8) == 0x58) /* fetches the pc by a pop */
+	if (memcmp(code, "\xe8\0\0\0\0", 5) == 0 &&
+	    (code[5] & 0xf8) == 0x58) /* fetches the pc by a pop */
 		return (struct insn){.kind = INSN_PLAIN};
 	struct insn insn = machine_x86_64.classify(code);
 

@@ -4,3 +4,5 @@ loongarch64.clang := --target=loongarch64-linux-gnu -mno-lsx
 loongarch64.cc := clang-19 $(loongarch64.clang) -fuse-ld=lld
 loongarch64.packages := clang-19 lld-19 llvm-19
 loongarch64.libc := no
+loongarch64.page_size := 16384
+loongarch64.linkers := lld

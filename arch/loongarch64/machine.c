@@ -3,12 +3,16 @@
 extern const struct arch arch_loongarch64;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 8, 0}, /* r0-r31 */
+	{0, 32, 0, 0, 8, 0},	      /* r0-r31 */
 	{DWARF_PC, 1, 33, 264, 8, 0}, /* pc */
 	{32, 32, 35, NOT_IN_G, 0, 0}, /* f0-f31 */
 };
 
-enum { RA = 1, JIRL = 0x13, BL = 0x15 };
+enum {
+	RA = 1,
+	JIRL = 0x13,
+	BL = 0x15
+};
 
 static enum insn_kind kind_of(uint32_t word)
 {

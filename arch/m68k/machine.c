@@ -3,8 +3,8 @@
 extern const struct arch arch_m68k;
 
 static const struct reg_bank banks[] = {
-	{0, 16, 0, 0, 4, 0}, /* d0-d7, a0-a7 */
-	{24, 1, 17, 68, 4, 0}, /* pc */
+	{0, 16, 0, 0, 4, 0},	/* d0-d7, a0-a7 */
+	{24, 1, 17, 68, 4, 0},	/* pc */
 	{16, 8, 18, 72, 12, 0}, /* fp0-fp7 */
 };
 
@@ -28,14 +28,23 @@ static struct insn classify(const uint8_t *code)
 	const unsigned word = (unsigned)load_uint(code, 2, true);
 
 	if (code[0] == 0x61) /* bsr */
-		return (struct insn){INSN_CALL, code[1] == 0 ? 4 : code[1] == 0xff ? 6 : 2, .link = LINK_ON_STACK};
+		return (struct insn){INSN_CALL,
+				     code[1] == 0      ? 4
+				     : code[1] == 0xff ? 6
+						       : 2,
+				     .link = LINK_ON_STACK};
 	if ((word & 0xffc0) == 0x4e80) /* jsr */
-		return (struct insn){INSN_CALL, 2 + extension_size(word & 0x3f, code + 2), .link = LINK_ON_STACK};
+		return (struct insn){INSN_CALL, 2 + extension_size(word & 0x3f, code + 2),
+				     .link = LINK_ON_STACK};
 	if ((word & 0xffc0) == 0x4ec0) /* jmp */
 		return (struct insn){.kind = INSN_JUMP};
 	if (word == 0x4e74) /* rtd */
-		return (struct insn){INSN_RETURN, 4, .pops = (uint16_t)load_uint(code + 2, 2, true)};
-	return (struct insn){word == 0x4e75 ? INSN_RETURN : word == 0x4e40 ? INSN_SYSCALL : INSN_PLAIN, .size = 2};
+		return (struct insn){INSN_RETURN, 4,
+				     .pops = (uint16_t)load_uint(code + 2, 2, true)};
+	return (struct insn){word == 0x4e75   ? INSN_RETURN
+			     : word == 0x4e40 ? INSN_SYSCALL
+					      : INSN_PLAIN,
+			     .size = 2};
 }
 
 const struct machine machine_m68k = {

@@ -3,12 +3,15 @@
 extern const struct arch arch_mips;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 4, 0}, /* r0-r31 */
+	{0, 32, 0, 0, 4, 0},	      /* r0-r31 */
 	{DWARF_PC, 1, 37, 148, 4, 0}, /* pc */
-	{32, 32, 38, 152, 4, 0}, /* f0-f31 */
+	{32, 32, 38, 152, 4, 0},      /* f0-f31 */
 };
 
-enum { T8 = 24, RA = 31 };
+enum {
+	T8 = 24,
+	RA = 31
+};
 
 /* A lazy-binding stub enters the resolver by jalr, which never returns; its slot loads t8. */
 static bool is_binding_stub(uint32_t slot)
@@ -48,5 +51,6 @@ const struct machine machine_mips = {
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
 	.classify = classify,
-	.syscalls = {.mmap = 4210, .munmap = 4091, .mremap = 4167, .execve = 4011, .execveat = 4356},
+	.syscalls =
+		{.mmap = 4210, .munmap = 4091, .mremap = 4167, .execve = 4011, .execveat = 4356},
 };

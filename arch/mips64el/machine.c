@@ -3,9 +3,9 @@
 extern const struct arch arch_mips64el;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 8, 0}, /* r0-r31 */
+	{0, 32, 0, 0, 8, 0},	      /* r0-r31 */
 	{DWARF_PC, 1, 37, 296, 8, 0}, /* pc */
-	{32, 32, 38, 304, 8, 0}, /* f0-f31 */
+	{32, 32, 38, 304, 8, 0},      /* f0-f31 */
 };
 
 extern const struct machine machine_mips;
@@ -26,5 +26,6 @@ const struct machine machine_mips64el = {
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
 	.classify = classify,
-	.syscalls = {.mmap = 5009, .munmap = 5011, .mremap = 5024, .execve = 5057, .execveat = 5316},
+	.syscalls =
+		{.mmap = 5009, .munmap = 5011, .mremap = 5024, .execve = 5057, .execveat = 5316},
 };

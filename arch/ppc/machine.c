@@ -3,18 +3,18 @@
 extern const struct arch arch_ppc;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 4, 0}, /* r0-r31 */
+	{0, 32, 0, 0, 4, 0},	      /* r0-r31 */
 	{DWARF_PC, 1, 64, 128, 4, 0}, /* nip */
-	{65, 2, 67, 140, 4, 0}, /* lr, ctr */
+	{65, 2, 67, 140, 4, 0},	      /* lr, ctr */
 	{32, 32, 71, NOT_IN_G, 0, 0}, /* f0-f31 */
-	{68, 1, 66, 136, 4, 0}, /* cr0 */
-	{69, 1, 66, 136, 4, 0}, /* cr1 */
-	{70, 1, 66, 136, 4, 0}, /* cr2 */
-	{71, 1, 66, 136, 4, 0}, /* cr3 */
-	{72, 1, 66, 136, 4, 0}, /* cr4 */
-	{73, 1, 66, 136, 4, 0}, /* cr5 */
-	{74, 1, 66, 136, 4, 0}, /* cr6 */
-	{75, 1, 66, 136, 4, 0}, /* cr7 */
+	{68, 1, 66, 136, 4, 0},	      /* cr0 */
+	{69, 1, 66, 136, 4, 0},	      /* cr1 */
+	{70, 1, 66, 136, 4, 0},	      /* cr2 */
+	{71, 1, 66, 136, 4, 0},	      /* cr3 */
+	{72, 1, 66, 136, 4, 0},	      /* cr4 */
+	{73, 1, 66, 136, 4, 0},	      /* cr5 */
+	{74, 1, 66, 136, 4, 0},	      /* cr6 */
+	{75, 1, 66, 136, 4, 0},	      /* cr7 */
 };
 
 extern const struct machine machine_ppc64le;
@@ -23,7 +23,8 @@ static struct insn classify(const uint8_t *code)
 {
 	const uint8_t swapped[MAX_INSN_SIZE] = {code[3], code[2], code[1], code[0]};
 
-	/* No nop follows a call here, so a bl to the next instruction is a real one that never returns. */
+	/* No nop follows a call here, so a bl to the next instruction is a real one that never
+	 * returns. */
 	if (load_uint(code, 4, true) == 0x48000005)
 		return (struct insn){INSN_CALL, 4, .link = 65};
 	return machine_ppc64le.classify(swapped);

@@ -4,3 +4,4 @@ ppc64.debian := ppc64
 ppc64.flags := -mcpu=power7
 # The loader would have to relocate the descriptor of a library's entry point.
 ppc64.variants := static pie debug
+ppc64.linkers := bfd gold

@@ -4,3 +4,4 @@ riscv32.clang := --target=riscv32-linux-gnu -march=rv32imafdc -mabi=ilp32d
 riscv32.cc := clang-19 $(riscv32.clang) -fuse-ld=lld
 riscv32.packages := clang-19 lld-19 llvm-19
 riscv32.libc := no
+riscv32.linkers := lld

@@ -3,7 +3,7 @@
 extern const struct arch arch_riscv32;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 4, 0}, /* x0-x31 */
+	{0, 32, 0, 0, 4, 0},	      /* x0-x31 */
 	{DWARF_PC, 1, 32, 128, 4, 0}, /* pc */
 	{32, 32, 33, NOT_IN_G, 0, 0}, /* f0-f31 */
 };

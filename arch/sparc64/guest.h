@@ -5,6 +5,7 @@
 #define GUEST_SYS_EXIT_GROUP 188
 #define GUEST_SYS_MMAP 71
 #define GUEST_MAP_ANONYMOUS 0x20
+#define GUEST_PAGE_SIZE 8192
 #define GUEST_RETURN_COLUMN "15"
 
 /* clang-format off */

@@ -3,11 +3,18 @@
 extern const struct arch arch_sparc64;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 8, 0}, /* g0-g7, o0-o7, l0-l7, i0-i7 */
+	{0, 32, 0, 0, 8, 0},	      /* g0-g7, o0-o7, l0-l7, i0-i7 */
 	{DWARF_PC, 1, 80, 512, 8, 0}, /* pc */
 };
 
-enum { O7 = 15, I7 = 31, JMPL = 0x38, RETURN = 0x39, TRAP = 0x3a, RESTORE = 0x3d };
+enum {
+	O7 = 15,
+	I7 = 31,
+	JMPL = 0x38,
+	RETURN = 0x39,
+	TRAP = 0x3a,
+	RESTORE = 0x3d
+};
 
 /* `restore` in a call's slot, or a move to o7, makes it a tail call. */
 static bool can_undo_link(uint32_t slot)
@@ -18,16 +25,22 @@ static bool can_undo_link(uint32_t slot)
 static struct insn classify(const uint8_t *code)
 {
 	const uint32_t word = (uint32_t)load_uint(code, 4, true);
-	const unsigned operation = word >> 30 == 2 ? word >> 19 & 0x3f : 0, source = word >> 14 & 31;
+	const unsigned operation = word >> 30 == 2 ? word >> 19 & 0x3f : 0,
+		       source = word >> 14 & 31;
 	struct insn insn = {INSN_CALL, 8, .delayed = true, .link = O7};
 
 	/* A call to the end of its own slot fetches the pc. */
-	if ((word >> 30 == 1 && word != 0x40000002) || (operation == JMPL && (word >> 25 & 31) == O7))
+	if ((word >> 30 == 1 && word != 0x40000002) ||
+	    (operation == JMPL && (word >> 25 & 31) == O7))
 		insn.may_be_tail_call = can_undo_link((uint32_t)load_uint(code + 4, 4, true));
 	else if (operation == JMPL || operation == RETURN)
-		insn.kind = (source == O7 || source == I7) && (word & 0x3fff) == 0x2008 ? INSN_RETURN : INSN_JUMP;
+		insn.kind = (source == O7 || source == I7) && (word & 0x3fff) == 0x2008
+				    ? INSN_RETURN
+				    : INSN_JUMP;
 	else
-		return (struct insn){operation == TRAP && (word & 0x207f) == 0x206d ? INSN_SYSCALL : INSN_PLAIN, .size = 4};
+		return (struct insn){operation == TRAP && (word & 0x207f) == 0x206d ? INSN_SYSCALL
+										    : INSN_PLAIN,
+				     .size = 4};
 	return insn;
 }
 

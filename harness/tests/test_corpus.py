@@ -19,7 +19,9 @@ def test_reference_passes_and_evidence_is_as_pinned(arch):
         assert sum(result["evidence"].values()) == sum(result["verdicts"].values()) == result["samples"]
         assert result["verdicts"]["pass"] == result["samples"] - result["evidence"].get("switching", 0)
     full = report["results"][0]
-    assert full["layout"] == "full" and full["evidence"]["complete"] >= 0.95 * full["samples"]
+    # The compilers of some other targets describe no epilogue.
+    least = 0.95 if "main := yes" in (ROOT / "arch" / arch / "arch.mk").read_text() else 0.85
+    assert full["layout"] == "full" and full["evidence"]["complete"] >= least * full["samples"]
 
 
 @pytest.mark.host

@@ -24,7 +24,8 @@ TEST(pops_become_slots_below_the_cfa)
 	assert_true(row.cfa.column == 13 && row.cfa.offset == 24 && row.rule_count == 3);
 	assert_true(slot_of(4) == -12 && slot_of(5) == -8 && slot_of(14) == -4);
 
-	/* sp = r7; sp -= 4; sp += 0x204 + 4 * 129; pop {d8, d9}; pop {d9} and a format word; pop {r0} */
+	/* sp = r7; sp -= 4; sp += 0x204 + 4 * 129; pop {d8, d9}; pop {d9} and a format word; pop
+	 * {r0} */
 	assert_true(decode(BYTES("\x81\x02\x97\x40\xb2\x81\x01\xd1\xb3\x90\xb1\x01")));
 	assert_true(row.cfa.column == 7 && row.cfa.offset == -4 + 1032 + 16 + 12 + 4);
 	assert_true(slot_of(264) == -32 && slot_of(265) == -16 && slot_of(0) == -4);
