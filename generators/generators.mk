@@ -121,8 +121,8 @@ $(foreach a,$(ALL_ARCHES),$(foreach n,1 2,$(eval $(call plugin_rule,$a,$n)))\
 # Which builds exist. $(call can_build,ARCH,VARIANT,SOURCE) asks the target, then the fixture.
 allows = $(if $1,$(filter $1,$2),yes)
 variant_kind = $(firstword $(variant.$2.traits))
-can_build = $(and $3,$(if $(filter fixtures/libc/%,$3),$(and $(is_libc),$(filter-out no,$(or $($1.libc),yes))),\
-	$(if $(is_libc),,$(call allows,$($1.variants),$(variant_kind)))),\
+can_build = $(and $3,$(strip $(if $(filter fixtures/libc/%,$3),$(and $(is_libc),$(filter-out no,$(or $($1.libc),yes))),\
+	$(if $(is_libc),,$(call allows,$($1.variants),$(variant_kind))))),\
 	$(call allows,$($3.arches),$1),$(call allows,$($3.variants),$(variant_kind)),\
 	$(if $(filter $($3.without),$1 $(guest_compiler) $(variant.$2.traits) $(addprefix $1/,$(guest_compiler) $(variant.$2.traits))),,yes))
 builds_for = $(foreach s,$(call guest_source,$2,$1),$(foreach v,$3,$(if $(strip $(call can_build,$1,$v,$s)),$1/$2-$v)))

@@ -7,7 +7,7 @@ _start:
 	.cfi_startproc
 	.cfi_undefined 24
 	sub.l	%a6, %a6
-	jsr	guest_start
+	bsr.l	guest_start
 	illegal
 	.cfi_endproc
 	.size	_start, . - _start

@@ -190,7 +190,7 @@ static int compare_symbols(const void *left, const void *right)
 }
 
 /* libdw's own look-up reads the whole table each time. */
-static GArray *list_symbols(Dwfl_Module *mod)
+static GArray *list_symbols(Dwfl_Module *mod, const struct arch *arch)
 {
 	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
 
@@ -206,7 +206,9 @@ static GArray *list_symbols(Dwfl_Module *mod)
 
 		if (type == STT_FUNC || type == STT_GNU_IFUNC ||
 		    (type == STT_NOTYPE && (sym.st_size || strcmp(name, "_start") == 0)))
-			g_array_append_vals(symbols, &(struct symbol){address, sym.st_size, name},
+			g_array_append_vals(symbols,
+					    &(struct symbol){address & ~(uint64_t)arch->mode_bits,
+							     sym.st_size, name},
 					    1);
 	}
 	g_array_sort(symbols, compare_symbols);
@@ -219,7 +221,7 @@ const struct symbol *module_find_symbol(const struct module *module, uint64_t ad
 
 	g_mutex_lock(&tables->lock);
 	if (!tables->symbols)
-		tables->symbols = list_symbols(open_in_libdw(module));
+		tables->symbols = list_symbols(open_in_libdw(module), module->image->arch);
 	g_mutex_unlock(&tables->lock);
 	const struct symbol *symbol = last_at_or_below(tables->symbols, sizeof(*symbol), address);
 

@@ -15,7 +15,7 @@ enum {
 char *disassembler_find(const struct arch *arch)
 {
 	g_autofree char *cross = g_strconcat(toolchain_of(arch)->triple, "-objdump", NULL);
-	const char *const candidates[] = {cross, "llvm-objdump", "llvm-objdump-19", "objdump"};
+	const char *const candidates[] = {cross, "llvm-objdump-19", "llvm-objdump", "objdump"};
 	char *path = NULL;
 
 	for (size_t i = 0; !path && i < ARRAY_LEN(candidates); i++)
