@@ -34,7 +34,8 @@ static const struct reg regs[] = {
 	{"d13", 269, 8, ROLE_PRESERVED, 0},
 	{"d14", 270, 8, ROLE_PRESERVED, 0},
 	{"d15", 271, 8, ROLE_PRESERVED, 0},
-	{"cpsr", DWARF_STATUS, 4, ROLE_SCRATCH, 0},
+	/* The flags and the Thumb bit. QEMU hides the IT bits from a plugin. */
+	{"cpsr", DWARF_STATUS, 4, ROLE_SCRATCH, 0xf8000020},
 };
 
 /* GCC describes a saved d8 as s16 and s17, by numbers that the supplement calls obsolete. */
