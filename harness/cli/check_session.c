@@ -9,6 +9,7 @@ enum {
 	OPT_EXPECT = 0x200,
 	OPT_STRICT,
 	OPT_SUITE,
+	OPT_CASE,
 	OPT_LIMIT,
 	OPT_SEED,
 	MAX_JOBS = 256
@@ -29,6 +30,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_SUITE:
 		session->run.suite = suite_named(arg, &err);
 		if (!session->run.suite)
+			usage_error(state, "%s", err.message);
+		break;
+	case OPT_CASE:
+		session->run.suite = suite_named("malformed", &err);
+		if (!session->run.suite || !case_set_add(&session->run.cases, arg, &err))
 			usage_error(state, "%s", err.message);
 		break;
 	case OPT_STRICT:
@@ -62,6 +68,8 @@ const struct argp check_session_argp = {
 			{"suite", OPT_SUITE, "NAME", 0,
 			 "replay (default): whole samples; malformed: cut, odd and damaged ones",
 			 0},
+			{"case", OPT_CASE, "PATTERN", 0,
+			 "Only these cases of the malformed suite, such as 'stack-*'", 0},
 			{"strict", OPT_STRICT, NULL, 0,
 			 "A wrong guess where there is no CFI fails too", 0},
 			{"limit", OPT_LIMIT, "N", 0,

@@ -7,6 +7,7 @@
 static void recording_destroy(void *data)
 {
 	g_free(((struct recording *)data)->label);
+	g_free(((struct recording *)data)->mutation);
 	g_free(data);
 }
 
@@ -34,7 +35,8 @@ static bool add_file(struct search *search, const char *path, struct fc_error *e
 				      summary->signature_mask,
 				      summary->sample_count,
 				      g_strdup(summary_property(summary, "label")),
-				      search->loose};
+				      search->loose,
+				      g_strdup(summary_property(summary, "mutation"))};
 
 	g_ptr_array_add(search->recordings, g_memdup2(&recording, sizeof(recording)));
 	return true;

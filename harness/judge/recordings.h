@@ -10,8 +10,9 @@ struct recording {
 	const char *path; /* interned */
 	const struct arch *arch;
 	uint64_t signature_mask, sample_count;
-	char *label; /* given by `record --label`, or NULL */
-	bool loose;  /* its samples are never pinned */
+	char *label;	/* given by `record --label`, or NULL */
+	bool loose;	/* its samples are never pinned */
+	char *mutation; /* the damage that `fuzz` saved it with, or NULL */
 };
 
 GPtrArray *recordings_create(void);

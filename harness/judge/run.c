@@ -264,10 +264,7 @@ struct results *run_check(const struct run_options *options, struct fc_error *er
 	if (run.failed)
 		return NULL;
 	results_sort(results);
-	struct run_options settled = *options;
-
-	settled.one_sample = run_is_partial(options);
-	account_expectations(results, &settled);
+	account_expectations(results, options);
 	results_sort(results);
 	return g_steal_pointer(&results);
 }

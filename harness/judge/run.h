@@ -43,6 +43,7 @@ struct run_options {
 	const GPtrArray *recordings, *unwinders;
 	const GPtrArray *expectations; /* NULL, or one for each unwinder */
 	unsigned layouts;
+	uint64_t cases; /* of the malformed suite; 0 for all */
 	struct replay_options replay;
 	unsigned jobs;
 	bool strict;	     /* a bad guess fails too */

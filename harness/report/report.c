@@ -37,7 +37,9 @@ char *report_example_command(const struct results *results, const struct finding
 	text_append_word(command, options->program);
 	g_string_append(command, " explain --unwinder");
 	text_append_word(command, results_unwinder(results, finding->cell.unwinder)->argument);
-	if (finding->cell.layout != LAYOUT_FULL)
+	if (finding->cell.test)
+		g_string_append_printf(command, " --case %s", finding->cell.test->name);
+	else if (finding->cell.layout != LAYOUT_FULL)
 		g_string_append_printf(command, " --layout %s", layout_names[finding->cell.layout]);
 	for (guint i = 0; i < results->replay_arguments->len; i++)
 		text_append_word(command, results->replay_arguments->pdata[i]);
