@@ -43,7 +43,11 @@ static void on_block(unsigned index, void *data)
 		vcpu.guest = qemu_guest_create();
 		vcpu.thread = traced_thread_create(tracer, vcpu.guest);
 	}
-	if (!traced_thread_enter(vcpu.thread, block)) {
+	const enum block_order order = traced_thread_enter(vcpu.thread, block);
+
+	if (order == BLOCK_STOP)
+		_exit(0);
+	if (order == BLOCK_STEP) {
 		if (!vcpu.steps_left)
 			qemu_begin_stepping();
 		vcpu.steps_left = block->count;

@@ -3,12 +3,18 @@
 
 #include "arch/machine.h"
 
+enum {
+	MAX_FRAME_SIZES = 4
+};
+
 /* One instruction's address. */
 struct site {
 	uint64_t pc;
 	bool sampled;
 	bool call_sampled;    /* it is a call, and its callee has been sampled under it */
 	bool received_return; /* a call has returned here */
+	uint8_t frame_size_count;
+	uint32_t frame_sizes[MAX_FRAME_SIZES]; /* with which it has been sampled */
 };
 
 /* Instructions that run in a row. Only the last can transfer control. */

@@ -14,7 +14,13 @@ struct engine_run {
 	const struct launch *launch;
 	struct writer *writer;
 	struct tracer_counts *counts;
+	gint64 deadline;   /* on GLib's monotonic clock; 0 for none */
 	struct child qemu; /* the caller kills it, if the engine has not seen it end */
+};
+
+/* How long after the deadline a guest that runs no code, as it waits in the kernel, is killed. */
+enum {
+	ENGINE_GRACE_MICROSECONDS = 300000
 };
 
 enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *err);

@@ -8,6 +8,19 @@
 #include "harness/base/home.h"
 #include "harness/base/io.h"
 
+static void enforce_deadline(struct engine_run *run, struct channel *channel)
+{
+	const gint64 late = g_get_monotonic_time() - run->deadline;
+
+	/* However short the time, the recording gets its first sample. */
+	if (!run->deadline || late < 0 || !writer_sample_count(run->writer) || !run->qemu.pid)
+		return;
+	if (!atomic_exchange(&channel->counts.out_of_time, true))
+		run->deadline += late;
+	else if (late > ENGINE_GRACE_MICROSECONDS)
+		child_kill(&run->qemu);
+}
+
 static bool drain(struct engine_run *run, struct channel *channel, struct fc_error *err)
 {
 	for (bool ended = false;;) {
@@ -23,6 +36,7 @@ static bool drain(struct engine_run *run, struct channel *channel, struct fc_err
 		} else {
 			ended = child_wait(&run->qemu, 0);
 		}
+		enforce_deadline(run, channel);
 		/* Small reads would fight the plugin for the same cache lines. */
 		if (!ended && size < CHANNEL_RING_SIZE / 16)
 			g_usleep(CHANNEL_POLL_MICROSECONDS);

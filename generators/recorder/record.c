@@ -45,6 +45,7 @@ static void describe_origin(struct writer *writer, const struct launch *launch,
 	writer_property(writer, "cpu", options->cpu);
 	writer_property(writer, "engine", result->engine == ENGINE_GDB ? "gdb" : "plugin");
 	writer_property(writer, "every", every);
+	writer_property(writer, "resample", options->settings.resample_paths ? "yes" : NULL);
 	writer_property(writer, "ending", result->ending);
 	for (guint i = 0; options->notes && i < options->notes->len; i++) {
 		g_auto(GStrv) note = g_strsplit(options->notes->pdata[i], "=", 2);
@@ -79,6 +80,19 @@ static bool is_same_file(const char *left, const char *right)
 	       a.st_ino == b.st_ino;
 }
 
+static char *describe_ending(const struct engine_run *run)
+{
+	const struct record_options *options = run->launch->options;
+
+	if (run->counts->out_of_instructions)
+		return g_strdup_printf("was stopped at the limit of %" PRIu64 " instructions",
+				       options->settings.max_instructions);
+	if (run->counts->out_of_time)
+		return g_strdup_printf("was stopped at the limit of %g seconds",
+				       options->max_seconds);
+	return child_describe_status(run->qemu.status);
+}
+
 static bool record_launched(const struct launch *launch, struct record_result *result,
 			    struct fc_error *err)
 {
@@ -91,14 +105,19 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 	writer = writer_create(options->output, launch->machine->arch,
 			       launch->machine->signature_mask, options->share_modules, err);
 	struct engine_run run = {launch, writer, .counts = &result->counts};
+
+	if (options->max_seconds)
+		run.deadline =
+			g_get_monotonic_time() + (gint64)(options->max_seconds * G_USEC_PER_SEC);
 	bool ran = writer && run_engine(&run, result, err);
 
 	child_kill(&run.qemu);
 	if (!ran)
 		return false;
-	g_autofree char *ending = child_describe_status(run.qemu.status);
+	g_autofree char *ending = describe_ending(&run);
 
 	result->arch = launch->machine->arch;
+	result->stopped_by_limit = result->counts.out_of_time || result->counts.out_of_instructions;
 	result->samples = writer_sample_count(writer);
 	if (!result->samples)
 		return error_set(err, "%s %s before %s started; see its message above",

@@ -14,6 +14,7 @@ struct record_options {
 	const char *output;
 	enum engine engine;
 	struct tracer_settings settings;
+	double max_seconds; /* of wall-clock time; 0 for no limit */
 	/* The rest may be NULL. */
 	const char *sysroot, *qemu, *cpu;
 	const char *label;
@@ -29,7 +30,8 @@ struct record_result {
 	struct fc_error fallback; /* why the stub stood in for the plugin; empty if it did not */
 	uint64_t samples;
 	struct tracer_counts counts;
-	char ending[128]; /* "exited with status 0" */
+	bool stopped_by_limit; /* the guest was ended at max_instructions or max_seconds */
+	char ending[128];      /* "exited with status 0" */
 };
 
 bool record_program(const struct record_options *options, struct record_result *result,

@@ -302,6 +302,17 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 	return false;
 }
 
+uint64_t shadow_frame_size(struct shadow *shadow)
+{
+	return (shadow->depth ? sp_at(shadow, shadow->depth - 1) : shadow->stack_top) -
+	       read_reg(shadow, REG_SP);
+}
+
+bool shadow_is_settled(const struct shadow *shadow)
+{
+	return shadow->first_unsettled == NO_SAMPLE;
+}
+
 static bool view_live_stack(struct shadow *shadow, uint64_t sp, struct segment *stack)
 {
 	raise_stack_top(shadow, sp);

@@ -45,5 +45,11 @@ void shadow_deinit(struct shadow *shadow);
 /* Accounts for the transfer that ended FROM and led to TO. True if it was a call. */
 bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to);
 
+/* How far sp is from where it was when the innermost frame was called. */
+uint64_t shadow_frame_size(struct shadow *shadow);
+
+/* Whether nothing that happens next can change the truth of the samples so far. */
+bool shadow_is_settled(const struct shadow *shadow);
+
 /* Records the thread's state before the instruction at PC. The caller holds the lock. */
 void shadow_sample(struct shadow *shadow, uint64_t pc);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -65,6 +66,15 @@ bool stub_connect(struct stub *stub, struct child *qemu, struct fc_error *err)
 	return true;
 }
 
+static bool answers_in_time(const struct stub *stub)
+{
+	while (stub->give_up_at && poll(&(struct pollfd){stub->fd, POLLIN, 0}, 1, 50) <= 0) {
+		if (g_get_monotonic_time() > stub->give_up_at)
+			return false;
+	}
+	return true;
+}
+
 /* A packet is $DATA#CC. Acknowledgements before it are skipped, and the socket needs no checksum.
  */
 static bool receive(struct stub *stub)
@@ -81,6 +91,8 @@ static bool receive(struct stub *stub)
 			buffer_consume(input, (size_t)(end + 3 - input->bytes));
 			return true;
 		}
+		if (!answers_in_time(stub))
+			return false;
 		buffer_reserve(input, 8192);
 		ssize_t count = read(stub->fd, input->bytes + input->size, 8192);
 

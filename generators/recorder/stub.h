@@ -11,6 +11,7 @@ struct stub {
 	char *folder, *socket_path;
 	int fd;
 	bool closed;
+	gint64 give_up_at; /* if not 0, a reply later than this closes the stub */
 	GString *reply;
 	struct buffer input;
 };

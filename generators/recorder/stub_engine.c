@@ -135,7 +135,8 @@ static bool follow(struct session *session, struct tracer *tracer, struct traced
 		struct block *block =
 			tracer_block(tracer, &pc, 1, stub_guest_read_code, &session->guest);
 
-		traced_thread_enter(thread, block);
+		if (traced_thread_enter(thread, block) == BLOCK_STOP)
+			return true;
 		if (session->writer_failed)
 			return false;
 		if (session->guest.unreadable)
@@ -147,10 +148,16 @@ static bool follow(struct session *session, struct tracer *tracer, struct traced
 		 * place. */
 		const bool stuck = session->guest.unchanged && block->last.kind != INSN_SYSCALL;
 
+		stub->give_up_at = session->run->deadline
+					   ? session->run->deadline + ENGINE_GRACE_MICROSECONDS
+					   : 0;
 		if (stuck)
 			stub_request(stub, "c");
 		else
 			step(session, block);
+		stub->give_up_at = 0;
+		if (session->run->deadline && g_get_monotonic_time() > session->run->deadline)
+			session->run->counts->out_of_time = true;
 		int signal = stop_signal(stub);
 
 		if (signal && (signal != GDB_SIGTRAP || stuck)) {
@@ -202,7 +209,7 @@ enum engine_outcome stub_engine_run(struct engine_run *run, struct fc_error *err
 			     &(struct child_options){0}, &run->qemu, err) &&
 		stub_connect(&session.stub, &run->qemu, err) && trace(&session);
 
-	if (!done)
+	if (!done || run->counts->out_of_time || run->counts->out_of_instructions)
 		child_kill(&run->qemu);
 	g_free(session.atomic_start);
 	stub_guest_deinit(&session.guest);

@@ -1,7 +1,9 @@
 #include "generators/recorder/tracer.h"
 
 enum {
-	COUNT_EVERY = 4096
+	COUNT_EVERY = 4096,
+	MAX_REPEATS = 1 << 16, /* a jump to itself must reach the limits too */
+	MAX_BLOCKS_PAST_LIMIT = 200,
 };
 
 static guint block_hash(const void *data)
@@ -134,8 +136,14 @@ struct traced_thread *traced_thread_create(struct tracer *tracer, struct guest *
 
 static void publish_count(struct traced_thread *thread)
 {
-	thread->tracer->counts->instructions += thread->uncounted;
+	struct tracer_counts *counts = thread->tracer->counts;
+	const uint64_t limit = thread->tracer->settings.max_instructions;
+	const uint64_t total = counts->instructions += thread->uncounted;
+
 	thread->uncounted = 0;
+	thread->allowance = counts->out_of_time ? 0
+			    : limit		? MIN(COUNT_EVERY, limit - MIN(limit, total))
+						: COUNT_EVERY;
 }
 
 void traced_thread_destroy(struct traced_thread *thread)
@@ -183,11 +191,27 @@ static bool is_delay_slot(const struct block *previous, const struct block *bloc
 	       block->start == previous->last_pc + previous->last.size / 2;
 }
 
+/* The number of sizes is bounded, or a loop around alloca would be sampled for ever. */
+static bool has_new_frame_size(struct traced_thread *thread, const struct site *site)
+{
+	if (!thread->tracer->settings.resample_paths || site->frame_size_count == MAX_FRAME_SIZES)
+		return false;
+	const uint32_t size = (uint32_t)shadow_frame_size(&thread->shadow);
+
+	for (unsigned i = 0; i < site->frame_size_count; i++) {
+		if (site->frame_sizes[i] == size)
+			return false;
+	}
+	return true;
+}
+
 /* The caller holds the lock. False if the block has to be stepped. */
 static bool sample_if_due(struct traced_thread *thread, struct block *block)
 {
 	struct tracer *tracer = thread->tracer;
+	struct site *first = block->sites[0];
 	const uint64_t every = tracer->settings.every;
+	const bool resized = every == EVERY_NEW && has_new_frame_size(thread, first);
 
 	if (block->settled_in != tracer->generation) {
 		codemap_cover(&tracer->codemap, block->start);
@@ -195,33 +219,59 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 		choose_instruction_set(thread, block);
 	}
 	if (every == EVERY_NEW
-		    ? has_new_site(block, 1)
+		    ? has_new_site(block, 1) || (resized && block->count > 1)
 		    : (thread->until_sample ? thread->until_sample : every) < block->count)
 		return false;
-	if (every == EVERY_NEW ? thread->at_new_call || !block->sites[0]->sampled
+	if (every == EVERY_NEW ? thread->at_new_call || !first->sampled || resized
 			       : !thread->until_sample) {
 		shadow_sample(&thread->shadow, block->start);
 		thread->until_sample = every;
 	}
-	block->sites[0]->sampled = true;
+	if (resized)
+		first->frame_sizes[first->frame_size_count++] =
+			(uint32_t)shadow_frame_size(&thread->shadow);
+	first->sampled = true;
 	block->settled_in = tracer->generation;
 	thread->at_new_call = false;
 	return true;
 }
 
-bool traced_thread_enter(struct traced_thread *thread, struct block *block)
+static bool may_need_sample(struct traced_thread *thread, const struct block *block)
+{
+	const struct tracer *tracer = thread->tracer;
+
+	if (block->settled_in != atomic_load_explicit(&tracer->generation, memory_order_relaxed))
+		return true;
+	return tracer->settings.every != EVERY_NEW
+		       ? thread->until_sample < block->count
+		       : thread->at_new_call || has_new_frame_size(thread, block->sites[0]);
+}
+
+/* The last samples may be inside a longjmp. The guest runs on, unsampled, until that would show. */
+static enum block_order wind_down(struct traced_thread *thread, struct block *block)
+{
+	struct tracer_counts *counts = thread->tracer->counts;
+
+	choose_instruction_set(thread, block);
+	counts->out_of_instructions = !counts->out_of_time;
+	return shadow_is_settled(&thread->shadow) || block->last.kind == INSN_SYSCALL ||
+			       ++thread->blocks_past_limit > MAX_BLOCKS_PAST_LIMIT
+		       ? BLOCK_STOP
+		       : BLOCK_RUN;
+}
+
+enum block_order traced_thread_enter(struct traced_thread *thread, struct block *block)
 {
 	struct tracer *tracer = thread->tracer;
 	const struct block *previous = thread->previous;
-	const bool periodic = tracer->settings.every != EVERY_NEW;
-
 	const bool in_slot = is_delay_slot(previous, block);
 
 	if (previous && !in_slot) {
 		/* An instruction that repeats in place, as x86's rep does, counts once. */
 		if (block->count == 1 && block->start == previous->last_pc &&
-		    previous->last.kind != INSN_CALL && previous->last.kind != INSN_RETURN)
-			return true;
+		    previous->last.kind != INSN_CALL && previous->last.kind != INSN_RETURN &&
+		    ++thread->repeats < MAX_REPEATS)
+			return BLOCK_RUN;
 		if (previous->last.kind != INSN_PLAIN &&
 		    shadow_follow(&thread->shadow, previous, block->sites[0])) {
 			struct site *call = previous->sites[previous->count - 1];
@@ -233,22 +283,28 @@ bool traced_thread_enter(struct traced_thread *thread, struct block *block)
 			call->call_sampled = true;
 		}
 	}
-	if (block->settled_in != atomic_load_explicit(&tracer->generation, memory_order_relaxed) ||
-	    (periodic ? thread->until_sample < block->count : thread->at_new_call)) {
-		g_mutex_lock(&tracer->context.lock);
-		bool may_run = sample_if_due(thread, block);
+	thread->repeats = 0;
+	thread->previous = in_slot ? previous : block;
+	if (thread->uncounted + block->count > thread->allowance) {
+		publish_count(thread);
+		if (!thread->allowance)
+			return wind_down(thread, block);
+	}
+	bool may_run = block->count <= thread->allowance;
 
+	if (may_run && may_need_sample(thread, block)) {
+		g_mutex_lock(&tracer->context.lock);
+		may_run = sample_if_due(thread, block);
 		g_mutex_unlock(&tracer->context.lock);
 		publish_count(thread);
-		if (!may_run) {
-			thread->previous = NULL;
-			return false;
-		}
 	}
-	thread->previous = in_slot ? previous : block;
-	thread->until_sample -= periodic ? block->count : 0;
+	if (!may_run) {
+		thread->previous = NULL;
+		return BLOCK_STEP;
+	}
+	thread->until_sample -= tracer->settings.every != EVERY_NEW ? block->count : 0;
 	thread->uncounted += block->count;
-	if (thread->uncounted >= COUNT_EVERY || block->last.kind == INSN_SYSCALL)
+	if (block->last.kind == INSN_SYSCALL)
 		publish_count(thread);
-	return true;
+	return BLOCK_RUN;
 }

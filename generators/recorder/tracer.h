@@ -12,7 +12,9 @@ enum {
 
 /* Plain data, because it crosses into the plugin through shared memory. */
 struct tracer_settings {
-	uint64_t every; /* EVERY_NEW, or the distance between samples in instructions */
+	uint64_t every;		   /* EVERY_NEW, or the distance between samples in instructions */
+	uint64_t max_instructions; /* 0 for no limit */
+	bool resample_paths;	   /* with EVERY_NEW: also where the frame has a new size */
 };
 
 /* The same, on the way back. It is kept current, as the guest can die at any moment. */
@@ -20,6 +22,8 @@ struct tracer_counts {
 	_Atomic uint64_t instructions;
 	_Atomic uint32_t threads, forks;
 	atomic_bool in_exec;
+	atomic_bool out_of_time; /* set by the engine, to ask for the end */
+	atomic_bool out_of_instructions;
 };
 
 struct tracer {
@@ -39,6 +43,8 @@ struct traced_thread {
 	bool at_new_call;
 	uint64_t until_sample;
 	uint64_t uncounted; /* instructions not yet added to the shared count */
+	uint64_t allowance; /* how large `uncounted` may grow before the limits are looked at */
+	unsigned blocks_past_limit, repeats;
 };
 
 /* ENCODER and COUNTS must outlive the tracer. */
@@ -60,8 +66,12 @@ void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end);
 struct traced_thread *traced_thread_create(struct tracer *tracer, struct guest *guest);
 void traced_thread_destroy(struct traced_thread *thread);
 
-/*
- * Called before BLOCK runs. False if a sample falls due inside it: the engine must then enter its
- * instructions as blocks of one, starting again with the first.
- */
-bool traced_thread_enter(struct traced_thread *thread, struct block *block);
+enum block_order {
+	BLOCK_RUN,
+	/* A sample falls due inside: enter its instructions as blocks of one, from the first. */
+	BLOCK_STEP,
+	BLOCK_STOP, /* a limit has been reached: end the guest */
+};
+
+/* Called before BLOCK runs. */
+enum block_order traced_thread_enter(struct traced_thread *thread, struct block *block);

@@ -10,7 +10,10 @@ enum {
 	OPT_SYSROOT,
 	OPT_QEMU,
 	OPT_CPU,
-	OPT_ENV
+	OPT_ENV,
+	OPT_RESAMPLE,
+	OPT_MAX_INSTRUCTIONS,
+	OPT_MAX_SECONDS,
 };
 
 static const struct argp_option options[] = {
@@ -20,6 +23,10 @@ static const struct argp_option options[] = {
 	 "Sample each instruction and call site the first time (default), always, or every Nth "
 	 "instruction",
 	 0},
+	{"resample", OPT_RESAMPLE, NULL, 0,
+	 "With --every new, sample an instruction again when its frame has another size", 0},
+	{"max-instructions", OPT_MAX_INSTRUCTIONS, "N", 0, "End the guest after N instructions", 0},
+	{"max-seconds", OPT_MAX_SECONDS, "SECONDS", 0, "End the guest after this time", 0},
 	{"sysroot", OPT_SYSROOT, "DIR", 0,
 	 "Where the guest's loader and libraries are (default: the installed cross libc)", 0},
 	{"qemu", OPT_QEMU, "PROGRAM", 0, "The qemu-user to run (default: qemu-ARCH from PATH)", 0},
@@ -42,6 +49,16 @@ static uint64_t parse_every(const struct argp_state *state, const char *text)
 	return every;
 }
 
+static double parse_seconds(const struct argp_state *state, const char *text)
+{
+	char *end;
+	const double seconds = g_ascii_strtod(text, &end);
+
+	if (*end || !(seconds > 0 && seconds <= 1e9))
+		usage_error(state, "--max-seconds takes a number above 0, not '%s'", text);
+	return seconds;
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct record_options *record = state->input;
@@ -54,6 +71,18 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_EVERY:
 		record->settings.every = parse_every(state, arg);
+		break;
+	case OPT_RESAMPLE:
+		record->settings.resample_paths = true;
+		break;
+	case OPT_MAX_INSTRUCTIONS:
+		if (!text_to_number(arg, INT64_MAX, &record->settings.max_instructions) ||
+		    !record->settings.max_instructions)
+			usage_error(state, "--max-instructions takes a number above 0, not '%s'",
+				    arg);
+		break;
+	case OPT_MAX_SECONDS:
+		record->max_seconds = parse_seconds(state, arg);
 		break;
 	case OPT_SYSROOT:
 		record->sysroot = arg;
