@@ -12,6 +12,7 @@ enum insn_kind {
 	INSN_RETURN,
 	INSN_JUMP, /* indirect */
 	INSN_SYSCALL,
+	INSN_TRAP, /* raises SIGTRAP with the pc past it, which looks like the end of a step */
 	/* Only on targets where a store-conditional never succeeds while the stub steps. */
 	INSN_LOAD_LINKED,
 	INSN_STORE_CONDITIONAL,
@@ -27,11 +28,12 @@ struct insn {
 	enum insn_kind kind;
 	uint8_t size; /* unset for INSN_PLAIN and INSN_JUMP where it would take a whole decoder */
 	bool conditional;
-	bool delayed;	       /* the transfer follows a delay slot, which `size` includes */
-	bool may_be_tail_call; /* a call whose delay slot can give the link register its old value
-				*/
-	uint16_t pops;	       /* bytes of arguments that a return removes */
-	int link;	       /* a call's link register by DWARF number, or LINK_ON_STACK */
+	bool delayed;		/* the transfer follows a delay slot, which `size` includes */
+	bool may_be_tail_call;	/* a call whose delay slot can give the link register its old value
+				 */
+	uint8_t syscall_number; /* if not 0, it is in the instruction and not in a register */
+	uint16_t pops;		/* bytes of arguments that a return removes */
+	int link;		/* a call's link register by DWARF number, or LINK_ON_STACK */
 };
 
 /* A run of registers whose DWARF numbers and gdb stub numbers both rise by one. */
@@ -46,6 +48,21 @@ struct reg_bank {
 struct syscall_numbers {
 	int mmap, munmap, mremap, execve, execveat;
 	bool mmap_arguments_in_memory;
+
+	/* The recorder learns of signal handlers from this call's struct sigaction. */
+	int rt_sigaction;
+	uint8_t handler_offset;
+	bool handler_is_descriptor;
+
+	/* Only the gdb engine needs the rest. A call that the target lacks is 0. */
+	int clone, fork, vfork, kill, tkill, tgkill;
+	bool clone_flags_second;
+	int number_register, argument_registers[3], result_register; /* DWARF numbers */
+};
+
+/* Registers whose names start with `ours` may start with `theirs` in QEMU's target description. */
+struct name_alias {
+	const char *ours, *theirs;
 };
 
 struct machine {
@@ -55,6 +72,7 @@ struct machine {
 
 	const struct reg_bank *banks;
 	size_t bank_count;
+	const struct name_alias *aliases; /* ended by a null entry; may be NULL */
 
 	/* CODE holds MAX_INSN_SIZE bytes: what follows the instruction too, up to its page's end.
 	 */

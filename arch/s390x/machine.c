@@ -47,6 +47,7 @@ static struct insn classify(const uint8_t *code)
 		insn.conditional = true;
 	} else if (code[0] == 0x0a) {
 		insn.kind = INSN_SYSCALL;
+		insn.syscall_number = code[1];
 	}
 	return insn;
 }
@@ -57,11 +58,23 @@ const struct machine machine_s390x = {
 	.qemu_cpu = "s390",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
+	.aliases = (const struct name_alias[]){{"a", "acr"}, {0}},
 	.classify = classify,
 	.syscalls = {.mmap = 90,
 		     .munmap = 91,
 		     .mremap = 163,
 		     .execve = 11,
 		     .execveat = 354,
-		     .mmap_arguments_in_memory = true},
+		     .mmap_arguments_in_memory = true,
+		     .rt_sigaction = 174,
+		     .clone = 120,
+		     .fork = 2,
+		     .vfork = 190,
+		     .kill = 37,
+		     .tkill = 237,
+		     .tgkill = 241,
+		     .clone_flags_second = true,
+		     .number_register = 1,
+		     .argument_registers = {2, 3, 4},
+		     .result_register = 2},
 };

@@ -46,6 +46,8 @@ static struct insn classify(const uint8_t *code)
 		return (struct insn){.kind = INSN_JUMP};
 	if (op[0] == 0xc3 || op[0] == 0xc2)
 		return (struct insn){INSN_RETURN, .size = prefixes + (op[0] == 0xc3 ? 1 : 3)};
+	if (op[0] == 0xcc)
+		return (struct insn){INSN_TRAP, .size = prefixes + 1};
 	if (op[0] == 0x0f && op[1] == 0x05)
 		return (struct insn){INSN_SYSCALL, .size = prefixes + 2};
 	return (struct insn){.kind = INSN_PLAIN};
@@ -59,5 +61,19 @@ const struct machine machine_x86_64 = {
 	.bank_count = ARRAY_LEN(banks),
 	.classify = classify,
 	.call_push = 8,
-	.syscalls = {.mmap = 9, .munmap = 11, .mremap = 25, .execve = 59, .execveat = 322},
+	.syscalls = {.mmap = 9,
+		     .munmap = 11,
+		     .mremap = 25,
+		     .execve = 59,
+		     .execveat = 322,
+		     .rt_sigaction = 13,
+		     .clone = 56,
+		     .fork = 57,
+		     .vfork = 58,
+		     .kill = 62,
+		     .tkill = 200,
+		     .tgkill = 234,
+		     .number_register = 0,
+		     .argument_registers = {5, 4, 1},
+		     .result_register = 0},
 };
