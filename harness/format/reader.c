@@ -10,6 +10,7 @@ struct thread_state {
 	char *name;
 	struct regs regs;
 	struct true_frame *innermost;
+	uint64_t depth;
 	struct mirror mirrors[FCR_MAX_SEGMENTS];
 };
 
@@ -24,6 +25,8 @@ struct reader {
 	GArray *violations;
 	struct space *space;
 	uint64_t sample_count, frame_count;
+	uint64_t chunk_offset;
+	uint64_t live_frames, live_stack_bytes; /* over all threads */
 };
 
 static void thread_state_destroy(void *data)
@@ -137,13 +140,19 @@ static void replace_innermost(struct thread_state *thread, struct true_frame *fr
 
 static void read_frames(struct reader *reader, struct cursor *c, struct thread_state *thread)
 {
-	for (uint64_t dropped = cursor_uleb(c); dropped && cursor_ok(c); dropped--) {
-		if (thread->innermost)
-			replace_innermost(thread, true_frame_ref(thread->innermost->caller));
-		else
-			cursor_fail(c);
-	}
-	for (uint64_t added = cursor_uleb(c); added && cursor_ok(c); added--) {
+	uint64_t dropped = cursor_uleb(c), added = cursor_uleb(c);
+
+	if (dropped > thread->depth || added > c->left)
+		cursor_fail(c);
+	if (!cursor_ok(c))
+		return;
+	thread->depth += added - dropped;
+	reader->live_frames += added - dropped;
+	if (reader->live_frames > FCR_MAX_FRAMES)
+		cursor_fail(c);
+	for (; dropped && thread->innermost; dropped--)
+		replace_innermost(thread, true_frame_ref(thread->innermost->caller));
+	for (; added && cursor_ok(c); added--) {
 		struct true_frame *frame = true_frame_create(thread->innermost);
 		uint64_t id = cursor_uleb(c);
 
@@ -157,7 +166,7 @@ static void read_frames(struct reader *reader, struct cursor *c, struct thread_s
 	}
 }
 
-static struct segment read_segment(struct cursor *c, struct mirror *mirror)
+static struct segment read_segment(struct reader *reader, struct cursor *c, struct mirror *mirror)
 {
 	uint64_t top = mirror->top + (uint64_t)cursor_sleb(c);
 	uint64_t size = cursor_uleb(c);
@@ -166,8 +175,12 @@ static struct segment read_segment(struct cursor *c, struct mirror *mirror)
 		cursor_fail(c);
 		return (struct segment){0};
 	}
+	reader->live_stack_bytes -= mirror->capacity;
 	uint8_t *bytes = mirror_window(mirror, top, size);
 
+	reader->live_stack_bytes += mirror->capacity;
+	if (reader->live_stack_bytes > FCR_MAX_STACK_BYTES)
+		cursor_fail(c);
 	for (uint64_t done = 0, length; (length = cursor_uleb(c));) {
 		uint64_t gap = cursor_uleb(c);
 		const uint8_t *run = cursor_bytes(c, length);
@@ -197,7 +210,7 @@ static struct sample *read_sample(struct reader *reader, struct cursor *c)
 		cursor_fail(c);
 	for (; cursor_ok(c) && draft.segment_count < segment_count; draft.segment_count++)
 		draft.segments[draft.segment_count] =
-			read_segment(c, &thread->mirrors[draft.segment_count]);
+			read_segment(reader, c, &thread->mirrors[draft.segment_count]);
 	if (!cursor_ok(c))
 		return NULL;
 	draft.truth = summary_truth(&reader->summary, draft.tid, draft.number, (enum truth)truth);
@@ -207,6 +220,31 @@ static struct sample *read_sample(struct reader *reader, struct cursor *c)
 	return sample_create(&draft);
 }
 
+static bool within(uint64_t count, int limit, const char *what, struct fc_error *err)
+{
+	return count <= (uint64_t)limit ||
+	       error_set(err, "it has more than %d %s; record a smaller run", limit, what);
+}
+
+static bool within_limits(const struct reader *reader, struct fc_error *err)
+{
+	return within(reader->live_frames, FCR_MAX_FRAMES, "frames at once", err) &&
+	       within(reader->live_stack_bytes, FCR_MAX_STACK_BYTES, "bytes of stack at once", err) &&
+	       within(g_hash_table_size(reader->threads), FCR_MAX_THREADS, "threads at once", err) &&
+	       within(reader->space->count, FCR_MAX_MAPPINGS, "mappings at once", err) &&
+	       within(reader->blobs->len, FCR_MAX_BLOBS, "modules", err);
+}
+
+static void end_thread(struct reader *reader, uint32_t tid)
+{
+	const struct thread_state *thread = thread_of(reader, tid);
+
+	reader->live_frames -= thread->depth;
+	for (size_t i = 0; i < FCR_MAX_SEGMENTS; i++)
+		reader->live_stack_bytes -= thread->mirrors[i].capacity;
+	g_hash_table_remove(reader->threads, GUINT_TO_POINTER(tid));
+}
+
 static bool read_blob(struct reader *reader, struct cursor *c, struct fc_error *err)
 {
 	const uint8_t *hash = cursor_bytes(c, FCR_HASH_SIZE);
@@ -214,6 +252,8 @@ static bool read_blob(struct reader *reader, struct cursor *c, struct fc_error *
 
 	if (!cursor_ok(c) || place > BLOB_SHARED)
 		return record_malformed(RECORD_BLOB, err);
+	if (!within(size, FCR_MAX_MODULE_BYTES, "bytes in one module", err))
+		return false;
 	struct blob *blob = blob_create(hash, size, err);
 
 	if (!blob)
@@ -324,7 +364,7 @@ static bool read_record(struct reader *reader, struct sample **sample, struct fc
 		thread->name = g_strdup(cursor_string(&c));
 		break;
 	case RECORD_THREAD_END:
-		g_hash_table_remove(reader->threads, GUINT_TO_POINTER(read_tid(&c)));
+		end_thread(reader, read_tid(&c));
 		break;
 	case RECORD_VIOLATION:
 		read_violation(reader, &c);
@@ -332,25 +372,35 @@ static bool read_record(struct reader *reader, struct sample **sample, struct fc
 	default:
 		return record_may_be_skipped(type, err);
 	}
-	return cursor_ok(&c) || record_malformed(type, err);
+	/* A limit explains more than the failure that it caused. */
+	return cursor_ok(&c) || (within_limits(reader, err) && record_malformed(type, err));
+}
+
+static bool read_chunk(struct reader *reader, struct fc_error *err)
+{
+	reader->chunk_offset = reader->in.offset;
+	if (!container_in_chunk(&reader->in, err))
+		return false;
+	reader->chunk = cursor_over(reader->in.records.bytes, reader->in.records.size, false);
+	return true;
 }
 
 static bool read_until_sample(struct reader *reader, struct sample **sample, struct fc_error *err)
 {
 	while (!*sample) {
 		if (reader->chunk.left) {
-			if (!read_record(reader, sample, err))
-				return false;
+			if (!read_record(reader, sample, err) || !within_limits(reader, err)) {
+				g_clear_pointer(sample, sample_destroy);
+				return error_prefix(err, "the chunk at byte %" PRIu64,
+						    reader->chunk_offset);
+			}
 		} else if (container_in_at_end(&reader->in)) {
 			return reader->sample_count == reader->summary.sample_count ||
 			       error_set(err,
 					 "it holds %" PRIu64 " samples of %" PRIu64
 					 "; record it again",
 					 reader->sample_count, reader->summary.sample_count);
-		} else if (container_in_chunk(&reader->in, err)) {
-			reader->chunk = cursor_over(reader->in.records.bytes,
-						    reader->in.records.size, false);
-		} else {
+		} else if (!read_chunk(reader, err)) {
 			return false;
 		}
 	}

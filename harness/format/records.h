@@ -13,10 +13,28 @@ enum {
 	FCR_MAGIC_SIZE = 8,
 	FCR_HEADER_SIZE = FCR_MAGIC_SIZE + 4,
 	FCR_TRAILER_SIZE = 8 + FCR_MAGIC_SIZE,
-	FCR_MAX_CHUNK = 1 << 30,
-	FCR_MAX_SEGMENT = 1 << 28,
 	FCR_MAX_SEGMENTS = 4,
 	FCR_HASH_SIZE = 32,
+};
+
+/* A fuzzer that may ask for a gigabyte spends its time on little else. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define FCR_LIMIT(real, fuzzing) (fuzzing)
+#else
+#define FCR_LIMIT(real, fuzzing) (real)
+#endif
+
+/* What a reader accepts, so that a small file cannot claim all memory. These may only rise. */
+enum {
+	FCR_MAX_CHUNK = FCR_LIMIT(1 << 30, 1 << 20),
+	FCR_MAX_SEGMENT = FCR_LIMIT(1 << 28, 1 << 18),
+	FCR_MAX_MODULE_BYTES = FCR_LIMIT(INT32_MAX, 1 << 20),
+	FCR_MAX_BLOBS = FCR_LIMIT(1 << 14, 16),
+	FCR_MAX_MAPPINGS = FCR_LIMIT(1 << 14, 64),
+	/* At one time, over all threads. */
+	FCR_MAX_THREADS = FCR_LIMIT(1 << 16, 64),
+	FCR_MAX_FRAMES = FCR_LIMIT(1 << 20, 1 << 12),
+	FCR_MAX_STACK_BYTES = FCR_LIMIT(1 << 30, 1 << 20),
 };
 
 enum record_type {

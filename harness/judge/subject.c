@@ -114,6 +114,11 @@ const struct description *subject_describe(struct subject *subject, struct fc_er
 	return link_is_open(&subject->link) || start(subject, err) ? &subject->description : NULL;
 }
 
+pid_t subject_pid(const struct subject *subject)
+{
+	return link_is_open(&subject->link) ? subject->link.child.pid : 0;
+}
+
 static bool has_mapping(const struct space *space, const struct mapping *wanted)
 {
 	const struct mapping *found = space ? space_find(space, wanted->start) : NULL;

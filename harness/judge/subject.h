@@ -38,6 +38,9 @@ DEFINE_AUTO(subject, subject_destroy)
 /* Starts it, unless it is running, and returns what it declares; NULL if it does not start. */
 const struct description *subject_describe(struct subject *subject, struct fc_error *err);
 
+/* The adapter's process id, or 0 while it is not running. */
+pid_t subject_pid(const struct subject *subject);
+
 /* Ends the process, so that the next sample meets a cold start. */
 void subject_stop(struct subject *subject);
 
