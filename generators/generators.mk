@@ -9,7 +9,7 @@ $(PLUGIN): $(call objects,generators/plugin/*.c) $(ARCHIVE)
 
 # The fixtures, and what they declare.
 
-FREESTANDING_SOURCES := $(wildcard fixtures/*.c arch/*/fixtures/*.c arch/*/fixtures/*.S)
+FREESTANDING_SOURCES := $(wildcard fixtures/*.c fixtures/*.S arch/*/fixtures/*.c arch/*/fixtures/*.S)
 LIBC_SOURCES := $(filter-out %.plugin.c,$(wildcard fixtures/libc/*.c fixtures/libc/*.cc))
 FREESTANDING_FIXTURES := $(sort $(basename $(notdir $(FREESTANDING_SOURCES))))
 LIBC_FIXTURES := $(sort $(basename $(notdir $(LIBC_SOURCES))))
@@ -25,7 +25,7 @@ fixtures/libc/callback.c.conformance ?= libc-static libc-dynamic
 fixtures/libc/longjmp.c.conformance ?= libc-static libc-dynamic
 
 # $(call guest_source,FIXTURE,ARCH) is empty if only other targets have that fixture.
-guest_source = $(firstword $(filter arch/$2/fixtures/$1.% fixtures/$1.c fixtures/libc/$1.c fixtures/libc/$1.cc,\
+guest_source = $(firstword $(filter arch/$2/fixtures/$1.% fixtures/$1.c fixtures/$1.S fixtures/libc/$1.c fixtures/libc/$1.cc,\
 	$(FREESTANDING_SOURCES) $(LIBC_SOURCES)) $(wildcard fixtures/runtime/$1.c))
 
 # What an arch.mk may leave out.
@@ -71,12 +71,13 @@ guest_driver = $(if $(filter $($1.compiler),$(guest_compiler)),$(if $(filter %.c
 guest_flags = $(strip $(variant.$2.flags) $(compiler.$(guest_compiler).flags) $($1.flags) \
 	$(if $(is_libc),,$(compiler.$(guest_compiler).freestanding) $($1.freestanding) -z max-page-size=$($1.page_size)) \
 	$(foreach t,$(sort $(variant.$2.traits) $(if $(filter O0,$(variant.$2.traits)),debug)),$($1.flags.$t)) \
-	$($3.flags) $($3.flags.$(guest_compiler)) $($3.flags.$1))
-guest_compile = $(call need,$(firstword $(guest_driver)),run 'make setup ARCHES=$1$(if $(variant.$2.matrix), MATRIX=1)' or install $($1.packages)) \
+	$($3.flags) $($3.flags.$(guest_compiler)) $($3.flags.$1) $($3.flags.$1/$(guest_compiler)))
+guest_compile = $(call need,$(firstword $(guest_driver)),run 'make setup ARCHES=$1$(if $(variant.$2.matrix), DEVELOPER=1)' or install $($1.packages)) \
 	$(call say,CC,$@) $(guest_driver) $(if $(filter %.cc,$3),-std=gnu++17,-std=gnu11) $(GUEST_FLAGS) $(guest_flags) \
 	-Iarch/$1 -Ifixtures -o $@
 guest_runtime = $(patsubst %,$(BUILD)/fixtures/$1/runtime/%-$2.o,$(if $(is_libc),hosted,freestanding start))
 guest_inputs = arch/$1/guest.h arch/$1/arch.mk generators/generators.mk $(wildcard fixtures/runtime/*.h) $(variant.$2.matrix)
+source_inputs = $(wildcard $(dir $2)*.h $(if $(filter %.S,$2),fixtures/runtime/*.inc arch/$1/*.inc))
 # NAME.plugin.c becomes NAME.1.so and NAME.2.so, with PLUGIN defined as that number.
 guest_plugins = $(if $(wildcard fixtures/libc/$2.plugin.c),$(BUILD)/fixtures/$1/$2.1.so $(BUILD)/fixtures/$1/$2.2.so)
 
@@ -96,7 +97,7 @@ $(BUILD)/fixtures/$1/runtime/%-$2.o: $$$$(wildcard fixtures/runtime/$$$$*.c arch
 	$$(call guest_compile,$1,$2,$$<) -c $$<
 
 $(BUILD)/fixtures/$1/%-$2: $$$$(or $$$$(call guest_source,$$$$*,$1),no-such-fixture) $(guest_runtime) $(guest_inputs) \
-		$$$$(wildcard fixtures/libc/*.h arch/$1/fixtures/*.h) $$$$(call guest_plugins,$1,$$$$*)
+		$$$$(call source_inputs,$1,$$$$(call guest_source,$$$$*,$1)) $$$$(call guest_plugins,$1,$$$$*)
 	$$(call guest_compile,$1,$2,$$<) $$< $$(filter %.o,$$^) $$($$<.libs) $$(call variant.$2.then,$1)
 endef
 
@@ -123,7 +124,7 @@ allows = $(if $1,$(filter $1,$2),yes)
 variant_kind = $(firstword $(variant.$2.traits))
 can_build = $(and $3,$(strip $(if $(filter fixtures/libc/%,$3),$(and $(is_libc),$(filter-out no,$(or $($1.libc),yes))),\
 	$(if $(is_libc),,$(call allows,$($1.variants),$(variant_kind))))),\
-	$(call allows,$($3.arches),$1),$(call allows,$($3.variants),$(variant_kind)),\
+	$(if $($3.needs),$(wildcard arch/$1/$($3.needs)),yes),$(call allows,$($3.arches),$1),$(call allows,$($3.variants),$(variant_kind)),\
 	$(if $(filter $($3.without),$1 $(guest_compiler) $(variant.$2.traits) $(addprefix $1/,$(guest_compiler) $(variant.$2.traits))),,yes))
 builds_for = $(foreach s,$(call guest_source,$2,$1),$(foreach v,$3,$(if $(strip $(call can_build,$1,$v,$s)),$1/$2-$v)))
 
