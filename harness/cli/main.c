@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "harness/base/home.h"
 #include "harness/base/interrupt.h"
 #include "harness/cli/command.h"
 
@@ -18,8 +19,6 @@ static const struct command *commands[] = {
 #include "commands.h"
 #undef COMMAND
 };
-
-const char *argp_program_version = "framecheck " FRAMECHECK_VERSION;
 
 static int compare_ranks(const void *left, const void *right)
 {
@@ -35,14 +34,37 @@ static void print_help(FILE *out)
 	      out);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
-	fputs("\n'framecheck COMMAND --help' gives a command's options and examples.\n"
+	fputs("\n  -h, --help     Give this help\n"
+	      "  -V, --version  Print the version\n"
+	      "      --corpus   Print the folder of the corpus that came with framecheck\n"
+	      "\nExamples:\n"
+	      "  framecheck check --expect corpus/expectations corpus\n"
+	      "  framecheck record -o ls.fcr -- ls /\n"
+	      "  framecheck check --unwinder ./my-adapter ls.fcr\n"
+	      "\n'framecheck COMMAND --help' gives a command's options and examples.\n"
 	      "Exit status: 0 nothing unexpected, 1 findings, 2 bad usage, bad input or a missing "
 	      "tool.\n",
 	      out);
 }
 
+static enum exit_status print_corpus(void)
+{
+	g_autofree char *corpus = home_corpus();
+
+	if (!corpus) {
+		command_note("the corpus is not beside the program; run 'make install' again");
+		return EXIT_TROUBLE;
+	}
+	puts(corpus);
+	return EXIT_CLEAN;
+}
+
 static enum exit_status dispatch(int argc, char **argv)
 {
+	if (argc == 3 && strcmp(argv[1], "help") == 0) {
+		argv[1] = argv[2];
+		argv[2] = "--help";
+	}
 	if (argc < 2 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
 	    strcmp(argv[1], "help") == 0) {
 		print_help(argc < 2 ? stderr : stdout);
@@ -52,6 +74,8 @@ static enum exit_status dispatch(int argc, char **argv)
 		puts(argp_program_version);
 		return EXIT_CLEAN;
 	}
+	if (strcmp(argv[1], "--corpus") == 0)
+		return print_corpus();
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
 		if (strcmp(argv[1], commands[i]->name) == 0) {
 			static char name[64];
@@ -82,6 +106,7 @@ static void raise_descriptor_limit(void)
 int main(int argc, char **argv)
 {
 	invoked_as = argv[0];
+	argp_program_version = "framecheck " FRAMECHECK_VERSION;
 	argp_err_exit_status = EXIT_TROUBLE;
 	interrupt_install();
 	raise_descriptor_limit();

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "harness/base/home.h"
 #include "harness/base/text.h"
 
 enum {
@@ -13,6 +14,18 @@ enum {
 	OPT_TIMEOUT,
 	OPT_WRAP
 };
+
+const char *corpus_path(const char *path)
+{
+	const bool names_corpus = strcmp(path, "corpus") == 0 || g_str_has_prefix(path, "corpus/");
+
+	if (!names_corpus || g_file_test("corpus", G_FILE_TEST_EXISTS))
+		return path;
+	g_autofree char *corpus = home_corpus();
+	g_autofree char *whole = corpus ? g_strconcat(corpus, path + strlen("corpus"), NULL) : NULL;
+
+	return whole ? g_intern_string(whole) : path;
+}
 
 static void add_pc_number(struct replay_arguments *arguments, const char *text,
 			  const struct argp_state *state)
@@ -65,7 +78,7 @@ static error_t parse_input(int key, char *arg, struct argp_state *state)
 		add_pc_number(arguments, arg, state);
 		break;
 	case ARGP_KEY_ARG:
-		g_ptr_array_add(arguments->paths, arg);
+		g_ptr_array_add(arguments->paths, (char *)corpus_path(arg));
 		break;
 	case ARGP_KEY_END:
 		if (!arguments->paths->len)

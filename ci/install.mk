@@ -1,0 +1,26 @@
+# Installation and the release tarball. framecheck finds its files from where it really is, so no
+# path is compiled in and an installed tree can be moved.
+
+PREFIX ?= /usr/local
+PACKAGES += groff-base
+
+MANUAL := $(BUILD)/man/framecheck.1
+DIST := $(BUILD)/framecheck-$(VERSION).tar.gz
+
+$(MANUAL): $(FRAMECHECK) ci/manual.py
+	$(call say,MAN,$(@D)) rm -f $(@D)/*.1 && $(PYTHON) ci/manual.py $(FRAMECHECK) $(@D)
+
+# Through the environment, so that no character of a path needs quoting.
+install uninstall: export INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+
+.PHONY: man install uninstall dist
+man: $(MANUAL) ## Write the manual pages to build/man
+
+install: all $(MANUAL) ## Install below PREFIX (default: /usr/local), staged in DESTDIR if that is set
+	@ci/install.sh install "$$INSTALL_ROOT" $(BUILD) $(sort $(PROGRAMS))
+
+uninstall: ## Remove what `make install` put below PREFIX
+	@ci/install.sh uninstall "$$INSTALL_ROOT"
+
+dist: ## Pack the sources as build/framecheck-VERSION.tar.gz
+	@mkdir -p $(BUILD) && ci/dist.sh $(DIST) && echo $(DIST)
