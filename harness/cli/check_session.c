@@ -131,6 +131,9 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 	const struct replay_arguments *arguments = &session->arguments;
 	struct run_options *run = &session->run;
 
+	/* `expect` writes, and so takes the folder's name as it stands. */
+	if (session->expect_folder && !drafts_allowed)
+		session->expect_folder = corpus_path(session->expect_folder);
 	if (!add_paths(session, arguments->paths, false, err) ||
 	    !add_paths(session, session->loose_paths, true, err))
 		return false;
@@ -178,6 +181,11 @@ struct results *check_session_run(struct check_session *session, struct fc_error
 bool check_session_judged(const struct check_session *session, const struct results *results,
 			  struct fc_error *err)
 {
+	return something_was_judged(results, session->arguments.unwinders->len, err);
+}
+
+bool something_was_judged(const struct results *results, bool by_each, struct fc_error *err)
+{
 	uint64_t total = 0;
 
 	for (guint i = 0; i < results->unwinders->len; i++) {
@@ -190,7 +198,7 @@ bool check_session_judged(const struct check_session *session, const struct resu
 
 			judged += tally->cell.unwinder == name ? tally_judged(tally) : 0;
 		}
-		if (!judged && session->arguments.unwinders->len)
+		if (!judged && by_each)
 			return error_set(err,
 					 "nothing was judged for %s; give it samples that have a "
 					 "truth, of an architecture and layout that it declares",

@@ -26,3 +26,6 @@ struct results *check_session_run(struct check_session *session, struct fc_error
 /* False if no sample was judged, or none for an unwinder that was asked for by name. */
 bool check_session_judged(const struct check_session *session, const struct results *results,
 			  struct fc_error *err);
+
+/* The same for any results; with BY_EACH, every unwinder must have judged a sample. */
+bool something_was_judged(const struct results *results, bool by_each, struct fc_error *err);

@@ -195,9 +195,9 @@ static bool supply_recording(struct run *run, const struct recording *recording,
 
 	if (!options->one_sample && !next_slice_of(run, recording))
 		return true;
-	g_autofree char *key = options->expectations ? recording_key(recording, err) : NULL;
-	AUTO(reader)
-	reader = key || !options->expectations ? reader_open(recording->path, err) : NULL;
+	const bool keyed = options->expectations || options->observe;
+	g_autofree char *key = keyed ? recording_key(recording, err) : NULL;
+	AUTO(reader) reader = key || !keyed ? reader_open(recording->path, err) : NULL;
 	uint64_t supplied_to = 0;
 
 	if (!reader)

@@ -24,7 +24,7 @@ struct presentation replay_presentation(const struct replay_options *options,
  * alone. */
 struct sample_block {
 	const struct recording *recording;
-	const char *key; /* the recording's; NULL unless there are expectations */
+	const char *key; /* the recording's; NULL unless there are expectations or an observer */
 	GPtrArray *samples;
 };
 

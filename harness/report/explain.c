@@ -74,10 +74,7 @@ static void add_frame(struct table *table, const struct explanation *e, const st
 
 static void print_frames(FILE *out, const struct explanation *e, const struct focus *focus)
 {
-	enum {
-		CONTEXT = 8
-	};
-	const size_t count = MAX(e->sample->frame_count, e->answer->frame_count);
+	const size_t count = explanation_frame_count(e);
 	AUTO(table) table = table_create();
 	g_auto(GStrv) detail = g_strsplit(e->answer->detail, "\n", -1);
 
@@ -92,8 +89,7 @@ static void print_frames(FILE *out, const struct explanation *e, const struct fo
 		table_cell(table, "%s", side == 0 ? "|" : "found by");
 	}
 	for (size_t i = 0, skipped = 0; i < count; i++) {
-		if (i < CONTEXT || i + 2 >= count ||
-		    (i + CONTEXT >= focus->frame && i <= focus->frame + CONTEXT)) {
+		if (focus_shows_frame(e, focus, i)) {
 			add_frame(table, e, focus, i);
 			skipped = 0;
 		} else if (!skipped++) {

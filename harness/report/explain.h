@@ -18,4 +18,9 @@ struct explanation {
 	int reg; /* the register to look at instead of the worst fault's, or -1 */
 };
 
+static inline size_t explanation_frame_count(const struct explanation *e)
+{
+	return MAX(e->sample->frame_count, e->answer->frame_count);
+}
+
 void explain(FILE *out, const struct explanation *e);

@@ -189,3 +189,13 @@ char *focus_blame(const struct explanation *e, const struct focus *focus)
 			       " instead of leaving it unknown.",
 			       focus->frame, name, focus->value);
 }
+
+bool focus_shows_frame(const struct explanation *e, const struct focus *focus, size_t index)
+{
+	enum {
+		CONTEXT = 8
+	};
+
+	return index < CONTEXT || index + 2 >= explanation_frame_count(e) ||
+	       (index + CONTEXT >= focus->frame && index <= focus->frame + CONTEXT);
+}

@@ -18,3 +18,6 @@ struct focus focus_of(const struct explanation *e);
 
 /* The caller frees it. */
 char *focus_blame(const struct explanation *e, const struct focus *focus);
+
+/* Of a deep stack, only the ends and the frames around the focus are shown. */
+bool focus_shows_frame(const struct explanation *e, const struct focus *focus, size_t index);

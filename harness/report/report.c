@@ -3,13 +3,26 @@
 #include <inttypes.h>
 
 #include "harness/base/text.h"
+#include "harness/report/results_json.h"
+
+void report_full_json(FILE *out, const struct results *results,
+		      const struct report_options *options)
+{
+	json_t *document = results_json(results, options);
+
+	if (options->sample_verdicts)
+		json_object_set(document, "sample_verdicts", options->sample_verdicts);
+	if (options->shard)
+		json_object_set(document, "shard", options->shard);
+	json_print_document(out, document);
+}
 
 static const struct {
 	const char *name;
 	report_writer *write;
 } formats[] = {
-	{"text", report_text},
-	{"json", report_json},
+	{"text", report_text},	 {"json", report_full_json}, {"tap", report_tap},
+	{"junit", report_junit}, {"html", report_html},
 };
 
 report_writer *report_writer_named(const char *format, struct fc_error *err)

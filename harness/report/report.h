@@ -4,16 +4,26 @@
 #include <stdio.h>
 
 #include "harness/judge/results.h"
+#include "harness/report/json.h"
 
 struct report_options {
 	const char *program; /* how to invoke framecheck, for the commands that reports print */
 	bool list_gaps;
+	/* Each may be NULL. */
+	json_t *comparisons;	 /* for HTML; see comparison.h */
+	json_t *sample_verdicts; /* for JSON; see verdict_map.h */
+	json_t *shard;		 /* for JSON; see shard.h */
 };
 
 typedef void report_writer(FILE *out, const struct results *results,
 			   const struct report_options *options);
 
-report_writer report_text, report_json;
+report_writer report_text, report_json, report_tap, report_junit, report_html;
+
+/* report_json() with those parts of the options that are for JSON. */
+report_writer report_full_json;
+
+#define REPORT_FORMATS_HELP "text (default), json, tap, junit or html"
 
 /* NULL if there is no such format. */
 report_writer *report_writer_named(const char *format, struct fc_error *err);

@@ -1,0 +1,150 @@
+#include "harness/report/test_case.h"
+
+#include <inttypes.h>
+
+#include "harness/base/text.h"
+
+static void test_case_destroy(void *test)
+{
+	g_ptr_array_unref(((struct test_case *)test)->findings);
+	g_free(test);
+}
+
+static bool same_cell(const struct cell *a, const struct cell *b)
+{
+	return a->unwinder == b->unwinder && a->host == b->host && a->arch == b->arch &&
+	       a->layout == b->layout && a->test == b->test;
+}
+
+GPtrArray *test_cases_of(const struct results *results)
+{
+	GPtrArray *tests = g_ptr_array_new_with_free_func(test_case_destroy);
+
+	for (guint i = 0; i < results->tallies->len; i++) {
+		const struct tally *tally = results->tallies->pdata[i];
+		struct test_case test = {tally, g_ptr_array_new(),
+					 tally_judged(tally) ? CASE_PASSED : CASE_SKIPPED};
+
+		for (guint j = 0; j < results->findings->len; j++) {
+			struct finding *finding = results->findings->pdata[j];
+
+			if (!same_cell(&finding->cell, &tally->cell))
+				continue;
+			g_ptr_array_add(test.findings, finding);
+			test.status =
+				MAX(test.status, finding->new_count ? CASE_FAILED : CASE_KNOWN);
+		}
+		g_ptr_array_add(tests, g_memdup2(&test, sizeof(test)));
+	}
+	return tests;
+}
+
+char *test_case_name(const struct test_case *test)
+{
+	const struct cell *cell = &test->tally->cell;
+
+	if (cell->test)
+		return g_strjoin("/", cell->arch->name, cell_suite_name(cell), cell->test->name,
+				 NULL);
+	return g_strjoin("/", cell->arch->name, layout_names[cell->layout], NULL);
+}
+
+char *test_case_score(const struct test_case *test)
+{
+	return g_strdup_printf("%" PRIu64 " of %" PRIu64 " judged samples pass",
+			       test->tally->verdicts[VERDICT_PASS], tally_judged(test->tally));
+}
+
+const char *finding_standing(const struct finding *finding)
+{
+	if (finding->stale)
+		return "STALE";
+	return finding->new_count ? "NEW" : finding->expectation ? "known" : "noted";
+}
+
+char *finding_headline(const struct finding *finding)
+{
+	const char *reg = finding_register_name(finding);
+	const uint64_t count = finding->new_count ? finding->new_count : finding->count;
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%s %s%s%s: ", finding_standing(finding),
+			verdict_names[finding->verdict], reg ? " " : "", reg ? reg : "");
+	if (finding->example.recording)
+		g_string_append_printf(text, "%" PRIu64 " sample%s%s", count, count == 1 ? "" : "s",
+				       finding->stale ? " no longer affected" : "");
+	else
+		g_string_append(text, "expected but never seen");
+	return g_string_free(text, FALSE);
+}
+
+char *finding_remarks(const struct finding *finding)
+{
+	static const char *const sources[SOURCE_COUNT] = {"elfutils' header",
+							  "framecheck's recommendation"};
+	const struct contract_rule *rule = finding_rule(finding);
+	GString *text = g_string_new(NULL);
+
+	if (rule)
+		g_string_append_printf(text, "Against %s, rule %s: %s\n", sources[rule->source],
+				       rule->name, rule->text);
+	if (finding->mutation)
+		g_string_append_printf(text, "Mutation: %s\n", finding->mutation);
+	if (finding->qemu_sigreturn)
+		g_string_append_printf(text,
+				       "%" PRIu64 " through QEMU's signal trampoline; a real "
+				       "kernel's differs\n",
+				       finding->qemu_sigreturn);
+	const bool empty = !g_strchomp(text->str)[0];
+
+	return g_string_free(text, empty);
+}
+
+static void append_lines(GString *text, const char *prefix, const char *lines)
+{
+	g_auto(GStrv) split = g_strsplit(lines ? lines : "", "\n", -1);
+
+	for (size_t i = 0; split[i]; i++) {
+		g_autofree char *line = text_printable(split[i]);
+
+		g_string_append_printf(text, "%s%s\n", prefix, line);
+	}
+}
+
+char *test_case_text(const struct test_case *test, const struct results *results,
+		     const struct report_options *options)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < test->findings->len; i++) {
+		const struct finding *finding = test->findings->pdata[i];
+		g_autofree char *headline = finding_headline(finding);
+		g_autofree char *remarks = finding_remarks(finding);
+		g_autofree char *command = report_example_command(results, finding, options);
+
+		append_lines(text, "", headline);
+		append_lines(text, "    ", remarks);
+		append_lines(text, "    | ", finding->detail);
+		append_lines(text, finding->new_count ? "    see the entry: " : "    ",
+			     finding->new_count ? finding->expectation : finding->reason);
+		append_lines(text, "    $ ", command);
+	}
+	return g_string_free(text, FALSE);
+}
+
+void markup_print(FILE *out, const char *text)
+{
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+
+	for (size_t i = 0; lines[i]; i++) {
+		g_autofree char *printable = text_printable(lines[i]);
+		g_autoptr(GString) line = g_string_new(printable);
+
+		/* Valid UTF-8, but XML has no such characters. */
+		g_string_replace(line, "\uFFFE", "\uFFFD", 0);
+		g_string_replace(line, "\uFFFF", "\uFFFD", 0);
+		g_autofree char *escaped = g_markup_escape_text(line->str, -1);
+
+		fprintf(out, "%s%s", i ? "\n" : "", escaped);
+	}
+}
