@@ -1,44 +1,25 @@
-/* The adapter for libframecheck. */
+/* The adapter for libframecheck: `reference [--frame-pointers]`. It unwinds by the public API. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "harness/adapters/declare.h"
 #include "harness/unwind/framecheck.h"
 
-struct process {
-	struct process *next;
-	uint32_t pid;
-	struct fc_process *mappings;
-};
-
 struct report {
 	struct kit_reply *reply;
 	const struct arch *arch;
 	struct regset regs;
-	bool started;
+	bool guessed;
 };
 
-static struct process *processes;
+static struct fc_tracker *tracker;
 
-static struct process **find_link(uint32_t pid)
+static void need_memory(enum fc_status status)
 {
-	struct process **link = &processes;
-
-	while (*link && (*link)->pid != pid)
-		link = &(*link)->next;
-	return link;
-}
-
-static struct fc_process *process_of(uint32_t pid)
-{
-	struct process **link = find_link(pid);
-
-	if (!*link) {
-		*link = calloc(1, sizeof(**link));
-		if (!*link)
-			abort();
-		**link = (struct process){.pid = pid, .mappings = fc_process_create()};
+	if (status == FC_ERROR_MEMORY) {
+		fprintf(stderr, "reference: %s\n", fc_status_string(status));
+		exit(2);
 	}
-	return (*link)->mappings;
 }
 
 static void describe(struct kit_reply *reply)
@@ -50,41 +31,86 @@ static void describe(struct kit_reply *reply)
 		declare_arch(reply, arches[i], arch_frame_regs(arches[i]));
 }
 
+/* A file that cannot be used leaves code without CFI, which the walk reports. */
 static void on_map(const struct map_message *map)
 {
-	fc_process_map(process_of(map->pid), map->start, map->end, map->offset, map->path,
-		       *map->debug_path ? map->debug_path : NULL);
+	const struct fc_mapping mapping = {
+		.size = sizeof(mapping),
+		.name = map->name,
+		.start = map->start,
+		.end = map->end,
+		.offset = map->offset,
+		.path = *map->path ? map->path : NULL,
+		.debug_path = *map->debug_path ? map->debug_path : NULL,
+		.flags = strcmp(map->name, "[qemu-sigreturn]") == 0 ? FC_MAPPING_QEMU_SIGRETURN : 0,
+	};
+
+	need_memory(fc_process_map(tracker, (pid_t)map->pid, &mapping));
 }
 
 static void on_unmap(uint32_t pid, uint64_t start, uint64_t end)
 {
-	fc_process_unmap(process_of(pid), start, end);
+	need_memory(fc_process_unmap(tracker, (pid_t)pid, start, end));
 }
 
 static void on_exit_message(uint32_t pid)
 {
-	struct process **link = find_link(pid), *process = *link;
-
-	if (process) {
-		*link = process->next;
-		fc_process_destroy(process->mappings);
-		free(process);
-	}
+	fc_process_remove(tracker, (pid_t)pid);
 }
 
 static bool report_frame(const struct fc_frame *frame, void *arg)
 {
+	static const enum frame_method methods[] = {
+		[FC_METHOD_REGISTERS] = METHOD_REGISTERS,
+		[FC_METHOD_CFI] = METHOD_CFI,
+		[FC_METHOD_SIGNAL_TRAMPOLINE] = METHOD_KNOWN_CODE,
+		[FC_METHOD_PLT] = METHOD_KNOWN_CODE,
+		[FC_METHOD_FRAME_POINTER] = METHOD_GUESS,
+	};
 	struct report *report = arg;
-	bool more = kit_frame(report->reply, fc_frame_pc(frame),
-			      report->started ? METHOD_CFI : METHOD_REGISTERS);
+	const enum frame_method method = methods[fc_frame_method(frame)];
 	uint64_t value;
 
-	report->started = true;
+	report->guessed |= method == METHOD_GUESS;
+	const bool more = kit_frame(report->reply, fc_frame_pc(frame),
+				    report->guessed ? METHOD_GUESS : method);
+
 	regset_each (index, report->regs) {
 		if (fc_frame_reg(frame, report->arch->regs[index].dwarf, &value))
 			kit_register(report->reply, report->arch->regs[index].dwarf, value);
 	}
 	return more;
+}
+
+static struct fc_sample sample_of(const struct sample_message *message)
+{
+	struct fc_sample sample = {
+		.size = sizeof(sample),
+		.arch = message->arch,
+		.pid = (pid_t)message->pid,
+		.tid = (pid_t)message->tid,
+		.stack = message->stack,
+		.stack_size = message->stack_size,
+		.regs = message->regs,
+		.n_regs = message->n_regs,
+		.signature_mask = message->signature_mask,
+	};
+
+	/* Where the mask says all that the mapping does, the perf variant gets its turn. */
+	if (message->perf_abi && message->perf_mask &&
+	    (size_t)__builtin_popcountll(message->perf_mask) == message->n_regs_mapping) {
+		sample.perf_mask = message->perf_mask;
+		sample.perf_abi = message->perf_abi;
+		return sample;
+	}
+	sample.regs_mapping = message->regs_mapping;
+	sample.n_regs_mapping = message->n_regs_mapping;
+	/* The kit's buffer is ours to edit, and --pc-number may have renamed the pc. */
+	for (size_t i = 0; i < sample.n_regs_mapping; i++) {
+		if (sample.regs_mapping[i] == message->pc_number)
+			((int *)sample.regs_mapping)[i] = FC_DWARF_PC;
+	}
+	return sample;
 }
 
 static void unwind(const struct sample_message *message, struct kit_reply *reply)
@@ -96,32 +122,51 @@ static void unwind(const struct sample_message *message, struct kit_reply *reply
 		[FC_STOP_REGISTER_MISSING] = STOP_REGISTER_MISSING,
 		[FC_STOP_LOOP] = STOP_LOOP,
 		[FC_STOP_BAD_CFI] = STOP_BAD_CFI,
+		[FC_STOP_FRAME_LIMIT] = STOP_FRAME_LIMIT,
 		[FC_STOP_CALLBACK] = STOP_FRAME_LIMIT,
-		[FC_STOP_UNKNOWN_ARCH] = STOP_REFUSED,
 	};
-	struct report report = {.reply = reply, .arch = arch_by_name(message->arch)};
-	struct fc_sample sample = {message->arch,	    message->stack,
-				   message->stack_size,	    message->regs,
-				   message->n_regs,	    message->regs_mapping,
-				   message->n_regs_mapping, message->signature_mask};
+	static struct report report;
+	const struct fc_sample sample = sample_of(message);
+	enum fc_stop stop;
 
-	if (!report.arch) {
-		kit_stop(reply, STOP_REFUSED, "unknown architecture");
-		return;
+	if (!report.arch || strcmp(report.arch->name, message->arch) != 0) {
+		report.arch = arch_by_name(message->arch);
+		if (report.arch)
+			report.regs = regset_minus(arch_frame_regs(report.arch), regset_of(REG_PC));
 	}
-	/* The kit's buffer is ours to edit, and --pc-number may have renamed the pc. */
-	for (size_t i = 0; i < sample.n_regs_mapping; i++) {
-		if (sample.regs_mapping[i] == message->pc_number)
-			((int *)sample.regs_mapping)[i] = FC_DWARF_PC;
-	}
-	report.regs = regset_minus(arch_frame_regs(report.arch), regset_of(REG_PC));
-	kit_stop(reply,
-		 reasons[fc_unwind(process_of(message->pid), &sample, report_frame, &report)],
-		 NULL);
+	report.reply = reply;
+	report.guessed = false;
+	const enum fc_status status = fc_unwind(tracker, &sample, report_frame, &report, &stop);
+
+	need_memory(status);
+	if (status == FC_OK)
+		kit_stop(reply, reasons[stop], NULL);
+	else
+		kit_stop(reply, STOP_REFUSED, fc_status_string(status));
 }
 
-int main(void)
+static void set(enum fc_attribute key, uint64_t value)
 {
-	return kit_serve(
+	need_memory(fc_tracker_set(tracker, key, &value, sizeof(value)));
+}
+
+int main(int argc, char **argv)
+{
+	const bool guess = argc == 2 && strcmp(argv[1], "--frame-pointers") == 0;
+
+	if (argc > 1 && !guess) {
+		fprintf(stderr, "usage: %s [--frame-pointers]\n", argv[0]);
+		return 2;
+	}
+	tracker = fc_tracker_create();
+	need_memory(tracker ? FC_OK : FC_ERROR_MEMORY);
+	set(FC_ATTR_FRAME_LIMIT, 0); /* each sample brings its own */
+	if (guess)
+		set(FC_ATTR_FALLBACKS,
+		    FC_FALLBACK_SIGNAL_TRAMPOLINE | FC_FALLBACK_PLT | FC_FALLBACK_FRAME_POINTER);
+	const int status = kit_serve(
 		&(struct kit_adapter){describe, on_map, on_unmap, on_exit_message, unwind});
+
+	fc_tracker_destroy(tracker);
+	return status;
 }

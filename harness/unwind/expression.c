@@ -151,7 +151,7 @@ static bool execute(struct evaluator *e, uint8_t op)
 		push(e, op - OP_LIT0);
 		break;
 	case OP_ADDR:
-		push(e, cursor_uint(code, word_size) + e->walk->mapping->bias);
+		push(e, cursor_uint(code, word_size) + e->walk->frame.module->bias);
 		break;
 	case OP_CONST1U ... OP_CONST8S:
 		operand = 1U << (op - OP_CONST1U) / 2;

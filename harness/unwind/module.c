@@ -1,127 +1,106 @@
 #include "harness/unwind/module.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
-#include "harness/base/io.h"
-#include "harness/cfi/dwarf.h"
-
-bool unwind_module_init(struct unwind_module *module, const char *path, const char *debug_path)
+static bool holds_elf(const struct fc_mapping *mapping)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	AUTO_CLOSE int debug_fd = debug_path ? open(debug_path, O_RDONLY | O_CLOEXEC) : -1;
-	struct fc_error err;
-
-	*module = (struct unwind_module){.image = fd < 0 ? NULL : image_open(fd, debug_fd, &err)};
-	return module->image;
+	return mapping->path ||
+	       (mapping->bytes_size >= SELFMAG && memcmp(mapping->bytes, ELFMAG, SELFMAG) == 0);
 }
 
-void unwind_module_deinit(struct unwind_module *module)
+static enum fc_status attach_file(struct fc_module *module, struct shelf *shelf,
+				  const struct fc_mapping *mapping)
 {
-	image_close(module->image);
-	free(module->eh_index.starts);
-	free(module->debug_index.starts);
-}
+	struct unwind_file *file;
+	const enum fc_status status = shelf_get(shelf, mapping, &file);
 
-static bool read_covering_fde(const struct cfi_section *section, size_t offset, uint64_t address,
-			      struct fde *fde)
-{
-	return cfi_read_entry(section, &offset, fde) == CFI_FDE && address >= fde->start &&
-	       address < fde->end;
-}
-
-/* The pairs of .eh_frame_hdr, in the one encoding that linkers write. */
-static bool open_search_table(const struct image *image, struct cursor *table)
-{
-	const struct cfi_section *hdr = &image->eh_frame_hdr;
-	struct cursor c = cursor_over(hdr->bytes, hdr->size, image->arch->big_endian);
-	const uint8_t *head = cursor_bytes(&c, 4);
-
-	if (!head || head[0] != 1 || head[3] != (PE_DATAREL | PE_SDATA4))
-		return false;
-	cfi_read_pointer(hdr, &c, head[1], 0);
-	uint64_t count = cfi_read_pointer(hdr, &c, head[2], 0);
-
-	*table = cursor_take(&c, count <= UINT32_MAX ? count * 8 : UINT64_MAX);
-	return cursor_ok(table);
-}
-
-static uint64_t table_field(const struct image *image, const struct cursor *table, size_t field)
-{
-	int64_t relative = sign_extend(load_uint(table->at + 4 * field, 4, table->big_endian), 32);
-
-	return (image->eh_frame_hdr.address + (uint64_t)relative) & arch_word_mask(image->arch);
-}
-
-static bool search_table(const struct image *image, const struct cursor *table, uint64_t address,
-			 struct fde *fde)
-{
-	size_t low = 0;
-
-	for (size_t high = table->left / 8; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table_field(image, table, 2 * middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
+	if (status != FC_OK)
+		return status;
+	if (!image_bias(file->image, mapping->start, mapping->end,
+			mapping->path ? mapping->offset : 0, &module->bias)) {
+		unwind_file_unref(file);
+		return FC_ERROR_FORMAT;
 	}
-	return low &&
-	       read_covering_fde(&image->eh_frame,
-				 table_field(image, table, 2 * low - 1) - image->eh_frame.address,
-				 address, fde);
+	module->file = file;
+	return FC_OK;
 }
 
-static int compare_starts(const void *left, const void *right)
+enum fc_status unwind_module_create(struct shelf *shelf, const struct fc_mapping *mapping,
+				    struct fc_module **created)
 {
-	const struct fde_start *a = left, *b = right;
+	const char *name = mapping->name ?: mapping->path ?: "";
+	const size_t name_size = strlen(name) + 1;
+	const size_t code_size = holds_elf(mapping) ? 0 : mapping->bytes_size;
+	struct fc_module *module = *created =
+		code_size < SIZE_MAX / 2 ? malloc(sizeof(*module) + code_size + name_size) : NULL;
 
-	return (a->address > b->address) - (a->address < b->address);
-}
+	if (!module)
+		return FC_ERROR_MEMORY;
+	*module =
+		(struct fc_module){.references = 1,
+				   .bias = mapping->start - mapping->offset,
+				   .is_qemu_sigreturn = mapping->flags & FC_MAPPING_QEMU_SIGRETURN,
+				   .code_address = mapping->start,
+				   .code_size = code_size};
+	if (code_size)
+		memcpy(module->code, mapping->bytes, code_size);
+	module->name = memcpy(module->code + code_size, name, name_size);
+	const enum fc_status status =
+		holds_elf(mapping) ? attach_file(module, shelf, mapping) : FC_OK;
 
-static void build_index(struct fde_index *index, const struct cfi_section *section)
-{
-	struct fde fde;
-	enum cfi_entry entry;
-
-	/* No FDE is shorter than eight bytes. */
-	index->starts = calloc(section->size / 8 + 1, sizeof(*index->starts));
-	if (!index->starts)
-		return;
-	for (size_t offset = 0; (entry = cfi_read_entry(section, &offset, &fde)) != CFI_END;) {
-		if (entry == CFI_FDE && fde_describes_code(&fde))
-			index->starts[index->count++] = (struct fde_start){fde.start, fde.offset};
+	if (status == FC_ERROR_MEMORY) {
+		free(module);
+		*created = NULL;
 	}
-	qsort(index->starts, index->count, sizeof(*index->starts), compare_starts);
-	index->built = true;
+	return status;
 }
 
-static bool search_index(struct fde_index *index, const struct cfi_section *section,
-			 uint64_t address, struct fde *fde)
+struct fc_module *unwind_module_ref(const struct fc_module *module)
 {
-	size_t low = 0;
+	struct fc_module *shared = (struct fc_module *)module;
 
-	if (!index->built)
-		build_index(index, section);
-	for (size_t high = index->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
+	refcount_take(&shared->references);
+	return shared;
+}
 
-		if (index->starts[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
+void unwind_module_unref(const struct fc_module *module)
+{
+	struct fc_module *shared = (struct fc_module *)module;
+
+	if (shared && refcount_drop(&shared->references)) {
+		unwind_file_unref(shared->file);
+		free(shared);
 	}
-	return low && read_covering_fde(section, index->starts[low - 1].offset, address, fde);
 }
 
-bool unwind_module_find_fde(struct unwind_module *module, uint64_t address, struct fde *fde)
+struct cursor unwind_module_code(const struct fc_module *module, const struct target *target,
+				 uint64_t address)
 {
-	const struct image *image = module->image;
-	struct cursor table;
+	if (module->file)
+		return image_bytes_at(module->file->image, address - module->bias);
+	const struct fallback *fallback = target->fallback;
+	const bool big_endian = target->arch->big_endian;
+	struct cursor code = module->is_qemu_sigreturn && !module->code_size
+				     ? cursor_over(fallback->qemu_sigreturn,
+						   fallback->qemu_sigreturn_size, big_endian)
+				     : cursor_over(module->code, module->code_size, big_endian);
 
-	if (open_search_table(image, &table)
-		    ? search_table(image, &table, address, fde)
-		    : search_index(&module->eh_index, &image->eh_frame, address, fde))
-		return true;
-	return search_index(&module->debug_index, &image->debug_frame, address, fde);
+	cursor_bytes(&code, address - module->code_address);
+	return code;
+}
+
+const char *fc_module_name(const struct fc_module *module)
+{
+	return module->name;
+}
+
+uint64_t fc_module_bias(const struct fc_module *module)
+{
+	return module->bias;
+}
+
+const uint8_t *fc_module_build_id(const struct fc_module *module, size_t *size)
+{
+	*size = module->file ? module->file->build_id_size : 0;
+	return *size ? module->file->build_id : NULL;
 }

@@ -1,27 +1,25 @@
-/* One ELF file and the means to find the FDE for an address in it. */
+/* What a process has mapped in one call: a name, and a file at a bias or bare code. Immutable. */
 #pragma once
 
-#include "harness/cfi/entry.h"
+#include "harness/unwind/shelf.h"
 
-struct fde_start {
-	uint64_t address;
-	size_t offset;
+struct fc_module {
+	atomic_size_t references;
+	uint64_t bias;
+	struct unwind_file *file; /* may be NULL */
+	const char *name;
+	bool is_qemu_sigreturn;
+	uint64_t code_address; /* without a file, what the caller gave of its memory */
+	size_t code_size;
+	uint8_t code[];
 };
 
-/* Built on first use, for a section that has no search table. */
-struct fde_index {
-	bool built;
-	struct fde_start *starts;
-	size_t count;
-};
+/* *MODULE is NULL only with FC_ERROR_MEMORY. With another error, it has no file. */
+enum fc_status unwind_module_create(struct shelf *shelf, const struct fc_mapping *mapping,
+				    struct fc_module **module);
+struct fc_module *unwind_module_ref(const struct fc_module *module);
+void unwind_module_unref(const struct fc_module *module);
 
-struct unwind_module {
-	struct image *image;
-	struct fde_index eh_index, debug_index;
-};
-
-bool unwind_module_init(struct unwind_module *module, const char *path, const char *debug_path);
-void unwind_module_deinit(struct unwind_module *module);
-
-/* .eh_frame first, then .debug_frame. */
-bool unwind_module_find_fde(struct unwind_module *module, uint64_t address, struct fde *fde);
+/* The code from the run-time ADDRESS on; empty if it is not known. */
+struct cursor unwind_module_code(const struct fc_module *module, const struct target *target,
+				 uint64_t address);

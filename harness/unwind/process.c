@@ -1,64 +1,139 @@
 #include "harness/unwind/process.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
-struct fc_process {
-	struct unwind_mapping *mappings;
+#include "harness/unwind/lock.h"
+#include "harness/unwind/sized.h"
+
+/* Exists only while it has mappings. */
+struct tracked_process {
+	struct id_node node;
+	struct address_map *map;
 };
 
-struct fc_process *fc_process_create(void)
+static void process_destroy(void *node)
 {
-	return calloc(1, sizeof(struct fc_process));
-}
+	struct tracked_process *process = node;
 
-void fc_process_destroy(struct fc_process *process)
-{
 	if (process)
-		fc_process_unmap(process, 0, UINT64_MAX);
+		address_map_retire(process->map);
 	free(process);
 }
 
-bool fc_process_map(struct fc_process *process, uint64_t start, uint64_t end, uint64_t offset,
-		    const char *path, const char *debug_path)
+void process_table_deinit(struct id_table *processes)
 {
-	struct unwind_mapping *mapping = calloc(1, sizeof(*mapping));
-
-	fc_process_unmap(process, start, end);
-	if (!mapping)
-		return false;
-	if (!unwind_module_init(&mapping->module, path, debug_path) ||
-	    !image_bias(mapping->module.image, start, end, offset, &mapping->bias)) {
-		unwind_module_deinit(&mapping->module);
-		free(mapping);
-		return false;
-	}
-	mapping->start = start;
-	mapping->end = end;
-	mapping->next = process->mappings;
-	process->mappings = mapping;
-	return true;
+	id_table_deinit(processes, process_destroy);
 }
 
-void fc_process_unmap(struct fc_process *process, uint64_t start, uint64_t end)
+struct address_map *process_get_map(struct fc_tracker *tracker, pid_t pid)
 {
-	for (struct unwind_mapping **link = &process->mappings; *link;) {
-		struct unwind_mapping *mapping = *link;
+	HOLD(&tracker->lock);
+	const struct tracked_process *process = id_table_find(&tracker->processes, pid);
 
-		if (mapping->start < end && start < mapping->end) {
-			*link = mapping->next;
-			unwind_module_deinit(&mapping->module);
-			free(mapping);
-		} else {
-			link = &mapping->next;
-		}
-	}
+	if (!process)
+		return NULL;
+	refcount_take(&process->map->references);
+	return process->map;
 }
 
-struct unwind_mapping *process_find_mapping(struct fc_process *process, uint64_t address)
+static struct address_map *take_map(struct id_table *processes, pid_t pid)
 {
-	struct unwind_mapping *mapping = process->mappings;
+	struct tracked_process *process = id_table_remove(processes, pid);
+	struct address_map *map = process ? process->map : NULL;
 
-	while (mapping && (address < mapping->start || address >= mapping->end))
-		mapping = mapping->next;
-	return mapping;
+	free(process);
+	return map;
+}
+
+static bool put_map(struct id_table *processes, pid_t pid, struct address_map *map)
+{
+	if (!map || !map->count) {
+		address_map_retire(map);
+		return true;
+	}
+	struct tracked_process *process = malloc(sizeof(*process));
+
+	if (process)
+		*process = (struct tracked_process){{.id = pid}, map};
+	if (process && id_table_add(processes, &process->node))
+		return true;
+	address_map_retire(map);
+	free(process);
+	return false;
+}
+
+bool process_set_map(struct fc_tracker *tracker, pid_t pid, struct address_map *map)
+{
+	pthread_mutex_lock(&tracker->lock);
+	struct address_map *old = take_map(&tracker->processes, pid);
+	const bool stored = put_map(&tracker->processes, pid, map);
+
+	pthread_mutex_unlock(&tracker->lock);
+	if (old) {
+		address_map_retire(old);
+		shelf_sweep(&tracker->shelf);
+	}
+	return stored;
+}
+
+static bool change(struct fc_tracker *tracker, pid_t pid, uint64_t start, uint64_t end,
+		   struct fc_module *module)
+{
+	HOLD(&tracker->lock);
+	struct address_map *map =
+		address_map_change(take_map(&tracker->processes, pid), start, end, module);
+
+	return map && put_map(&tracker->processes, pid, map);
+}
+
+enum fc_status fc_process_map(struct fc_tracker *tracker, pid_t pid,
+			      const struct fc_mapping *mapping)
+{
+	enum fc_status status =
+		sized_check(mapping, SIZE_THROUGH(struct fc_mapping, flags), sizeof(*mapping));
+	struct fc_module *module;
+
+	if (status != FC_OK)
+		return status;
+	if (mapping->flags & ~(uint64_t)FC_MAPPING_QEMU_SIGRETURN)
+		return FC_ERROR_UNSUPPORTED;
+	if (mapping->start >= mapping->end || (mapping->build_id_size && !mapping->build_id) ||
+	    (mapping->bytes_size && (!mapping->bytes || mapping->path)))
+		return FC_ERROR_ARGUMENT;
+	status = unwind_module_create(&tracker->shelf, mapping, &module);
+	const int cause = errno;
+
+	if (!module)
+		process_set_map(tracker, pid, NULL);
+	else if (!change(tracker, pid, mapping->start, mapping->end, module))
+		status = FC_ERROR_MEMORY;
+	unwind_module_unref(module);
+	errno = cause;
+	return status;
+}
+
+enum fc_status fc_process_unmap(struct fc_tracker *tracker, pid_t pid, uint64_t start, uint64_t end)
+{
+	if (start >= end)
+		return start == end ? FC_OK : FC_ERROR_ARGUMENT;
+	return change(tracker, pid, start, end, NULL) ? FC_OK : FC_ERROR_MEMORY;
+}
+
+enum fc_status fc_process_fork(struct fc_tracker *tracker, pid_t parent, pid_t child)
+{
+	if (parent == child)
+		return FC_ERROR_ARGUMENT;
+	struct address_map *inherited = process_get_map(tracker, parent);
+	struct address_map *copy = address_map_copy(inherited);
+
+	address_map_unref(inherited);
+	fc_process_remove(tracker, child);
+	return copy && process_set_map(tracker, child, copy) ? FC_OK : FC_ERROR_MEMORY;
+}
+
+void fc_process_remove(struct fc_tracker *tracker, pid_t pid)
+{
+	thread_map_remove_process(&tracker->threads, pid);
+	process_set_map(tracker, pid, NULL);
 }

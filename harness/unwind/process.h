@@ -1,13 +1,12 @@
-/* A process's mappings. */
+/* The tracker's table from a pid to its address map. */
 #pragma once
 
-#include "harness/unwind/framecheck.h"
-#include "harness/unwind/module.h"
+#include "harness/unwind/tracker.h"
 
-struct unwind_mapping {
-	struct unwind_mapping *next;
-	uint64_t start, end, bias;
-	struct unwind_module module;
-};
+void process_table_deinit(struct id_table *processes);
 
-struct unwind_mapping *process_find_mapping(struct fc_process *process, uint64_t address);
+/* A new reference, or NULL if the process has no mappings. */
+struct address_map *process_get_map(struct fc_tracker *tracker, pid_t pid);
+
+/* Takes over MAP; NULL forgets the mappings. False if memory ran out, which does the same. */
+bool process_set_map(struct fc_tracker *tracker, pid_t pid, struct address_map *map);

@@ -1,182 +1,246 @@
-/* The frame loop: from one frame's registers and its CFI row to the caller's. */
+/*
+ * The frame loop. Nearly every step follows a cached simple plan, so that path is inlined here, and
+ * compiled once for each word size and byte order.
+ */
 #include "harness/unwind/walk.h"
 
-_Static_assert(FC_DWARF_PC == DWARF_PC, "the public and the internal number of the pc differ");
+#include <linux/perf_event.h>
 
-/* Frames that may follow each other without sp rising: leaves, and changes of stack. */
+#include "harness/unwind/sized.h"
+#include "harness/unwind/workspace.h"
+
+#define SPECIALISED static inline __attribute__((always_inline))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* Frames that may follow each other without sp rising in the stack: leaves, changes of stack. */
 enum {
 	MAX_STALLS = 64
 };
 
-uint64_t fc_frame_pc(const struct fc_frame *frame)
+SPECIALISED bool step_simple(struct walk *walk, const struct plan *plan, size_t word_size,
+			     bool big_endian)
 {
-	return frame->regs.value[REG_PC];
-}
+	const struct plan_simple *simple = plan_body(plan);
+	const uint64_t word_mask = size_mask(word_size);
+	/* A word at a lower offset than this lies wholly in the stack. */
+	const uint64_t limit = walk->stack_size < word_size ? 0 : walk->stack_size - word_size + 1;
+	const uint8_t *stack = walk->stack;
+	struct fc_frame *frame = &walk->frame;
+	uint64_t *values = frame->values, cfa, pc;
 
-bool fc_frame_interrupted(const struct fc_frame *frame)
-{
-	return frame->interrupted;
-}
+	if (unlikely(!frame_get(frame, simple->cfa_index, &cfa)))
+		return walk_fail(walk, FC_STOP_REGISTER_MISSING);
+	cfa = (cfa + simple->cfa_offset) & word_mask;
+	const uint64_t base = cfa - walk->stack_address;
 
-bool fc_frame_reg(const struct fc_frame *frame, int dwarf, uint64_t *value)
-{
-	int index = arch_reg_by_dwarf(frame->arch, dwarf);
-
-	if (index < 0 || !regset_has(frame->regs.known, index))
-		return false;
-	*value = frame->regs.value[index];
-	return true;
-}
-
-bool walk_read_register(struct walk *walk, uint64_t column, uint64_t *value)
-{
-	return (column <= INT32_MAX && fc_frame_reg(walk->frame, (int)column, value)) ||
-	       walk_fail(walk, FC_STOP_REGISTER_MISSING);
-}
-
-bool walk_read_memory(struct walk *walk, uint64_t address, size_t size, uint64_t *value)
-{
-	const struct fc_sample *sample = walk->sample;
-	uint64_t offset = address - walk->stack_address;
-
-	if (address >= walk->stack_address && offset < sample->stack_size &&
-	    size <= sample->stack_size - offset) {
-		*value = load_uint((const uint8_t *)sample->stack + offset, size,
-				   walk->arch->big_endian);
-		return true;
-	}
-	return image_read_constant(walk->mapping->module.image, address - walk->mapping->bias, size,
-				   value) ||
-	       walk_fail(walk, FC_STOP_STACK_CUT);
-}
-
-static bool compute_cfa(struct walk *walk, const struct cfa_rule *rule, uint64_t *cfa)
-{
-	if (rule->kind == CFA_IS_EXPRESSION)
-		return walk_evaluate(walk, rule->expression, NULL, cfa);
-	if (rule->kind == CFA_IS_UNDEFINED)
-		return walk_fail(walk, FC_STOP_BAD_CFI);
-	if (!walk_read_register(walk, rule->column, cfa))
-		return false;
-	*cfa = (*cfa + (uint64_t)rule->offset) & arch_word_mask(walk->arch);
-	return true;
-}
-
-static bool apply_rule(struct walk *walk, const struct cfi_rule *rule, uint64_t cfa, size_t size,
-		       uint64_t *value)
-{
-	switch (rule->kind) {
-	case RULE_SAME:
-		return walk_read_register(walk, rule->column, value);
-	case RULE_REGISTER:
-		return walk_read_register(walk, rule->source, value);
-	case RULE_OFFSET:
-	case RULE_VAL_OFFSET:
-		*value = (cfa + (uint64_t)rule->offset) & arch_word_mask(walk->arch);
-		return rule->kind == RULE_VAL_OFFSET || walk_read_memory(walk, *value, size, value);
-	case RULE_EXPRESSION:
-	case RULE_VAL_EXPRESSION:
-		return walk_evaluate(walk, rule->expression, &cfa, value) &&
-		       (rule->kind == RULE_VAL_EXPRESSION ||
-			walk_read_memory(walk, *value, size, value));
-	default:
+	if (likely(simple->return_index < 0)) {
+		if (unlikely(base + simple->return_offset >= limit))
+			return walk_fail(walk, FC_STOP_STACK_CUT);
+		pc = load_uint(stack + (base + simple->return_offset), word_size, big_endian);
+	} else if (!frame_get(frame, simple->return_index, &pc)) {
 		return walk_fail(walk, FC_STOP_REGISTER_MISSING);
 	}
-}
-
-/* Fills CALLER, or returns false with the reason in walk->failure. */
-static bool step(struct walk *walk, struct regset kept, struct fc_frame *caller)
-{
-	const struct arch *arch = walk->arch;
-	const struct fc_frame *frame = walk->frame;
-	/* A return address may lie past the end of a function whose last call never returns. */
-	const uint64_t pc = fc_frame_pc(frame) - !frame->interrupted;
-	struct unwind_mapping *mapping = process_find_mapping(walk->process, pc);
-	struct cfi_row row;
-	struct fde fde;
-	uint64_t cfa, value, return_address;
-
-	if (!mapping || mapping->module.image->arch != arch ||
-	    !unwind_module_find_fde(&mapping->module, pc - mapping->bias, &fde))
-		return walk_fail(walk, FC_STOP_NO_CFI);
-	walk->mapping = mapping;
-	if (!cfi_row_at(&fde, pc - mapping->bias, &row) || fde.cie.return_column > UINT32_MAX)
-		return walk_fail(walk, FC_STOP_BAD_CFI);
-
-	const struct cfi_rule unmoved = {.column = (uint32_t)fde.cie.return_column, RULE_SAME};
-	const struct cfi_rule *return_rule = cfi_row_rule(&row, unmoved.column);
-
-	if (return_rule && return_rule->kind == RULE_UNDEFINED)
+	if (plan->return_address_signed)
+		pc &= ~walk->signature_mask;
+	if (unlikely(pc == 0))
 		return walk_fail(walk, FC_STOP_END_OF_STACK);
-	if (!compute_cfa(walk, &row.cfa, &cfa) ||
-	    !apply_rule(walk, return_rule ? return_rule : &unmoved, cfa, arch->word_size,
-			&return_address))
-		return false;
-	if (row.return_address_signed)
-		return_address &= ~walk->sample->signature_mask;
-	if (return_address == 0 && !fde.cie.signal_frame)
-		return walk_fail(walk, FC_STOP_END_OF_STACK);
+	frame->known = regset_or(regset_and(frame->known, frame->target->unchanged), simple->saved);
+	values[REG_PC] = arch_return_address(walk->arch, pc) & word_mask;
+	values[REG_SP] = (cfa - walk->arch->cfa_bias) & word_mask;
+	for (const struct plan_slot *slot = simple->slots, *end = slot + plan->count; slot < end;
+	     slot++) {
+		const uint64_t offset = base + slot->offset;
 
-	*caller = *frame;
-	caller->interrupted = fde.cie.signal_frame;
-	caller->regs.known = regset_and(frame->regs.known, kept);
-	regs_set(&caller->regs, REG_SP, (cfa - arch->cfa_bias) & arch_word_mask(arch));
-	for (unsigned i = 0; i < row.rule_count; i++) {
-		int index = arch_reg_by_dwarf(arch, row.rules[i].column);
-
-		if (index < 0)
-			continue;
-		if (apply_rule(walk, &row.rules[i], cfa, arch->regs[index].size, &value))
-			regs_set(&caller->regs, index, value & reg_mask(&arch->regs[index]));
-		else if (index == REG_SP)
-			return false;
+		if (likely(offset < limit))
+			values[slot->index] = load_uint(stack + offset, word_size, big_endian);
+		else if (slot->index == REG_SP) /* nothing follows this failure */
+			return walk_fail(walk, FC_STOP_STACK_CUT);
 		else
-			regset_remove(&caller->regs.known, index);
+			regset_remove(&frame->known, (int)slot->index);
 	}
-	regs_set(&caller->regs, REG_PC, return_address & arch_word_mask(arch));
+	frame->interrupted = false;
+	frame->method = plan->method;
 	return true;
 }
 
-static void load_registers(const struct fc_sample *sample, struct fc_frame *frame)
+/* FILE is NULL if the frame's code has none. */
+SPECIALISED bool step(struct walk *walk, struct plan_cache *plans, struct unwind_file *file,
+		      uint64_t address, size_t word_size, bool big_endian)
 {
-	for (size_t i = 0; i < sample->n_regs && i < sample->n_regs_mapping; i++) {
-		int index = arch_reg_by_dwarf(frame->arch, sample->regs_mapping[i]);
+	if (unlikely(!file))
+		return walk_fail(walk, FC_STOP_NO_CFI);
+	const struct plan *plan = plan_cache_get(plans, file, address);
 
-		if (index >= 0)
-			regs_set(&frame->regs, index,
-				 sample->regs[i] & reg_mask(&frame->arch->regs[index]));
+	if (unlikely(!plan))
+		return walk_fail(walk, FC_STOP_NONE);
+	/* A stub makes no call, so it is never where a call returns to. */
+	if (unlikely(plan->method == FC_METHOD_PLT) &&
+	    !(walk->frame.interrupted && walk->fallbacks & FC_FALLBACK_PLT))
+		return walk_fail(walk, FC_STOP_NO_CFI);
+	if (likely(plan->kind == PLAN_SIMPLE))
+		return step_simple(walk, plan, word_size, big_endian);
+	return plan->kind == PLAN_STOP ? walk_fail(walk, plan->count)
+				       : walk_step_general(walk, plan);
+}
+
+static const struct address_range *find_range(const struct walk *walk)
+{
+	const struct address_range *range =
+		address_map_find(walk->map, frame_code_address(&walk->frame));
+
+	if (range)
+		return range;
+	/* A signal handler returns to its trampoline's first byte, which may begin a mapping. */
+	range = address_map_find(walk->map, walk->frame.values[REG_PC]);
+	return range && !range->module->file ? range : NULL;
+}
+
+SPECIALISED enum fc_stop run(struct walk *walk, struct workspace *workspace,
+			     fc_frame_callback *callback, void *arg, size_t word_size,
+			     bool big_endian)
+{
+	struct fc_frame *frame = &walk->frame;
+	uint64_t frames_left = workspace->settings.number[FC_ATTR_FRAME_LIMIT];
+	/* The mapping of the latest frame, which is most often that of the next. */
+	uint64_t start = 0, size = 0, bias = 0;
+	struct unwind_file *file = NULL;
+
+	for (unsigned stalls = 0;;) {
+		const uint64_t address = frame_code_address(frame);
+
+		if (unlikely(address - start >= size)) {
+			const struct address_range *range = find_range(walk);
+
+			frame->module = range ? range->module : NULL;
+			start = range ? range->start : 0;
+			size = range ? range->end - start : 0;
+			bias = range ? range->module->bias : 0;
+			file = range ? range->module->file : NULL;
+			if (file && file->target != frame->target)
+				file = NULL;
+		}
+		if (unlikely(!callback(frame, arg)))
+			return FC_STOP_CALLBACK;
+		if (unlikely(!regset_has(frame->known, REG_SP)) &&
+		    frame->method != FC_METHOD_FRAME_POINTER)
+			return FC_STOP_REGISTER_MISSING;
+		const uint64_t old_pc = frame->values[REG_PC], old_sp = frame->values[REG_SP];
+
+		if (unlikely(!step(walk, &workspace->plans, file, address - bias, word_size,
+				   big_endian)) &&
+		    (walk->failure == FC_STOP_END_OF_STACK || !walk_step_fallback(walk)))
+			return walk->failure;
+		const uint64_t sp = frame->values[REG_SP];
+
+		if (unlikely(sp <= old_sp || sp - walk->stack_address > walk->stack_size) &&
+		    ((sp == old_sp && frame->values[REG_PC] == old_pc) || ++stalls > MAX_STALLS))
+			return FC_STOP_LOOP;
+		if (unlikely(--frames_left == 0)) /* from 0 it never gets there */
+			return FC_STOP_FRAME_LIMIT;
 	}
 }
 
-enum fc_stop fc_unwind(struct fc_process *process, const struct fc_sample *sample,
-		       bool (*callback)(const struct fc_frame *frame, void *arg), void *arg)
+static const struct target *choose_target(const struct workspace *workspace, const char *name)
 {
-	const struct arch *arch = arch_by_name(sample->arch);
-	struct fc_frame frame = {.arch = arch, .interrupted = true}, caller;
-	struct walk walk = {.arch = arch, .process = process, .sample = sample, .frame = &frame};
+	const struct target *last = workspace->order.target;
 
-	if (!arch)
-		return FC_STOP_UNKNOWN_ARCH;
-	const struct regset kept = arch_unchanged_regs(arch);
+	if (!name)
+		return workspace->map_target;
+	return last && strcmp(last->arch->name, name) == 0 ? last : target_of(arch_by_name(name));
+}
 
-	load_registers(sample, &frame);
-	if (!regset_has(frame.regs.known, REG_PC))
-		return FC_STOP_REGISTER_MISSING;
-	walk.stack_address = frame.regs.value[REG_SP];
-	for (unsigned stalls = 0;; frame = caller) {
-		if (!callback(&frame, arg))
-			return FC_STOP_CALLBACK;
-		if (!regset_has(frame.regs.known, REG_SP))
-			return FC_STOP_REGISTER_MISSING;
-		if (!step(&walk, kept, &caller))
-			return walk.failure;
-		const uint64_t sp = caller.regs.value[REG_SP];
+static enum fc_status choose_order(struct workspace *workspace, const struct target *target,
+				   const struct fc_sample *sample)
+{
+	const struct settings *settings = &workspace->settings;
+	const struct arch *arch = target->arch;
+	const bool is_perf = sample->perf_mask || sample->perf_abi;
+	const int *mapping = sample->regs_mapping ?: is_perf ? NULL : settings->regs_mapping;
+	const size_t count =
+		sample->regs_mapping ? sample->n_regs_mapping : settings->n_regs_mapping;
 
-		if (sp == frame.regs.value[REG_SP] && fc_frame_pc(&caller) == fc_frame_pc(&frame))
-			return FC_STOP_LOOP;
-		if ((sp <= frame.regs.value[REG_SP] ||
-		     sp - walk.stack_address > sample->stack_size) &&
-		    ++stalls > MAX_STALLS)
-			return FC_STOP_LOOP;
+	if (mapping) {
+		reg_order_use(&workspace->order, target, mapping,
+			      count < sample->n_regs ? count : sample->n_regs);
+		return FC_OK;
 	}
+	const uint64_t mask = sample->perf_mask ?: settings->number[FC_ATTR_PERF_MASK];
+	const uint64_t abi =
+		arch->word_size == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32;
+
+	if (!mask && !is_perf)
+		return FC_ERROR_ARGUMENT;
+	if (!arch->perf_regs || (sample->perf_abi && sample->perf_abi != abi))
+		return FC_ERROR_ARCH;
+	reg_order_use_perf(&workspace->order, target, mask ?: target->perf_mask, sample->n_regs);
+	return FC_OK;
+}
+
+static enum fc_stop walk_sample(struct workspace *workspace, const struct fc_sample *sample,
+				fc_frame_callback *callback, void *arg)
+{
+	const struct reg_order *order = &workspace->order;
+	const struct arch *arch = order->target->arch;
+	const uint64_t *numbers = workspace->settings.number;
+	uint64_t values[MAX_REGS];
+
+	if (!regset_has(order->known, REG_PC))
+		return FC_STOP_REGISTER_MISSING;
+	values[REG_PC] = values[REG_SP] = 0;
+	reg_order_load(order, sample->regs, values);
+	const uint64_t address = (sample->stack_address ?: values[REG_SP]) & arch_word_mask(arch);
+	const uint64_t last_offset = arch_word_mask(arch) - address;
+	struct walk walk = {
+		.arch = arch,
+		.map = workspace->map,
+		.stack = sample->stack,
+		.stack_address = address,
+		.stack_size =
+			sample->stack_size <= last_offset ? sample->stack_size : last_offset + 1,
+		.signature_mask = sample->signature_mask ?: numbers[FC_ATTR_SIGNATURE_MASK],
+		.fallbacks = numbers[FC_ATTR_FALLBACKS],
+		.frame = {order->target, NULL, values, order->known, FC_METHOD_REGISTERS, true},
+	};
+
+	if (arch->word_size == 8)
+		return arch->big_endian ? run(&walk, workspace, callback, arg, 8, true)
+					: run(&walk, workspace, callback, arg, 8, false);
+	return run(&walk, workspace, callback, arg, 4, arch->big_endian);
+}
+
+static enum fc_status unwind(struct fc_tracker *tracker, const struct fc_sample *sample,
+			     fc_frame_callback *callback, void *arg, enum fc_stop *stop)
+{
+	struct workspace *workspace = workspace_acquire(
+		tracker, sample->pid ?: thread_map_pid(&tracker->threads, sample->tid));
+
+	if (!workspace)
+		return FC_ERROR_MEMORY;
+	const struct target *target = choose_target(workspace, sample->arch);
+	enum fc_status status = target ? choose_order(workspace, target, sample) : FC_ERROR_ARCH;
+
+	if (status == FC_OK) {
+		*stop = walk_sample(workspace, sample, callback, arg);
+		status = *stop == FC_STOP_NONE ? FC_ERROR_MEMORY : FC_OK;
+	}
+	workspace_release(workspace);
+	return status;
+}
+
+enum fc_status fc_unwind(struct fc_tracker *tracker, const struct fc_sample *sample,
+			 fc_frame_callback *callback, void *arg, enum fc_stop *stop)
+{
+	const enum fc_status status = sized_check(
+		sample, SIZE_THROUGH(struct fc_sample, signature_mask), sizeof(*sample));
+	enum fc_stop ignored;
+
+	stop = stop ?: &ignored;
+	*stop = FC_STOP_NONE;
+	if (status != FC_OK)
+		return status;
+	if (!callback || (sample->stack_size && !sample->stack) ||
+	    (sample->n_regs && !sample->regs) || (sample->n_regs_mapping && !sample->regs_mapping))
+		return FC_ERROR_ARGUMENT;
+	return unwind(tracker, sample, callback, arg, stop);
 }

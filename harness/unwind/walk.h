@@ -1,23 +1,21 @@
-/* The state of one unwind, shared by the frame loop and the expression evaluator. */
+/*
+ * The state of one unwind. A step turns `frame` into its caller in place, or returns false with the
+ * reason in `failure` and the frame unchanged.
+ */
 #pragma once
 
-#include "harness/cfi/row.h"
-#include "harness/unwind/process.h"
-
-struct fc_frame {
-	const struct arch *arch;
-	struct regs regs;
-	bool interrupted;
-};
+#include "harness/unwind/address_map.h"
+#include "harness/unwind/frame.h"
+#include "harness/unwind/plan.h"
 
 struct walk {
 	const struct arch *arch;
-	struct fc_process *process;
-	const struct fc_sample *sample;
-	uint64_t stack_address;
-	const struct fc_frame *frame;	      /* the one being unwound */
-	const struct unwind_mapping *mapping; /* which holds its pc */
-	enum fc_stop failure;		      /* why the last read or evaluation failed */
+	const struct address_map *map; /* may be NULL */
+	const uint8_t *stack;
+	uint64_t stack_address, stack_size; /* their sum does not wrap */
+	uint64_t signature_mask, fallbacks;
+	struct fc_frame frame;
+	enum fc_stop failure; /* FC_STOP_NONE if memory ran out */
 };
 
 static inline bool walk_fail(struct walk *walk, enum fc_stop reason)
@@ -26,9 +24,16 @@ static inline bool walk_fail(struct walk *walk, enum fc_stop reason)
 	return false;
 }
 
+/* rules.c */
 bool walk_read_register(struct walk *walk, uint64_t column, uint64_t *value);
+bool walk_read_stack(struct walk *walk, uint64_t address, size_t size, uint64_t *value);
+/* The stack, or a constant of the frame's module. */
 bool walk_read_memory(struct walk *walk, uint64_t address, size_t size, uint64_t *value);
+bool walk_step_general(struct walk *walk, const struct plan *plan);
 
-/* CFA, unless NULL, is pushed first. */
+/* expression.c. CFA, unless NULL, is pushed first. */
 bool walk_evaluate(struct walk *walk, struct cfi_expression expression, const uint64_t *cfa,
 		   uint64_t *result);
+
+/* fallback.c: what the settings allow after a step by CFI has failed. */
+bool walk_step_fallback(struct walk *walk);

@@ -20,24 +20,27 @@ static const uint8_t stack[] = {1, 2, 3, 4, 5, 6, 7, 8};
 static bool evaluate(const struct arch *arch, const uint8_t *bytes, size_t size, uint64_t *value)
 {
 	struct image image = {.arch = arch};
-	struct fc_frame frame = {.arch = arch};
+	struct regs regs = {0};
+	struct target target;
 	const uint64_t cfa = CFA;
 	struct derivation derived;
 
-	regs_set(&frame.regs, REG_SP, SP);
-	regs_set(&frame.regs, 3, 77);
+	target_init(&target, arch);
+	regs_set(&regs, REG_SP, SP);
+	regs_set(&regs, 3, 77);
 	const struct cfi_rule rule = {.kind = RULE_VAL_EXPRESSION, .expression = {bytes, size}};
-	struct walk walk = {
-		.arch = arch,
-		.sample = &(struct fc_sample){.stack = stack, .stack_size = sizeof(stack)},
-		.stack_address = SP,
-		.frame = &frame,
-		.mapping = &(struct unwind_mapping){.bias = BIAS, .module.image = &image}};
+	const struct fc_module module = {.bias = BIAS,
+					 .file = &(struct unwind_file){.image = &image}};
+	struct walk walk = {.arch = arch,
+			    .stack = stack,
+			    .stack_size = sizeof(stack),
+			    .stack_address = SP,
+			    .frame = {&target, &module, regs.value, regs.known}};
 	const struct rule_context context = {
 		arch,
 		&(struct sample){.segments = {{SP, sizeof(stack), stack}}, .segment_count = 1},
 		&(struct mapping){.bias = BIAS, .module = &(struct module){.image = &image}},
-		&frame.regs};
+		&regs};
 	const bool evaluated = walk_evaluate(&walk, rule.expression, &cfa, value);
 
 	derive_rule(&context, &rule, &(struct derivation){.value = CFA}, arch->word_size, &derived);

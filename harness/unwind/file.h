@@ -1,0 +1,40 @@
+/* One parsed ELF file, shared by all who map it, and the means to find the FDE for an address. */
+#pragma once
+
+#include <pthread.h>
+
+#include "harness/cfi/entry.h"
+#include "harness/unwind/framecheck.h"
+#include "harness/unwind/refcount.h"
+#include "harness/unwind/target.h"
+
+struct fde_start {
+	uint64_t address;
+	size_t offset;
+};
+
+/* Built on first use, for a section that has no search table. */
+struct fde_index {
+	atomic_bool built;
+	struct fde_start *starts;
+	size_t count;
+};
+
+struct unwind_file {
+	atomic_size_t references;
+	uint64_t serial; /* never 0 and never reused, so that a cache may outlive the file */
+	struct image *image;
+	const struct target *target;
+	uint8_t build_id[64]; /* a copy, which holds even if the file is overwritten */
+	size_t build_id_size;
+	pthread_mutex_t index_lock;
+	struct fde_index eh_index, debug_index;
+};
+
+/* DEBUG_FD may be -1. The descriptors remain the caller's. */
+enum fc_status unwind_file_create(int fd, int debug_fd, struct unwind_file **created);
+struct unwind_file *unwind_file_ref(struct unwind_file *file);
+void unwind_file_unref(struct unwind_file *file);
+
+/* .eh_frame, then .debug_frame, then .ARM.exidx. FC_ERROR_NOT_FOUND if none covers ADDRESS. */
+enum fc_status unwind_file_find_fde(struct unwind_file *file, uint64_t address, struct fde *fde);

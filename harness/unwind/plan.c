@@ -1,0 +1,156 @@
+#include "harness/unwind/plan.h"
+
+#include <stdlib.h>
+
+#include "harness/unwind/stub.h"
+
+enum {
+	BYTES_PER_BUCKET = 128,
+	MAX_PLAN_SIZE = sizeof(struct plan) + sizeof(struct plan_general) +
+			CFI_MAX_RULES * sizeof(struct cfi_rule),
+};
+
+_Static_assert(MAX_PLAN_SIZE < PLAN_CACHE_MIN_SIZE / 2, "the smallest cache must hold any plan");
+_Static_assert(CFI_MAX_RULES <= UINT8_MAX, "a plan counts its rules in a byte");
+
+static size_t buckets_size(const struct plan_cache *cache)
+{
+	return sizeof(*cache->buckets) << (64 - cache->shift);
+}
+
+bool plan_cache_init(struct plan_cache *cache, size_t size)
+{
+	*cache = (struct plan_cache){malloc(size), size,
+				     .shift = __builtin_clzll(size / BYTES_PER_BUCKET) + 1};
+	if (!cache->buckets)
+		return false;
+	cache->used = buckets_size(cache);
+	memset(cache->buckets, 0, cache->used);
+	return true;
+}
+
+void plan_cache_deinit(struct plan_cache *cache)
+{
+	free(cache->buckets);
+	*cache = (struct plan_cache){0};
+}
+
+static bool fits_slot(int64_t offset)
+{
+	return offset == (int32_t)offset;
+}
+
+static bool is_whole_word(const struct arch *arch, int index)
+{
+	return arch->regs[index].size == arch->word_size && !arch->regs[index].field;
+}
+
+/* Both of these return the size of the plan's body; this one 0 if the row is not simple. */
+static size_t make_simple(struct plan *plan, const struct target *target, const struct cfi_row *row,
+			  const struct cfi_rule *return_rule)
+{
+	struct plan_simple *simple = plan_body(plan);
+	const int cfa_index = target_reg(target, row->cfa.column);
+	const bool return_is_saved = return_rule->kind == RULE_OFFSET;
+	const int return_index = return_is_saved ? -1 : target_reg(target, return_rule->column);
+	unsigned count = 0;
+
+	if (row->cfa.kind != CFA_IS_REGISTER || cfa_index < 0 || !fits_slot(row->cfa.offset) ||
+	    (return_is_saved ? !fits_slot(return_rule->offset)
+			     : return_rule->kind != RULE_SAME || return_index < 0))
+		return 0;
+	*simple = (struct plan_simple){REGSET_PC_SP, (int32_t)row->cfa.offset,
+				       return_is_saved ? (int32_t)return_rule->offset : 0,
+				       (uint8_t)cfa_index, (int8_t)return_index};
+	for (const struct cfi_rule *rule = row->rules; rule < row->rules + row->rule_count;
+	     rule++) {
+		const int index = target_reg(target, rule->column);
+
+		if (index < 0 || index == REG_PC ||
+		    (rule->kind == RULE_SAME && regset_has(target->unchanged, index)))
+			continue;
+		if (rule->kind != RULE_OFFSET || !fits_slot(rule->offset) ||
+		    !is_whole_word(target->arch, index))
+			return 0;
+		simple->slots[count++] = (struct plan_slot){(int32_t)rule->offset, index};
+		regset_add(&simple->saved, index);
+	}
+	plan->kind = PLAN_SIMPLE;
+	plan->count = count;
+	return sizeof(*simple) + count * sizeof(*simple->slots);
+}
+
+static size_t make_general(struct plan *plan, const struct target *target,
+			   const struct cfi_row *row, const struct cfi_rule *return_rule)
+{
+	struct plan_general *general = plan_body(plan);
+
+	*general = (struct plan_general){row->cfa, *return_rule};
+	plan->kind = PLAN_GENERAL;
+	for (unsigned i = 0; i < row->rule_count; i++) {
+		const int index = target_reg(target, row->rules[i].column);
+
+		if (index >= 0 && index != REG_PC)
+			general->rules[plan->count++] = row->rules[i];
+	}
+	return sizeof(*general) + plan->count * sizeof(*general->rules);
+}
+
+static size_t make_stop(struct plan *plan, enum fc_stop stop)
+{
+	plan->kind = PLAN_STOP;
+	plan->count = stop;
+	return 0;
+}
+
+static size_t make_from_row(struct plan *plan, const struct target *target,
+			    const struct cfi_row *row, uint32_t return_column)
+{
+	const struct cfi_rule unmoved = {return_column, .kind = RULE_SAME};
+	const struct cfi_rule *return_rule = cfi_row_rule(row, return_column) ?: &unmoved;
+
+	if (return_rule->kind == RULE_UNDEFINED)
+		return make_stop(plan, FC_STOP_END_OF_STACK);
+	plan->return_address_signed = row->return_address_signed;
+	return (plan->signal_frame ? 0 : make_simple(plan, target, row, return_rule))
+		       ?: make_general(plan, target, row, return_rule);
+}
+
+/* FDE is NULL where there is none. */
+static size_t make(struct plan *plan, const struct unwind_file *file, const struct fde *fde)
+{
+	struct cfi_row row;
+	uint32_t return_column;
+
+	if (!fde) {
+		if (!stub_row(file, plan->address, &row, &return_column))
+			return make_stop(plan, FC_STOP_NO_CFI);
+		plan->method = FC_METHOD_PLT;
+		return make_from_row(plan, file->target, &row, return_column);
+	}
+	if (!cfi_row_at(fde, plan->address, &row) || fde->cie.return_column > UINT32_MAX)
+		return make_stop(plan, FC_STOP_BAD_CFI);
+	plan->signal_frame = fde->cie.signal_frame;
+	return make_from_row(plan, file->target, &row, (uint32_t)fde->cie.return_column);
+}
+
+const struct plan *plan_cache_add(struct plan_cache *cache, struct unwind_file *file,
+				  uint64_t address)
+{
+	struct fde fde;
+	const enum fc_status status = unwind_file_find_fde(file, address, &fde);
+
+	if (status == FC_ERROR_MEMORY)
+		return NULL;
+	if (cache->size - cache->used < MAX_PLAN_SIZE) {
+		cache->used = buckets_size(cache);
+		memset(cache->buckets, 0, cache->used);
+	}
+	uint32_t *bucket = plan_cache_bucket(cache, file->serial, address);
+	struct plan *plan = (void *)((char *)cache->buckets + cache->used);
+
+	*plan = (struct plan){address, file->serial, *bucket, .method = FC_METHOD_CFI};
+	*bucket = (uint32_t)cache->used;
+	cache->used += sizeof(*plan) + make(plan, file, status == FC_OK ? &fde : NULL);
+	return plan;
+}

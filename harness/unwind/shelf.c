@@ -1,0 +1,243 @@
+#include "harness/unwind/shelf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "harness/base/io.h"
+#include "harness/unwind/lock.h"
+
+enum {
+	MAX_UNUSED_FILES = 32
+};
+
+/* All zeroes for no file. The inode's number cannot be reused while its file is mapped here. */
+struct identity {
+	uint64_t device, inode, size, seconds, nanoseconds;
+};
+
+struct shelf_entry {
+	struct shelf_entry *next;
+	struct unwind_file *file;
+	struct identity identity, debug_identity;
+	char path[];
+};
+
+struct source {
+	int fd, debug_fd;
+	struct identity identity, debug_identity;
+};
+
+void shelf_init(struct shelf *shelf)
+{
+	*shelf = (struct shelf){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+static void drop(struct shelf_entry **link)
+{
+	struct shelf_entry *entry = *link;
+
+	*link = entry->next;
+	unwind_file_unref(entry->file);
+	free(entry);
+}
+
+void shelf_deinit(struct shelf *shelf)
+{
+	while (shelf->entries)
+		drop(&shelf->entries);
+	pthread_mutex_destroy(&shelf->lock);
+}
+
+void shelf_sweep(struct shelf *shelf)
+{
+	HOLD(&shelf->lock);
+	size_t unused = 0;
+
+	for (struct shelf_entry **link = &shelf->entries; *link;) {
+		if (refcount_is_sole(&(*link)->file->references) && ++unused > MAX_UNUSED_FILES)
+			drop(link);
+		else
+			link = &(*link)->next;
+	}
+}
+
+static struct identity identity_of(const struct stat *info)
+{
+	return (struct identity){info->st_dev, info->st_ino, info->st_size, info->st_mtim.tv_sec,
+				 info->st_mtim.tv_nsec};
+}
+
+static bool identity_equal(const struct identity *a, const struct identity *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+/* Processes map devices too, and merely opening one can block or have effects. */
+static enum fc_status open_regular(const char *path, int *fd, struct identity *identity)
+{
+	struct stat info;
+
+	if (stat(path, &info) != 0)
+		return FC_ERROR_SYSTEM;
+	if (!S_ISREG(info.st_mode))
+		return FC_ERROR_FORMAT;
+	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (*fd < 0 || fstat(*fd, &info) != 0)
+		return FC_ERROR_SYSTEM;
+	*identity = identity_of(&info);
+	return FC_OK;
+}
+
+static enum fc_status source_open(struct source *source, const struct fc_mapping *mapping)
+{
+	enum fc_status status = FC_OK;
+
+	if (mapping->path) {
+		status = open_regular(mapping->path, &source->fd, &source->identity);
+	} else {
+		source->fd = memfd_create("framecheck", MFD_CLOEXEC);
+		if (source->fd < 0 ||
+		    !io_write_all(source->fd, mapping->bytes, mapping->bytes_size))
+			status = FC_ERROR_SYSTEM;
+	}
+	if (status != FC_OK || !mapping->debug_path)
+		return status;
+	return open_regular(mapping->debug_path, &source->debug_fd, &source->debug_identity);
+}
+
+static void source_close(struct source *source)
+{
+	const int cause = errno;
+
+	io_close(&source->fd);
+	io_close(&source->debug_fd);
+	errno = cause;
+}
+
+static struct unwind_file *take(struct shelf *shelf, struct shelf_entry **link)
+{
+	struct shelf_entry *entry = *link;
+
+	*link = entry->next;
+	entry->next = shelf->entries;
+	shelf->entries = entry;
+	return unwind_file_ref(entry->file);
+}
+
+static struct unwind_file *find_by_inode(struct shelf *shelf, const struct source *source)
+{
+	HOLD(&shelf->lock);
+
+	for (struct shelf_entry **link = &shelf->entries; *link && source->identity.inode;) {
+		const struct shelf_entry *entry = *link;
+
+		if (identity_equal(&entry->identity, &source->identity) &&
+		    identity_equal(&entry->debug_identity, &source->debug_identity))
+			return take(shelf, link);
+		link = &(*link)->next;
+	}
+	return NULL;
+}
+
+static bool has_build_id(const struct unwind_file *file, const void *id, size_t size)
+{
+	return size && file->build_id_size == size && memcmp(file->build_id, id, size) == 0;
+}
+
+/* Overwritten in place: its bytes in our memory have changed too, or are gone. */
+static bool was_rewritten(const struct shelf_entry *entry)
+{
+	struct stat info;
+
+	if (stat(entry->path, &info) != 0)
+		return false;
+	const struct identity now = identity_of(&info);
+
+	return now.device == entry->identity.device && now.inode == entry->identity.inode &&
+	       !identity_equal(&now, &entry->identity);
+}
+
+/* A stripped copy has the build id of the original, but not its .debug_frame. */
+static bool has_same_cfi(const struct image *a, const struct image *b)
+{
+	return a->arch == b->arch && a->eh_frame.size == b->eh_frame.size &&
+	       a->debug_frame.size == b->debug_frame.size;
+}
+
+/* LIKE may be NULL. The caller holds the lock. */
+static struct unwind_file *find_by_build_id(struct shelf *shelf, const void *id, size_t size,
+					    const struct image *like)
+{
+	for (struct shelf_entry **link = &shelf->entries; *link; link = &(*link)->next) {
+		const struct unwind_file *file = (*link)->file;
+
+		if (has_build_id(file, id, size) && (!like || has_same_cfi(file->image, like)) &&
+		    !was_rewritten(*link))
+			return take(shelf, link);
+	}
+	return NULL;
+}
+
+/* Takes over PARSED, and returns a reference to it or to its twin; NULL without memory. */
+static struct unwind_file *shelve(struct shelf *shelf, struct unwind_file *parsed,
+				  const struct source *source, const char *path)
+{
+	HOLD(&shelf->lock);
+	struct unwind_file *twin =
+		find_by_build_id(shelf, parsed->build_id, parsed->build_id_size, parsed->image);
+	const size_t path_size = strlen(path) + 1;
+	struct shelf_entry *entry = twin ? NULL : malloc(sizeof(*entry) + path_size);
+
+	if (!entry) {
+		unwind_file_unref(parsed);
+		return twin;
+	}
+	*entry = (struct shelf_entry){shelf->entries, parsed, source->identity,
+				      source->debug_identity};
+	memcpy(entry->path, path, path_size);
+	shelf->entries = entry;
+	return unwind_file_ref(parsed);
+}
+
+static enum fc_status load(struct shelf *shelf, const struct fc_mapping *mapping,
+			   struct unwind_file **file)
+{
+	__attribute__((cleanup(source_close))) struct source source = {-1, -1};
+	enum fc_status status = source_open(&source, mapping);
+	struct unwind_file *parsed;
+
+	if (status != FC_OK)
+		return status;
+	*file = find_by_inode(shelf, &source);
+	if (*file)
+		return FC_OK;
+	status = unwind_file_create(source.fd, source.debug_fd, &parsed);
+	if (status != FC_OK)
+		return status;
+	*file = shelve(shelf, parsed, &source, mapping->path ?: "");
+	shelf_sweep(shelf);
+	return *file ? FC_OK : FC_ERROR_MEMORY;
+}
+
+enum fc_status shelf_get(struct shelf *shelf, const struct fc_mapping *mapping,
+			 struct unwind_file **file)
+{
+	enum fc_status status = load(shelf, mapping, file);
+
+	if (!mapping->build_id_size || status == FC_ERROR_MEMORY)
+		return status;
+	if (status == FC_OK) {
+		if (has_build_id(*file, mapping->build_id, mapping->build_id_size))
+			return FC_OK;
+		unwind_file_unref(*file);
+		status = FC_ERROR_FORMAT;
+	}
+	/* The path is gone or leads to a newer file, but another process may have the right one. */
+	HOLD(&shelf->lock);
+
+	*file = find_by_build_id(shelf, mapping->build_id, mapping->build_id_size, NULL);
+	return *file ? FC_OK : status;
+}
