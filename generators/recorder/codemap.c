@@ -102,7 +102,7 @@ static const char *short_name(const struct codemap *map, const char *path)
 {
 	bool below = strlen(map->folder) > 2 && g_str_has_prefix(path, map->folder);
 
-	return below ? path + strlen(map->folder) : path;
+	return !*path ? "[anon]" : below ? path + strlen(map->folder) : path;
 }
 
 static bool is_covered(const struct codemap *map, uint64_t pc)
@@ -118,11 +118,6 @@ static bool is_covered(const struct codemap *map, uint64_t pc)
 }
 
 bool codemap_cover(struct codemap *map, uint64_t pc)
-{
-	return codemap_cover_as(map, pc, "[anon]");
-}
-
-bool codemap_cover_as(struct codemap *map, uint64_t pc, const char *anonymous_name)
 {
 	if (is_covered(map, pc))
 		return false;
@@ -144,8 +139,7 @@ bool codemap_cover_as(struct codemap *map, uint64_t pc, const char *anonymous_na
 	image_close(image);
 	g_array_append_val(map->mappings, mapping);
 	encoder_map(map->encoder, mapping.start, mapping.end, mapping.offset,
-		    *host->path ? short_name(map, host->path) : anonymous_name,
-		    is_module ? host->path : NULL, debug_path);
+		    short_name(map, host->path), is_module ? host->path : NULL, debug_path);
 	return true;
 }
 

@@ -25,9 +25,6 @@ void codemap_deinit(struct codemap *map);
 /* Records the mapping that holds PC. True if it is new. */
 bool codemap_cover(struct codemap *map, uint64_t pc);
 
-/* The same, but a page that no file backs is called ANONYMOUS_NAME rather than "[anon]". */
-bool codemap_cover_as(struct codemap *map, uint64_t pc, const char *anonymous_name);
-
 /* Records the end of the mappings in [START, END) that are gone or replaced, and tells GONE. */
 void codemap_revalidate(struct codemap *map, uint64_t start, uint64_t end,
 			void (*gone)(void *context, uint64_t start, uint64_t end), void *context);

@@ -30,7 +30,7 @@ static int compare_addresses(const void *left, const void *right)
 }
 
 /* The last element of a sorted array that starts at or below ADDRESS. */
-static const void *last_at_or_below(GArray *array, size_t element_size, uint64_t address)
+static const void *last_at_or_below(const GArray *array, size_t element_size, uint64_t address)
 {
 	size_t low = 0;
 
@@ -149,14 +149,44 @@ bool module_find_fde(const struct module *module, uint64_t address, struct fde *
 	       exidx_find(module->image, address, fde);
 }
 
+GArray *module_fde_starts(const struct module *module)
+{
+	GArray *const lists[] = {module->tables->eh_ranges, module->tables->debug_ranges};
+	GArray *starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+		for (guint k = 0; k < lists[i]->len; k++)
+			g_array_append_val(starts,
+					   g_array_index(lists[i], struct fde_range, k).start);
+	}
+	return starts;
+}
+
+const char *module_code_section(const struct module *module, uint64_t address, GElf_Shdr *header)
+{
+	Elf *elf = module->image->elf;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn));) {
+		if (gelf_getshdr(scn, header) && header->sh_flags & SHF_EXECINSTR &&
+		    address - header->sh_addr < header->sh_size)
+			return elf_strptr(elf, names, header->sh_name);
+	}
+	return NULL;
+}
+
 /* Only the recording's own debug file: a report must not depend on what this machine has. */
 static int find_debug_file(UNUSED Dwfl_Module *mod, void **userdata, UNUSED const char *name,
-			   UNUSED Dwarf_Addr base, UNUSED const char *file_name,
-			   UNUSED const char *link, UNUSED GElf_Word crc, UNUSED char **found)
+			   UNUSED Dwarf_Addr base, UNUSED const char *file_name, const char *link,
+			   GElf_Word crc, UNUSED char **found)
 {
 	const struct module *module = *userdata;
+	const bool wants_dwz_file = link && !crc;
 
-	return module->debug_fd < 0 ? -1 : fcntl(module->debug_fd, F_DUPFD_CLOEXEC, 0);
+	return module->debug_fd < 0 || wants_dwz_file ? -1
+						      : fcntl(module->debug_fd, F_DUPFD_CLOEXEC, 0);
 }
 
 static Dwfl_Module *open_in_libdw(const struct module *module)
@@ -189,45 +219,94 @@ static int compare_symbols(const void *left, const void *right)
 	return order ? order : strcmp(b->name, a->name);
 }
 
-/* libdw's own look-up reads the whole table each time. */
-static GArray *list_symbols(Dwfl_Module *mod, const struct arch *arch)
+/* Assembly often has neither .type nor .size: there a global label in code counts, too. */
+static bool names_function(const GElf_Sym *sym, const char *name, bool in_code)
 {
+	const int type = GELF_ST_TYPE(sym->st_info);
+
+	return type == STT_FUNC || type == STT_GNU_IFUNC ||
+	       (type == STT_NOTYPE && (sym->st_size || strcmp(name, "_start") == 0 ||
+				       (in_code && GELF_ST_BIND(sym->st_info) != STB_LOCAL)));
+}
+
+/* A label inside a function with a size would hide the rest of that function. */
+static void drop_inner_labels(GArray *symbols)
+{
+	struct symbol sized = {0};
+	guint kept = 0;
+
+	for (guint i = 0; i < symbols->len; i++) {
+		const struct symbol symbol = g_array_index(symbols, struct symbol, i);
+
+		if (symbol.size)
+			sized = symbol;
+		if (symbol.size || symbol.address >= sized.end)
+			g_array_index(symbols, struct symbol, kept++) = symbol;
+	}
+	g_array_set_size(symbols, kept);
+}
+
+/* libdw's own look-up reads the whole table each time. */
+static GArray *list_symbols(const struct module *module)
+{
+	Dwfl_Module *mod = open_in_libdw(module);
 	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
 
 	for (int i = 0, count = dwfl_module_getsymtab(mod); i < count; i++) {
 		GElf_Sym sym;
 		GElf_Addr address;
+		GElf_Shdr section;
 		const char *name =
 			dwfl_module_getsym_info(mod, i, &sym, &address, NULL, NULL, NULL);
 
 		if (!name || !*name || sym.st_shndx == SHN_UNDEF)
 			continue;
-		int type = GELF_ST_TYPE(sym.st_info);
+		address &= ~(uint64_t)module->image->arch->mode_bits;
+		const bool label = !sym.st_size && module_code_section(module, address, &section);
+		const struct symbol symbol = {address, sym.st_size, name,
+					      label ? section.sh_addr + section.sh_size
+						    : address + sym.st_size};
 
-		if (type == STT_FUNC || type == STT_GNU_IFUNC ||
-		    (type == STT_NOTYPE && (sym.st_size || strcmp(name, "_start") == 0)))
-			g_array_append_vals(symbols,
-					    &(struct symbol){address & ~(uint64_t)arch->mode_bits,
-							     sym.st_size, name},
-					    1);
+		if (names_function(&sym, name, label))
+			g_array_append_val(symbols, symbol);
 	}
 	g_array_sort(symbols, compare_symbols);
+	drop_inner_labels(symbols);
 	return symbols;
 }
 
-const struct symbol *module_find_symbol(const struct module *module, uint64_t address)
+const GArray *module_symbols(const struct module *module)
 {
 	struct module_tables *tables = module->tables;
 
 	g_mutex_lock(&tables->lock);
 	if (!tables->symbols)
-		tables->symbols = list_symbols(open_in_libdw(module), module->image->arch);
+		tables->symbols = list_symbols(module);
 	g_mutex_unlock(&tables->lock);
-	const struct symbol *symbol = last_at_or_below(tables->symbols, sizeof(*symbol), address);
+	return tables->symbols;
+}
 
-	/* A symbol without a size is taken to reach to the next. */
-	return symbol && (!symbol->size || address - symbol->address < symbol->size) ? symbol
-										     : NULL;
+const struct symbol *module_find_symbol(const struct module *module, uint64_t address)
+{
+	const struct symbol *symbol =
+		last_at_or_below(module_symbols(module), sizeof(*symbol), address);
+
+	return symbol && address < symbol->end ? symbol : NULL;
+}
+
+/* libdw finds a unit through .debug_aranges, which clang and Go do not write. */
+static Dwarf_Line *find_line(Dwfl_Module *mod, uint64_t address)
+{
+	Dwarf_Addr bias;
+	Dwarf_Die *unit = dwfl_module_addrdie(mod, address, &bias);
+
+	if (unit && dwarf_haspc(unit, address - bias) > 0)
+		return dwarf_getsrc_die(unit, address - bias);
+	for (unit = NULL; (unit = dwfl_module_nextcu(mod, unit, &bias));) {
+		if (dwarf_haspc(unit, address - bias) > 0)
+			return dwarf_getsrc_die(unit, address - bias);
+	}
+	return NULL;
 }
 
 char *module_source_line(const struct module *module, uint64_t address)
@@ -235,9 +314,11 @@ char *module_source_line(const struct module *module, uint64_t address)
 	int number;
 
 	g_mutex_lock(&module->tables->lock);
-	Dwfl_Line *line = dwfl_module_getsrc(open_in_libdw(module), address);
-	const char *file = dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL);
-	char *text = file ? g_strdup_printf("%s:%d", file, number) : NULL;
+	Dwarf_Line *line = find_line(open_in_libdw(module), address);
+	const char *file = dwarf_linesrc(line, NULL, NULL);
+	char *text = file && dwarf_lineno(line, &number) == 0
+			     ? g_strdup_printf("%s:%d", file, number)
+			     : NULL;
 
 	g_mutex_unlock(&module->tables->lock);
 	return text;

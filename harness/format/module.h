@@ -8,6 +8,7 @@
 struct symbol {
 	uint64_t address, size;
 	const char *name;
+	uint64_t end; /* without a size, that of its section: the next symbol may come first */
 };
 
 struct module {
@@ -33,6 +34,15 @@ bool module_find_fde(const struct module *module, uint64_t address, struct fde *
 
 /* The function that holds ADDRESS, or NULL. */
 const struct symbol *module_find_symbol(const struct module *module, uint64_t address);
+
+/* The struct symbol of every function, by address. The module owns the array. */
+const GArray *module_symbols(const struct module *module);
+
+/* Where each FDE starts, as uint64_t in no order. The caller frees it. */
+GArray *module_fde_starts(const struct module *module);
+
+/* The name of the section of code that holds ADDRESS, with its HEADER; or NULL. */
+const char *module_code_section(const struct module *module, uint64_t address, GElf_Shdr *header);
 
 /* "file.c:9", or NULL. The caller frees it. */
 char *module_source_line(const struct module *module, uint64_t address);

@@ -1,0 +1,203 @@
+#include "harness/audit/audit.h"
+
+#include "harness/audit/coverage.h"
+#include "harness/audit/findings.h"
+#include "harness/audit/inspect.h"
+#include "harness/audit/names.h"
+#include "harness/audit/suppressions.h"
+
+const char *const fault_names[FAULT_KIND_COUNT] = {"bad-cfi", "abi-violation", "no-cfi", "unproven",
+						   "not-run"};
+
+void audit_options_init(struct audit_options *options)
+{
+	*options = (struct audit_options){
+		{g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()},
+		g_ptr_array_new_with_free_func(g_free),
+		suppressions_create(),
+	};
+}
+
+void audit_options_deinit(struct audit_options *options)
+{
+	g_ptr_array_unref(options->selection.modules);
+	g_ptr_array_unref(options->selection.functions);
+	g_ptr_array_unref(options->selection.required);
+	g_ptr_array_unref(options->registers);
+	g_ptr_array_unref(options->suppressions);
+}
+
+struct audit *audit_create(const struct audit_options *options)
+{
+	struct audit *audit = g_new0(struct audit, 1);
+
+	audit->options = options;
+	audit->recordings = g_array_new(FALSE, FALSE, sizeof(struct audited_recording));
+	audit->codes = g_ptr_array_new_with_free_func((GDestroyNotify)code_destroy);
+	audit->texts = g_string_chunk_new(4096);
+	audit->findings = g_array_new(FALSE, FALSE, sizeof(struct audit_finding));
+	audit->missing = g_ptr_array_new();
+	return audit;
+}
+
+void audit_destroy(struct audit *audit)
+{
+	if (!audit)
+		return;
+	g_array_unref(audit->recordings);
+	g_ptr_array_unref(audit->codes);
+	g_string_chunk_free(audit->texts);
+	g_array_unref(audit->findings);
+	g_ptr_array_unref(audit->missing);
+	g_free(audit);
+}
+
+const char *audit_keep(struct audit *audit, char *text)
+{
+	const char *copy = text ? g_string_chunk_insert_const(audit->texts, text) : NULL;
+
+	g_free(text);
+	return copy;
+}
+
+bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error *err)
+{
+	AUTO(reader) reader = reader_open(path, err);
+
+	if (!reader)
+		return false;
+	const struct summary *summary = reader_summary(reader);
+	const struct audited_recording recording = {
+		kept ? audit_keep(audit, g_strdup(path)) : NULL,
+		audit_keep(audit, g_strdup(summary_property(summary, "program"))),
+		audit_keep(audit, g_strdup(summary_property(summary, "ending"))),
+		summary->arch,
+	};
+
+	g_array_append_val(audit->recordings, recording);
+	audit->instructions += summary->instruction_count;
+	return inspect_recording(audit, reader, recording.path, err);
+}
+
+bool audit_has_selection(const struct audit *audit)
+{
+	const struct selection *selection = &audit->options->selection;
+
+	return selection->modules->len || selection->functions->len;
+}
+
+static bool check_module_pattern(const struct audit *audit, const char *pattern,
+				 struct fc_error *err)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (guint i = 0; i < audit->codes->len; i++) {
+		const struct code *code = audit->codes->pdata[i];
+
+		if (module_name_matches(pattern, code->path))
+			return true;
+		g_string_append_printf(names, "%s%s", i ? ", " : "", code->name);
+	}
+	return error_set(err, "--module %s: no such module ran; choose among %s", pattern,
+			 names->str);
+}
+
+static bool has_function(const struct audit *audit, const char *pattern)
+{
+	for (guint i = 0; i < audit->codes->len; i++) {
+		const struct code *code = audit->codes->pdata[i];
+
+		for (guint k = 0; code->selected && k < code->functions->len; k++) {
+			if (function_matches(code->functions->pdata[k], pattern))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool check_register_name(const struct audit *audit, const char *name, struct fc_error *err)
+{
+	for (guint i = 0; i < audit->recordings->len; i++) {
+		const struct arch *arch =
+			g_array_index(audit->recordings, struct audited_recording, i).arch;
+
+		for (int reg = 0; reg < arch->reg_count; reg++) {
+			if (regset_has(arch_frame_regs(arch), reg) &&
+			    register_name_matches(name, arch, reg))
+				return true;
+		}
+	}
+	return error_set(err, "--registers %s: no such register; name pc, sp or a preserved one",
+			 name);
+}
+
+/* A misspelt name must not turn into a clean result. */
+static bool check_patterns(struct audit *audit, struct fc_error *err)
+{
+	const struct selection *selection = &audit->options->selection;
+
+	for (guint i = 0; i < audit->options->registers->len; i++) {
+		if (!check_register_name(audit, audit->options->registers->pdata[i], err))
+			return false;
+	}
+	for (guint i = 0; i < selection->modules->len; i++) {
+		if (!check_module_pattern(audit, selection->modules->pdata[i], err))
+			return false;
+	}
+	for (guint i = 0; i < selection->functions->len; i++) {
+		const char *pattern = selection->functions->pdata[i];
+
+		if (!has_function(audit, pattern))
+			return error_set(err,
+					 "--function %s: no selected module that ran has such a "
+					 "function; check the name, and that it is not stripped",
+					 pattern);
+	}
+	for (guint i = 0; i < selection->required->len; i++) {
+		if (!has_function(audit, selection->required->pdata[i]))
+			g_ptr_array_add(audit->missing, selection->required->pdata[i]);
+	}
+	return true;
+}
+
+static bool judged_anything(const struct audit *audit)
+{
+	for (guint i = 0; i < audit->codes->len; i++) {
+		const struct code *code = audit->codes->pdata[i];
+
+		for (guint k = 0; k < code->functions->len; k++) {
+			const struct function *function = code->functions->pdata[k];
+
+			if (function->selected && function->checked_count)
+				return true;
+		}
+	}
+	return false;
+}
+
+bool audit_finish(struct audit *audit, struct fc_error *err)
+{
+	for (guint i = 0; i < audit->codes->len; i++)
+		code_sort(audit->codes->pdata[i]);
+	if (!check_patterns(audit, err))
+		return false;
+	for (guint i = 0; i < audit->codes->len; i++) {
+		struct code *code = audit->codes->pdata[i];
+
+		if (code->selected && !coverage_measure(code, audit_has_selection(audit), err))
+			return false;
+	}
+	findings_collect(audit);
+	return audit_fails(audit) || judged_anything(audit) ||
+	       error_set(err, "nothing was judged, as none of the selected code ran with a known "
+			      "truth; give the program input that reaches it");
+}
+
+bool audit_fails(const struct audit *audit)
+{
+	for (guint i = 0; i < audit->findings->len; i++) {
+		if (g_array_index(audit->findings, struct audit_finding, i).fails)
+			return true;
+	}
+	return audit->missing->len;
+}

@@ -1,0 +1,88 @@
+/*
+ * Checks programs' own CFI against the truth of their recordings. The stages: inspect.c notes the
+ * faults at each instruction, coverage.c what was seen, and findings.c joins both into ranges.
+ */
+#pragma once
+
+#include "harness/audit/code.h"
+#include "harness/format/sample.h"
+
+enum fault_kind {
+	FAULT_BAD_CFI,
+	FAULT_ABI_VIOLATION,
+	FAULT_NO_CFI,
+	FAULT_UNPROVEN, /* a save slot gave the right value, but so would others */
+	FAULT_NOT_RUN,	/* of a required function */
+	FAULT_KIND_COUNT,
+};
+
+extern const char *const fault_names[FAULT_KIND_COUNT];
+
+enum {
+	NO_REGISTER = -1
+};
+
+/* What was wrong the first time it was seen. Each text is the audit's, or NULL. */
+struct fault {
+	enum fault_kind kind;
+	int reg;
+	const char *rule, *gives, *truth, *hint;
+	const char *recording;
+	uint64_t sample;
+	uint64_t count;
+};
+
+/* One fault over a range of instructions, with no instruction between them that was right. */
+struct audit_finding {
+	const struct function *function;
+	struct fault fault;
+	struct address_range range;
+	unsigned instruction_count;
+	bool fails;
+	const struct suppression *suppression;
+};
+
+struct audit_options {
+	struct selection selection;
+	GPtrArray *registers; /* names; if there are any, only these are judged */
+	GPtrArray *suppressions;
+	bool strict, require_proof;
+};
+
+struct audited_recording {
+	const char *path; /* NULL if it was not kept */
+	const char *program, *ending;
+	const struct arch *arch;
+};
+
+struct audit {
+	const struct audit_options *options;
+	GArray *recordings; /* struct audited_recording */
+	GPtrArray *codes;   /* in the order that they first ran */
+	GStringChunk *texts;
+	uint64_t instructions, samples, truths[TRUTH_COUNT];
+	/* After audit_finish(). */
+	GArray *findings;   /* struct audit_finding, by kind, module and address */
+	GPtrArray *missing; /* patterns of required functions that no module has */
+};
+
+void audit_options_init(struct audit_options *options);
+void audit_options_deinit(struct audit_options *options);
+
+struct audit *audit_create(const struct audit_options *options);
+void audit_destroy(struct audit *audit);
+DEFINE_AUTO(audit, audit_destroy)
+
+/* Reports refer to the recording only if it is KEPT. */
+bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error *err);
+
+/* Fails if a pattern selects nothing, or if nothing was judged. */
+bool audit_finish(struct audit *audit, struct fc_error *err);
+
+bool audit_fails(const struct audit *audit);
+
+/* Whether the user named the functions, or at least the modules, to audit. */
+bool audit_has_selection(const struct audit *audit);
+
+/* Frees TEXT, which may be NULL, and returns the audit's one copy of it. */
+const char *audit_keep(struct audit *audit, char *text);

@@ -1,0 +1,258 @@
+#include "harness/audit/code.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "arch/machine.h"
+#include "harness/audit/names.h"
+#include "harness/base/io.h"
+#include "harness/format/debugfile.h"
+
+static void instruction_destroy(void *data)
+{
+	struct instruction *instruction = data;
+
+	g_slist_free_full(instruction->faults, g_free);
+	g_free(instruction);
+}
+
+static void function_destroy(void *data)
+{
+	struct function *function = data;
+
+	g_ptr_array_unref(function->instructions);
+	g_clear_pointer(&function->proofs, g_array_unref);
+	g_clear_pointer(&function->unseen, g_array_unref);
+	g_free(function->name);
+	g_free(function);
+}
+
+static guint function_hash(const void *data)
+{
+	return g_int64_hash(&((const struct function *)data)->start);
+}
+
+static gboolean function_equal(const void *left, const void *right)
+{
+	const struct function *a = left, *b = right;
+
+	return a->start == b->start && a->is_section == b->is_section;
+}
+
+/* Recordings leave out the host's debug files. Their build id or checksum makes them safe to use.
+ */
+static struct module *with_local_debug_file(struct module *module)
+{
+	g_autofree char *path = module->debug_fd < 0
+					? debugfile_find(module->image->elf, module->name, NULL)
+					: NULL;
+	AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	struct fc_error ignored;
+	struct module *named =
+		fd < 0 ? NULL : module_create(module->name, module->fd, fd, &ignored);
+
+	return named ? named : module_ref(module);
+}
+
+struct code *code_create(const struct arch *arch, const struct mapping *mapping,
+			 const struct selection *selection)
+{
+	struct code *code = g_new0(struct code, 1);
+
+	code->arch = arch;
+	code->selection = selection;
+	code->path = g_strdup(mapping->module ? mapping->module->name : mapping->name);
+	code->name = strrchr(code->path, '/') ? strrchr(code->path, '/') + 1 : code->path;
+	code->module = mapping->module ? with_local_debug_file(mapping->module) : NULL;
+	code->selected = !selection->modules->len;
+	for (guint i = 0; i < selection->modules->len; i++)
+		code->selected |= module_name_matches(selection->modules->pdata[i], code->path);
+	code->instructions =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, instruction_destroy, NULL);
+	code->function_index = g_hash_table_new(function_hash, function_equal);
+	code->functions = g_ptr_array_new_with_free_func(function_destroy);
+	return code;
+}
+
+void code_destroy(struct code *code)
+{
+	if (!code)
+		return;
+	g_hash_table_unref(code->instructions);
+	g_hash_table_unref(code->function_index);
+	g_ptr_array_unref(code->functions);
+	module_unref(code->module);
+	g_free(code->path);
+	g_free(code);
+}
+
+bool code_is(const struct code *code, const struct arch *arch, const struct mapping *mapping)
+{
+	if (!code->module || !mapping->module)
+		return !code->module && !mapping->module && code->arch == arch &&
+		       strcmp(code->path, mapping->name) == 0;
+	const struct image *a = code->module->image, *b = mapping->module->image;
+
+	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+bool function_matches(const struct function *function, const char *pattern)
+{
+	if (!function->has_symbol)
+		return function_name_matches(pattern, function->name);
+	const GArray *symbols = module_symbols(function->code->module);
+	const struct symbol *best = module_find_symbol(function->code->module, function->start);
+
+	/* The other names for an address sort just before the best. */
+	for (size_t i = (size_t)(best - &g_array_index(symbols, struct symbol, 0)) + 1; i-- > 0;) {
+		const struct symbol *alias = &g_array_index(symbols, struct symbol, i);
+
+		if (alias->address != function->start)
+			break;
+		if (function_name_matches(pattern, alias->name))
+			return true;
+	}
+	return false;
+}
+
+static bool matches_any(const struct function *function, const GPtrArray *patterns)
+{
+	for (guint i = 0; i < patterns->len; i++) {
+		if (function_matches(function, patterns->pdata[i]))
+			return true;
+	}
+	return false;
+}
+
+static uint64_t symbol_end(const struct module *module, const struct symbol *symbol)
+{
+	const GArray *symbols = module_symbols(module);
+	const bool is_last = symbol == &g_array_index(symbols, struct symbol, symbols->len - 1);
+
+	return is_last ? symbol->end : MIN(symbol->end, symbol[1].address);
+}
+
+/* Fills in its bounds and kind, and returns its name unless that is its address. */
+static const char *locate_function(const struct module *module, uint64_t address,
+				   struct function *function)
+{
+	const struct symbol *symbol = module ? module_find_symbol(module, address) : NULL;
+	struct fde fde;
+	GElf_Shdr section;
+
+	/* A symbol inside another hides the rest of the outer one. */
+	if (!symbol && module && module_find_fde(module, address, &fde)) {
+		symbol = module_find_symbol(module, fde.start);
+		symbol = symbol && address < symbol->end ? symbol : NULL;
+	}
+	if (symbol) {
+		function->has_symbol = true;
+		function->start = symbol->address;
+		function->end = symbol_end(module, symbol);
+		return symbol->name;
+	}
+	const char *name = module ? module_code_section(module, address, &section) : NULL;
+
+	if (module && module_find_fde(module, address, &fde)) {
+		function->start = fde.start;
+		function->end = fde.end;
+		/* The linker's one FDE for all of .plt, for example. */
+		return name && section.sh_addr == fde.start &&
+				       section.sh_size == fde.end - fde.start
+			       ? name
+			       : NULL;
+	}
+	function->is_section = true;
+	function->start = name ? section.sh_addr : 0;
+	return name ? name : "?";
+}
+
+struct function *code_function(struct code *code, uint64_t address)
+{
+	const struct selection *selection = code->selection;
+	struct function key = {code};
+	const char *name = locate_function(code->module, address, &key);
+	struct function *function = g_hash_table_lookup(code->function_index, &key);
+
+	if (function)
+		return function;
+	function = g_memdup2(&key, sizeof(key));
+	function->name = name ? g_strndup(name, strcspn(name, "@"))
+			      : g_strdup_printf("0x%" PRIx64, key.start);
+	function->instructions = g_ptr_array_new();
+	function->required = code->selected && matches_any(function, selection->required);
+	function->selected = function->required ||
+			     (code->selected && (!selection->functions->len ||
+						 matches_any(function, selection->functions)));
+	g_hash_table_add(code->function_index, function);
+	g_ptr_array_add(code->functions, function);
+	return function;
+}
+
+struct instruction *code_instruction(struct code *code, uint64_t address)
+{
+	struct instruction *instruction = g_hash_table_lookup(code->instructions, &address);
+
+	if (!instruction) {
+		instruction = g_new0(struct instruction, 1);
+		instruction->address = address;
+		instruction->function = code_function(code, address);
+		g_hash_table_add(code->instructions, instruction);
+		g_ptr_array_add(instruction->function->instructions, instruction);
+	}
+	return instruction;
+}
+
+struct instruction *code_call_at(struct code *code, uint64_t address)
+{
+	for (uint64_t back = 0; back < MAX_INSN_SIZE; back++) {
+		struct instruction *call =
+			g_hash_table_lookup(code->instructions, &(uint64_t){address - back});
+
+		if (call && call->ran)
+			return call;
+	}
+	return code_instruction(code, address);
+}
+
+static int compare_instructions(const void *left, const void *right)
+{
+	const struct instruction *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct function *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+				    : a->is_section - b->is_section;
+}
+
+static void add_all_functions(struct code *code)
+{
+	const GArray *symbols = module_symbols(code->module);
+	g_autoptr(GArray) starts = module_fde_starts(code->module);
+
+	for (guint i = 0; i < symbols->len; i++) {
+		const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+
+		if (symbol->address < symbol->end)
+			code_function(code, symbol->address);
+	}
+	for (guint i = 0; i < starts->len; i++)
+		code_function(code, g_array_index(starts, uint64_t, i));
+}
+
+void code_sort(struct code *code)
+{
+	if (code->module && code->selected)
+		add_all_functions(code);
+	g_ptr_array_sort(code->functions, compare_functions);
+	for (guint i = 0; i < code->functions->len; i++) {
+		const struct function *function = code->functions->pdata[i];
+
+		g_ptr_array_sort(function->instructions, compare_instructions);
+	}
+}

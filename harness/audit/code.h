@@ -1,0 +1,88 @@
+/*
+ * The code under audit: modules, their functions, and the instructions that samples reached.
+ * Addresses are a module's own, so that what several recordings saw adds up.
+ */
+#pragma once
+
+#include "harness/format/space.h"
+
+/* Patterns, as names.h reads them. An empty list of modules or functions selects all. */
+struct selection {
+	GPtrArray *modules, *functions;
+	GPtrArray *required; /* functions that must run whole; they are selected too */
+};
+
+struct instruction {
+	uint64_t address;
+	struct function *function;
+	bool ran;	 /* a sample was taken here */
+	bool checked;	 /* and had a truth */
+	uint64_t visits; /* by frames of any depth whose row was compared */
+	GSList *faults;	 /* struct fault, which inspect.c allocates as one block each */
+};
+
+enum run_state {
+	RUN_NEVER,
+	RUN_ENTERED, /* its instructions were not counted */
+	RUN_PARTLY,
+	RUN_WHOLLY,
+};
+
+/* A symbol; without one, an FDE; without that, all such code of one section. */
+struct function {
+	struct code *code;
+	char *name;
+	uint64_t start, end;
+	bool has_symbol, is_section;
+	bool selected, required;
+	GPtrArray *instructions; /* by address, after code_sort() */
+	GArray *proofs;		 /* struct proof */
+	/* Registers that it changed and that were never restored, and where the first was seen. */
+	struct regset clobbered;
+	uint64_t clobbered_at;
+
+	/* What coverage.h finds. */
+	enum run_state state;
+	unsigned instruction_count, checked_count;
+	GArray *unseen; /* struct address_range */
+};
+
+struct address_range {
+	uint64_t first, last; /* of instructions */
+};
+
+/* One module, or the mappings of one name that no ELF file backs. */
+struct code {
+	const struct arch *arch;
+	const struct selection *selection;
+	char *path;
+	const char *name;      /* the last part of the path */
+	struct module *module; /* for names and lines; NULL if there is no file */
+	bool selected;
+	GHashTable *instructions, *function_index;
+	GPtrArray *functions; /* by address, after code_sort() */
+
+	/* What coverage.h finds. */
+	uint64_t bytes, checked_bytes, checked_instructions;
+	unsigned entered_functions, known_functions;
+};
+
+struct code *code_create(const struct arch *arch, const struct mapping *mapping,
+			 const struct selection *selection);
+void code_destroy(struct code *code);
+
+/* Whether MAPPING holds this very code, whatever it was called in its recording. */
+bool code_is(const struct code *code, const struct arch *arch, const struct mapping *mapping);
+
+/* Both make what they return on first use. */
+struct function *code_function(struct code *code, uint64_t address);
+struct instruction *code_instruction(struct code *code, uint64_t address);
+
+/* The call that holds ADDRESS, in a recording that has a sample of each instruction that ran. */
+struct instruction *code_call_at(struct code *code, uint64_t address);
+
+/* Adds the functions that never ran, and puts everything in order. */
+void code_sort(struct code *code);
+
+/* By any of its names. */
+bool function_matches(const struct function *function, const char *pattern);

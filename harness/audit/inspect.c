@@ -1,0 +1,334 @@
+#include "harness/audit/inspect.h"
+
+#include "harness/audit/diagnosis.h"
+#include "harness/audit/names.h"
+#include "harness/audit/proofs.h"
+#include "harness/judge/gaps.h"
+
+/* QEMU's stand-in for the vDSO's signal trampoline is nobody's to fix. */
+#define QEMU_TRAMPOLINE "[qemu-sigreturn]"
+
+struct inspection {
+	struct audit *audit;
+	const char *recording;
+	struct checker checker;
+	struct regset judged;
+	bool has_every_instruction;
+	GHashTable *codes;	 /* by struct module, or by a mapping's interned name */
+	GHashTable *activations; /* a set of struct activation */
+	struct sample *previous;
+};
+
+/* A function under one return address and sp, which is all that a signature depends on. */
+struct activation {
+	const struct function *function;
+	uint64_t pc, sp;
+	bool was_signed;
+	GHashTable
+		*unsigned_at; /* instructions whose row says otherwise, each to a sample number */
+};
+
+static guint activation_hash(const void *data)
+{
+	const struct activation *activation = data;
+
+	return (guint)(activation->pc * 31 + activation->sp);
+}
+
+static gboolean activation_equal(const void *left, const void *right)
+{
+	const struct activation *a = left, *b = right;
+
+	return a->function == b->function && a->pc == b->pc && a->sp == b->sp;
+}
+
+static void activation_destroy(void *data)
+{
+	g_clear_pointer(&((struct activation *)data)->unsigned_at, g_hash_table_unref);
+	g_free(data);
+}
+
+static struct code *code_of(struct inspection *in, const struct mapping *mapping)
+{
+	const void *key =
+		mapping->module ? (const void *)mapping->module : g_intern_string(mapping->name);
+	struct code *code = g_hash_table_lookup(in->codes, key);
+	GPtrArray *all = in->audit->codes;
+
+	if (code)
+		return code;
+	for (guint i = 0; !code && i < all->len; i++) {
+		if (code_is(all->pdata[i], in->checker.arch, mapping))
+			code = all->pdata[i];
+	}
+	if (!code) {
+		code = code_create(in->checker.arch, mapping, &in->audit->options->selection);
+		g_ptr_array_add(all, code);
+	}
+	g_hash_table_insert(in->codes, (void *)key, code);
+	return code;
+}
+
+/* NULL outside the selected modules. IN_CALL says that PC may be in the middle of a call. */
+static struct instruction *instruction_at(struct inspection *in, const struct space *space,
+					  uint64_t pc, bool in_call)
+{
+	static const struct mapping nowhere = {.name = "[unmapped]"};
+	const struct mapping *mapping = space_find(space, pc);
+
+	if (mapping && strcmp(mapping->name, QEMU_TRAMPOLINE) == 0)
+		return NULL;
+	struct code *code = code_of(in, mapping ? mapping : &nowhere);
+	const uint64_t address = mapping && mapping->module ? pc - mapping->bias : pc;
+
+	if (!code->selected)
+		return NULL;
+	return in_call && in->has_every_instruction ? code_call_at(code, address)
+						    : code_instruction(code, address);
+}
+
+static struct instruction *instruction_of(struct inspection *in, const struct sample *sample,
+					  const struct true_frame *frame)
+{
+	/* No call leads to a signal trampoline, so what lies before it is not to blame. */
+	const bool exact = frame->interrupted || (frame->caller && frame->caller->interrupted);
+
+	return instruction_at(in, sample->space, frame->regs.value[REG_PC] - !exact, !exact);
+}
+
+/* Counts a sighting. Returns the fault, for the caller to describe, only the first time. */
+static struct fault *note_fault(const struct inspection *in, struct instruction *instruction,
+				enum fault_kind kind, int reg, uint64_t sample)
+{
+	for (GSList *link = instruction->faults; link; link = link->next) {
+		struct fault *known = link->data;
+
+		if (known->kind == kind && known->reg == reg) {
+			known->count++;
+			return NULL;
+		}
+	}
+	const struct fault fault = {kind, reg, .recording = in->recording, sample, 1};
+
+	instruction->faults = g_slist_append(instruction->faults, g_memdup2(&fault, sizeof(fault)));
+	return g_slist_last(instruction->faults)->data;
+}
+
+static void note_missing_row(struct inspection *in, struct instruction *instruction,
+			     const struct sample *sample, const struct step *step)
+{
+	const bool absent = step->status == STEP_NO_FDE;
+	struct fault *fault = note_fault(in, instruction, absent ? FAULT_NO_CFI : FAULT_BAD_CFI,
+					 NO_REGISTER, sample->number);
+
+	if (fault)
+		fault->hint = absent ? NULL : "the instructions of its FDE are malformed";
+}
+
+/*
+ * Stripping a signature that is not there does no harm, but authenticating it does. As a true
+ * signature can be zero, it is a fault only if the same activation shows one at another time.
+ */
+static void watch_signature(struct inspection *in, struct instruction *instruction,
+			    const struct stepper *stepper, const struct step *step)
+{
+	const struct true_frame *caller = stepper->sample->sampled.caller;
+	const struct activation key = {instruction->function, caller->regs.value[REG_PC],
+				       caller->regs.value[REG_SP]};
+	struct activation *activation = g_hash_table_lookup(in->activations, &key);
+
+	if (!activation) {
+		activation = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(in->activations, activation);
+	}
+	if (stored_return_address(stepper, step) != key.pc) {
+		activation->was_signed = true;
+		return;
+	}
+	if (!activation->unsigned_at)
+		activation->unsigned_at = g_hash_table_new(NULL, NULL);
+	g_hash_table_insert(activation->unsigned_at, instruction,
+			    GSIZE_TO_POINTER(stepper->sample->number));
+}
+
+static void note_missing_signatures(struct inspection *in)
+{
+	GHashTableIter activations, places;
+	struct activation *activation;
+	void *instruction, *sample;
+
+	for (g_hash_table_iter_init(&activations, in->activations);
+	     g_hash_table_iter_next(&activations, (void **)&activation, NULL);) {
+		if (!activation->was_signed || !activation->unsigned_at)
+			continue;
+		for (g_hash_table_iter_init(&places, activation->unsigned_at);
+		     g_hash_table_iter_next(&places, &instruction, &sample);) {
+			struct fault *fault = note_fault(in, instruction, FAULT_BAD_CFI, REG_PC,
+							 GPOINTER_TO_SIZE(sample));
+
+			if (fault)
+				diagnose_missing_signature(in->audit, activation->pc, fault);
+		}
+	}
+}
+
+static void note_clobbers(struct instruction *instruction, struct regset clobbered)
+{
+	struct function *function = instruction->function;
+
+	if (regset_any(clobbered) && !regset_any(function->clobbered))
+		function->clobbered_at = instruction->address;
+	function->clobbered = regset_or(function->clobbered, clobbered);
+}
+
+static void inspect_step(struct inspection *in, const struct stepper *stepper,
+			 const struct step *step)
+{
+	const struct sample *sample = stepper->sample;
+	const struct true_frame *caller = sample->frames[step->frame]->caller;
+	struct instruction *instruction = instruction_of(in, sample, sample->frames[step->frame]);
+
+	if (!instruction)
+		return;
+	instruction->visits++;
+	if (step->status != STEP_APPLIED) {
+		note_missing_row(in, instruction, sample, step);
+		return;
+	}
+	/* A wrong CFA spoils every rule, so it is never passed over. */
+	const struct regset faulty = regset_and(step_faulty_regs(sample, step),
+						regset_or(in->judged, regset_of(REG_SP)));
+	const struct regset undefined = regset_and(step->undefined, in->judged);
+
+	regset_each (reg, faulty) {
+		struct fault *fault =
+			note_fault(in, instruction, FAULT_BAD_CFI, reg, sample->number);
+
+		if (fault)
+			diagnose(in->audit, stepper, step, fault);
+	}
+	regset_each (reg, undefined) {
+		struct fault *fault =
+			note_fault(in, instruction, FAULT_NO_CFI, reg, sample->number);
+
+		if (fault)
+			diagnose(in->audit, stepper, step, fault);
+	}
+	if (!caller || regset_has(step->wrong, REG_SP))
+		return;
+	proofs_observe(in->audit, instruction, sample, step,
+		       regset_and(in->judged, in->checker.preserved), in->recording);
+	if (step->frame)
+		return;
+	note_clobbers(instruction, regset_and(step->wrong, caller->violated));
+	if (step->row.return_address_signed && regset_has(in->judged, REG_PC) &&
+	    !regset_has(regset_or(step->wrong, step->undefined), REG_PC))
+		watch_signature(in, instruction, stepper, step);
+}
+
+/* Samples share their outer frames. Frame 1 is always checked, as its callee may overwrite it. */
+static bool was_checked_before(const struct sample *previous, const struct sample *sample,
+			       size_t frame)
+{
+	const size_t depth = sample->frame_count - frame;
+
+	return frame > 1 && previous && previous->truth == TRUTH_KNOWN &&
+	       depth < previous->frame_count &&
+	       previous->frames[previous->frame_count - depth] == sample->frames[frame];
+}
+
+static void inspect_sample(struct inspection *in, const struct sample *sample)
+{
+	struct instruction *instruction =
+		instruction_at(in, sample->space, sample->sampled.regs.value[REG_PC], false);
+	struct stepper stepper;
+	const struct step *step;
+
+	in->audit->samples++;
+	in->audit->truths[sample->truth]++;
+	if (instruction) {
+		instruction->ran = true;
+		instruction->checked |= sample->truth == TRUTH_KNOWN;
+	}
+	if (sample->truth != TRUTH_KNOWN)
+		return;
+	stepper_init(&stepper, &in->checker, sample);
+	while (stepper.next < sample->frame_count &&
+	       !was_checked_before(in->previous, sample, stepper.next) &&
+	       (step = stepper_next(&stepper)))
+		inspect_step(in, &stepper, step);
+}
+
+/* After a tail call the function that returns need not be the one that lost the register. */
+static void note_violation(struct inspection *in, const struct placed_violation *placed)
+{
+	const struct violation *violation = &placed->violation;
+	struct instruction *entry = instruction_at(in, placed->space, violation->entry_pc, false);
+	struct instruction *exit = instruction_at(in, placed->space, violation->return_pc, false);
+	const struct regset regs = regset_and(violation->regs, in->judged);
+
+	regset_each (reg, regs) {
+		struct function *entered = entry ? entry->function : NULL;
+		const bool before_tail_call = entered && (!exit || exit->function != entered) &&
+					      regset_has(entered->clobbered, reg);
+		struct instruction *blamed =
+			before_tail_call ? code_instruction(entered->code, entered->clobbered_at)
+					 : exit;
+		struct fault *fault = blamed ? note_fault(in, blamed, FAULT_ABI_VIOLATION, reg,
+							  MAX(placed->next_sample, 1) - 1)
+					     : NULL;
+
+		if (fault)
+			fault->hint =
+				before_tail_call
+					? "it is changed here, and not restored before a tail call"
+					: "it returns with another value than it was called with";
+	}
+}
+
+static struct regset judged_regs(const struct arch *arch, const GPtrArray *names)
+{
+	struct regset judged = names->len ? (struct regset){0} : REGSET_ALL;
+
+	for (guint i = 0; i < names->len; i++) {
+		for (int reg = 0; reg < arch->reg_count; reg++) {
+			if (register_name_matches(names->pdata[i], arch, reg))
+				regset_add(&judged, reg);
+		}
+	}
+	return judged;
+}
+
+bool inspect_recording(struct audit *audit, struct reader *reader, const char *recording,
+		       struct fc_error *err)
+{
+	const struct summary *summary = reader_summary(reader);
+	const char *every = summary_property(summary, "every");
+	struct inspection in = {
+		audit,
+		recording,
+		.judged = judged_regs(summary->arch, audit->options->registers),
+		.has_every_instruction = !g_strcmp0(every, "new") || !g_strcmp0(every, "1"),
+		.codes = g_hash_table_new(NULL, NULL),
+		.activations = g_hash_table_new_full(activation_hash, activation_equal,
+						     activation_destroy, NULL),
+	};
+	struct sample *sample;
+	bool readable;
+
+	checker_init(&in.checker, summary->arch, summary->signature_mask);
+	while ((readable = reader_next(reader, &sample, err)) && sample) {
+		inspect_sample(&in, sample);
+		g_clear_pointer(&in.previous, sample_destroy);
+		in.previous = sample;
+	}
+	const GArray *violations = reader_violations(reader);
+
+	for (guint i = 0; i < violations->len; i++)
+		note_violation(&in, &g_array_index(violations, struct placed_violation, i));
+	note_missing_signatures(&in);
+	g_clear_pointer(&in.previous, sample_destroy);
+	g_hash_table_unref(in.activations);
+	g_hash_table_unref(in.codes);
+	return readable;
+}

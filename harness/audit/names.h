@@ -1,0 +1,19 @@
+/* Matching the names of modules, functions and registers against users' patterns, which have * and
+ * ?. */
+#pragma once
+
+#include <glib.h>
+
+#include "arch/arch.h"
+
+/* A C++ or Rust symbol as its author wrote it, or NULL. The caller frees it. */
+char *name_demangle(const char *symbol);
+
+/* By its whole path or its last part. */
+bool module_name_matches(const char *pattern, const char *path);
+
+/* "f" also matches f@VERSION, the compiler's f.cold and f.part.0, and C++'s f(int). */
+bool function_name_matches(const char *pattern, const char *symbol);
+
+/* In any letter case; "pc" and "sp" work on every target. */
+bool register_name_matches(const char *pattern, const struct arch *arch, int reg);

@@ -1,0 +1,18 @@
+/* A finished audit, for people and for programs. */
+#pragma once
+
+#include <stdio.h>
+
+#include "harness/audit/audit.h"
+
+/* Unless VERBOSE, long lists of what does not fail the audit are cut short. */
+void audit_print_text(FILE *out, const struct audit *audit, bool verbose);
+void audit_print_json(FILE *out, const struct audit *audit);
+
+/* What both use. */
+
+/* "f.c:9", relative to this folder if the file is below it; or NULL. The caller frees it. */
+char *audit_source_line(const struct function *function, uint64_t address);
+
+/* It is selected, and the report must say that not all of it was checked. */
+bool audit_lists_as_unseen(const struct audit *audit, const struct function *function);

@@ -1,0 +1,243 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "harness/audit/report.h"
+#include "harness/audit/suppressions.h"
+#include "harness/base/interrupt.h"
+#include "harness/base/io.h"
+#include "harness/base/text.h"
+#include "harness/cli/record_options.h"
+#include "harness/judge/recordings.h"
+
+enum {
+	OPT_FORMAT = 0x200,
+	OPT_MODULE,
+	OPT_FUNCTION,
+	OPT_REGISTERS,
+	OPT_REQUIRE_RUN,
+	OPT_REQUIRE_PROOF,
+	OPT_STRICT,
+	OPT_SUPPRESSIONS,
+};
+
+static const struct argp_option options[] = {
+	{NULL, 0, NULL, 0, "What to audit (each may be repeated; a PATTERN has * and ?):", 1},
+	{"module", OPT_MODULE, "PATTERN", 0, "Only these modules, by file name or path", 0},
+	{"function", OPT_FUNCTION, "PATTERN", 0, "Only these functions, which must have CFI", 0},
+	{"registers", OPT_REGISTERS, "LIST", 0,
+	 "Only these registers: pc,sp suits code that preserves no others, such as Go's", 0},
+	{"suppressions", OPT_SUPPRESSIONS, "FILE", 0, "Accept the findings that FILE lists", 0},
+	{NULL, 0, NULL, 0, "What else fails the audit:", 2},
+	{"strict", OPT_STRICT, NULL, 0, "Any code that ran without CFI", 0},
+	{"require-run", OPT_REQUIRE_RUN, "PATTERN", 0,
+	 "These functions, unless each of their instructions was checked", 0},
+	{"require-proof", OPT_REQUIRE_PROOF, NULL, 0,
+	 "A save slot that only ever held zero, or the same value as another", 0},
+	{NULL, 0, NULL, 0, "Output:", 3},
+	{"format", OPT_FORMAT, "text|json", 0, "The form of the report (default: text)", 0},
+	{"verbose", 'v', NULL, 0, "Show the faulty instructions, and cut no list short", 0},
+	{"output", 'o', "FILE.fcr", 0, "Keep the program's recording", 0},
+	{0},
+};
+
+struct request {
+	struct audit_options audit;
+	struct record_options record;
+	GPtrArray *paths, *suppression_files;
+	bool json, verbose;
+};
+
+static void add_registers(struct argp_state *state, GPtrArray *registers, const char *list)
+{
+	g_auto(GStrv) names = text_split_list(list);
+
+	if (!*names)
+		usage_error(state, "--registers takes names, such as pc,sp");
+	for (char **name = names; *name; name++)
+		g_ptr_array_add(registers, g_strdup(*name));
+}
+
+static bool has_record_options(const struct record_options *record)
+{
+	return record->output || record->engine || record->settings.every || record->sysroot ||
+	       record->qemu || record->cpu || record->environment->len || record->max_seconds ||
+	       record->settings.max_instructions;
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct request *request = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->record;
+		break;
+	case OPT_MODULE:
+		g_ptr_array_add(request->audit.selection.modules, arg);
+		break;
+	case OPT_FUNCTION:
+		g_ptr_array_add(request->audit.selection.functions, arg);
+		break;
+	case OPT_REQUIRE_RUN:
+		g_ptr_array_add(request->audit.selection.required, arg);
+		break;
+	case OPT_REGISTERS:
+		add_registers(state, request->audit.registers, arg);
+		break;
+	case OPT_SUPPRESSIONS:
+		g_ptr_array_add(request->suppression_files, arg);
+		break;
+	case OPT_STRICT:
+		request->audit.strict = true;
+		break;
+	case OPT_REQUIRE_PROOF:
+		request->audit.require_proof = true;
+		break;
+	case OPT_FORMAT:
+		if (strcmp(arg, "text") != 0 && strcmp(arg, "json") != 0)
+			usage_error(state, "--format takes text or json, not '%s'", arg);
+		request->json = strcmp(arg, "json") == 0;
+		break;
+	case 'v':
+		request->verbose = true;
+		break;
+	case 'o':
+		request->record.output = arg;
+		break;
+	case ARGP_KEY_ARG:
+		if (!state->quoted || state->next <= state->quoted) {
+			g_ptr_array_add(request->paths, arg);
+			break;
+		}
+		request->record.argv = (const char *const *)state->argv + state->next - 1;
+		state->next = state->argc;
+		break;
+	case ARGP_KEY_END:
+		if (!request->record.argv && !request->paths->len)
+			usage_error(state, "name recordings, or a program: -- PROGRAM [ARG...]");
+		if (!request->record.argv && has_record_options(&request->record))
+			usage_error(state,
+				    "options for recording need a program: -- PROGRAM [ARG...]");
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static bool is_program(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	g_autofree char *in_path = fd < 0 ? g_find_program_in_path(path) : NULL;
+	char start[SELFMAG];
+
+	return in_path ||
+	       (pread(fd, start, SELFMAG, 0) == SELFMAG && !memcmp(start, ELFMAG, SELFMAG));
+}
+
+static bool add_recordings(struct audit *audit, const GPtrArray *paths, struct fc_error *err)
+{
+	g_autoptr(GPtrArray) recordings = recordings_create();
+
+	for (guint i = 0; i < paths->len; i++) {
+		const char *path = paths->pdata[i];
+
+		if (is_program(path))
+			return error_set(err, "%s is a program, not a recording; put -- before it",
+					 path);
+		if (!recordings_add(recordings, path, false, err))
+			return false;
+	}
+	for (guint i = 0; i < recordings->len; i++) {
+		const struct recording *recording = recordings->pdata[i];
+
+		if (!audit_add(audit, recording->path, true, err))
+			return false;
+	}
+	return true;
+}
+
+static bool record_and_add(struct audit *audit, const struct record_options *record, bool kept,
+			   struct fc_error *err)
+{
+	struct record_result result;
+
+	if (!record_program(record, &result, err))
+		return false;
+	record_result_report(record, &result);
+	return audit_add(audit, record->output, kept, err);
+}
+
+static bool add_program(struct audit *audit, struct record_options record, struct fc_error *err)
+{
+	record.guest_output_to_stderr = true;
+	record.settings.resample_paths = record.settings.every == EVERY_NEW;
+	if (record.output)
+		return record_and_add(audit, &record, true, err);
+	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "framecheck-XXXXXX.fcr", NULL);
+	AUTO_CLOSE int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return error_set(err, "%s: %s; set TMPDIR, or keep the recording with -o",
+				 g_get_tmp_dir(), g_strerror(errno));
+	record.output = path;
+	interrupt_watch_path(path);
+	const bool added = record_and_add(audit, &record, false, err);
+
+	unlink(path);
+	interrupt_forget_path(path);
+	return added;
+}
+
+static enum exit_status serve(struct request *request)
+{
+	struct fc_error err;
+
+	for (guint i = 0; i < request->suppression_files->len; i++) {
+		if (!suppressions_read(request->audit.suppressions,
+				       request->suppression_files->pdata[i], &err))
+			return command_fail(&err);
+	}
+	AUTO(audit) audit = audit_create(&request->audit);
+
+	if (!add_recordings(audit, request->paths, &err) ||
+	    (request->record.argv && !add_program(audit, request->record, &err)) ||
+	    !audit_finish(audit, &err))
+		return command_fail(&err);
+	if (request->json)
+		audit_print_json(stdout, audit);
+	else
+		audit_print_text(stdout, audit, request->verbose);
+	return audit_fails(audit) ? EXIT_FINDINGS : EXIT_CLEAN;
+}
+
+static enum exit_status run(int argc, char **argv)
+{
+	static const struct argp_child children[] = {
+		{.argp = &record_options_argp, .header = "Running the program:", .group = 4}, {0}};
+	static const struct argp argp = {
+		options, parse, "-- PROGRAM [ARG...]\nFILE.fcr...",
+		"Check a program's own CFI at every instruction that it runs."
+		"\vExamples:\n  framecheck audit -- ./program input\n"
+		"  framecheck audit --function 'aes_*' --require-run 'aes_*' -- ./tests\n"
+		"  framecheck audit --module libfoo.so.1 short.fcr long.fcr",
+		.children = children};
+	struct request request = {.paths = g_ptr_array_new(),
+				  .suppression_files = g_ptr_array_new()};
+
+	audit_options_init(&request.audit);
+	record_options_init(&request.record);
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &request);
+	const enum exit_status status = serve(&request);
+
+	record_options_deinit(&request.record);
+	audit_options_deinit(&request.audit);
+	g_ptr_array_unref(request.paths);
+	g_ptr_array_unref(request.suppression_files);
+	return status;
+}
+
+const struct command command_audit = {
+	"audit", "check a program's own CFI at every instruction that it runs", 35, run};
