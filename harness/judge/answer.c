@@ -49,13 +49,17 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 
 void answer_frame_regs(const struct answer_frame *frame, const struct arch *arch, struct regs *regs)
 {
-	regs->known = (struct regset){0};
-	for (struct cursor c = frame->regs; c.left;) {
-		const int index = arch_reg_by_dwarf(arch, cursor_u32(&c));
-		const uint64_t value = cursor_u64(&c);
+	int index = REG_PC;
 
+	regs->known = (struct regset){0};
+	for (size_t at = 0; at < frame->regs.left; at += REGISTER_ENTRY_SIZE) {
+		const int64_t dwarf = (int64_t)load_uint(frame->regs.at + at, 4, false);
+
+		/* Most adapters go through the table in order, and this is the hottest loop. */
+		if (++index == arch->reg_count || arch->regs[index].dwarf != dwarf)
+			index = arch_reg_by_dwarf(arch, dwarf);
 		if (index >= 0)
-			regs_set(regs, index, value);
+			regs_set(regs, index, load_uint(frame->regs.at + at + 4, 8, false));
 	}
 	regs_set(regs, REG_PC, frame->pc);
 }

@@ -44,8 +44,11 @@ static struct obstacles cross_step(const struct step *step, const struct obstacl
 	after.no_cfi = regset_or(after.no_cfi, regset_minus(before->no_cfi, step->derived));
 	after.bad_cfi = regset_or(after.bad_cfi, regset_minus(before->bad_cfi, step->derived));
 	after.outside = regset_or(after.outside, regset_minus(before->outside, step->derived));
+	const struct regset obstructed = obstructed_regs(before);
+
 	regset_each (index, step->derived) {
-		inherit(&after, regset_of(index), before, step->regs[index].regs_read);
+		if (regset_any(regset_and(obstructed, step->regs[index].regs_read)))
+			inherit(&after, regset_of(index), before, step->regs[index].regs_read);
 		if (reads_outside(&step->regs[index], view))
 			regset_add(&after.outside, index);
 	}

@@ -10,7 +10,9 @@
 
 enum {
 	PIPE_SIZE = 1 << 18,
-	LOG_TAIL_SIZE = 4096
+	LOG_TAIL_SIZE = 4096,
+	LONG_BACKLOG = 24,
+	GATHER_NANOSECONDS = 300000,
 };
 
 void link_init(struct link *link)
@@ -47,7 +49,7 @@ bool link_start(struct link *link, const char *const *argv, bool interactive, st
 	AUTO_CLOSE int requests = -1;
 	AUTO_CLOSE int replies = -1;
 
-	link->out.size = link->in.size = link->out_sent = link->in_taken = 0;
+	link->out.size = link->in.size = link->out_sent = link->in_taken = link->backlog = 0;
 	io_close(&link->log_fd);
 	link->log_fd = memfd_create("framecheck-adapter-log", MFD_CLOEXEC);
 	bool started = (link->log_fd >= 0 && fcntl(link->log_fd, F_SETFL, O_APPEND) == 0 &&
@@ -132,6 +134,19 @@ static enum link_event take_message(struct link *link, enum message_type wanted,
 	return LINK_MESSAGE;
 }
 
+/*
+ * An adapter writes each reply by itself, and waking up for each costs a tenth of a run. So while
+ * it has plenty to do, we let replies gather. Its end, or room for more requests, still wakes us.
+ */
+static void let_replies_gather(const struct link *link)
+{
+	struct pollfd fds[] = {{link->reply_fd, 0, 0},
+			       {link->out.size ? link->request_fd : -1, POLLOUT, 0}};
+
+	if (link->backlog >= LONG_BACKLOG)
+		ppoll(fds, ARRAY_LEN(fds), &(struct timespec){.tv_nsec = GATHER_NANOSECONDS}, NULL);
+}
+
 enum link_event link_exchange(struct link *link, enum message_type type, bool has_more,
 			      gint64 deadline, struct cursor *payload, struct fc_error *err)
 {
@@ -140,6 +155,7 @@ enum link_event link_exchange(struct link *link, enum message_type type, bool ha
 
 		if (event != LINK_WANTS_MORE || (has_more && !link->out.size))
 			return event;
+		let_replies_gather(link);
 		struct pollfd fds[] = {{link->reply_fd, POLLIN, 0},
 				       {link->out.size ? link->request_fd : -1, POLLOUT, 0}};
 		const gint64 left_ms =

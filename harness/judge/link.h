@@ -9,6 +9,7 @@ struct link {
 	int request_fd, reply_fd, log_fd;
 	struct buffer out, in;
 	size_t out_sent, in_taken;
+	size_t backlog; /* requests not yet answered; only speed depends on it */
 };
 
 enum link_event {

@@ -201,15 +201,21 @@ static void deliver_failure(struct subject *subject, struct progress *p, enum li
 /* Requests are sent ahead, and answered in order: so the oldest one is to blame for a failure. */
 static void await_answer(struct subject *subject, struct progress *p)
 {
-	const gint64 deadline = deadline_after(subject, subject->options.timeout);
 	struct link *link = &subject->link;
 	enum link_event event;
 	struct fc_error garbage;
 	struct cursor payload;
 	struct answer answer;
 
-	while ((event = link_exchange(link, MESSAGE_FRAMES, p->sent < p->replay->count, deadline,
-				      &payload, &garbage)) == LINK_WANTS_MORE) {
+	for (;;) {
+		/* The time that we take to make requests is not the adapter's. */
+		const gint64 deadline = deadline_after(subject, subject->options.timeout);
+
+		link->backlog = p->sent - p->answered;
+		event = link_exchange(link, MESSAGE_FRAMES, p->sent < p->replay->count, deadline,
+				      &payload, &garbage);
+		if (event != LINK_WANTS_MORE)
+			break;
 		for (; p->sent < p->replay->count && link->out.size < SEND_AHEAD_BYTES; p->sent++)
 			p->frame_limits[p->sent] = put_request(subject, p->replay, p->sent);
 	}

@@ -16,7 +16,9 @@ struct pass {
 	struct checker checker;
 	struct presentation how;
 	struct input input;
+	struct gap_collector *gaps; /* NULL if another layout has collected them */
 	struct evidence *evidence;
+	size_t examined; /* samples that have their evidence */
 	/* Of the unwinder whose turn it is. */
 	const struct arch_support *support;
 	struct judgement *judgements;
@@ -48,6 +50,23 @@ void worker_destroy(struct worker *worker)
 	g_free(worker);
 }
 
+/*
+ * Builds a sample's input, and the evidence of all up to it. Doing that as requests go out, and not
+ * beforehand, lets the adapter work meanwhile.
+ */
+static void present(struct pass *pass, size_t index)
+{
+	for (size_t i = MIN(index, pass->examined); i <= index; i++) {
+		const struct sample *sample = pass->block->samples->pdata[i];
+
+		input_build(&pass->input, sample, &pass->how);
+		if (i == pass->examined)
+			evidence_init(&pass->evidence[pass->examined++], &pass->checker, sample,
+				      &pass->input.view, pass->gaps ? gap_collector_observe : NULL,
+				      pass->gaps);
+	}
+}
+
 static struct request make_request(void *context, size_t index)
 {
 	struct pass *pass = context;
@@ -55,7 +74,7 @@ static struct request make_request(void *context, size_t index)
 
 	if (sample->truth != TRUTH_KNOWN)
 		return (struct request){0};
-	input_build(&pass->input, sample, &pass->how);
+	present(pass, index);
 	return (struct request){.message = &pass->input.message, .space = sample->space};
 }
 
@@ -64,6 +83,8 @@ static void take_answer(void *context, size_t index, const struct answer *answer
 	struct pass *pass = context;
 	struct judgement *judgement = &pass->judgements[index];
 
+	if (index >= pass->examined)
+		present(pass, index);
 	judge_answer(pass->block->samples->pdata[index], &pass->evidence[index], &pass->checker,
 		     pass->support, answer, judgement);
 	const bool is_about_stopping = judgement->verdict <= VERDICT_PROTOCOL_ERROR ||
@@ -102,21 +123,14 @@ static bool judge_unwinder(struct worker *worker, struct pass *pass, guint index
 	return true;
 }
 
-static bool judge_layout(struct worker *worker, struct pass *pass, struct gap_collector *gaps,
-			 struct fc_error *err)
+static bool judge_layout(struct worker *worker, struct pass *pass, struct fc_error *err)
 {
-	const GPtrArray *samples = pass->block->samples;
 	bool judged = true;
 
-	for (guint i = 0; i < samples->len; i++) {
-		input_build(&pass->input, samples->pdata[i], &pass->how);
-		evidence_init(&pass->evidence[i], &pass->checker, samples->pdata[i],
-			      &pass->input.view, gaps ? gap_collector_observe : NULL, gaps);
-	}
 	for (guint i = 0; judged && i < worker->subjects->len; i++)
 		judged = judge_unwinder(worker, pass, i, err);
-	for (guint i = 0; i < samples->len; i++)
-		evidence_deinit(&pass->evidence[i]);
+	while (pass->examined)
+		evidence_deinit(&pass->evidence[--pass->examined]);
 	return judged;
 }
 
@@ -130,17 +144,17 @@ bool worker_judge_block(struct worker *worker, const struct sample_block *block,
 	struct pass pass = {
 		.block = block, .evidence = evidence, .judgements = judgements, .details = details};
 	AUTO(gap_collector) gaps = gap_collector_create(recording->arch, recording->path);
-	bool first = true;
 
+	pass.gaps = gaps;
 	checker_init(&pass.checker, recording->arch, recording->signature_mask);
 	for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++) {
 		if (!(worker->options->layouts >> layout & 1) ||
 		    !layout_exists_on(layout, recording->arch))
 			continue;
 		pass.how = replay_presentation(&worker->options->replay, recording, layout);
-		if (!judge_layout(worker, &pass, first ? gaps : NULL, err))
+		if (!judge_layout(worker, &pass, err))
 			return false;
-		first = false;
+		pass.gaps = NULL;
 	}
 	g_mutex_lock(worker->lock);
 	gap_collector_report(gaps, worker->results);
