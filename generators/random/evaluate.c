@@ -33,11 +33,13 @@ static uint32_t call(struct run *run, unsigned index, const uint32_t *variables,
 		return first + index;
 	run->entered |= 1U << index;
 	for (unsigned i = 0; i < f->integers; i++)
-		a.integers[i] = i < f->integer_parameters ? variables[(from + i) % count]
-							  : a.integers[i - 1] * PROGRAM_MULTIPLIER + i;
+		a.integers[i] = i < f->integer_parameters
+					? variables[(from + i) % count]
+					: a.integers[i - 1] * PROGRAM_MULTIPLIER + i;
 	for (unsigned i = 0; i < f->floats; i++)
-		a.floats[i] = (i < f->float_parameters ? variables[(from + i) % count] : first + i) &
-			      PROGRAM_FLOAT_MASK;
+		a.floats[i] =
+			(i < f->float_parameters ? variables[(from + i) % count] : first + i) &
+			PROGRAM_FLOAT_MASK;
 	run_block(run, &a, f->body);
 	if (a.returned)
 		return a.result;

@@ -123,8 +123,9 @@ static struct statement *invent_statement(struct inventor *in, unsigned nesting,
 	const bool is_conditional = s->kind == STATEMENT_COLD || kinds[s->kind].blocks > 1;
 
 	for (unsigned i = 0; i < kinds[s->kind].blocks; i++)
-		s->blocks[i] = invent_block(in, s->kind == STATEMENT_SWITCH ? MAX_NESTING : nesting + 1,
-					    is_conditional);
+		s->blocks[i] =
+			invent_block(in, s->kind == STATEMENT_SWITCH ? MAX_NESTING : nesting + 1,
+				     is_conditional);
 	return s;
 }
 
@@ -146,14 +147,16 @@ static void invent_function(struct inventor *in)
 	struct function *f = &in->program->functions[in->index];
 
 	f->passing = passings[between(in, 0, ARRAY_LEN(passings) - 1)];
-	f->integer_parameters = one_in(in, 4) ? between(in, 4, PROGRAM_MAX_PARAMETERS) : between(in, 1, 3);
+	f->integer_parameters =
+		one_in(in, 4) ? between(in, 4, PROGRAM_MAX_PARAMETERS) : between(in, 1, 3);
 	f->integers = one_in(in, 4) ? between(in, f->integer_parameters, PROGRAM_MAX_INTEGERS)
 				    : f->integer_parameters;
 	f->floats = one_in(in, 4) ? between(in, 1, PROGRAM_MAX_FLOATS) : 0;
 	f->float_parameters = between(in, 0, f->floats);
 	f->may_inline = one_in(in, 8);
 	f->returns_early = one_in(in, 4);
-	in->is_leaf = in->index == in->program->function_count - 1 || (in->index > 2 && one_in(in, 6));
+	in->is_leaf =
+		in->index == in->program->function_count - 1 || (in->index > 2 && one_in(in, 6));
 	f->body = invent_block(in, 0, true);
 }
 

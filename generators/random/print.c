@@ -289,7 +289,8 @@ static void print_function(struct printer *p, unsigned index)
 		line(p, "}");
 	}
 	for (unsigned i = f->integer_parameters; i < f->integers; i++)
-		line(p, "uint32_t v%u = v%u * %d + %u; KEEP(v%u);", i, i - 1, PROGRAM_MULTIPLIER, i, i);
+		line(p, "uint32_t v%u = v%u * %d + %u; KEEP(v%u);", i, i - 1, PROGRAM_MULTIPLIER, i,
+		     i);
 	for (unsigned i = f->float_parameters; i < f->floats; i++)
 		line(p, "double d%u = TO_FLOAT(v0 + %u);", i, i);
 	print_block(p, f->body);
@@ -332,7 +333,9 @@ char *program_print(const struct program *program)
 {
 	struct printer p = {.out = g_string_new(NULL), .program = program};
 
-	line(&p, "/* framecheck generate --seed %" PRIu64 ". It exits with 0 if it computed the right checksum. */",
+	line(&p,
+	     "/* framecheck generate --seed %" PRIu64
+	     ". It exits with 0 if it computed the right checksum. */",
 	     program->seed);
 	line(&p, "%s", prelude);
 	line(&p, "HELPER unsigned fuel = %u;\n", program->fuel);

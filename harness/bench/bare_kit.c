@@ -1,7 +1,8 @@
 /*
  * Stands in for the adapter kit, to time a bare loop over exactly the calls that an adapter makes.
  * Standard input is a file of captured requests. They are decoded outside the timed part, and
- * replies go nowhere. It prints the CPU seconds of the loop, and the samples and frames that it saw.
+ * replies go nowhere. It prints the CPU seconds of the loop, and the samples and frames that it
+ * saw.
  */
 #include <inttypes.h>
 #include <stdio.h>

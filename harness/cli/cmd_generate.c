@@ -51,7 +51,8 @@ static enum exit_status run(int argc, char **argv)
 		options, parse, "--seed N",
 		"Write a random C program that mixes many shapes of frame. It always ends, has no "
 		"undefined behaviour, and exits with 0 if it computed the right checksum."
-		"\vExample:\n  framecheck generate --seed 7 -o random.c && cc -O2 -o random random.c\n"
+		"\vExample:\n  framecheck generate --seed 7 -o random.c && cc -O2 -o random "
+		"random.c\n"
 		"  framecheck record -o random.fcr -- ./random && framecheck check random.fcr"};
 	struct generate_options generate = {0};
 	struct fc_error err;

@@ -229,8 +229,10 @@ static bool within(uint64_t count, int limit, const char *what, struct fc_error 
 static bool within_limits(const struct reader *reader, struct fc_error *err)
 {
 	return within(reader->live_frames, FCR_MAX_FRAMES, "frames at once", err) &&
-	       within(reader->live_stack_bytes, FCR_MAX_STACK_BYTES, "bytes of stack at once", err) &&
-	       within(g_hash_table_size(reader->threads), FCR_MAX_THREADS, "threads at once", err) &&
+	       within(reader->live_stack_bytes, FCR_MAX_STACK_BYTES, "bytes of stack at once",
+		      err) &&
+	       within(g_hash_table_size(reader->threads), FCR_MAX_THREADS, "threads at once",
+		      err) &&
 	       within(reader->space->count, FCR_MAX_MAPPINGS, "mappings at once", err) &&
 	       within(reader->blobs->len, FCR_MAX_BLOBS, "modules", err);
 }

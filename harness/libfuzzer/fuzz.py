@@ -1,6 +1,7 @@
 """Runs libFuzzer targets and prints a Markdown table of what each did. docs/libfuzzer.md has the details."""
 
 import argparse
+import json
 import os
 import re
 import resource
@@ -28,9 +29,8 @@ TARGETS = {
     "requests": Target("requests", r"harness/adapters/(kit|protocol)\.c", flags=("-close_fd_mask=2",)),
     "replies": Target("replies", r"harness/judge/(answer|description|link|reglist|verdict)\.c"),
     "checker": Target("scene", r"harness/(cfi/\w+|judge/(step|derivation))\.c"),
-    "reference": Target("scene", r"harness/(cfi|unwind)/\w+\.c"),
-    "elfutils": Target("scene", r"/(dwflst_sample_frame|frame_unwind|dwfl_frame\w*|\w+_initreg_sample)\.c", ours=False,
-                       flags=("-detect_leaks=0",)),
+    "reference": Target("scene", r"harness/(cfi|unwind)/(?!live|thread)\w+\.c"),
+    "elfutils": Target("scene", "", ours=False, flags=("-detect_leaks=0",)),
 }
 
 
@@ -53,6 +53,7 @@ def run_logged(command: list[str], log: Path, target: Target) -> tuple[int, str]
         "ASAN_OPTIONS": f"detect_leaks={int(target.ours)}:quarantine_size_mb=32",
         "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
         **os.environ,
+        "LLVM_PROFILE_FILE": str(Path(command[0]).with_suffix(".profraw")),
     }
     with log.open("wb") as output:
         status = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment,
@@ -91,17 +92,21 @@ def fuzz(folder: Path, name: str, inputs: list[str], seconds: int, runs: int) ->
 
 
 def coverage(folder: Path, name: str, inputs: list[str]) -> str:
-    """Edges of the measured files' functions. Those that only lead to a sanitizer's report count too."""
+    """What the inputs that the fuzzer kept reach, when they are run once more."""
     target = TARGETS[name]
-    _, text = run_logged([str(folder / name), "-runs=0", "-print_coverage=1", *target.flags, *inputs],
-                         folder / f"{name}.coverage", target)
-    found = re.findall(r"COVERED_FUNC: hits: \d+ edges: (\d+)/(\d+) \S+ (\S+)", text)
-    functions = [(int(hit), int(edges)) for hit, edges, place in found if re.search(target.measured, place)]
-    entered = [(hit, edges) for hit, edges in functions if hit]
-    if not entered:
-        return "unknown | unknown"
-    hit, edges = (sum(column) for column in zip(*entered))
-    return f"{len(entered)} of {len(functions)} | {hit} of {edges} ({hit / edges:.0%})"
+    raw, merged = folder / f"{name}.profraw", folder / f"{name}.profdata"
+    status, text = run_logged([str(folder / name), "-runs=0", *target.flags, *inputs], folder / f"{name}.coverage", target)
+    if status != 0:
+        return "unknown"
+    if not target.ours:
+        return last_match(r"cov: (\d+)", text, "0") + " edges"
+    subprocess.run(["llvm-profdata-14", "merge", "-o", merged, raw], check=True)
+    report = subprocess.run(["llvm-cov-14", "export", "-summary-only", f"-instr-profile={merged}", folder / name],
+                            check=True, stdout=subprocess.PIPE).stdout
+    lines = [file["summary"]["lines"] for file in json.loads(report)["data"][0]["files"]
+             if re.search(target.measured, file["filename"])]
+    covered, count = (sum(file[key] for file in lines) for key in ("covered", "count"))
+    return f"{covered:,} of {count:,} lines ({covered / count:.0%})"
 
 
 def main() -> int:
@@ -115,7 +120,7 @@ def main() -> int:
     if max(options.seconds, options.runs) <= 0:
         parser.error("the time or the number of runs must be positive")
 
-    print("| Target | Executions | Seconds | CPU seconds | Functions entered | Their edges | Crashes |\n|---|---|---|---|---|---|---|")
+    print("| Target | Executions | Seconds | CPU seconds | Coverage | Crashes |\n|---|---|---|---|---|---|")
     notes, failed = [], 0
     for name in options.targets:
         found = options.folder / ("brief" if options.runs else "found") / name
@@ -125,7 +130,7 @@ def main() -> int:
         inputs = [str(found), str(options.folder / "seeds" / TARGETS[name].seeds)]
         inputs += [str(KEPT_INPUTS / name)] if (KEPT_INPUTS / name).is_dir() else []
         outcome = fuzz(options.folder, name, inputs, options.seconds, options.runs)
-        covered = "- | -" if options.runs else coverage(options.folder, name, inputs)
+        covered = "not measured" if options.runs else coverage(options.folder, name, inputs)
         print(f"| `{name}` | {outcome.executions:,} | {outcome.seconds:.0f} | {outcome.cpu_seconds:.0f} | {covered} "
               f"| {len(outcome.crashes)} |", flush=True)
         notes += [f"{name}: {cause}\n  {where}" for cause, where in outcome.crashes.items()]

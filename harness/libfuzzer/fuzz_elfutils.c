@@ -3,8 +3,7 @@
  * fuzzer's instrumentation. The input is a scene whose module is sound; one with a perf abi goes to
  * the perf entry point.
  *
- * Faults that nearly every input would hit are stepped around, unless FUZZ_KNOWN_FAULTS is set.
- * `check --suite malformed` is what reports those.
+ * Faults that most inputs would hit are stepped around; `check` is what reports those.
  */
 #include <elfutils/libdwfl.h>
 #include <stdio.h>
@@ -33,7 +32,7 @@ enum {
 	REGISTERS_READ = 40
 };
 
-static bool avoid_known_faults;
+static bool pads_stack;
 static GPtrArray *working; /* the targets on which an undamaged sample does not kill libdw */
 
 static int find_no_debuginfo(UNUSED Dwfl_Module *module, UNUSED void **userdata,
@@ -103,7 +102,7 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
 {
 	const struct arch *tried = NULL;
 
-	avoid_known_faults = !getenv("FUZZ_KNOWN_FAULTS");
+	pads_stack = !getenv("FUZZ_EXACT_STACK");
 	working = g_ptr_array_new();
 	for (guint i = 0; i < specimens()->len; i++) {
 		const struct specimen *specimen = &g_array_index(specimens(), struct specimen, i);
@@ -111,7 +110,7 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
 		if (specimen->arch == tried)
 			continue;
 		tried = specimen->arch;
-		if (!avoid_known_faults || survives(specimen))
+		if (survives(specimen))
 			g_ptr_array_add(working, (void *)tried);
 		else
 			fprintf(stderr, "left out: %s, where an undamaged sample kills libdw\n",
@@ -146,7 +145,7 @@ static void run(struct scene *scene)
 
 	if (!image)
 		return;
-	if (avoid_known_faults)
+	if (pads_stack)
 		pad_stack(&scene->sample);
 	if (g_ptr_array_find(working, image->arch, NULL) &&
 	    image_bias(image, scene->map.start, scene->map.end, scene->map.offset, &bias))

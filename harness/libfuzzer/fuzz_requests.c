@@ -1,4 +1,5 @@
-/* The adapter kit. The input is the stream of requests; whatever the kit writes must be readable. */
+/* The adapter kit. The input is the stream of requests; whatever the kit writes must be readable.
+ */
 #include <unistd.h>
 
 #include "harness/adapters/kit.h"

@@ -9,23 +9,24 @@ FUZZ_DIR := $(BUILD)/libfuzzer
 OWN_FUZZ_TARGETS := $(filter-out elfutils,$(patsubst harness/libfuzzer/fuzz_%.c,%,$(wildcard harness/libfuzzer/fuzz_*.c)))
 FUZZ_TARGETS ?= $(OWN_FUZZ_TARGETS) elfutils
 
-FUZZ_CFLAGS := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined
+FUZZ_CFLAGS := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined \
+	-fprofile-instr-generate -fcoverage-mapping
 FUZZ_SHARED := harness/libfuzzer/target.c harness/libfuzzer/scene.c
 fuzz_objects = $(patsubst $(BUILD)/obj/%,$(FUZZ_DIR)/obj/%,$(call objects,$1))
 
-$(FUZZ_DIR)/obj/%.o: %.c | $(GENERATED)
+$(FUZZ_DIR)/obj/%.o: %.c harness/libfuzzer/libfuzzer.mk | $(GENERATED) $(BUILD)/gen/fallbacks.h
 	$(call need,$(FUZZ_CC),run 'make setup DEVELOPER=1')
 	$(call say,CC,$@) $(FUZZ_CC) $(HOST_CPPFLAGS) -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION $(FUZZ_CFLAGS) \
 		-fno-sanitize-recover=all -MMD -MP -c -o $@ $<
 
 -include $(shell find $(FUZZ_DIR)/obj -name '*.d' 2>/dev/null)
 
-$(FUZZ_DIR)/libharness.a: $(call fuzz_objects,arch/arch.c arch/*/abi.c $(FUZZ_SHARED) \
+$(FUZZ_DIR)/libharness.a: $(call fuzz_objects,arch/*.c arch/*/*.c $(FUZZ_SHARED) \
 		$(patsubst %,harness/%/*.c,base cfi format unwind) $(patsubst %,harness/adapters/%.c,kit protocol) \
 		$(patsubst %,harness/judge/%.c,answer derivation description evidence layout link reglist step verdict))
 	$(call say,AR,$@) rm -f $@ && $(AR) qcs $@ $^
 
-FUZZ_LINK = $(call say,LINK,$@) $(FUZZ_CC) -fsanitize=fuzzer,address,undefined -o $@ $(filter %.o %.a,$^)
+FUZZ_LINK = $(call say,LINK,$@) $(FUZZ_CC) -fsanitize=fuzzer,address,undefined -fprofile-instr-generate -o $@ $(filter %.o %.a,$^)
 
 $(OWN_FUZZ_TARGETS:%=$(FUZZ_DIR)/%): $(FUZZ_DIR)/%: $(FUZZ_DIR)/obj/harness/libfuzzer/fuzz_%.o $(FUZZ_DIR)/libharness.a
 	$(FUZZ_LINK) $(call libs,$(LIBRARIES))

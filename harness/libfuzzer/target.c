@@ -46,7 +46,10 @@ static void add_specimens(GArray *all, const char *path)
 	struct fc_error err;
 	AUTO(reader) reader = reader_open(path, &err);
 
-	REQUIRE(reader);
+	if (!reader) {
+		fprintf(stderr, "%s\n", err.message);
+		exit(2);
+	}
 	const struct summary *summary = reader_summary(reader);
 
 	for (uint64_t i = 1; i <= SPECIMENS_A_RECORDING; i++) {

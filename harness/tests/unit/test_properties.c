@@ -1,4 +1,5 @@
-/* Seeded property tests: whatever is encoded is read back, and no layout changes what a sample says. */
+/* Seeded property tests: whatever is encoded is read back, and no layout changes what a sample
+ * says. */
 #include <glib/gstdio.h>
 
 #include "harness/format/reader.h"
@@ -283,9 +284,10 @@ TEST(every_layout_gives_the_same_values_and_the_same_stack)
 			for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++) {
 				if (layout_exists_on(layout, arch))
 					assert_presented_truly(
-						sample, &(struct presentation){
-								arch, 0, layout, n % 2 ? SIZE_MAX : n,
-								arch->regs[REG_PC].dwarf});
+						sample,
+						&(struct presentation){arch, 0, layout,
+								       n % 2 ? SIZE_MAX : n,
+								       arch->regs[REG_PC].dwarf});
 			}
 		}
 	}
