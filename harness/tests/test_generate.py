@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 import sys
 
 import pytest
@@ -57,7 +58,8 @@ def test_soak_removes_what_passes(tmp_path):
 
 
 def test_soak_keeps_a_miscompiled_program_with_its_commands(tmp_path):
-    report = soak(tmp_path, "-w -Ddouble=char", status=1)
+    (tmp_path / "sabotage.h").write_text("#ifndef __ASSEMBLER__\n#include <stdint.h>\n#define uint32_t uint16_t\n#endif\n")
+    report = soak(tmp_path, shlex.join(["-w", "-include", str(tmp_path / "sabotage.h")]), status=1)
     kept = tmp_path / f"generate-3-{ARCHES[0]}"
     assert f"FAILED {kept}: the program failed its own check" in report
     (kept / "program.fcr").unlink()
