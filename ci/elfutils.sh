@@ -7,12 +7,15 @@
 #   elfutils.sh prefix DIR      the user's installed build, as elfutils@prefix
 #   elfutils.sh src PATH        the user's tarball or checkout, as elfutils@src
 #   elfutils.sh fetch           print the path of Debian's source tarball, downloading it once
+#   elfutils.sh cross HOST TRIPLE EMULATOR [PATH]   that tarball, or PATH, for BUILD/hosts/HOST; prints NAME
 #   elfutils.sh build PATH DIR [CONFIGURE_ARG...]   build a tarball or checkout into DIR/prefix
 set -uo pipefail
 
 mkdir -p "${BUILD:=build}/elfutils" "$BUILD/deps" || exit 2
 BUILD=$(cd "$BUILD" && pwd)
 CONDA_VERSION=0.194
+SHIMS=$BUILD/deps/include
+make_variables=()
 
 say() { echo "setup: $*" >&2; }
 
@@ -34,6 +37,8 @@ logged() {
 	say "'$1' failed; the whole log is $log"
 	return 1
 }
+
+forget_callers_flags() { unset MAKEFLAGS MAKELEVEL MFLAGS CFLAGS CPPFLAGS LDFLAGS CC DESTDIR V; }
 
 # Copies by content, not by time, so that make rebuilds just the files that changed.
 sync_tree() {
@@ -64,6 +69,11 @@ sync_tree() {
 		"$from/" "$work/tree/" && mv "$work/files.new" "$work/files" && rm -rf "$work/unpacked"
 }
 
+# On aarch64, 0.196 includes <linux/uio.h> after glibc 2.36's <fcntl.h>, and both define struct iovec.
+write_shims() {
+	[ -f "$SHIMS/linux/uio.h" ] || { mkdir -p "$SHIMS/linux" && echo '#include <sys/uio.h>' >"$SHIMS/linux/uio.h"; }
+}
+
 build_tree() {
 	local from=$1 work=$2 log=$2/log dir
 	shift 2
@@ -74,49 +84,28 @@ build_tree() {
 	origin="$(realpath "$from") ${options[*]}"
 	[ "$(cat "$work/origin" 2>/dev/null)" = "$origin" ] || rm -rf "$work"
 	mkdir -p "$work/obj" && echo "$origin" >"$work/origin" && : >"$log" || return
-	sync_tree "$from" "$work" || return
-	unset MAKEFLAGS MAKELEVEL MFLAGS CFLAGS CPPFLAGS LDFLAGS CC DESTDIR V
+	write_shims && sync_tree "$from" "$work" || return
+	forget_callers_flags
 	if [ ! -f "$work/obj/Makefile" ]; then
 		if ! grep -qzx configure "$work/files"; then
 			logged "$log" autoreconf -if "$work/tree" || return
 			options+=(--enable-maintainer-mode)
 		fi
-		logged "$log" env -C "$work/obj" ../tree/configure "${options[@]}" || return
+		logged "$log" env -C "$work/obj" CPPFLAGS="-I$SHIMS" ../tree/configure "${options[@]}" || return
 	fi
 	for dir in lib libelf libcpu backends libebl libdwelf libdwfl libdwfl_stacktrace libdw; do
-		[ ! -d "$work/obj/$dir" ] || logged "$log" make -j"$(nproc)" -C "$work/obj/$dir" || return
+		[ ! -d "$work/obj/$dir" ] || logged "$log" make -j"$(nproc)" -C "$work/obj/$dir" "${make_variables[@]}" || return
 	done
 	for dir in libelf libdwelf libdwfl libdwfl_stacktrace libdw; do
 		[ ! -d "$work/obj/$dir" ] || logged "$log" make -C "$work/obj/$dir" install || return
 	done
 }
 
-# A private sources list and state folder leave the machine's apt configuration alone.
-download_debian_source() {
-	local apt=$1 mirror
-	# shellcheck disable=SC2016 # apt expands the field
-	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | head -n 1)
-	[ -n "$mirror" ] || {
-		say "apt knows no Debian mirror (has 'apt-get update' run?)"
-		return 1
-	}
-	mkdir -p "$apt"/{lists/partial,cache/archives/partial,parts} || return
-	echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror testing main" \
-		>"$apt/sources.list"
-	local options=(-o Dir::Etc::sourcelist="$apt/sources.list" -o Dir::Etc::sourceparts="$apt/parts"
-		-o Dir::State::lists="$apt/lists" -o Dir::Cache="$apt/cache")
-	say "downloading Debian testing's elfutils source package"
-	logged "$apt/log" apt-get "${options[@]}" update &&
-		logged "$apt/log" env -C "$apt" apt-get "${options[@]}" source --download-only --tar-only elfutils &&
-		mv "$apt"/elfutils_*.orig.tar.bz2 "$BUILD/deps/" && rm -rf "$apt"
-}
+fetch_source() { BUILD=$BUILD "$(dirname "$0")/debian.sh" source "$1"; }
 
-debian_tarball() {
-	compgen -G "$BUILD/deps/elfutils_*.orig.tar.bz2" | sort -V | tail -n 1
-}
-
-fetch_debian() {
-	debian_tarball || { download_debian_source "$BUILD/deps/apt" && debian_tarball; }
+release_of() {
+	local version=${1##*/elfutils_}
+	echo "${version%.orig.*}"
 }
 
 system_libdw() { echo "$(pkg-config --variable=libdir libdw 2>/dev/null)/libdw.so.1"; }
@@ -128,9 +117,8 @@ find_system() {
 
 find_debian() {
 	local tarball version
-	tarball=$(fetch_debian) || return
-	version=${tarball##*/elfutils_}
-	version=${version%.orig.*}
+	tarball=$(fetch_source elfutils) || return
+	version=$(release_of "$tarball")
 	if ! has_sample_api "$BUILD/elfutils/$version/lib/libdw.so.1"; then
 		say "building elfutils $version (about two minutes)"
 		build_tree "$tarball" "$BUILD/deps/debian" && publish "$version" "$BUILD/deps/debian/prefix" || return
@@ -187,12 +175,49 @@ use_source() {
 	publish src "$BUILD/deps/src/prefix"
 }
 
+# zlib is libdw's only dependency. A static one leaves nothing to be found at run time.
+build_zlib() {
+	local triple=$1 work=$2 tarball
+	[ ! -f "$work/lib/libz.a" ] || return 0
+	tarball=$(fetch_source zlib) && rm -rf "$work" && mkdir -p "$work/tree" &&
+		tar -xf "$tarball" -C "$work/tree" --strip-components=1 || return
+	say "building zlib for $triple"
+	forget_callers_flags
+	logged "$work/log" env -C "$work/tree" CHOST="$triple" CFLAGS='-O1 -fPIC' ./configure --static --prefix="$work" &&
+		logged "$work/log" make -j"$(nproc)" -C "$work/tree" libz.a &&
+		logged "$work/log" make -C "$work/tree" install
+}
+
+cross_build() {
+	local home=$BUILD/hosts/$1 triple=$2 from=${4-} name=src
+	# In a git checkout, the build runs a generator that it has compiled for the host.
+	make_variables=(GENDIS_ENV="$3")
+	if [ -z "$from" ]; then
+		from=$(fetch_source elfutils) || die "Debian's elfutils source package could not be downloaded; set ELFUTILS_SRC"
+		name=$(release_of "$from")
+	fi
+	if [ "$name" = src ] || ! has_sample_api "$home/elfutils/$name/lib/libdw.so.1"; then
+		rm -f "$home/elfutils/$name"
+		[ -e "$from" ] || die "ELFUTILS_SRC: $from does not exist; name an elfutils tarball or git checkout"
+		build_zlib "$triple" "$home/deps/zlib" || die "zlib does not build for $1"
+		say "building $from for $1 as elfutils@$name:$1"
+		build_tree "$from" "$home/deps/$name" --host="$triple" --without-{bzlib,lzma,zstd} CFLAGS=-O1 \
+			CPPFLAGS="-I$SHIMS -I$home/deps/zlib/include" LDFLAGS="-L$home/deps/zlib/lib" \
+			PKG_CONFIG_LIBDIR="$home/deps/zlib/lib/pkgconfig" || die "$from does not build for $1"
+		has_sample_api "$home/deps/$name/prefix/lib/libdw.so.1" ||
+			die "ELFUTILS_SRC: $from has no dwflst_sample_getframes; use 0.194 or later"
+		mkdir -p "$home/elfutils" && ln -sfnr "$home/deps/$name/prefix" "$home/elfutils/$name" || exit 2
+	fi
+	echo "$name"
+}
+
 case ${1-} in
 find) find_all ;;
 require) require_any "run 'make setup'" ;;
 prefix) use_prefix "$2" ;;
 src) use_source "$2" ;;
-fetch) fetch_debian || die "Debian's elfutils source package could not be downloaded" ;;
+fetch) fetch_source elfutils || die "Debian's elfutils source package could not be downloaded" ;;
+cross) cross_build "${@:2}" ;;
 build) build_tree "$2" "$(realpath -m "$3")" "${@:4}" || die "$2 does not build" ;;
-*) die "usage: $0 find | require | prefix DIR | src PATH | fetch | build PATH DIR [CONFIGURE_ARG...]" ;;
+*) die "usage: $0 find | require | prefix DIR | src PATH | fetch | cross HOST TRIPLE EMULATOR [PATH] | build PATH DIR [CONFIGURE_ARG...]" ;;
 esac
