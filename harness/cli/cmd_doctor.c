@@ -123,7 +123,13 @@ static enum exit_status run(int argc, char **argv)
 	g_autoptr(GPtrArray) names = unwinder_defaults();
 	AUTO(table) targets = table_create();
 	AUTO(table) unwinders = table_create();
+	g_autofree char *gdb = unwinder_find_gdb();
 
+	if (gdb)
+		g_ptr_array_add(names, g_strdup("gdb"));
+	else
+		add_gap(gaps, "No gdb: there is no second opinion on the evidence. Install "
+			      "gdb-multiarch.");
 	table_row(targets);
 	for (const char *const *title =
 		     (const char *const[]){"target", "QEMU", "compiler", "disassembler", NULL};

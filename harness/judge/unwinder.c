@@ -14,11 +14,15 @@ enum libdw_need {
 static const struct builtin {
 	const char *name, *program, *entry;
 	enum libdw_need libdw;
+	bool optional; /* not built on every host */
+	bool debugger; /* its adapter takes a gdb to run, and is too slow to be a default */
 } builtins[] = {
 	{"reference", "reference", NULL, NO_LIBDW},
 	{"elfutils", "elfutils", "sample", SAMPLE_API},
 	{"elfutils-perf", "elfutils", "perf", SAMPLE_API},
 	{"elfutils-callbacks", "elfutils", "callbacks", ANY_LIBDW},
+	{"libunwind", "libunwind", NULL, NO_LIBDW, .optional = true},
+	{"gdb", "gdb", NULL, NO_LIBDW, .debugger = true},
 };
 
 static void build_destroy(void *data)
@@ -69,10 +73,19 @@ static void add_build(GPtrArray *builds, struct libdw_build build)
 	g_ptr_array_add(builds, g_memdup2(&build, sizeof(build)));
 }
 
-GPtrArray *libdw_builds_find(void)
+/* What was cross-built for HOST has a home of its own. NULL is this machine. */
+static char *host_path(const char *host, const char *folder, const char *name)
+{
+	g_autofree char *relative = host ? g_build_filename("hosts", host, folder, name, NULL)
+					 : g_build_filename(folder, name, NULL);
+
+	return home_path(relative);
+}
+
+static GPtrArray *builds_for(const char *host)
 {
 	GPtrArray *builds = g_ptr_array_new_with_free_func(build_destroy);
-	g_autofree char *folder = home_path("elfutils");
+	g_autofree char *folder = host_path(host, "elfutils", NULL);
 	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
 
 	for (const char *label; dir && (label = g_dir_read_name(dir));) {
@@ -82,12 +95,17 @@ GPtrArray *libdw_builds_find(void)
 		if (libdir)
 			add_build(builds, (struct libdw_build){g_strdup(label), libdir, true});
 	}
-	if (!build_labelled(builds, dwfl_version(NULL)))
+	if (!host && !build_labelled(builds, dwfl_version(NULL)))
 		add_build(builds,
 			  (struct libdw_build){g_strdup(dwfl_version(NULL)), NULL,
 					       dlsym(RTLD_DEFAULT, "dwflst_sample_getframes")});
 	g_ptr_array_sort(builds, compare_builds);
 	return builds;
+}
+
+GPtrArray *libdw_builds_find(void)
+{
+	return builds_for(NULL);
 }
 
 /* The newest release that serves, or else a build of the user's; NULL if there is neither. */
@@ -104,11 +122,20 @@ static const struct libdw_build *newest_build(const GPtrArray *builds, enum libd
 	return newest;
 }
 
-static char *adapter_path(const struct builtin *builtin)
+static bool is_default(const struct builtin *builtin)
 {
-	g_autofree char *relative = g_build_filename("adapters", builtin->program, NULL);
+	g_autofree char *program = host_path(NULL, "adapters", builtin->program);
 
-	return home_path(relative);
+	return !builtin->debugger &&
+	       (!builtin->optional || g_file_test(program, G_FILE_TEST_IS_EXECUTABLE));
+}
+
+char *unwinder_find_gdb(void)
+{
+	char *multiarch = g_find_program_in_path("gdb-multiarch");
+
+	/* Other distributions build their only gdb for all targets. */
+	return multiarch ? multiarch : g_find_program_in_path("gdb");
 }
 
 GPtrArray *unwinder_defaults(void)
@@ -118,7 +145,7 @@ GPtrArray *unwinder_defaults(void)
 
 	for (const struct builtin *builtin = builtins; builtin < builtins + ARRAY_LEN(builtins);
 	     builtin++) {
-		if (builtin->libdw == NO_LIBDW)
+		if (builtin->libdw == NO_LIBDW && is_default(builtin))
 			g_ptr_array_add(arguments, g_strdup(builtin->name));
 		for (guint i = 0; builtin->libdw != NO_LIBDW && i < builds->len; i++) {
 			const struct libdw_build *build = builds->pdata[i];
@@ -136,9 +163,9 @@ GPtrArray *unwinder_defaults(void)
 
 /* CHOICE follows the @: a label, a prefix, or NULL for the newest. */
 static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *builtin,
-			  const char *choice, char **libdir, struct fc_error *err)
+			  const char *choice, const char *host, char **libdir, struct fc_error *err)
 {
-	g_autoptr(GPtrArray) builds = libdw_builds_find();
+	g_autoptr(GPtrArray) builds = builds_for(host);
 
 	unwinder->is_libdw = true;
 	if (choice && strchr(choice, '/')) {
@@ -152,30 +179,48 @@ static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *built
 	const struct libdw_build *build =
 		choice ? build_labelled(builds, choice) : newest_build(builds, builtin->libdw);
 
+	if (!build && host)
+		return error_set(
+			err, "there is no such libdw for that host; run 'make conformance HOST=%s'",
+			host);
 	if (!build)
 		return error_set(err, "%s; run 'make setup', and see 'framecheck doctor'",
 				 choice ? "there is no such libdw"
 					: "no libdw at hand has dwflst_sample_getframes");
 	unwinder->name = g_strconcat(builtin->name, "@", build->label, NULL);
 	g_free(unwinder->argument);
-	unwinder->argument = g_strdup(unwinder->name);
+	unwinder->argument = g_strjoin(":", unwinder->name, host, NULL);
 	*libdir = g_strdup(build->libdir);
 	return true;
 }
 
-static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *builtin,
-			    const char *choice, struct fc_error *err)
+/* CHOICE follows the @, or is NULL. A libdw's label may end in :HOST. */
+static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *builtin, char *choice,
+			    struct fc_error *err)
 {
-	g_autofree char *program = adapter_path(builtin);
-	g_autofree char *libdir = NULL;
+	char *host =
+		choice && !builtin->debugger && !strchr(choice, '/') ? strchr(choice, ':') : NULL;
 
-	if (builtin->libdw == NO_LIBDW)
-		unwinder->name = g_strdup(builtin->name);
-	else if (!resolve_libdw(unwinder, builtin, choice, &libdir, err))
+	if (host)
+		*host++ = '\0';
+	g_autofree char *program = host_path(host, "adapters", builtin->program);
+	g_autofree char *operand = NULL;
+
+	if (builtin->debugger) {
+		operand = choice ? g_find_program_in_path(choice) : unwinder_find_gdb();
+		if (!operand)
+			return error_set(err, "there is no such gdb; install gdb-multiarch, or "
+					      "name one as gdb@PATH");
+	} else if (builtin->libdw != NO_LIBDW &&
+		   !resolve_libdw(unwinder, builtin, choice, host, &operand, err)) {
 		return false;
-	unwinder->argv = g_strdupv((char *[]){program, (char *)builtin->entry, libdir, NULL});
+	}
+	unwinder->argv = g_strdupv(
+		builtin->entry ? (char *[]){program, (char *)builtin->entry, operand, NULL}
+			       : (char *[]){program, operand, NULL});
 	return g_file_test(program, G_FILE_TEST_IS_EXECUTABLE) ||
-	       error_set(err, "%s is missing; run 'make'", program);
+	       error_set(err, "%s is missing; run '%s'", program,
+			 builtin->optional ? "make setup all" : "make");
 }
 
 static bool resolve(struct unwinder *unwinder, const char *argument, struct fc_error *err)
@@ -185,7 +230,7 @@ static bool resolve(struct unwinder *unwinder, const char *argument, struct fc_e
 	for (const struct builtin *builtin = builtins;
 	     parts[0] && builtin < builtins + ARRAY_LEN(builtins); builtin++) {
 		if (strcmp(parts[0], builtin->name) == 0 &&
-		    (!parts[1] || builtin->libdw != NO_LIBDW))
+		    (!parts[1] || builtin->libdw != NO_LIBDW || builtin->debugger))
 			return resolve_builtin(unwinder, builtin, parts[1], err);
 	}
 	if (strchr(argument, '/') && g_file_test(argument, G_FILE_TEST_IS_REGULAR))

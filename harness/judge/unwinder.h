@@ -21,8 +21,11 @@ struct libdw_build {
 /* The struct libdw_build pointers at hand, oldest first, then the user's own. */
 GPtrArray *libdw_builds_find(void);
 
-/* What --unwinder takes for each installed unwinder. */
+/* What --unwinder takes for each installed unwinder but gdb, which is slow. */
 GPtrArray *unwinder_defaults(void);
+
+/* The gdb that the name "gdb" stands for, or NULL. The caller frees it. */
+char *unwinder_find_gdb(void);
 
 /*
  * Starts each once to learn what it declares. ARGUMENTS holds strings; if it is empty, the defaults

@@ -1,0 +1,54 @@
+/* How other tools see a target: gdb and core files. arch/NAME/peers.c defines it. */
+#pragma once
+
+#include "arch/arch.h"
+
+/*
+ * A run of registers, by DWARF number, that gdb calls something else than abi.c does. NAME may hold
+ * a %d, which counts up from FIRST. The pc and sp are "pc" and "sp" unless they are listed.
+ */
+struct gdb_names {
+	int dwarf, count;
+	const char *name;
+	int first;
+};
+
+/* A run of registers in a note. Those with a stride of 0 are fields of one word. */
+struct note_bank {
+	int dwarf, count;
+	unsigned offset, stride;
+};
+
+struct core_note {
+	uint32_t type; /* NT_ */
+	unsigned size; /* for NT_PRSTATUS, this and the offsets are those of pr_reg */
+	const struct note_bank *banks;
+};
+
+/* Each list ends with a zeroed entry, and may be NULL. */
+struct peers {
+	const char *gdb_architecture; /* what a gdb that knows the target lists under `set
+					 architecture` */
+	const struct gdb_names *gdb_names;
+	const char *gdb_description; /* XML, where gdb's default one lacks preserved registers */
+
+	const struct core_note *core_notes; /* as Linux writes them */
+	unsigned core_alignment;	    /* of a long in a struct, if less than its size */
+	bool short_uids;		    /* of 16 bits, in struct elf_prpsinfo */
+	uint64_t hwcap;			    /* what makes a reader look for all the notes */
+};
+
+#define GDB_NAMES(...) ((const struct gdb_names[]){__VA_ARGS__, {0}})
+#define CORE_NOTES(...) ((const struct core_note[]){__VA_ARGS__, {0}})
+#define CORE_NOTE(type, size, ...)                     \
+	{                                              \
+		type, size, (const struct note_bank[]) \
+		{                                      \
+			__VA_ARGS__,                   \
+			{                              \
+				0                      \
+			}                              \
+		}                                      \
+	}
+
+const struct peers *peers_of(const struct arch *arch);

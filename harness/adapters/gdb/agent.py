@@ -1,0 +1,125 @@
+"""Runs inside gdb. Each line on descriptor 3 names a function below and its arguments, in JSON."""
+
+import importlib
+import json
+import os
+import re
+import shlex
+from typing import Any
+
+gdb: Any = importlib.import_module("gdb")
+
+SETTINGS = [
+    "confirm off", "width unlimited", "height unlimited", "auto-load off", "debug-file-directory", "debuginfod enabled off",
+    "remotetimeout 600", "backtrace past-main on", "backtrace past-entry on", "trust-readonly-sections on",
+    "dcache line-size 256", "osabi GNU/Linux", "print frame-info short-location", "print frame-arguments none",
+]
+IN_REGISTERS, BY_CFI, BY_KNOWN_CODE, GUESSED = 1, 2, 3, 4
+DESCRIPTION_FD = os.memfd_create("target.xml")
+FRAME_TRACE = re.compile(r'level=(\d+),type=\w+,unwinder="([^"]*)"')
+
+
+def run(command: str) -> str:
+    return str(gdb.execute(command, to_string=True))
+
+
+def prepare() -> tuple[str, list[str]]:
+    """Returns gdb's version and the architectures that it knows."""
+    for setting in SETTINGS:
+        run(f"set {setting}")
+    return re.findall(r"\d+\.\d+", gdb.VERSION)[-1], gdb.architecture_names()
+
+
+def load(modules: list[tuple[str, str]], description: str | None) -> int:
+    """Starts anew, with these files at these biases. Returns the size of a `g` packet in bytes."""
+    if gdb.selected_inferior().connection:
+        run("disconnect")
+    run("symbol-file")
+    # The executable settles the architecture and its ABI. Its symbols are added like the others'.
+    run(f"exec-file {shlex.quote(modules[0][0])}")
+    for path, bias in modules:
+        run(f"add-symbol-file {shlex.quote(path)} -o {bias}")
+    if description:
+        os.pwrite(DESCRIPTION_FD, description.encode(), 0)
+        run(f"set tdesc filename /proc/self/fd/{DESCRIPTION_FD}")
+    rows = (re.match(r" \S+ +\d+ +\d+ +\d+ +(\d+) .* \d+ +(\d+) *$", row) for row in run("maint print remote-registers").splitlines())
+    return max(int(row[1]) + int(row[2]) for row in rows if row)
+
+
+def connect(terminal: str) -> None:
+    run(f"target remote {terminal}")
+
+
+def forget() -> None:
+    run("maint flush register-cache")
+    run("maint flush dcache")
+
+
+def register(frame: Any, name: str, big_endian: bool) -> tuple[int, int] | None:
+    """The size and value of a register, or of the first eight bytes of a wider one; None if unknown."""
+    try:
+        value = frame.read_register(name)
+        size = min(value.type.sizeof, 8)
+        if value.type.strip_typedefs().code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR) and value.type.sizeof <= 8:
+            return size, int(value) & ((1 << 8 * size) - 1)
+        words = value.cast(frame.architecture().integer_type(32, False).array(value.type.sizeof // 4 - 1))
+        if size == 4:
+            return size, int(words[0])
+        return size, int(words[0 if big_endian else 1]) << 32 | int(words[1 if big_endian else 0])
+    except (gdb.error, ValueError):
+        return None
+
+
+def read(names: list[str], big_endian: bool) -> list[list[int]]:
+    """The bytes of each register in the target's order; none if gdb has no such register."""
+    forget()
+    found = (register(gdb.newest_frame(), name, big_endian) for name in names)
+    return [list(pair[1].to_bytes(pair[0], "big" if big_endian else "little")) if pair else [] for pair in found]
+
+
+def method_of(unwinder: str) -> int:
+    if unwinder.startswith("dwarf2") or "exidx" in unwinder:
+        return BY_CFI
+    return BY_KNOWN_CODE if "sigtramp" in unwinder or "stub" in unwinder else GUESSED
+
+
+def unwinders(depth: int) -> dict[int, str]:
+    """Which of gdb's unwinders took each level. Only its debugging output tells."""
+    try:
+        trace = run(f"with debug frame on -- frame apply {depth} -q -s echo")
+    except gdb.error:
+        return {}
+    return {int(level): name for level, name in FRAME_TRACE.findall(trace)}
+
+
+def unwind(names: list[str], big_endian: bool, limit: int) -> dict[str, Any]:
+    """The machine frames that `backtrace` lists: each with its pc, method and registers."""
+    forget()
+    real, depth = [], 0
+    try:
+        frame = gdb.newest_frame()
+        # A frame whose pc is 0 is how gdb shows the end of the stack.
+        while frame and len(real) < limit and (frame.pc() or not depth):
+            depth += 1
+            if frame.type() not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
+                real.append((frame.level(), frame.pc(), [register(frame, name, big_endian) for name in names]))
+            stop = gdb.frame_stop_reason_string(frame.unwind_stop_reason())
+            frame = frame.older()
+    except gdb.error as error:
+        stop = str(error)
+    frames, method, taken = [], IN_REGISTERS, unwinders(depth)
+    for level, pc, regs in real:
+        frames.append([hex(pc), method, [pair and hex(pair[1]) for pair in regs]])
+        method = method_of(taken[level]) if level in taken else 0
+    return {"frames": frames, "stop": f"{stop}; unwinders: {', '.join(taken.get(level, '?') for level, _, _ in real[:12])}"}
+
+
+def serve() -> None:
+    functions: dict[str, Any] = {"prepare": prepare, "load": load, "connect": connect, "read": read, "unwind": unwind}
+    with open(3, encoding="utf-8") as calls, open(3, "w", encoding="utf-8", closefd=False) as results:
+        for line in calls:
+            name, arguments = json.loads(line)
+            print(json.dumps(functions[name](*arguments)), file=results, flush=True)
+
+
+serve()
