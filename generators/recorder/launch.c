@@ -217,8 +217,13 @@ bool launch_start(const struct launch *launch, const char *const *engine_options
 
 	whole.argv = (const char *const *)argv->pdata;
 	whole.envp = (const char *const *)envp->pdata;
-	if (options->guest_output_to_stderr)
-		child_pass_fd(&whole, STDERR_FILENO, STDOUT_FILENO);
+
+	/* Through a copy: the descriptor that is passed is itself closed in the child. */
+	AUTO_CLOSE int output =
+		options->guest_output_to_stderr ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
+
+	if (output >= 0)
+		child_pass_fd(&whole, output, STDOUT_FILENO);
 	return child_start(child, &whole, err);
 }
 

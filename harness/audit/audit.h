@@ -37,7 +37,6 @@ struct audit_finding {
 	const struct function *function;
 	struct fault fault;
 	struct address_range range;
-	unsigned instruction_count;
 	bool fails;
 	const struct suppression *suppression;
 };

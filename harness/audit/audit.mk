@@ -11,3 +11,12 @@ $(BUILD)/deps/debian-roots/%/packages.txt:
 .PHONY: audit-debian audit-falsify
 audit-debian: all $(DEBIAN_ROOTS:%=%/packages.txt) ## Fetch Debian's busybox, Lua, SQLite and xz for each main target, and audit them
 	@$(PYTHON) harness/audit/real_programs.py $(FRAMECHECK) $(BUILD)/audit-debian $(DEBIAN_ROOTS)
+
+FALSIFIED = $(addprefix audit-falsify-,$(filter $(MAIN_ARCHES),$(ARCHES)))
+
+audit-falsify: $(FALSIFIED) ## Falsify each CFI directive of a program in turn, and see that audit names its function
+check-more: $(firstword $(FALSIFIED))
+
+audit-falsify-%: all $$(call guest_runtime,$$*,static)
+	@$(PYTHON) harness/audit/falsify.py $(FRAMECHECK) $(BUILD)/audit-falsify/$* $* $($*.cc) \
+		$(GUEST_FLAGS) $(call guest_flags,$*,static) -Iarch/$* -Ifixtures $(filter %.o,$^)

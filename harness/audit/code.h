@@ -15,10 +15,10 @@ struct selection {
 struct instruction {
 	uint64_t address;
 	struct function *function;
-	bool ran;	 /* a sample was taken here */
-	bool checked;	 /* and had a truth */
-	uint64_t visits; /* by frames of any depth whose row was compared */
-	GSList *faults;	 /* struct fault, which inspect.c allocates as one block each */
+	bool ran;		 /* a sample was taken here */
+	bool checked;		 /* and had a truth */
+	struct regset confirmed; /* registers that its row got right, and not by finding a zero */
+	GSList *faults;		 /* struct fault, which inspect.c allocates as one block each */
 };
 
 enum run_state {

@@ -122,6 +122,19 @@ void diagnose(struct audit *audit, const struct stepper *stepper, const struct s
 	fault->hint = audit_keep(audit, hint_for(stepper, step, reg));
 }
 
+void diagnose_idle_cfa(struct audit *audit, const struct stepper *stepper, const struct step *step,
+		       struct fault *fault)
+{
+	const struct arch *arch = stepper->checker->arch;
+	const struct true_frame *frame = stepper->sample->frames[step->frame];
+	g_autofree char *cfa = cfa_rule_text(arch, &step->row.cfa);
+
+	fault->rule = audit_keep(audit, g_strconcat("CFA = ", cfa, NULL));
+	fault->gives = audit_keep(audit, hex(step->cfa.value));
+	fault->truth = audit_keep(audit, hex(frame->caller->regs.value[REG_SP] + arch->cfa_bias));
+	fault->hint = audit_keep(audit, right_cfa(arch, frame, step));
+}
+
 void diagnose_missing_signature(struct audit *audit, uint64_t return_address, struct fault *fault)
 {
 	fault->rule = "signed";

@@ -8,6 +8,10 @@
 void diagnose(struct audit *audit, const struct stepper *stepper, const struct step *step,
 	      struct fault *fault);
 
+/* For a step whose CFA is wrong, although no rule uses it. */
+void diagnose_idle_cfa(struct audit *audit, const struct stepper *stepper, const struct step *step,
+		       struct fault *fault);
+
 /* For a row that calls RETURN_ADDRESS signed when it is not. */
 void diagnose_missing_signature(struct audit *audit, uint64_t return_address, struct fault *fault);
 

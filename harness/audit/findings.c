@@ -6,32 +6,65 @@
 static void add_finding(struct audit *audit, const struct function *function,
 			const struct fault *fault, struct address_range range)
 {
-	const struct audit_finding finding = {function, *fault, range, 1};
+	const struct audit_finding finding = {function, *fault, range};
 
 	g_array_append_val(audit->findings, finding);
 }
 
-/* Missing CFI is summed up by function; other ranges end at the first instruction that is right. */
+/* Whether a row in (AFTER, FUNCTION's instruction number END) is known to get REG right. */
+static bool confirmed_between(const struct function *function, int reg, uint64_t after, guint end)
+{
+	while (reg != NO_REGISTER && end-- > 0) {
+		const struct instruction *instruction = function->instructions->pdata[end];
+
+		if (instruction->address <= after)
+			break;
+		if (regset_has(instruction->confirmed, reg))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The finding from FIRST on that FAULT, at instruction number INDEX, continues. Bad CFI ends with
+ * its rule or at an instruction that is right; the other kinds are summed up by function.
+ */
 static struct audit_finding *range_to_extend(GArray *findings, guint first,
-					     const struct fault *fault, uint64_t previous)
+					     const struct fault *fault, guint index)
 {
 	for (guint i = findings->len; i-- > first;) {
-		struct audit_finding *finding = &g_array_index(findings, struct audit_finding, i);
+		struct audit_finding *latest = &g_array_index(findings, struct audit_finding, i);
 
-		if (finding->fault.kind == fault->kind && finding->fault.reg == fault->reg &&
-		    g_strcmp0(finding->fault.rule, fault->rule) == 0)
-			return fault->kind != FAULT_BAD_CFI || finding->range.last == previous
-				       ? finding
-				       : NULL;
+		if (latest->fault.reg != fault->reg)
+			continue;
+		const bool continues = fault->kind != FAULT_BAD_CFI ||
+				       (g_strcmp0(latest->fault.rule, fault->rule) == 0 &&
+					!confirmed_between(latest->function, fault->reg,
+							   latest->range.last, index));
+
+		return continues ? latest : NULL;
 	}
 	return NULL;
+}
+
+/* A frame with no caller has no CFA to compare, so there a wrong one shows as a wrong pc. */
+static bool follows_from_wrong_cfa(const struct instruction *instruction, const struct fault *fault)
+{
+	if (fault->kind != FAULT_BAD_CFI || regset_has(instruction->confirmed, REG_SP))
+		return false;
+	for (const GSList *link = instruction->faults; link; link = link->next) {
+		const struct fault *other = link->data;
+
+		if (other != fault && other->kind == FAULT_BAD_CFI && other->reg == REG_SP)
+			return true;
+	}
+	return false;
 }
 
 static void collect_faults(struct audit *audit, const struct function *function,
 			   enum fault_kind kind)
 {
 	const guint first = audit->findings->len;
-	uint64_t previous = 0;
 
 	for (guint i = 0; i < function->instructions->len; i++) {
 		const struct instruction *instruction = function->instructions->pdata[i];
@@ -40,19 +73,17 @@ static void collect_faults(struct audit *audit, const struct function *function,
 		for (const GSList *link = instruction->faults; link; link = link->next) {
 			struct fault fault = *(const struct fault *)link->data;
 
-			if (fault.kind != kind)
+			if (fault.kind != kind || follows_from_wrong_cfa(instruction, link->data))
 				continue;
 			struct audit_finding *open =
-				range_to_extend(audit->findings, first, &fault, previous);
+				range_to_extend(audit->findings, first, &fault, i);
 
 			if (open) {
 				open->range.last = address;
-				open->instruction_count++;
-				open->fault.count += fault.count;
 				continue;
 			}
-			if (kind == FAULT_BAD_CFI && fault.reg == REG_SP && fault.hint &&
-			    fault.count < instruction->visits)
+			if (fault.reg == REG_SP && fault.hint &&
+			    regset_has(instruction->confirmed, REG_SP))
 				fault.hint = audit_keep(
 					audit,
 					g_strconcat(fault.hint,
@@ -61,8 +92,6 @@ static void collect_faults(struct audit *audit, const struct function *function,
 			add_finding(audit, function, &fault,
 				    (struct address_range){address, address});
 		}
-		if (instruction->visits)
-			previous = address;
 	}
 }
 

@@ -181,6 +181,39 @@ static void note_clobbers(struct instruction *instruction, struct regset clobber
 	function->clobbered = regset_or(function->clobbered, clobbered);
 }
 
+static void note_confirmed(struct instruction *instruction, const struct step *step,
+			   const struct regs *truth)
+{
+	const struct regset right =
+		regset_minus(truth->known, regset_or(step->wrong, step->undefined));
+
+	regset_each (reg, right) {
+		if (truth->value[reg])
+			regset_add(&instruction->confirmed, reg);
+	}
+}
+
+/*
+ * A leaf on s390x keeps sp in a register and may have no rule that uses the CFA. Debuggers and
+ * libgcc still tell frames apart by it. Where rules do use it, it may point anywhere that suits
+ * them.
+ */
+static bool has_wrong_idle_cfa(const struct arch *arch, const struct step *step,
+			       const struct true_frame *caller)
+{
+	if (!caller || caller->interrupted ||
+	    !cfi_row_rule(&step->row, (uint64_t)arch->regs[REG_SP].dwarf) ||
+	    step->cfa.value == caller->regs.value[REG_SP] + arch->cfa_bias)
+		return false;
+	for (unsigned i = 0; i < step->row.rule_count; i++) {
+		const enum rule_kind kind = step->row.rules[i].kind;
+
+		if (kind != RULE_REGISTER && kind != RULE_SAME && kind != RULE_UNDEFINED)
+			return false;
+	}
+	return !regset_has(step->undefined, REG_PC);
+}
+
 static void inspect_step(struct inspection *in, const struct stepper *stepper,
 			 const struct step *step)
 {
@@ -190,9 +223,16 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 
 	if (!instruction)
 		return;
-	instruction->visits++;
 	if (step->status != STEP_APPLIED) {
 		note_missing_row(in, instruction, sample, step);
+		return;
+	}
+	if (!regset_any(step->wrong) && has_wrong_idle_cfa(in->checker.arch, step, caller)) {
+		struct fault *fault =
+			note_fault(in, instruction, FAULT_BAD_CFI, REG_SP, sample->number);
+
+		if (fault)
+			diagnose_idle_cfa(in->audit, stepper, step, fault);
 		return;
 	}
 	/* A wrong CFA spoils every rule, so it is never passed over. */
@@ -216,6 +256,7 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 	}
 	if (!caller || regset_has(step->wrong, REG_SP))
 		return;
+	note_confirmed(instruction, step, &caller->regs);
 	proofs_observe(in->audit, instruction, sample, step,
 		       regset_and(in->judged, in->checker.preserved), in->recording);
 	if (step->frame)
@@ -237,6 +278,20 @@ static bool was_checked_before(const struct sample *previous, const struct sampl
 	       previous->frames[previous->frame_count - depth] == sample->frames[frame];
 }
 
+/*
+ * A caller may keep a value in a scratch register across a callee that it knows: PowerPC's return
+ * address stays in r0 over _savegpr0. As for an unwinder, what no row changed has its sampled
+ * value.
+ */
+static void carry_scratch_registers(struct stepper *stepper)
+{
+	const struct regs *sampled = &stepper->sample->sampled.regs;
+	const struct regset unknown = regset_minus(sampled->known, stepper->state.known);
+
+	regset_each (reg, unknown)
+		regs_set(&stepper->state, reg, sampled->value[reg]);
+}
+
 static void inspect_sample(struct inspection *in, const struct sample *sample)
 {
 	struct instruction *instruction =
@@ -255,8 +310,10 @@ static void inspect_sample(struct inspection *in, const struct sample *sample)
 	stepper_init(&stepper, &in->checker, sample);
 	while (stepper.next < sample->frame_count &&
 	       !was_checked_before(in->previous, sample, stepper.next) &&
-	       (step = stepper_next(&stepper)))
+	       (step = stepper_next(&stepper))) {
 		inspect_step(in, &stepper, step);
+		carry_scratch_registers(&stepper);
+	}
 }
 
 /* After a tail call the function that returns need not be the one that lost the register. */

@@ -10,7 +10,7 @@
 
 struct fde_range {
 	uint64_t start, end;
-	size_t offset;
+	struct fde *fde;
 };
 
 struct module_tables {
@@ -45,16 +45,24 @@ static const void *last_at_or_below(const GArray *array, size_t element_size, ui
 	return low ? array->data + (low - 1) * element_size : NULL;
 }
 
+static void range_clear(void *data)
+{
+	g_free(((struct fde_range *)data)->fde);
+}
+
 static GArray *list_ranges(const struct cfi_section *section)
 {
 	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct fde_range));
 	enum cfi_entry entry;
 	struct fde fde;
 
+	g_array_set_clear_func(ranges, range_clear);
 	for (size_t offset = 0; (entry = cfi_read_entry(section, &offset, &fde)) != CFI_END;) {
 		if (entry == CFI_FDE && fde_describes_code(&fde))
 			g_array_append_vals(ranges,
-					    &(struct fde_range){fde.start, fde.end, fde.offset}, 1);
+					    &(struct fde_range){fde.start, fde.end,
+								g_memdup2(&fde, sizeof(fde))},
+					    1);
 	}
 	g_array_sort(ranges, compare_addresses);
 	return ranges;
@@ -130,22 +138,20 @@ const char *module_base_name(const struct module *module)
 	return slash ? slash + 1 : module->name;
 }
 
-static bool find_in(const struct cfi_section *section, GArray *ranges, uint64_t address,
-		    struct fde *fde)
+static bool find_in(const GArray *ranges, uint64_t address, struct fde *fde)
 {
 	const struct fde_range *range = last_at_or_below(ranges, sizeof(*range), address);
 
 	if (!range || address >= range->end)
 		return false;
-	size_t offset = range->offset;
-
-	return cfi_read_entry(section, &offset, fde) == CFI_FDE;
+	*fde = *range->fde;
+	return true;
 }
 
 bool module_find_fde(const struct module *module, uint64_t address, struct fde *fde)
 {
-	return find_in(&module->image->eh_frame, module->tables->eh_ranges, address, fde) ||
-	       find_in(&module->image->debug_frame, module->tables->debug_ranges, address, fde) ||
+	return find_in(module->tables->eh_ranges, address, fde) ||
+	       find_in(module->tables->debug_ranges, address, fde) ||
 	       exidx_find(module->image, address, fde);
 }
 
