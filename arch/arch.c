@@ -42,6 +42,13 @@ int arch_reg_by_dwarf(const struct arch *arch, int64_t dwarf)
 		return REG_SP;
 	if (dwarf == arch->regs[REG_PC].dwarf || dwarf == DWARF_PC)
 		return REG_PC;
+	/* Most tables count up from 0 with no gap but sp's, so this is nearly always the row. */
+	if (dwarf >= 0 && dwarf < arch->reg_count - 2) {
+		const int guess = (int)dwarf + REG_SP + (dwarf < arch->regs[REG_SP].dwarf);
+
+		if (arch->regs[guess].dwarf == dwarf)
+			return guess;
+	}
 	for (int low = REG_SP + 1, high = arch->reg_count; low < high;) {
 		int middle = (low + high) / 2;
 

@@ -21,6 +21,7 @@ harness/cfi harness/base arch
 harness/format $core
 harness/unwind $core
 harness/adapters $core harness/unwind
+generators/random harness/base
 generators/recorder $core harness/format
 generators/plugin $core harness/format generators/recorder
 harness/judge $judging harness/malformed
