@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <glib.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 
 typedef int register_getter(void *state, GByteArray *bytes, int number);
 typedef int register_setter(void *state, uint8_t *bytes, int number);
@@ -167,11 +168,17 @@ static const uint8_t *view_memory(UNUSED struct guest *guest, uint64_t address, 
 	return (const uint8_t *)(qemu.guest_base + (uintptr_t)address);
 }
 
+static void read_name(UNUSED struct guest *guest, char *name)
+{
+	prctl(PR_GET_NAME, name);
+}
+
 struct guest *qemu_guest_create(void)
 {
 	struct qemu_guest *guest = g_new(struct qemu_guest, 1);
 
-	*guest = (struct qemu_guest){{read_regs, view_memory}, current_cpu(), g_byte_array_new()};
+	*guest = (struct qemu_guest){
+		{read_regs, view_memory, read_name}, current_cpu(), g_byte_array_new()};
 	return &guest->guest;
 }
 

@@ -11,8 +11,11 @@ enum {
 struct site {
 	uint64_t pc;
 	bool sampled;
-	bool call_sampled;    /* it is a call, and its callee has been sampled under it */
-	bool received_return; /* a call has returned here */
+	bool call_sampled;	   /* it is a call, and its callee has been sampled under it */
+	bool received_return;	   /* a call has returned here */
+	bool is_handler;	   /* the guest has named it to sigaction */
+	bool interruption_sampled; /* a handler has been sampled with this as the interrupted pc */
+	uint32_t frame_size_at_return;
 	uint8_t frame_size_count;
 	uint32_t frame_sizes[MAX_FRAME_SIZES]; /* with which it has been sampled */
 };

@@ -3,11 +3,17 @@
 
 #include "arch/machine.h"
 
+enum {
+	THREAD_NAME_SIZE = 16
+};
+
 struct guest {
 	/* Sets each of WANTED in REGS. The pc is never asked for: the engine says where it is. */
 	void (*read_regs)(struct guest *guest, struct regset wanted, struct regs *regs);
 	/* Memory that the tracer knows to be mapped. The bytes hold until the guest runs again. */
 	const uint8_t *(*view_memory)(struct guest *guest, uint64_t address, size_t size);
+	/* Fills THREAD_NAME_SIZE bytes with the name that the host knows the thread by. */
+	void (*read_name)(struct guest *guest, char *name);
 };
 
 /* A register's value from BYTES as the stub presents them; false if there are too few. */

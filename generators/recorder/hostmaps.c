@@ -19,6 +19,7 @@ static struct host_map parse_line(char *at)
 	struct host_map map = {.start = g_ascii_strtoull(at, &at, 16)};
 
 	map.end = g_ascii_strtoull(at + (*at == '-'), &at, 16);
+	map.readable = g_str_has_prefix(at, " r");
 	map.offset = g_ascii_strtoull(skip_field(at), &at, 16);
 	map.inode = g_ascii_strtoull(skip_field(at), &at, 10);
 	GString *path = g_string_new(map.inode ? g_strchug(at) : "");

@@ -17,6 +17,7 @@ struct host_view {
 struct host_map {
 	uint64_t start, end; /* guest addresses */
 	uint64_t offset, inode;
+	bool readable;
 	char *path; /* empty for anonymous memory */
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "generators/recorder/engine.h"
 
@@ -113,6 +114,10 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 
 	child_kill(&run.qemu);
 	if (!ran)
+		return false;
+	/* The dynamic loader's status when it lacks a library. */
+	if (WIFEXITED(run.qemu.status) && WEXITSTATUS(run.qemu.status) == 127 &&
+	    !result->counts.in_exec && !launch_check_libraries(launch, err))
 		return false;
 	g_autofree char *ending = describe_ending(&run);
 

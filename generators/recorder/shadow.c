@@ -1,13 +1,13 @@
 #include "generators/recorder/shadow.h"
 
-#include "generators/recorder/windows.h"
+#include "generators/recorder/memory.h"
+#include "generators/recorder/signals.h"
+#include "generators/recorder/switches.h"
+#include "generators/recorder/violations.h"
 
-static const uint64_t NO_SAMPLE = UINT64_MAX;
-
-struct shadow_frame {
-	struct encoder_frame recorded; /* the caller's pc, sp and preserved registers at the call */
-	uint64_t callee_pc;
-	struct regset violated, amended; /* `amended` is what the recording has been told */
+enum {
+	MOST_ARGUMENT_BYTES = 256,
+	EMPTY_FUNCTION_SIZE = 16,
 };
 
 void shadow_context_init(struct shadow_context *context, const struct machine *machine,
@@ -17,247 +17,181 @@ void shadow_context_init(struct shadow_context *context, const struct machine *m
 		.machine = machine,
 		.host = host,
 		.preserved = arch_regs_with_role(machine->arch, ROLE_PRESERVED),
+		.sampled = regset_minus(arch_all_regs(machine->arch), regset_of(REG_PC)),
+		.link = regset_next(arch_regs_with_role(machine->arch, ROLE_LINK), 0),
 		.encoder = encoder,
 		.reported_violations = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 							     (GDestroyNotify)g_bytes_unref, NULL),
+		.suspended = switches_table_create(),
 	};
+	codemap_init(&context->codemap, &context->host, encoder);
 	g_mutex_init(&context->lock);
 }
 
 void shadow_context_deinit(struct shadow_context *context)
 {
+	memory_forget(context);
+	codemap_deinit(&context->codemap);
+	g_tree_unref(context->suspended);
 	g_hash_table_unref(context->reported_violations);
 	g_mutex_clear(&context->lock);
-}
-
-static uint64_t read_reg(struct shadow *shadow, int index)
-{
-	struct regs regs;
-
-	regs.known = (struct regset){0};
-	regs.value[index] = 0;
-	shadow->guest->read_regs(shadow->guest, regset_of(index), &regs);
-	return regs.value[index];
 }
 
 void shadow_init(struct shadow *shadow, struct shadow_context *context, struct guest *guest,
 		 uint32_t tid)
 {
-	*shadow = (struct shadow){context, guest, tid, g_ptr_array_new_with_free_func(g_free),
-				  .first_unsettled = NO_SAMPLE};
-	g_autoptr(GArray) maps = hostmaps_read(&context->host);
-	const uint64_t sp = read_reg(shadow, REG_SP);
-	const struct host_map *stack = hostmaps_find(maps, sp - 1);
-
-	/* What lies above, the arguments and environment among it, is never recorded. */
-	shadow->stack_top = sp;
-	shadow->stack_low = stack ? stack->start : sp;
+	*shadow = (struct shadow){context, guest, tid, .called_since_syscall = true};
+	shadow->last_sp = shadow_reg(shadow, REG_SP);
+	memory_forget(context);
+	/* What lies above the first thread's sp, the environment among it, is never recorded. */
+	strand_init(&shadow->strand,
+		    memory_stack_at(context, shadow->last_sp, tid == 1 ? 0 : FIRST_FRAME_REACH));
 }
 
 void shadow_deinit(struct shadow *shadow)
 {
-	g_ptr_array_unref(shadow->frames);
+	strand_deinit(&shadow->strand);
 }
 
-static struct shadow_frame *frame_at(const struct shadow *shadow, size_t index)
+void shadow_amend(struct shadow *shadow, uint64_t first, enum truth truth)
 {
-	return shadow->frames->pdata[index];
+	if (first < shadow->next_sample) {
+		g_mutex_lock(&shadow->context->lock);
+		encoder_amend_samples(shadow->context->encoder, shadow->tid, first, truth);
+		g_mutex_unlock(&shadow->context->lock);
+	}
+	shadow->settled = shadow->next_sample;
 }
 
-static uint64_t sp_at(const struct shadow *shadow, size_t index)
+void shadow_lose_truth(struct shadow *shadow)
 {
-	return frame_at(shadow, index)->recorded.regs.value[REG_SP];
-}
-
-static bool on_own_stack(const struct shadow *shadow, uint64_t sp)
-{
-	return sp >= shadow->stack_low && sp <= shadow->stack_top;
-}
-
-/* Start-up code pops its arguments, and so raises the top. */
-static void raise_stack_top(struct shadow *shadow, uint64_t sp)
-{
-	enum {
-		MOST_ARGUMENT_BYTES = 256
-	};
-
-	if (!shadow->depth && sp > shadow->stack_top &&
-	    sp - shadow->stack_top <= MOST_ARGUMENT_BYTES)
-		shadow->stack_top = sp;
-}
-
-static void amend_unsettled(struct shadow *shadow, enum truth truth)
-{
-	g_mutex_lock(&shadow->context->lock);
-	encoder_amend_samples(shadow->context->encoder, shadow->tid, shadow->first_unsettled,
-			      truth);
-	g_mutex_unlock(&shadow->context->lock);
-	shadow->first_unsettled = NO_SAMPLE;
-}
-
-static void lose_truth(struct shadow *shadow)
-{
-	if (shadow->lost)
-		return;
-	amend_unsettled(shadow, TRUTH_LOST);
+	if (!shadow->lost)
+		shadow_amend(shadow, shadow->settled, TRUTH_LOST);
 	shadow->lost = true;
-	shadow->lost_depth = shadow->depth;
 }
 
-static bool link_confirms_call(struct shadow *shadow, const struct insn *call, uint64_t sp,
-			       uint64_t next)
+void shadow_raise_stack_top(struct shadow *shadow, uint64_t sp)
+{
+	struct stack *stack = &shadow->strand.stack;
+
+	if (!shadow->strand.depth && sp > stack->top && sp - stack->top <= MOST_ARGUMENT_BYTES)
+		stack->top = sp;
+}
+
+uint64_t shadow_return_address(struct shadow *shadow, uint64_t sp)
+{
+	const struct shadow_context *context = shadow->context;
+
+	if (context->machine->call_push || context->link < 0)
+		return memory_word(shadow, sp);
+	return arch_return_address(context->machine->arch, shadow_reg(shadow, context->link));
+}
+
+struct shadow_frame *shadow_push_caller(struct shadow *shadow, uint64_t pc, uint64_t sp,
+					uint64_t callee_pc)
+{
+	struct shadow_frame *frame = strand_push(&shadow->strand, pc, sp);
+
+	frame->callee_pc = callee_pc;
+	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &frame->recorded.regs);
+	shadow->settled = shadow->next_sample;
+	return frame;
+}
+
+/* The register that CALL links through, or -1. */
+static int link_of(const struct shadow_context *context, const struct insn *call)
+{
+	const struct arch *arch = context->machine->arch;
+
+	if (call->link == LINK_ON_STACK)
+		return -1;
+	return context->link >= 0 && arch->regs[context->link].dwarf == call->link
+		       ? context->link
+		       : arch_reg_by_dwarf(arch, call->link);
+}
+
+static bool link_confirms_call(struct shadow *shadow, int link, uint64_t sp, uint64_t next)
 {
 	const struct arch *arch = shadow->context->machine->arch;
 
-	if (call->link != LINK_ON_STACK)
-		return arch_return_address(
-			       arch, read_reg(shadow, arch_reg_by_dwarf(arch, call->link))) == next;
+	if (link >= 0)
+		return arch_return_address(arch, shadow_reg(shadow, link)) == next;
 	/* The call has just written there, so it is mapped even on a stack we do not know. */
 	const uint8_t *top = shadow->guest->view_memory(shadow->guest, sp, arch->word_size);
 
 	return top && load_uint(top, arch->word_size, arch->big_endian) == next;
 }
 
-static bool follow_call(struct shadow *shadow, const struct block *from, uint64_t pc, uint64_t sp)
+/* False if the caller has moved to a stack where its own caller's frame does not lie above it. */
+static bool accept_stack(struct shadow *shadow, uint64_t sp)
 {
-	const uint64_t next = from->last_pc + from->last.size;
+	struct strand *strand = &shadow->strand;
+	const struct shadow_frame *outer = strand_innermost(strand);
 
-	if (!link_confirms_call(shadow, &from->last, sp, next)) {
-		if (!from->last.may_be_tail_call)
-			lose_truth(shadow);
-		return false;
-	}
-	sp += shadow->context->machine->call_push;
-	raise_stack_top(shadow, sp);
-	if (shadow->depth == shadow->frames->len)
-		g_ptr_array_add(shadow->frames, g_new0(struct shadow_frame, 1));
-	struct shadow_frame *frame = frame_at(shadow, shadow->depth++);
-
-	frame->recorded.id = 0;
-	frame->callee_pc = pc;
-	frame->violated = frame->amended = (struct regset){0};
-	regs_set(&frame->recorded.regs, REG_PC, next);
-	regs_set(&frame->recorded.regs, REG_SP, sp);
-	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &frame->recorded.regs);
-	shadow->first_unsettled = NO_SAMPLE;
+	if (outer)
+		return stack_holds(&strand->stack, sp) && sp <= frame_sp(outer);
+	shadow_raise_stack_top(shadow, sp);
+	/* With no outer frames, start-up code is free to choose its stack. */
+	if (!stack_holds(&strand->stack, sp))
+		strand->stack = memory_stack_at(shadow->context, sp, FIRST_FRAME_REACH);
 	return true;
 }
 
-/* The caller holds the lock. */
-static void amend_frame(struct shadow *shadow, struct shadow_frame *frame)
+static bool follow_call(struct shadow *shadow, const struct block *from, uint64_t pc, uint64_t sp)
 {
-	if (!frame->recorded.id || regset_equal(frame->violated, frame->amended))
-		return;
-	encoder_amend_frame(shadow->context->encoder, frame->recorded.id, frame->violated);
-	frame->amended = frame->violated;
-}
+	const uint64_t next = from->last_pc + from->last.size;
+	const int link = link_of(shadow->context, &from->last);
 
-/*
- * A value that a callee destroyed is gone for the outer frames that held it too, unless one of them
- * saved it. That shows only when they return, which they may never do, so they are marked now.
- */
-static void spread_violation(struct shadow *shadow, const struct shadow_frame *origin,
-			     struct regset lost)
-{
-	for (size_t i = shadow->depth - 1; i-- > 0 && regset_any(lost);) {
-		struct shadow_frame *frame = frame_at(shadow, i);
-
-		lost = regset_minus(lost, frame->violated);
-		regset_each (index, lost) {
-			if (frame->recorded.regs.value[index] != origin->recorded.regs.value[index])
-				regset_remove(&lost, index);
-		}
-		frame->violated = regset_or(frame->violated, lost);
-		amend_frame(shadow, frame);
+	shadow->called_since_syscall = true;
+	if (shadow->lost)
+		return true;
+	if (!link_confirms_call(shadow, link, sp, next)) {
+		if (!from->last.may_be_tail_call)
+			shadow_lose_truth(shadow);
+		return false;
 	}
-	shadow->has_violated_frames = true;
-}
-
-static void report_violation(struct shadow *shadow, const struct violation *violation)
-{
-	const uint64_t key[] = {violation->return_pc, violation->regs.bits[0],
-				violation->regs.bits[1]};
-
-	if (g_hash_table_add(shadow->context->reported_violations, g_bytes_new(key, sizeof(key))))
-		encoder_violation(shadow->context->encoder, violation);
-}
-
-static void check_preserved(struct shadow *shadow, uint64_t return_pc)
-{
-	struct shadow_frame *frame = frame_at(shadow, shadow->depth - 1);
-	struct regset changed = {0};
-	struct regs now;
-
-	now.known = changed;
-	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
-	regset_each (index, now.known) {
-		if (now.value[index] != frame->recorded.regs.value[index])
-			regset_add(&changed, index);
+	sp += shadow->context->machine->call_push;
+	if (!accept_stack(shadow, sp)) {
+		shadow_lose_truth(shadow);
+		return true;
 	}
-	if (!regset_any(regset_or(changed, frame->violated)))
-		return;
-	struct violation own = {shadow->tid, frame->callee_pc, return_pc,
-				regset_minus(changed, frame->violated)};
+	struct shadow_frame *outer = strand_innermost(&shadow->strand);
 
-	g_mutex_lock(&shadow->context->lock);
-	if (regset_any(own.regs))
-		report_violation(shadow, &own);
-	frame->violated = changed;
-	amend_frame(shadow, frame);
-	spread_violation(shadow, frame, changed);
-	g_mutex_unlock(&shadow->context->lock);
-}
-
-static bool returns_to(const struct shadow *shadow, size_t index, uint64_t pc, uint64_t sp)
-{
-	return frame_at(shadow, index)->recorded.regs.value[REG_PC] == pc &&
-	       sp_at(shadow, index) == sp;
-}
-
-static void pop_to(struct shadow *shadow, size_t depth)
-{
-	shadow->depth = depth;
-	shadow->first_unsettled = NO_SAMPLE;
-	if (depth < shadow->lost_depth)
-		shadow->lost = false;
-}
-
-static void seek_truth(struct shadow *shadow, uint64_t pc, uint64_t sp)
-{
-	for (size_t i = shadow->depth; i-- > 0;) {
-		if (returns_to(shadow, i, pc, sp)) {
-			pop_to(shadow, i);
-			return;
-		}
+	if (outer) {
+		outer->latest_calls[1] = outer->latest_calls[0];
+		outer->latest_calls[0] = shadow->next_sample;
 	}
+	shadow->last_callee_was_empty = false;
+	shadow_push_caller(shadow, next, sp, pc)->callee_moves_sp =
+		link >= 0 && link != shadow->context->link;
+	return true;
 }
 
-/*
- * longjmp, or the jump to a landing pad: the frames at or below the new sp are gone. A new context
- * whose stack is an array in a live frame looks the same by sp, so the target must also be either
- * where a call returned before, or at the very sp with which a live frame made its call.
- */
-static void follow_exit(struct shadow *shadow, const struct site *to, uint64_t sp)
+static bool is_return(const struct shadow *shadow, const struct block *from, uint64_t pc,
+		      uint64_t sp)
 {
-	size_t depth = shadow->depth;
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	while (depth && sp_at(shadow, depth - 1) <= sp)
-		depth--;
-	if (!on_own_stack(shadow, sp) || depth == shadow->depth ||
-	    (!to->received_return && sp_at(shadow, depth) != sp)) {
-		lose_truth(shadow);
-		return;
-	}
-	amend_unsettled(shadow, TRUTH_SWITCHING);
-	pop_to(shadow, depth);
+	return frame && frame_pc(frame) == pc && !frame->recorded.interrupted &&
+	       (frame_sp(frame) == sp - from->last.pops ||
+		(frame->callee_moves_sp && sp < frame_sp(frame)));
 }
 
-/* An indirect jump that keeps its frame: a tail call, a PLT stub or a switch. */
-static bool stays_in_frame(const struct shadow *shadow, uint64_t sp)
+static void follow_return(struct shadow *shadow, const struct block *from, struct site *to,
+			  uint64_t sp)
 {
-	return !shadow->depth ||
-	       (on_own_stack(shadow, sp) &&
-		sp + shadow->context->machine->call_push <= sp_at(shadow, shadow->depth - 1));
+	struct strand *strand = &shadow->strand;
+	const struct shadow_frame *frame = strand_innermost(strand);
+
+	if (!shadow->lost)
+		violations_check(shadow, from->last_pc);
+	shadow->last_callee_was_empty = from->last_pc - frame->callee_pc <= EMPTY_FUNCTION_SIZE;
+	strand->depth--;
+	to->received_return = true;
+	to->frame_size_at_return = strand_frame_size(strand, strand->depth, sp);
+	shadow->last_return_pc = to->pc;
+	shadow->settled = shadow->next_sample;
+	shadow->lost = false;
 }
 
 /* A block's first `save` or `return` traps to spill or fill a window, and then runs again. */
@@ -265,16 +199,33 @@ static bool is_window_trap(const struct shadow *shadow, const struct block *from
 			   uint64_t sp)
 {
 	if (!shadow->context->machine->arch->has_register_windows || pc != from->start ||
-	    !shadow->depth)
+	    !shadow->strand.depth)
 		return false;
-	return from->last.kind == INSN_CALL ? sp == sp_at(shadow, shadow->depth - 1)
-					    : !returns_to(shadow, shadow->depth - 1, pc, sp);
+	return from->last.kind == INSN_CALL ? sp == frame_sp(strand_innermost(&shadow->strand))
+					    : !is_return(shadow, from, pc, sp);
 }
 
-bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to)
+static void follow_syscall(struct shadow *shadow, const struct block *from, uint64_t pc,
+			   const struct block **delayed)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	shadow->last_sp = shadow_reg(shadow, REG_SP);
+	shadow->called_since_syscall = false;
+	/* Only a trampoline runs with an interrupted frame as its caller. */
+	if (frame && frame->recorded.interrupted && !shadow->lost)
+		signals_follow_return(shadow, from, pc, delayed);
+	else
+		shadow->settled = shadow->next_sample;
+}
+
+bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to,
+		   const struct block **delayed)
 {
 	const enum insn_kind kind = from->last.kind;
 
+	if (kind == INSN_SYSCALL)
+		follow_syscall(shadow, from, to->pc, delayed);
 	if (kind != INSN_CALL && kind != INSN_RETURN && kind != INSN_JUMP)
 		return false;
 	if (from->last.conditional && to->pc == from->last_pc + from->last.size)
@@ -282,75 +233,25 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 	/* QEMU leaves a block half way to redo an atomic or a store to code: no transfer yet. */
 	if (to->pc > from->start && to->pc <= from->last_pc)
 		return false;
-	const uint64_t sp = read_reg(shadow, REG_SP);
+	const uint64_t sp = shadow_reg(shadow, REG_SP);
+	bool called = false;
 
 	if (is_window_trap(shadow, from, to->pc, sp))
 		return false;
 	if (kind == INSN_CALL)
-		return follow_call(shadow, from, to->pc, sp);
-	if (shadow->depth && returns_to(shadow, shadow->depth - 1, to->pc, sp - from->last.pops)) {
-		if (!shadow->lost)
-			check_preserved(shadow, from->last_pc);
-		to->received_return = true;
-		pop_to(shadow, shadow->depth - 1);
-	} else if (shadow->lost) {
-		seek_truth(shadow, to->pc, sp);
-	} else if ((kind == INSN_RETURN && !from->last.pops) || !stays_in_frame(shadow, sp)) {
-		/* i386's lazy binding enters its target by a return that pops arguments. */
-		follow_exit(shadow, to, sp);
-	}
-	return false;
+		called = follow_call(shadow, from, to->pc, sp);
+	else if (is_return(shadow, from, to->pc, sp))
+		follow_return(shadow, from, to, sp);
+	else
+		switches_follow(shadow, &from->last, to, sp);
+	shadow->last_sp = sp;
+	return called;
 }
 
-uint64_t shadow_frame_size(struct shadow *shadow)
+uint32_t shadow_frame_size(struct shadow *shadow)
 {
-	return (shadow->depth ? sp_at(shadow, shadow->depth - 1) : shadow->stack_top) -
-	       read_reg(shadow, REG_SP);
-}
+	const struct strand *strand = &shadow->strand;
 
-bool shadow_is_settled(const struct shadow *shadow)
-{
-	return shadow->first_unsettled == NO_SAMPLE;
-}
-
-static bool view_live_stack(struct shadow *shadow, uint64_t sp, struct segment *stack)
-{
-	raise_stack_top(shadow, sp);
-	if (!on_own_stack(shadow, sp) || shadow->stack_top - sp > FCR_MAX_SEGMENT / 2)
-		return false;
-	stack->address = sp - MIN(shadow->context->machine->arch->red_zone, sp - shadow->stack_low);
-	stack->size = shadow->stack_top + shadow->context->machine->stack_reach - stack->address;
-	stack->bytes = shadow->guest->view_memory(shadow->guest, stack->address, stack->size);
-	return stack->bytes;
-}
-
-void shadow_sample(struct shadow *shadow, uint64_t pc)
-{
-	struct encoder *encoder = shadow->context->encoder;
-	struct regs regs = {0};
-	struct encoder_sample sample = {
-		.tid = shadow->tid,
-		.regs = &regs,
-		.frames = (struct encoder_frame **)shadow->frames->pdata,
-		.frame_count = shadow->depth,
-	};
-
-	shadow->guest->read_regs(
-		shadow->guest,
-		regset_minus(arch_all_regs(shadow->context->machine->arch), regset_of(REG_PC)),
-		&regs);
-	regs_set(&regs, REG_PC, pc);
-	sample.segment_count = view_live_stack(shadow, regs.value[REG_SP], &sample.segments[0]);
-	g_autofree uint8_t *flushed =
-		sample.segment_count ? windows_flush(shadow->context->machine->arch, &sample)
-				     : NULL;
-
-	if (flushed)
-		sample.segments[0].bytes = flushed;
-	sample.truth = shadow->lost || !sample.segment_count ? TRUTH_LOST : TRUTH_KNOWN;
-	if (shadow->first_unsettled == NO_SAMPLE)
-		shadow->first_unsettled = encoder_sample_count(encoder);
-	encoder_sample(encoder, &sample);
-	for (size_t i = 0; shadow->has_violated_frames && i < shadow->depth; i++)
-		amend_frame(shadow, frame_at(shadow, i));
+	return (uint32_t)((strand->depth ? frame_sp(strand_innermost(strand)) : strand->stack.top) -
+			  shadow_reg(shadow, REG_SP));
 }

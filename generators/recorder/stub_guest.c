@@ -51,9 +51,25 @@ static const uint8_t *view_memory(struct guest *base, uint64_t address, size_t s
 	return whole ? bytes.bytes : NULL;
 }
 
+static void read_name(struct guest *guest, char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/comm", ((struct stub_guest *)guest)->pid);
+	g_autofree char *text = NULL;
+	gsize size;
+
+	/* The file ends in a newline. */
+	if (g_file_get_contents(path, &text, &size, NULL))
+		g_strlcpy(name, text, MIN(size, THREAD_NAME_SIZE));
+}
+
+uint64_t stub_guest_reg(struct stub_guest *guest, int dwarf)
+{
+	return reg_value(guest, arch_reg_by_dwarf(guest->machine->arch, dwarf));
+}
+
 void stub_guest_init(struct stub_guest *guest, struct stub *stub, const struct machine *machine)
 {
-	*guest = (struct stub_guest){{read_regs, view_memory},
+	*guest = (struct stub_guest){{read_regs, view_memory, read_name},
 				     stub,
 				     machine,
 				     .views = g_ptr_array_new_with_free_func(free)};

@@ -1,9 +1,12 @@
 #include "generators/recorder/tracer.h"
 
+#include "generators/recorder/memory.h"
+#include "generators/recorder/signals.h"
+
 enum {
 	COUNT_EVERY = 4096,
 	MAX_REPEATS = 1 << 16, /* a jump to itself must reach the limits too */
-	MAX_BLOCKS_PAST_LIMIT = 200,
+	MAX_BLOCKS_PAST_LIMIT = 1000,
 };
 
 static guint block_hash(const void *data)
@@ -31,7 +34,7 @@ struct tracer *tracer_create(const struct machine *machine, struct host_view hos
 	struct tracer *tracer = g_new0(struct tracer, 1);
 
 	shadow_context_init(&tracer->context, machine, host, encoder);
-	codemap_init(&tracer->codemap, &tracer->context.host, encoder);
+	tracer->handlers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	tracer->settings = *settings;
 	tracer->counts = counts;
 	tracer->generation = 1;
@@ -46,7 +49,7 @@ void tracer_destroy(struct tracer *tracer)
 		return;
 	g_hash_table_unref(tracer->blocks);
 	g_hash_table_unref(tracer->sites);
-	codemap_deinit(&tracer->codemap);
+	g_array_unref(tracer->handlers);
 	shadow_context_deinit(&tracer->context);
 	g_free(tracer);
 }
@@ -113,15 +116,27 @@ static void forget_code(void *context, uint64_t start, uint64_t end)
 	for (g_hash_table_iter_init(&iter, tracer->sites);
 	     g_hash_table_iter_next(&iter, (void **)&site, NULL);) {
 		if (site->pc >= start && site->pc < end)
-			*site = (struct site){.pc = site->pc};
+			*site = (struct site){.pc = site->pc, .is_handler = site->is_handler};
 	}
 	tracer->generation++;
 }
 
 void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end)
 {
+	memory_forget(&tracer->context);
 	g_mutex_lock(&tracer->context.lock);
-	codemap_revalidate(&tracer->codemap, start, end, forget_code, tracer);
+	codemap_revalidate(&tracer->context.codemap, start, end, forget_code, tracer);
+	g_mutex_unlock(&tracer->context.lock);
+}
+
+void tracer_add_handler(struct tracer *tracer, uint64_t pc)
+{
+	g_mutex_lock(&tracer->context.lock);
+	struct site *site = site_at(tracer, pc);
+
+	if (!site->is_handler)
+		g_array_append_val(tracer->handlers, pc);
+	site->is_handler = true;
 	g_mutex_unlock(&tracer->context.lock);
 }
 
@@ -131,6 +146,9 @@ struct traced_thread *traced_thread_create(struct tracer *tracer, struct guest *
 
 	thread->tracer = tracer;
 	shadow_init(&thread->shadow, &tracer->context, guest, ++tracer->counts->threads);
+	if (thread->shadow.tid == 1)
+		guest->read_name(guest, tracer->qemu_name);
+	memcpy(thread->name, tracer->qemu_name, THREAD_NAME_SIZE);
 	return thread;
 }
 
@@ -191,12 +209,29 @@ static bool is_delay_slot(const struct block *previous, const struct block *bloc
 	       block->start == previous->last_pc + previous->last.size / 2;
 }
 
+/* The caller holds the lock. */
+static void note_name(struct traced_thread *thread)
+{
+	const unsigned count =
+		atomic_load_explicit(&thread->tracer->syscall_count, memory_order_relaxed);
+	char name[THREAD_NAME_SIZE] = {0};
+
+	if (thread->name_read_at == count)
+		return;
+	thread->name_read_at = count;
+	thread->shadow.guest->read_name(thread->shadow.guest, name);
+	if (strcmp(name, thread->name) == 0)
+		return;
+	memcpy(thread->name, name, sizeof(name));
+	encoder_thread_name(thread->tracer->context.encoder, thread->shadow.tid, name);
+}
+
 /* The number of sizes is bounded, or a loop around alloca would be sampled for ever. */
 static bool has_new_frame_size(struct traced_thread *thread, const struct site *site)
 {
 	if (!thread->tracer->settings.resample_paths || site->frame_size_count == MAX_FRAME_SIZES)
 		return false;
-	const uint32_t size = (uint32_t)shadow_frame_size(&thread->shadow);
+	const uint32_t size = shadow_frame_size(&thread->shadow);
 
 	for (unsigned i = 0; i < site->frame_size_count; i++) {
 		if (site->frame_sizes[i] == size)
@@ -214,8 +249,8 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 	const bool resized = every == EVERY_NEW && has_new_frame_size(thread, first);
 
 	if (block->settled_in != tracer->generation) {
-		codemap_cover(&tracer->codemap, block->start);
-		codemap_cover(&tracer->codemap, block->last_pc);
+		codemap_cover(&tracer->context.codemap, block->start);
+		codemap_cover(&tracer->context.codemap, block->last_pc);
 		choose_instruction_set(thread, block);
 	}
 	if (every == EVERY_NEW
@@ -224,12 +259,12 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 		return false;
 	if (every == EVERY_NEW ? thread->at_new_call || !first->sampled || resized
 			       : !thread->until_sample) {
+		note_name(thread);
 		shadow_sample(&thread->shadow, block->start);
 		thread->until_sample = every;
 	}
 	if (resized)
-		first->frame_sizes[first->frame_size_count++] =
-			(uint32_t)shadow_frame_size(&thread->shadow);
+		first->frame_sizes[first->frame_size_count++] = shadow_frame_size(&thread->shadow);
 	first->sampled = true;
 	block->settled_in = tracer->generation;
 	thread->at_new_call = false;
@@ -254,37 +289,106 @@ static enum block_order wind_down(struct traced_thread *thread, struct block *bl
 
 	choose_instruction_set(thread, block);
 	counts->out_of_instructions = !counts->out_of_time;
-	return shadow_is_settled(&thread->shadow) || block->last.kind == INSN_SYSCALL ||
+	return block->last.kind == INSN_SYSCALL ||
 			       ++thread->blocks_past_limit > MAX_BLOCKS_PAST_LIMIT
 		       ? BLOCK_STOP
 		       : BLOCK_RUN;
 }
 
+/* Accounts for the transfer that ended the previous block, which there must be, and led to TO. */
+static inline void follow_transfer(struct traced_thread *thread, struct site *to)
+{
+	const struct block *previous = thread->previous;
+
+	thread->previous = NULL;
+	if (previous->last.kind == INSN_PLAIN ||
+	    !shadow_follow(&thread->shadow, previous, to, &thread->previous))
+		return;
+	struct site *call = previous->sites[previous->count - 1];
+
+	if (call->pc != previous->last_pc)
+		call = previous->sites[previous->count - 2];
+	thread->at_new_call = !call->call_sampled;
+	call->call_sampled = true;
+}
+
+/* Whether a signal at PC has come before the end of PREVIOUS, so that its transfer is still due. */
+static bool is_cut_short(struct traced_thread *thread, const struct block *previous, uint64_t pc)
+{
+	const struct shadow_frame *frame = strand_innermost(&thread->shadow.strand);
+
+	/* In a recursion, a block can return to itself. */
+	if (frame && frame_pc(frame) == pc &&
+	    frame_sp(frame) == shadow_reg(&thread->shadow, REG_SP))
+		return false;
+	return pc >= previous->start &&
+	       pc <= previous->last_pc + (previous->last.delayed ? previous->last.size / 2 : 0);
+}
+
+/*
+ * At HANDLER's first instruction. If a signal led here, brings the shadow stack to the interrupted
+ * state, which can be the entry to another handler, and then adds the signal's frames.
+ */
+static bool follow_signal(struct traced_thread *thread, const struct site *handler)
+{
+	struct shadow *shadow = &thread->shadow;
+	const struct block *previous = thread->previous, *delayed = NULL;
+	struct delivery delivery;
+	const enum entry_kind entry =
+		signals_classify_entry(shadow, previous, handler->pc, &delivery);
+
+	if (entry == ENTRY_ORDINARY)
+		return false;
+	if (entry == ENTRY_UNKNOWN) {
+		shadow_lose_truth(shadow);
+		thread->previous = NULL;
+		return true;
+	}
+	g_mutex_lock(&shadow->context->lock);
+	struct site *interrupted = site_at(thread->tracer, delivery.regs.value[REG_PC]);
+
+	g_mutex_unlock(&shadow->context->lock);
+	shadow->guest = &delivery.guest;
+	if (!(interrupted->is_handler && follow_signal(thread, interrupted)) && previous) {
+		if (!is_cut_short(thread, previous, interrupted->pc)) {
+			follow_transfer(thread, interrupted);
+			delayed = thread->previous;
+		} else if (interrupted->pc > previous->last_pc) {
+			delayed = previous;
+		}
+	}
+	shadow->guest = delivery.running;
+	signals_follow_delivery(shadow, &delivery, handler->pc, delayed);
+	thread->previous = NULL;
+	thread->at_new_call = !interrupted->interruption_sampled;
+	interrupted->interruption_sampled = true;
+	return true;
+}
+
+/* An instruction that repeats in place, as x86's rep does, counts once. */
+static bool is_repeat(struct traced_thread *thread, const struct block *block)
+{
+	const struct block *previous = thread->previous;
+
+	return block->count == 1 && block->start == previous->last_pc &&
+	       previous->last.kind != INSN_CALL && previous->last.kind != INSN_RETURN &&
+	       previous->last.kind != INSN_SYSCALL && ++thread->repeats < MAX_REPEATS;
+}
+
 enum block_order traced_thread_enter(struct traced_thread *thread, struct block *block)
 {
 	struct tracer *tracer = thread->tracer;
-	const struct block *previous = thread->previous;
-	const bool in_slot = is_delay_slot(previous, block);
 
-	if (previous && !in_slot) {
-		/* An instruction that repeats in place, as x86's rep does, counts once. */
-		if (block->count == 1 && block->start == previous->last_pc &&
-		    previous->last.kind != INSN_CALL && previous->last.kind != INSN_RETURN &&
-		    ++thread->repeats < MAX_REPEATS)
+	if (block->sites[0]->is_handler)
+		follow_signal(thread, block->sites[0]);
+	if (thread->previous && !is_delay_slot(thread->previous, block)) {
+		if (is_repeat(thread, block))
 			return BLOCK_RUN;
-		if (previous->last.kind != INSN_PLAIN &&
-		    shadow_follow(&thread->shadow, previous, block->sites[0])) {
-			struct site *call = previous->sites[previous->count - 1];
-
-			if (call->pc != previous->last_pc)
-				call = previous->sites[previous->count - 2];
-
-			thread->at_new_call = !call->call_sampled;
-			call->call_sampled = true;
-		}
+		follow_transfer(thread, block->sites[0]);
 	}
 	thread->repeats = 0;
-	thread->previous = in_slot ? previous : block;
+	if (!is_delay_slot(thread->previous, block))
+		thread->previous = block;
 	if (thread->uncounted + block->count > thread->allowance) {
 		publish_count(thread);
 		if (!thread->allowance)

@@ -3,7 +3,6 @@
 
 #include <stdatomic.h>
 
-#include "generators/recorder/codemap.h"
 #include "generators/recorder/shadow.h"
 
 enum {
@@ -31,9 +30,11 @@ struct tracer {
 	struct tracer_settings settings;
 	struct tracer_counts *counts;
 	atomic_uint generation; /* rises when code is unmapped */
+	atomic_uint syscall_count;
+	char qemu_name[THREAD_NAME_SIZE]; /* what a thread is called until the guest names it */
 	/* Guarded by the context's lock. */
-	struct codemap codemap;
 	GHashTable *sites, *blocks;
+	GArray *handlers; /* the address of each signal handler there has been */
 };
 
 struct traced_thread {
@@ -41,6 +42,8 @@ struct traced_thread {
 	struct shadow shadow;
 	const struct block *previous;
 	bool at_new_call;
+	char name[THREAD_NAME_SIZE];
+	unsigned name_read_at; /* the tracer's count of system calls */
 	uint64_t until_sample;
 	uint64_t uncounted; /* instructions not yet added to the shared count */
 	uint64_t allowance; /* how large `uncounted` may grow before the limits are looked at */
@@ -61,6 +64,8 @@ struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned 
 
 /* After a system call that may have unmapped or replaced code in [START, END). */
 void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end);
+
+void tracer_add_handler(struct tracer *tracer, uint64_t pc);
 
 /* At the thread's first instruction. */
 struct traced_thread *traced_thread_create(struct tracer *tracer, struct guest *guest);

@@ -1,0 +1,266 @@
+#include "generators/recorder/switches.h"
+
+#include "generators/recorder/memory.h"
+#include "generators/recorder/violations.h"
+
+enum {
+	/* No two stacks' pointers are closer than this. */
+	STACKS_APART = 1024,
+	/* On a stack whose end is unknown, a larger drop of sp may have left it. */
+	LARGE_FRAME = 4096,
+	/* A stack may be an array in a frame of another, so the nearest need not be the one. */
+	MAX_CANDIDATES = 16,
+};
+
+static const size_t NOWHERE = SIZE_MAX;
+
+struct suspended {
+	uint64_t sp; /* the key */
+	struct strand strand;
+};
+
+static int compare_keys(const void *left, const void *right, UNUSED void *data)
+{
+	const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+static void suspended_destroy(void *data)
+{
+	strand_deinit(&((struct suspended *)data)->strand);
+	g_free(data);
+}
+
+GTree *switches_table_create(void)
+{
+	return g_tree_new_full(compare_keys, NULL, suspended_destroy, NULL);
+}
+
+static GTreeNode *node_at_or_below(GTree *table, uint64_t sp)
+{
+	GTreeNode *above = g_tree_upper_bound(table, &sp);
+
+	return above ? g_tree_node_previous(above) : g_tree_node_last(table);
+}
+
+/* Makes NEXT the thread's strand. The caller holds the lock. */
+static void exchange_strand(struct shadow *shadow, struct strand next)
+{
+	struct suspended *left = g_new(struct suspended, 1);
+
+	left->strand = shadow->strand;
+	shadow->strand = next;
+	if (!left->strand.depth) {
+		suspended_destroy(left);
+		return;
+	}
+	left->sp = frame_sp(strand_innermost(&left->strand));
+	g_tree_replace(shadow->context->suspended, left, NULL);
+}
+
+/* Where a transfer has led. */
+struct arrival {
+	const struct site *site;
+	uint64_t sp;
+	uint64_t link; /* as a return address; 0 where calls push that */
+	bool installs_handler;
+};
+
+/*
+ * The depth at which the arrival continues a call that STRAND made: at its return address, or
+ * just before the return, as aarch64's swapcontext does.
+ */
+static size_t find_resumption(const struct strand *strand, const struct arrival *at,
+			      bool before_return)
+{
+	for (size_t i = strand->depth; i-- > 0;) {
+		const struct shadow_frame *frame = strand_frame(strand, i);
+
+		if (frame_sp(frame) != at->sp || frame->recorded.interrupted)
+			continue;
+		if (frame_pc(frame) == at->site->pc)
+			return i;
+		if (before_return && frame_pc(frame) == at->link && i + 1 < strand->depth)
+			return i + 1;
+	}
+	return NOWHERE;
+}
+
+static bool is_dropped_by(const struct shadow_frame *frame, uint64_t sp)
+{
+	return stack_holds(&frame->stack, sp) && frame_sp(frame) <= sp;
+}
+
+/*
+ * longjmp, or the jump to a landing pad: the frames at or below the new sp are gone, with those on
+ * a signal stack inside them. Another context whose stack is an array in a live frame looks the
+ * same by sp, so there must be more evidence.
+ */
+static size_t find_landing(const struct strand *strand, const struct arrival *at, bool is_running)
+{
+	size_t depth = strand->depth;
+
+	while (depth && !is_dropped_by(strand_frame(strand, depth - 1), at->sp))
+		depth--;
+	if (!depth)
+		return NOWHERE;
+	while (depth && is_dropped_by(strand_frame(strand, depth - 1), at->sp))
+		depth--;
+	if (at->site->received_return &&
+	    at->site->frame_size_at_return == strand_frame_size(strand, depth, at->sp))
+		return depth;
+	return is_running && (at->installs_handler ||
+			      frame_sp(strand_frame(strand, depth)) == at->sp)
+		       ? depth
+		       : NOWHERE;
+}
+
+static void land(struct shadow *shadow, size_t depth, uint64_t first_switching)
+{
+	if (!shadow->lost)
+		shadow_amend(shadow, first_switching, TRUTH_SWITCHING);
+	strand_pop_to(&shadow->strand, depth);
+	shadow->settled = shadow->next_sample;
+	shadow->lost = false;
+}
+
+static bool resume_suspended(struct shadow *shadow, const struct arrival *at, bool exactly)
+{
+	GTree *table = shadow->context->suspended;
+	size_t depth = NOWHERE;
+
+	g_mutex_lock(&shadow->context->lock);
+	GTreeNode *node = node_at_or_below(table, at->sp);
+
+	for (int i = 0; node && i < MAX_CANDIDATES; i++, node = g_tree_node_previous(node)) {
+		struct suspended *candidate = g_tree_node_key(node);
+		const struct strand strand = candidate->strand;
+
+		depth = exactly ? find_resumption(&strand, at, true)
+				: find_landing(&strand, at, false);
+		if (depth != NOWHERE) {
+			g_tree_steal(table, candidate);
+			g_free(candidate);
+			exchange_strand(shadow, strand);
+			break;
+		}
+	}
+	g_mutex_unlock(&shadow->context->lock);
+	if (depth != NOWHERE)
+		land(shadow, depth, shadow->settled);
+	return depth != NOWHERE;
+}
+
+/*
+ * setcontext and swapcontext set the signal mask and then jump, with no call in between. Only what
+ * they enter is known to start as a function does; other runtimes have conventions of their own.
+ */
+static bool is_new_context(const struct shadow *shadow, const struct insn *transfer,
+			   const struct arrival *at)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+	const uint64_t moved = MAX(at->sp, shadow->last_sp) - MIN(at->sp, shadow->last_sp);
+
+	if (shadow->called_since_syscall || moved < STACKS_APART || at->site->received_return ||
+	    !frame)
+		return false;
+	/* A switch statement after alloca leaves the link register as it was. */
+	return transfer->kind == INSN_RETURN ||
+	       (!shadow->context->machine->call_push && at->link != shadow->last_return_pc &&
+		at->link != frame_pc(frame));
+}
+
+static void enter_new_context(struct shadow *shadow, const struct arrival *at)
+{
+	struct shadow_context *context = shadow->context;
+	const uint64_t caller_pc = shadow_return_address(shadow, at->sp);
+	struct strand fresh;
+
+	strand_init(&fresh, memory_stack_at(context, at->sp, FIRST_FRAME_REACH));
+	fresh.stack.shares_mapping = true;
+	g_mutex_lock(&context->lock);
+	GTreeNode *node = node_at_or_below(context->suspended, fresh.stack.top);
+	struct suspended *earlier = node ? g_tree_node_key(node) : NULL;
+
+	/* The context that had this stack before can never be resumed. */
+	if (earlier && strand_frame(&earlier->strand, 0)->stack.top == fresh.stack.top)
+		g_tree_remove(context->suspended, earlier);
+	exchange_strand(shadow, fresh);
+	g_mutex_unlock(&context->lock);
+	land(shadow, 0, shadow->settled);
+	/* Some targets enter the context's function itself, others a routine that calls it. */
+	if (caller_pc == at->site->pc || caller_pc < GUEST_PAGE_SIZE ||
+	    !memory_is_readable(context, caller_pc))
+		return;
+	shadow_push_caller(shadow, caller_pc, at->sp + context->machine->call_push, at->site->pc);
+	g_mutex_lock(&context->lock);
+	codemap_cover(&context->codemap, caller_pc);
+	g_mutex_unlock(&context->lock);
+}
+
+/* Whether it can be a tail call, a PLT stub or a switch, with sp lowered by up to MOST_DROP. */
+static bool keeps_frame(const struct shadow *shadow, const struct insn *transfer,
+			const struct site *to, uint64_t sp, uint64_t most_drop)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	if (shadow->lost)
+		return false;
+	/* A return that leaves the frame in place is a jump: a switch, or i386's lazy binding. */
+	if (transfer->kind == INSN_RETURN &&
+	    (!frame || sp >= frame_sp(frame) || to->pc == frame_pc(frame)))
+		return false;
+	if (sp < shadow->last_sp && shadow->last_sp - sp > most_drop)
+		return false;
+	if (!frame)
+		return sp <= shadow->last_sp + STACKS_APART ||
+		       stack_holds(&shadow->strand.stack, sp);
+	/* A function that has made a call has a frame, so this is not the one that was called. */
+	if (to->received_return && sp == frame_sp(frame))
+		return false;
+	return stack_holds(&shadow->strand.stack, sp) &&
+	       sp + shadow->context->machine->call_push <= frame_sp(frame);
+}
+
+/*
+ * libgcc installs a handler by overwriting the registers that its entry point saved, in a call that
+ * only the empty _Unwind_DebugHook follows. From that call on, CFI describes the handler's frame.
+ */
+static uint64_t start_of_installation(const struct shadow *shadow)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	return frame && shadow->last_callee_was_empty ? frame->latest_calls[1] : NO_CALL;
+}
+
+void switches_follow(struct shadow *shadow, const struct insn *transfer, const struct site *to,
+		     uint64_t sp)
+{
+	const struct strand *strand = &shadow->strand;
+
+	if (keeps_frame(shadow, transfer, to, sp, STACKS_APART))
+		return;
+	const uint64_t installation = start_of_installation(shadow);
+	const struct arrival at = {
+		to, sp, shadow->context->machine->call_push ? 0 : shadow_return_address(shadow, sp),
+		installation != NO_CALL};
+
+	if (resume_suspended(shadow, &at, true))
+		return;
+	if (is_new_context(shadow, transfer, &at)) {
+		enter_new_context(shadow, &at);
+		return;
+	}
+	const size_t depth = shadow->lost ? find_resumption(strand, &at, false)
+					  : find_landing(strand, &at, true);
+
+	if (depth != NOWHERE && at.installs_handler && !shadow->lost)
+		violations_excuse_landing(shadow, depth);
+	if (depth != NOWHERE)
+		land(shadow, depth, MIN(installation, shadow->settled));
+	else if (!(to->received_return && resume_suspended(shadow, &at, false)) &&
+		 !keeps_frame(shadow, transfer, to, sp,
+			      strand->stack.shares_mapping ? LARGE_FRAME : UINT64_MAX))
+		shadow_lose_truth(shadow);
+}
