@@ -125,7 +125,7 @@ variant_kind = $(firstword $(variant.$2.traits))
 can_build = $(and $3,$(strip $(if $(filter fixtures/libc/%,$3),$(and $(is_libc),$(filter-out no,$(or $($1.libc),yes))),\
 	$(if $(is_libc),,$(call allows,$($1.variants),$(variant_kind))))),\
 	$(if $($3.needs),$(wildcard arch/$1/$($3.needs)),yes),$(call allows,$($3.arches),$1),$(call allows,$($3.variants),$(variant_kind)),\
-	$(if $(filter $($3.without),$1 $(guest_compiler) $(variant.$2.traits) $(addprefix $1/,$(guest_compiler) $(variant.$2.traits))),,yes))
+	$(if $(filter $($3.without),$1 $(guest_compiler) $(variant.$2.traits) $(addprefix $1/,$2 $(guest_compiler) $(variant.$2.traits))),,yes))
 builds_for = $(foreach s,$(call guest_source,$2,$1),$(foreach v,$3,$(if $(strip $(call can_build,$1,$v,$s)),$1/$2-$v)))
 
 # $(call builds,FIXTURES,VARIANTS) gives each ARCH/FIXTURE-VARIANT that exists for the chosen targets.

@@ -50,6 +50,9 @@ then.debugfile = && $(call objcopy,$1) --only-keep-debug $@ $@.debug && $(call o
 objcopy = $(if $(filter clang,$($1.compiler)),llvm-objcopy-19,$($1.triple)-objcopy)
 DEVELOPER_PACKAGES += $(if $(filter clang,$(foreach a,$(ARCHES),$($a.compiler))),llvm-19)
 
+# Ways round the tools that crash or cannot link.
+include $(wildcard arch/*/matrix.mk)
+
 # $(call matrix_rows,ARCH). A tool that the target lacks gives way to the first that it has.
 target_compilers = $($1.compiler) $(if $($1.clang),clang)
 target_linkers = $(or $($1.linkers),$(matrix.linker))
@@ -58,9 +61,13 @@ restrict = $(call substitute,$(filter-out $2,$1),$(firstword $2),$3)
 matrix_rows = $(sort $(call restrict,$(matrix.compiler),$(target_compilers),\
 	$(call restrict,$(matrix.linker),$(target_linkers),$(MATRIX_ROWS) $(MATRIX_LIBC_ROWS))))
 
+# gold cannot leave out a PIE's interpreter, so there the real loader does the relocating.
+SELF_RELOCATION := -DRELOCATABLE -Wl,--no-dynamic-linker
+unwanted_flags = $(if $(and $(filter pie,$1),$(filter gold,$1)),$(SELF_RELOCATION))
+
 define matrix_variant
 variant.$2.traits := $(subst ., ,$2) matrix
-variant.$2.flags := $(strip $(foreach value,$(subst ., ,$2),$(link.$(value)) $(option.$(value))))
+variant.$2.flags := $(filter-out $(call unwanted_flags,$(subst ., ,$2)),$(foreach value,$(subst ., ,$2),$(link.$(value)) $(option.$(value))))
 variant.$2.then = $$(call then.$(lastword $(subst ., ,$2)),$$1)
 variant.$2.matrix := generators/matrix/matrix.mk
 endef
@@ -71,7 +78,7 @@ $(BUILD)/matrix/$1/%-$2.fcr: $(record_inputs)
 endef
 
 # Thousands of builds would slow every other goal.
-ifneq ($(filter matrix% coverage-elfutils $(BUILD)/matrix/%,$(MAKECMDGOALS)),)
+ifneq ($(filter matrix% $(BUILD)/matrix/%,$(MAKECMDGOALS)),)
 $(foreach a,$(ARCHES),$(foreach r,$(call matrix_rows,$a),\
 	$(eval $(call matrix_variant,$a,$r))$(eval $(call guest_rules,$a,$r))$(eval $(call matrix_rule,$a,$r))))
 
