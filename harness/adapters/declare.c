@@ -16,8 +16,15 @@ void declare_host(struct kit_reply *reply)
 
 void declare_arch(struct kit_reply *reply, const struct arch *arch, struct regset regs)
 {
+	declare_arch_width(reply, arch, regs, sizeof(uint64_t));
+}
+
+void declare_arch_width(struct kit_reply *reply, const struct arch *arch, struct regset regs,
+			unsigned width)
+{
 	kit_declare(reply, "arch", arch->name);
 	regset_remove(&regs, REG_PC);
 	regset_each (index, regs)
-		kit_declare_more(reply, " %d:%d", arch->regs[index].dwarf, arch->regs[index].size);
+		kit_declare_more(reply, " %d:%u", arch->regs[index].dwarf,
+				 arch->regs[index].size < width ? arch->regs[index].size : width);
 }

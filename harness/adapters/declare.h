@@ -7,5 +7,9 @@
 /* Declares the target that this adapter was compiled for as its host. */
 void declare_host(struct kit_reply *reply);
 
-/* Declares ARCH, and that REGS of it are reported. */
+/* Declares ARCH, and that the low WIDTH bytes of REGS are reported. */
+void declare_arch_width(struct kit_reply *reply, const struct arch *arch, struct regset regs,
+			unsigned width);
+
+/* The same for whole registers. */
 void declare_arch(struct kit_reply *reply, const struct arch *arch, struct regset regs);

@@ -47,7 +47,8 @@ static void describe(struct kit_reply *reply)
 		kit_declare(reply, "layouts", "perf");
 	declare_host(reply);
 	for (size_t i = 0; i < arch_count; i++)
-		declare_arch(reply, arches[i], reported_regs(arches[i]));
+		declare_arch_width(reply, arches[i], reported_regs(arches[i]),
+				   arches[i]->word_size);
 }
 
 static enum frame_method method_of(Dwfl_Frame *frame)
