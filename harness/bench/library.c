@@ -1,0 +1,218 @@
+/*
+ * `library LIBDIR RECORDING...` times libframecheck against dwflst_sample_getframes. Both get the
+ * same buffers, in perf's layout, and only the samples in which both find the same frames.
+ */
+#include <stdio.h>
+#include <time.h>
+
+#include "harness/adapters/elfutils/process.h"
+#include "harness/tests/library_samples.h"
+
+enum {
+	ROUNDS = 15,
+	COLD_ROUNDS = 51,
+	FAST_REPEATS = 10, /* so that both sides of a round take a like time */
+};
+
+struct tally {
+	uint64_t frames, pcs;
+};
+
+struct contest {
+	struct replay replay;
+	struct fc_tracker *tracker;
+	Dwfl *dwfl;
+	Elf *elf;
+};
+
+static double cpu_nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static bool count_ours(const struct fc_frame *frame, void *arg)
+{
+	struct tally *tally = arg;
+
+	tally->frames++;
+	tally->pcs += fc_frame_pc(frame);
+	return true;
+}
+
+static int count_theirs(Dwfl_Frame *frame, void *arg)
+{
+	struct tally *tally = arg;
+	Dwarf_Addr pc = 0;
+
+	libdw.dwfl_frame_pc(frame, &pc, NULL);
+	tally->frames++;
+	tally->pcs += pc;
+	return DWARF_CB_OK;
+}
+
+static void open_ours(struct contest *contest)
+{
+	contest->tracker = fc_tracker_create();
+	replay_map(&contest->replay, contest->tracker, REPLAY_PID);
+}
+
+static void unwind_ours(struct contest *contest, const struct fc_sample *sample,
+			struct tally *tally)
+{
+	fc_unwind(contest->tracker, sample, count_ours, tally, NULL);
+}
+
+static void close_ours(struct contest *contest)
+{
+	fc_tracker_destroy(contest->tracker);
+}
+
+static void open_theirs(struct contest *contest)
+{
+	const struct space *space = contest->replay.space;
+
+	for (size_t i = 0; i < space->count; i++) {
+		const struct fc_mapping mapping = replay_mapping(&space->mappings[i]);
+
+		process_map(&(struct map_message){REPLAY_PID, mapping.start, mapping.end,
+						  mapping.offset, mapping.name, mapping.path ?: "",
+						  mapping.debug_path ?: ""});
+	}
+	struct process *process = process_prepare(REPLAY_PID);
+
+	contest->dwfl = process->dwfl;
+	contest->elf = process_lend_elf(process, space->mappings[0].start);
+}
+
+static void unwind_theirs(struct contest *contest, const struct fc_sample *sample,
+			  struct tally *tally)
+{
+	libdw.dwflst_sample_getframes(contest->dwfl, contest->elf, sample->pid, sample->tid,
+				      sample->stack, sample->stack_size, sample->regs,
+				      (uint32_t)sample->n_regs, sample->regs_mapping,
+				      sample->n_regs_mapping, count_theirs, tally);
+}
+
+static void close_theirs(UNUSED struct contest *contest)
+{
+	process_exit(REPLAY_PID);
+}
+
+static const struct side {
+	void (*open)(struct contest *contest);
+	void (*unwind)(struct contest *contest, const struct fc_sample *sample,
+		       struct tally *tally);
+	void (*close)(struct contest *contest);
+	unsigned repeats;
+} sides[] = {{open_ours, unwind_ours, close_ours, FAST_REPEATS},
+	     {open_theirs, unwind_theirs, close_theirs, 1}};
+
+/* Returns the number of frames in those that remain. */
+static uint64_t keep_agreed(struct contest *contest)
+{
+	struct replay *replay = &contest->replay;
+	uint64_t frames = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < replay->count; i++) {
+		struct tally ours = {0}, theirs = {0};
+
+		unwind_ours(contest, &replay->samples[i].sample, &ours);
+		unwind_theirs(contest, &replay->samples[i].sample, &theirs);
+		if (ours.frames == theirs.frames && ours.pcs == theirs.pcs) {
+			replay->samples[kept++] = replay->samples[i];
+			frames += ours.frames;
+		} else {
+			replayed_deinit(&replay->samples[i]);
+		}
+	}
+	replay->count = kept;
+	return frames;
+}
+
+static double time_warm(struct contest *contest, const struct side *side)
+{
+	const double start = cpu_nanoseconds();
+	struct tally tally = {0};
+
+	for (unsigned repeat = 0; repeat < side->repeats; repeat++) {
+		for (size_t i = 0; i < contest->replay.count; i++)
+			side->unwind(contest, &contest->replay.samples[i].sample, &tally);
+	}
+	return (cpu_nanoseconds() - start) / (double)tally.frames;
+}
+
+/* From nothing: opening the files counts. */
+static double time_cold(struct contest *contest, const struct side *side)
+{
+	const struct fc_sample *sample = &replay_deepest(&contest->replay)->sample;
+	const double start = cpu_nanoseconds();
+
+	side->open(contest);
+	side->unwind(contest, sample, &(struct tally){0});
+	const double elapsed = cpu_nanoseconds() - start;
+
+	side->close(contest);
+	return elapsed / 1000;
+}
+
+static void race(struct contest *contest, double (*measure)(struct contest *, const struct side *),
+		 unsigned rounds, const char *unit, const char *target)
+{
+	double best[] = {G_MAXDOUBLE, G_MAXDOUBLE};
+
+	for (unsigned round = 0; round < rounds; round++) {
+		for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
+			const double taken = measure(contest, &sides[i]);
+
+			best[i] = MIN(best[i], taken);
+		}
+	}
+	printf("  %-22s libframecheck %6.1f  elfutils %7.1f  ratio %5.1f (target %s)\n", unit,
+	       best[0], best[1], best[1] / best[0], target);
+}
+
+static void compare(const char *path)
+{
+	struct contest contest = {replay_load(path, LAYOUT_PERF)};
+	const size_t recorded = contest.replay.count;
+
+	open_ours(&contest);
+	open_theirs(&contest);
+	const uint64_t frames = keep_agreed(&contest);
+
+	printf("%s: %zu of %zu samples, %" G_GUINT64_FORMAT " frames\n", path, contest.replay.count,
+	       recorded, frames);
+	if (frames)
+		race(&contest, time_warm, ROUNDS, "warm, ns a frame", "20");
+	close_ours(&contest);
+	close_theirs(&contest);
+	if (frames)
+		race(&contest, time_cold, COLD_ROUNDS, "first unwind, us", "1");
+	replay_deinit(&contest.replay);
+}
+
+int main(int argc, char **argv)
+{
+	struct fc_error err;
+
+	if (argc < 2) {
+		fprintf(stderr, "usage: %s LIBDIR RECORDING...\n", argv[0]);
+		return 2;
+	}
+	if (!libdw_load(argv[1], &err) ||
+	    (!libdw.dwflst_sample_getframes &&
+	     !error_set(&err, "this libdw has no dwflst_sample_getframes; run 'make setup'"))) {
+		fprintf(stderr, "%s\n", err.message);
+		return 2;
+	}
+	process_use_tracker();
+	printf("libframecheck against elfutils %s, CPU time, best of %d rounds\n",
+	       libdw.dwfl_version(NULL), ROUNDS);
+	for (int i = 2; i < argc; i++)
+		compare(argv[i]);
+	return 0;
+}
