@@ -1,4 +1,6 @@
 /* Runs a program's tree, so that the C program can check itself against another implementation. */
+#include <assert.h>
+
 #include "generators/random/program.h"
 
 enum {
@@ -29,6 +31,7 @@ static uint32_t call(struct run *run, unsigned index, const uint32_t *variables,
 	struct activation a = {.function = f};
 	const uint32_t first = variables[from];
 
+	assert(count > 0);
 	if (f->returns_early && first % 4 == 0)
 		return first + index;
 	run->entered |= 1U << index;

@@ -87,7 +87,8 @@ def build(trial: Trial, framecheck: Path, source: str) -> None:
         else:
             flags += [*FREESTANDING.split(), f"-I{ROOT}/fixtures", f"-I{ROOT}/arch/{target.name}",
                       f"{ROOT}/fixtures/runtime/freestanding.c", f"{ROOT}/arch/{target.name}/start.S"]
-    trial.run(*target.compiler, "-std=gnu11", "-fno-stack-protector", *flags, "-o", "program", "program.c")
+    trial.run(*target.compiler, "-std=gnu11", "-fno-stack-protector", *flags, "-o", "program", "program.c",
+              *(["-lgcc"] if "gcc" in target.compiler[0] else []))
 
 
 def ends_soon(trial: Trial) -> bool:
@@ -143,6 +144,14 @@ def run_all(trials: Iterator[Trial], options: argparse.Namespace) -> Iterator[Tr
         yield from (future.result() for future in running)
 
 
+def until_interrupted(trials: Iterator[Trial]) -> Iterator[Trial]:
+    """Ctrl-C is how a long soak ends: what was done until then still counts."""
+    try:
+        yield from trials
+    except KeyboardInterrupt:
+        print("soak: interrupted", file=sys.stderr)
+
+
 def plan(targets: list[Target], options: argparse.Namespace) -> Iterator[Trial]:
     """Every target gets every seed, so time runs out only between seeds."""
     deadline = time.monotonic() + options.seconds
@@ -196,7 +205,7 @@ def main() -> int:
     totals: dict[str, Counter[str]] = {target.name: Counter() for target in targets}
     examples: dict[tuple[str, str], Path] = {}
     print(f"soak: programs from {options.source}, starting at seed {options.seed}", file=sys.stderr)
-    for trial in run_all(plan(targets, options), options):
+    for trial in until_interrupted(run_all(plan(targets, options), options)):
         total = totals[trial.target.name]
         total.update(trial.evidence, programs=not trial.endless, endless=trial.endless, failed=bool(trial.failure),
                      samples=trial.evidence.total())

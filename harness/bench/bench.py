@@ -82,7 +82,7 @@ class Bench:
     def best(self, *rivals: Callable[[], Run]) -> list[Run]:
         """The fastest run of each. They take turns, so that a slow spell of the machine hits all alike."""
         rounds = [[rival() for rival in rivals] for _ in range(self.repeats)]
-        return [min(runs, key=lambda run: run.seconds) for runs in zip(*rounds)]
+        return [min((runs[i] for runs in rounds), key=lambda run: run.seconds) for i in range(len(rivals))]
 
     def record(self, rounds: int, *options: str, name: str = "run.fcr") -> Run:
         return self.once(self.framecheck, "record", "--engine=plugin", *options, "-o", self.scratch / name, "--",

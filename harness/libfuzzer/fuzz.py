@@ -82,7 +82,8 @@ def fuzz(folder: Path, name: str, inputs: list[str], seconds: int, runs: int) ->
         outcome.executions += int(last_match(r"^stat::number_of_executed_units: *(\d+)", text, "0"))
         if status == 0:
             break
-        summary = last_match(r"^SUMMARY: (.*)", text, f"exit status {status}")
+        callers = " < ".join(re.findall(r"^ +#\d+ 0x\w+ in (\S+)", text, re.MULTILINE)[:3])
+        summary = last_match(r"^SUMMARY: (\S+ \S+)", text, f"exit status {status}") + (callers and f" in {callers}")
         cause = last_match(r"(Assertion .* failed|does not hold: .*)", text, summary)
         outcome.crashes.setdefault(cause, f"{last_match('Test unit written to (.*)', text, 'no input')}, log {log}")
         if "INITED" not in text:
