@@ -14,3 +14,15 @@ PROGRAMS += $(if $(shell $(PKG_CONFIG) --exists libunwind-generic 2>/dev/null &&
 endif
 $(BUILD)/adapters/libunwind: $(call objects,harness/adapters/libunwind.c harness/adapters/mappings.c) $(ARCHIVE)
 	$(LINK) $(call libs,glib-2.0 libelf libunwind-generic)
+
+# gdb is slow, so it gets a seeded part of each target's corpus. The pins are of that part alone.
+GDB_LIMIT ?= 300
+GDB_ARCHES = $(filter-out $(UNKNOWN_TO_GDB),$(ARCHES))
+gdb_on_corpus = --unwinder gdb --expect corpus/expectations --timeout 120 --limit $(GDB_LIMIT) $(CHECK_FLAGS) corpus/$$arch
+
+.PHONY: second-opinion gdb-expectations
+second-opinion: all ## Judge gdb on a part of the corpus; a `doubt` questions the evidence
+	@status=0; for arch in $(GDB_ARCHES); do $(FRAMECHECK) check $(gdb_on_corpus) || status=$$?; done; exit $$status
+
+gdb-expectations: all ## Rewrite gdb's expectations for that part
+	@for arch in $(GDB_ARCHES); do $(FRAMECHECK) expect $(gdb_on_corpus) || exit; done

@@ -1,11 +1,12 @@
 """Runs inside gdb. Each line on descriptor 3 names a function below and its arguments, in JSON."""
 
+import contextlib
 import importlib
 import json
 import os
 import re
 import shlex
-from typing import Any
+from typing import Any, NamedTuple
 
 gdb: Any = importlib.import_module("gdb")
 
@@ -14,9 +15,18 @@ SETTINGS = [
     "remotetimeout 600", "backtrace past-main on", "backtrace past-entry on", "trust-readonly-sections on",
     "dcache line-size 256", "osabi GNU/Linux", "print frame-info short-location", "print frame-arguments none",
 ]
-IN_REGISTERS, BY_CFI, BY_KNOWN_CODE, GUESSED = 1, 2, 3, 4
+UNSTATED, IN_REGISTERS, BY_CFI, BY_KNOWN_CODE, GUESSED = 0, 1, 2, 3, 4
 DESCRIPTION_FD = os.memfd_create("target.xml")
 FRAME_TRACE = re.compile(r'level=(\d+),type=\w+,unwinder="([^"]*)"')
+
+Place = tuple[int, int | None]  # a pc, and the type of the frame that it called
+unwinders: dict[Place, str] = {}
+
+
+class Frame(NamedTuple):
+    level: int
+    place: Place
+    regs: list[tuple[int, int] | None]
 
 
 def run(command: str) -> str:
@@ -34,6 +44,7 @@ def load(modules: list[tuple[str, str]], description: str | None) -> int:
     """Starts anew, with these files at these biases. Returns the size of a `g` packet in bytes."""
     if gdb.selected_inferior().connection:
         run("disconnect")
+    unwinders.clear()
     run("symbol-file")
     # The executable settles the architecture and its ABI. Its symbols are added like the others'.
     run(f"exec-file {shlex.quote(modules[0][0])}")
@@ -56,13 +67,16 @@ def forget() -> None:
 
 
 def register(frame: Any, name: str, big_endian: bool) -> tuple[int, int] | None:
-    """The size and value of a register, or of the first eight bytes of a wider one; None if unknown."""
+    """The size and value of a register, or of the first eight bytes of a wider one; None if unknown.
+
+    Without FRAME it is read in the selected frame.
+    """
     try:
-        value = frame.read_register(name)
+        value = frame.read_register(name) if frame else gdb.parse_and_eval(f"${name}")
         size = min(value.type.sizeof, 8)
         if value.type.strip_typedefs().code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR) and value.type.sizeof <= 8:
             return size, int(value) & ((1 << 8 * size) - 1)
-        words = value.cast(frame.architecture().integer_type(32, False).array(value.type.sizeof // 4 - 1))
+        words = value.cast(gdb.selected_inferior().architecture().integer_type(32, False).array(value.type.sizeof // 4 - 1))
         if size == 4:
             return size, int(words[0])
         return size, int(words[0 if big_endian else 1]) << 32 | int(words[1 if big_endian else 0])
@@ -78,40 +92,60 @@ def read(names: list[str], big_endian: bool) -> list[list[int]]:
 
 
 def method_of(unwinder: str) -> int:
+    if unwinder == "?":
+        return UNSTATED
     if unwinder.startswith("dwarf2") or "exidx" in unwinder:
         return BY_CFI
     return BY_KNOWN_CODE if "sigtramp" in unwinder or "stub" in unwinder else GUESSED
 
 
-def unwinders(depth: int) -> dict[int, str]:
-    """Which of gdb's unwinders took each level. Only its debugging output tells."""
-    try:
-        trace = run(f"with debug frame on -- frame apply {depth} -q -s echo")
-    except gdb.error:
-        return {}
-    return {int(level): name for level, name in FRAME_TRACE.findall(trace)}
+def learn_unwinders(frames: list[Frame]) -> None:
+    """Only gdb's debugging output tells which unwinder took a frame. That is slow, so it is remembered."""
+    new: dict[Place, int] = {}
+    for frame in frames:
+        if frame.place not in unwinders:
+            new.setdefault(frame.place, frame.level)
+    if new:
+        with contextlib.suppress(gdb.error):
+            trace = run(f"with debug frame on -- frame apply {max(new.values()) + 1} -q -s echo")
+            by_level = {int(level): name for level, name in FRAME_TRACE.findall(trace)}
+            unwinders.update({place: by_level[level] for place, level in new.items() if level in by_level})
 
 
-def unwind(names: list[str], big_endian: bool, limit: int) -> dict[str, Any]:
-    """The machine frames that `backtrace` lists: each with its pc, method and registers."""
-    forget()
-    real, depth = [], 0
+def walk(names: list[str], big_endian: bool, limit: int) -> tuple[list[Frame], str]:
+    """The machine frames that `backtrace` lists, and why there are no more."""
+    frames: list[Frame] = []
+    callee_type, level, stop = None, -1, "the pc is 0"
     try:
         frame = gdb.newest_frame()
         # A frame whose pc is 0 is how gdb shows the end of the stack.
-        while frame and len(real) < limit and (frame.pc() or not depth):
-            depth += 1
+        while frame and len(frames) < limit and (frame.pc() or not frames):
+            level = frame.level()
             if frame.type() not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
-                real.append((frame.level(), frame.pc(), [register(frame, name, big_endian) for name in names]))
+                frames.append(Frame(level, (frame.pc(), callee_type), [register(frame, name, big_endian) for name in names]))
+                callee_type = frame.type()
             stop = gdb.frame_stop_reason_string(frame.unwind_stop_reason())
             frame = frame.older()
     except gdb.error as error:
         stop = str(error)
-    frames, method, taken = [], IN_REGISTERS, unwinders(depth)
-    for level, pc, regs in real:
-        frames.append([hex(pc), method, [pair and hex(pair[1]) for pair in regs]])
-        method = method_of(taken[level]) if level in taken else 0
-    return {"frames": frames, "stop": f"{stop}; unwinders: {', '.join(taken.get(level, '?') for level, _, _ in real[:12])}"}
+        # Python cannot wrap a frame whose caller fails to unwind, though `backtrace` lists it.
+        with contextlib.suppress(gdb.error):
+            run(f"select-frame level {level + 1}")
+            pc = register(None, "pc", big_endian)
+            if pc and pc[1] and len(frames) < limit:
+                frames.append(Frame(level + 1, (pc[1], callee_type), [register(None, name, big_endian) for name in names]))
+    return frames, stop
+
+
+def unwind(names: list[str], big_endian: bool, limit: int) -> dict[str, Any]:
+    forget()
+    frames, stop = walk(names, big_endian, limit)
+    learn_unwinders(frames)
+    taken = [unwinders.get(frame.place, "?") for frame in frames]
+    methods = [IN_REGISTERS, *map(method_of, taken)]
+    return {"frames": [[hex(frame.place[0]), method, [pair and hex(pair[1]) for pair in frame.regs]]
+                       for frame, method in zip(frames, methods)],
+            "stop": f"{stop}; unwinders: {', '.join(taken[:12])}"}
 
 
 def serve() -> None:
