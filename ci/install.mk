@@ -24,3 +24,8 @@ uninstall: ## Remove what `make install` put below PREFIX
 
 dist: ## Pack the sources as build/framecheck-VERSION.tar.gz
 	@mkdir -p $(BUILD) && ci/dist.sh $(DIST) && echo $(DIST)
+
+.PHONY: check-install check-more
+check-more: check-install
+check-install: all libdw ## Install from the tarball, delete the sources, and use it as another user
+	@$(PYTEST) -n0 --basetemp=$(BUILD)/install-tests harness/tests/slow_install.py

@@ -9,7 +9,7 @@ static const char html_style[] =
 	"body{font:14px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
 	"margin:20px 24px}\n"
 	"h1{font-size:22px;margin:0}h2{font-size:17px;margin:20px 0 8px}\n"
-	"p{margin:6px 0;max-width:62em;overflow-wrap:anywhere}.dim,small{color:var(--dim)}\n"
+	"p{margin:6px 0;max-width:76em;overflow-wrap:anywhere}.dim,small{color:var(--dim)}\n"
 	".wide{overflow-x:auto;margin:10px 0}table{border-collapse:collapse}\n"
 	"th,td{border:1px solid var(--line);padding:3px 9px;text-align:left;white-space:nowrap}\n"
 	".counts td{text-align:right;font-variant-numeric:tabular-nums}\n"
