@@ -7,17 +7,13 @@
 #define GUEST_MAP_ANONYMOUS 0x20
 #define GUEST_RETURN_COLUMN "30"
 
-#ifdef FRAME_POINTER
-#define FREE_FRAME_POINTER(X)
-#else
-#define FREE_FRAME_POINTER(X) X(x29, "x29")
-#endif
+/* GCC would let a register variable overwrite it without a save. */
+#define UNPLANTED_FRAME_POINTER "x29"
 
 /* clang-format off */
 #define PRESERVED_INTEGERS(X) \
 	X(x19, "x19") X(x20, "x20") X(x21, "x21") X(x22, "x22") X(x23, "x23") \
-	X(x24, "x24") X(x25, "x25") X(x26, "x26") X(x27, "x27") X(x28, "x28") \
-	FREE_FRAME_POINTER(X)
+	X(x24, "x24") X(x25, "x25") X(x26, "x26") X(x27, "x27") X(x28, "x28")
 #define PRESERVED_FLOATS(X) \
 	X(d8, "d8") X(d9, "d9") X(d10, "d10") X(d11, "d11") X(d12, "d12") \
 	X(d13, "d13") X(d14, "d14") X(d15, "d15")
