@@ -126,7 +126,9 @@ void record_result_report(const struct record_options *record, const struct reco
 	if (*result->fallback.message)
 		command_note("used the gdb stub, which is much slower, because %s",
 			     result->fallback.message);
-	if (result->counts.forks)
+	if (result->counts.forks == 1)
+		command_note("%s forked once; only the parent was followed", record->argv[0]);
+	else if (result->counts.forks)
 		command_note("%s forked %u times; only the parent was followed", record->argv[0],
 			     result->counts.forks);
 	command_note("%s %s; %" PRIu64 " samples of %" PRIu64 " %s instructions", record->argv[0],

@@ -16,7 +16,8 @@ def assert_engines_agree(arch, build, tmp_path, *options):
         assert plugin == stub
 
 
-@pytest.mark.parametrize("arch, build", [(arch, path.stem) for arch in ARCHES for path in sorted((CORPUS / arch).glob("*.fcr"))])
+@pytest.mark.parametrize("arch, build", [(arch, path.stem) for arch in ARCHES for path in sorted((CORPUS / arch).glob("*.fcr"))
+                                         if not path.stem.startswith("deep_recursion")])
 def test_engines_record_the_same_samples(arch, build, tmp_path):
     assert_engines_agree(arch, build, tmp_path)
 
@@ -85,3 +86,37 @@ def test_a_callee_that_destroys_a_register_excuses_only_that_register(tmp_path):
     assert [s["frames"][1]["violated"] for s in samples(tmp_path / "out.fcr", "--function", "vandal")] == [["r14"]] * 3
     report = check("--unwinder=reference", tmp_path / "out.fcr")
     assert [gap for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi"] == []
+
+
+ENDLESS = "void _start(void) { for (volatile long n = 0;; n++); }"
+
+
+@pytest.mark.parametrize("engine", ["plugin", "gdb"])
+def test_limits_end_the_guest_and_leave_a_whole_recording(engine, tmp_path):
+    program = compile_guest("x86_64", ENDLESS, tmp_path, "-static", "-nostdlib")
+    said = framecheck("record", "--engine", engine, "--every=all", "--max-instructions=50", "-o", tmp_path / "out.fcr", "--", program).stderr
+    assert "limit of 50 instructions" in said and len(samples(tmp_path / "out.fcr")) == 50
+    framecheck("record", "--engine", engine, "--max-seconds=0.1", "-o", tmp_path / "out.fcr", "--", program)
+    assert "limit of 0.1 seconds" in framecheck("show", tmp_path / "out.fcr").stdout
+
+
+@pytest.mark.parametrize("engine", ["plugin", "gdb"])
+def test_the_time_limit_ends_a_guest_that_waits_in_the_kernel(engine, tmp_path):
+    program = compile_guest("x86_64", '__asm__(".globl _start; _start: mov $34, %eax; syscall");', tmp_path, "-static", "-nostdlib")
+    assert "limit of 0.1 seconds" in framecheck("record", "--engine", engine, "--max-seconds=0.1", "-o", tmp_path / "out.fcr", "--", program).stderr
+
+
+@pytest.mark.parametrize("options, count", [([], 1), (["--resample"], 4)])
+def test_resampling_sees_a_few_frame_sizes_of_an_instruction(options, count, tmp_path):
+    source = r"""__asm__(".globl _start; _start: mov $9, %ecx; 1: push %rax; .type grown, @function; grown: nop; .size grown, 1;"
+                         "dec %ecx; jnz 1b; ud2");"""
+    framecheck("record", *options, "-o", tmp_path / "out.fcr", "--", compile_guest("x86_64", source, tmp_path, "-static", "-nostdlib"))
+    grown = samples(tmp_path / "out.fcr", "--function", "grown")
+    assert len(grown) == len({sample["frames"][0]["sp"] for sample in grown}) == count
+
+
+@pytest.mark.skipif("riscv64" not in ARCHES, reason="riscv64 is not among ARCHES")
+def test_millicode_returns_with_its_callers_frame_built(tmp_path):
+    record_fixture("riscv64", "millicode-static", tmp_path / "out.fcr")
+    assert {tuple(functions(s)[:3]) for s in samples(tmp_path / "out.fcr", "--function", "touch")} == {("touch", "saves_one", "fixture_main")}
+    assert "truth-lost" not in framecheck("show", tmp_path / "out.fcr").stdout

@@ -1,0 +1,231 @@
+"""The truth through signals, exceptions, context switches, libraries, threads, fork and exec."""
+
+import functools
+
+import pytest
+from support import ARCHES, BUILD, ROOT, assert_one_line_error, check, compile_guest, fixture, framecheck, functions, samples
+
+ARCHES = [arch for arch in ("x86_64", "aarch64", "riscv64", "s390x", "ppc64le") if arch in ARCHES]
+each_arch = pytest.mark.parametrize("arch", ARCHES)
+LIBC = {"raise", "gsignal", "sigprocmask", "pthread_sigmask", "start_thread", "thread_start", "clone", "makecontext"}
+DYNAMIC = ["lazy_binding", "dlopen"]
+SWITCHING = ["signal_longjmp", "exceptions", "contexts", "threads"]
+STEADY = ["signal_raise", "signal_fault", "signal_nested", "signal_altstack", "fork_exec", *DYNAMIC]
+
+
+def recording(arch, name):
+    return BUILD / "recordings" / arch / f"{name}-libc-{'dynamic' if name in DYNAMIC else 'static'}.fcr"
+
+
+@functools.cache
+def sampled_in(path, function):
+    found = samples(path, "--function", function)
+    assert found and all(sample["truth"] == "known" for sample in found)
+    return found
+
+
+def own_frames(sample):
+    """The fixture's functions, with ! for each interruption. libc's frames differ between targets."""
+    names = []
+    for index, frame in enumerate(sample["frames"]):
+        names += ["!"] * (index > 0 and frame["interrupted"])
+        name = frame["function"]
+        if name == "main":
+            break
+        if name and not name.startswith("_") and name not in LIBC:
+            names.append(name)
+    return " ".join(names)
+
+
+def stacks(arch, name, function):
+    return {own_frames(sample) for sample in sampled_in(recording(arch, name), function)}
+
+
+def judged(*paths):
+    """The evidence counts, after making sure that the reference passes and no truth is lost."""
+    report = check("--unwinder=reference", "-j1", *paths)
+    assert report["findings"] == []
+    evidence = report["results"][0]["evidence"]
+    assert not evidence.get("truth-lost")
+    return evidence, {gap["function"] for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi"}
+
+
+@each_arch
+def test_nothing_is_switching_where_nothing_switches(arch):
+    evidence, _ = judged(*(recording(arch, name) for name in STEADY))
+    assert not evidence.get("switching")
+
+
+@each_arch
+def test_switching_stays_inside_the_routines_that_switch(arch):
+    paths = [recording(arch, name) for name in SWITCHING]
+    _, faulty = judged(*paths)
+    assert not [name for name in faulty if name and (name.startswith(("_Unwind", "uw_")) or name in ("guarded", "rethrower", "yield"))]
+    for path in paths:
+        lines = [line.split("] ", 1)[1] for line in framecheck("show", path).stdout.splitlines() if "[switching]" in line]
+        assert 0 < len(lines) < 400
+        for line in lines:
+            assert any(word in line.split(" < ")[0] for word in ("longjmp", "context", "_Unwind_")) or "uw_install_context_1" in line, line
+
+
+@each_arch
+@pytest.mark.parametrize("name, function, expected", [
+    ("signal_raise", "plain", {"plain ! raiser fixture_main", "plain fixture_main"}),
+    ("signal_raise", "with_info", {"with_info ! raiser fixture_main"}),
+    ("signal_fault", "repair", {f"repair ! {victim} fixture_main" for victim in ("at_entry", "in_leaf", "in_frame")}),
+    ("signal_nested", "inner", {"inner ! outer ! fixture_main"}),
+    ("signal_altstack", "on_alternate", {"on_alternate ! raise_on fixture_main"}),
+    ("signal_altstack", "on_higher", {"on_higher ! raise_on fixture_main"}),
+    ("signal_longjmp", "after_escape", {"after_escape catch_signal fixture_main"}),
+    ("exceptions", "in_cleanup", {"in_cleanup guarded rethrower fixture_main"}),
+    ("exceptions", "in_catch", {"in_catch rethrower fixture_main", "in_catch fixture_main"}),
+    ("contexts", "ping", {"ping"}),
+    ("contexts", "pong", {"pong"}),
+    ("contexts", "after_switches", {"after_switches fixture_main"}),
+    ("lazy_binding", "first_call", {"first_call fixture_main"}),
+])
+def test_stacks(arch, name, function, expected):
+    assert {stack.replace(".cold", "") for stack in stacks(arch, name, function)} == expected
+
+
+@each_arch
+def test_two_pending_signals_nest_before_either_handler_runs(arch):
+    found = stacks(arch, "signal_nested", "first_pending") | stacks(arch, "signal_nested", "second_pending")
+    assert found == {"second_pending ! first_pending ! release_both fixture_main", "first_pending ! release_both fixture_main"}
+
+
+@each_arch
+def test_an_interrupted_frame_has_the_registers_that_were_sampled_there(arch):
+    path = recording(arch, "signal_fault")
+    for handler in sampled_in(path, "repair"):
+        _, trampoline, interrupted, *_ = handler["frames"]
+        before, = [s["frames"][0] for s in sampled_in(path, interrupted["function"]) if s["frames"][0]["pc"] == interrupted["pc"]][:1]
+        before["regs"].pop("zero", None)
+        assert interrupted["regs"] == before["regs"] and interrupted["sp"] == before["sp"]
+        assert not trampoline["interrupted"]
+
+
+@each_arch
+def test_a_trampoline_that_qemu_supplies_is_named(arch):
+    sample = sampled_in(recording(arch, "signal_raise"), "with_info")[0]
+    shown = framecheck("show", "--json", "--input", "--sample", sample["sample"], recording(arch, "signal_raise")).stdout
+    assert ("[qemu-sigreturn]" in shown) == (arch != "x86_64")
+
+
+@each_arch
+def test_a_timer_may_interrupt_anywhere(arch, tmp_path):
+    framecheck("record", "--every=97", "-o", tmp_path / "out.fcr", "--", fixture(arch, "signal_timer-libc-static"))
+    evidence, faulty = judged(tmp_path / "out.fcr")
+    assert not evidence.get("switching") and not faulty & {"tick", "descend", "touch", "fixture_main"}
+
+
+@each_arch
+def test_another_library_at_the_same_address_is_sampled_anew(arch):
+    entries = {}
+    for sample in sampled_in(recording(arch, "dlopen"), "plugin_entry"):
+        entries.setdefault(sample["frames"][0]["module"], sample["frames"][0]["pc"])
+    assert list(entries) == ["dlopen.1.so", "dlopen.2.so"] and len(set(entries.values())) == 1
+
+
+@each_arch
+def test_threads_have_their_own_stacks_and_names(arch):
+    last = [sampled_in(recording(arch, "threads"), name)[-1] for name in ("first", "second", "third")]
+    assert [own_frames(sample) for sample in last] == ["first", "second", "third"]
+    assert [sample["thread"] for sample in last] == ["by-itself", "by-another", None]
+    assert sorted(sample["tid"] for sample in last) == [2, 3, 4]
+
+
+@each_arch
+def test_fork_and_exec_are_reported_and_the_child_is_not_recorded(arch, tmp_path):
+    said = framecheck("record", "-o", tmp_path / "out.fcr", "--", fixture(arch, "fork_exec-libc-static")).stderr
+    assert "forked once" in said and "called exec" in said
+    assert sampled_in(tmp_path / "out.fcr", "in_parent") and not samples(tmp_path / "out.fcr", "--function", "in_child")
+
+
+# Without libc's start-up, which would cost the stub seconds.
+BARE = r"""
+#include <signal.h>
+#include <sys/syscall.h>
+long guest_syscall(long, long, long, long, long, long, long);
+#define CALL(number, a, b, c) guest_syscall((long)(a), (long)(b), (long)(c), 8, 0, 0, number)
+#ifdef __x86_64__
+__asm__(".pushsection .text; restore: mov $15, %%rax; syscall; .popsection");
+void restore(void);
+#define RESTORER 0x4000000, (long)restore
+#else
+#define RESTORER 0, 0
+#endif
+static volatile int count;
+static void send(int number) { CALL(SYS_kill, CALL(SYS_getpid, 0, 0, 0), number, 0); }
+__attribute__((noipa)) static void handler(int number) { count++; if (number == SIGUSR1) send(SIGUSR2); count++; }
+static void handle(int number, long flags) { long action[] = {(long)handler, flags | RESTORER, 0}; CALL(SYS_rt_sigaction, number, action, 0); }
+void guest_start(void) {
+    handle(SIGUSR1, 0);
+    handle(SIGUSR2, SA_SIGINFO);
+    %s;
+    CALL(SYS_exit_group, count, 0, 0);
+}"""
+
+
+def bare_program(arch, body, tmp_path):
+    return compile_guest(arch, BARE % body, tmp_path, "-static", "-nostdlib", "-fno-pie", ROOT / "arch" / arch / "start.S")
+
+
+@each_arch
+def test_engines_agree_on_signals(arch, tmp_path):
+    program = bare_program(arch, "send(SIGURG); send(SIGUSR1)", tmp_path)
+    listings = []
+    for engine in ("plugin", "gdb"):
+        assert "status 4" in framecheck("record", "--every=all", "--engine", engine, "-o", tmp_path / "out.fcr", "--", program).stderr
+        listings.append([[sample["truth"], *((f["pc"], f["sp"], f["interrupted"]) for f in sample["frames"])] for sample in samples(tmp_path / "out.fcr")])
+    assert listings[0] == listings[1] and max(sum(frame[2] for frame in stack[1:]) for stack in listings[0]) == 3
+
+
+def test_the_stub_reports_fork_and_exec(tmp_path):
+    program = bare_program("x86_64", 'char *argv[] = {"true", 0}; if (CALL(SYS_fork, 0, 0, 0)) CALL(SYS_execve, "/bin/true", argv, 0)', tmp_path)
+    said = framecheck("record", "--engine=gdb", "-o", tmp_path / "out.fcr", "--", program).stderr
+    assert "forked once" in said and "called exec" in said
+
+
+@pytest.mark.parametrize("body, word", [("send(SIGTRAP)", "SIGTRAP"), ("CALL(SYS_clone, 0x50f00, 0, 0)", "thread")])
+def test_the_stub_says_what_it_cannot_follow(body, word, tmp_path):
+    done = framecheck("record", "--engine=gdb", "-o", tmp_path / "out.fcr", "--", bare_program("x86_64", body, tmp_path), status=2)
+    assert_one_line_error(done, word, "--engine plugin")
+
+
+@pytest.mark.parametrize("engine", ["plugin", "gdb"])
+def test_a_breakpoint_instruction_reaches_its_handler(engine, tmp_path):
+    program = bare_program("x86_64", 'handle(SIGTRAP, 0); __asm__("int3")', tmp_path)
+    assert "status 2" in framecheck("record", "--engine", engine, "-o", tmp_path / "out.fcr", "--", program).stderr
+    assert all(sample["frames"][2]["interrupted"] for sample in sampled_in(tmp_path / "out.fcr", "handler"))
+
+
+def test_a_handler_that_edits_its_context_blames_no_cfi(tmp_path):
+    source = r"""
+    #define _GNU_SOURCE
+    #include <signal.h>
+    __attribute__((noipa)) static void after(void) {}
+    static void skip(int number, siginfo_t *info, void *context) { ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += 2; }
+    int main(void) {
+        sigaction(SIGILL, &(struct sigaction){.sa_sigaction = skip, .sa_flags = SA_SIGINFO}, 0);
+        __asm__("ud2");
+        after();
+    }"""
+    framecheck("record", "-o", tmp_path / "out.fcr", "--", compile_guest("x86_64", source, tmp_path, "-static"))
+    evidence, faulty = judged(tmp_path / "out.fcr")
+    assert 0 < evidence["switching"] < 5 and not faulty
+    assert functions(sampled_in(tmp_path / "out.fcr", "after")[0])[:2] == ["after", "main"]
+
+
+@pytest.mark.parametrize("stack", ["static char stack[1 << 14]", "char stack[1 << 14]"])
+@pytest.mark.parametrize("transfer", ["call *%rsi", "lea 1f(%rip), %rax; push %rax; jmp *%rsi; 1:"])
+def test_a_private_stack_switch_loses_the_truth_and_finds_it_again(stack, transfer, tmp_path):
+    source = r"""
+    __asm__(".type on_stack, @function; on_stack: push %%rbx; mov %%rsp, %%rbx; mov %%rdi, %%rsp; %s; mov %%rbx, %%rsp; pop %%rbx; ret; .size on_stack, . - on_stack");
+    void on_stack(void *top, void (*function)(void));
+    __attribute__((noipa)) static void elsewhere(void) { __asm__("nop"); }
+    __attribute__((noipa)) static void after(void) {}
+    int main(void) { %s __attribute__((aligned(16))); on_stack(stack + sizeof(stack), elsewhere); after(); }""" % (transfer, stack)
+    framecheck("record", "-o", tmp_path / "out.fcr", "--", compile_guest("x86_64", source, tmp_path, "-static"))
+    assert {sample["truth"] for sample in samples(tmp_path / "out.fcr", "--function", "elsewhere")} == {"truth-lost"}
+    assert functions(sampled_in(tmp_path / "out.fcr", "after")[0])[:2] == ["after", "main"]
