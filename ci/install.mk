@@ -2,6 +2,10 @@
 # path is compiled in and an installed tree can be moved.
 
 PREFIX ?= /usr/local
+# Not every shell expands PREFIX=~/.local.
+ifneq ($(filter ~/%,$(firstword $(PREFIX))),)
+override PREFIX := $(HOME)$(patsubst ~/%,/%,$(PREFIX))
+endif
 PACKAGES += groff-base
 
 MANUAL := $(BUILD)/man/framecheck.1

@@ -9,7 +9,7 @@ shopt -s nullglob
 umask 022
 
 verb=$1
-root=${2/#\~\//${HOME-}/} # not every shell expands PREFIX=~/.local
+root=$2
 home=lib/framecheck
 manifest=$root/$home/manifest
 

@@ -28,8 +28,8 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
-# $(call update,LINES) rewrites a file only if its contents change.
-update = @mkdir -p $(@D) && printf '%s\n' $1 >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
+# $(call update,LINES) rewrites a file only if its contents change. Two makes may do so at once.
+update = @mkdir -p $(@D) && new=$@.$$$$ && printf '%s\n' $1 >$$new && { cmp -s $$new $@ && rm $$new || mv $$new $@; }
 
 .PHONY: FORCE
 $(BUILD)/gen/arches.h: FORCE
