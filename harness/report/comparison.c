@@ -1,7 +1,6 @@
 #include "harness/report/comparison.h"
 
 #include "harness/format/reader.h"
-#include "harness/judge/suite.h"
 #include "harness/report/focus.h"
 #include "harness/report/report.h"
 #include "harness/report/sample_view.h"
@@ -169,7 +168,9 @@ static bool replay_recording(struct replayer *replayer, const struct recording *
 	for (guint i = 0; i < replayer->results->findings->len; i++) {
 		struct finding *finding = replayer->results->findings->pdata[i];
 
-		if (finding->example.recording == recording->path)
+		/* A case or a mutation changes the sample first; those come with a command only. */
+		if (finding->example.recording == recording->path && !finding->cell.test &&
+		    !finding->mutation)
 			g_ptr_array_add(findings, finding);
 	}
 	if (!findings->len)
@@ -198,9 +199,6 @@ json_t *comparisons_replay(const struct results *results, const struct run_optio
 	json_auto_t *comparisons = json_object();
 	struct replayer replayer = {results, options, subjects, comparisons};
 
-	/* Other suites change the samples first; their findings come with a command only. */
-	if (options->suite != &replay_suite)
-		return json_incref(comparisons);
 	for (guint i = 0; i < options->unwinders->len; i++) {
 		const struct unwinder *unwinder = options->unwinders->pdata[i];
 

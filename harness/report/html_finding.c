@@ -51,9 +51,10 @@ static void print_comparison(FILE *out, const json_t *comparison)
 	uint64_t next = 0;
 
 	fputs("<div class=wide><table class=frames><tr><th>Frame<th>Place", out);
-	for (size_t i = 0; i < 2 * columns; i++)
-		print_element(out, i < columns ? "<th>True " : "<th>Reported ",
-			      text_at(comparison, "columns", i % columns), "");
+	for (size_t i = 0; i < columns; i++)
+		print_element(out, "<th>True ", text_at(comparison, "columns", i), "");
+	for (size_t i = 0; i < columns; i++)
+		print_element(out, "<th>Reported ", text_at(comparison, "columns", i), "");
 	fputs("<th>Found by\n", out);
 	for (size_t i = 0; i < json_array_size(frames); i++) {
 		const json_t *frame = json_array_get(frames, i);
