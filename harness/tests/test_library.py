@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ARCHES, BUILD, CORPUS, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, framecheck, run
+from support import ARCHES, BUILD, CORPUS, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, framecheck, run, samples
 
 HEADER = (ROOT / "harness/unwind/framecheck.h").read_text()
 FUNCTIONS = set(re.findall(r"\b(fc_\w+)\(", re.sub(r"/\*.*?\*/|typedef.*?;", "", HEADER, flags=re.S)))
@@ -84,6 +84,7 @@ def test_the_library_needs_only_libelf_and_cannot_print_or_exit():
     assert {name for name in needed if not name.startswith("ld-")} == {"libelf", "libc"}
     imported = set(re.findall(r"\w+", run("nm", "-D", "--undefined-only", library).stdout))
     assert not imported & {"abort", "exit", "printf", "fprintf", "puts", "perror", "stderr", "__assert_fail"}
+    assert "ptrace" in imported and "ptrace" not in run("nm", "-D", REFERENCE).stdout
 
 
 @pytest.mark.skipif("--coverage" in os.environ["FC_COMPILE"], reason="an instrumented library needs gcov to link")
@@ -167,20 +168,50 @@ def test_the_example_agrees_with_perf_script(tmp_path):
     assert paths == own_paths(re.findall(r"^\s*\w+ (\S+)", sample, flags=re.M)[::-1] for sample in script.split("\n\n"))
 
 
+def fallbacks(arch):
+    return "".join(path.read_text() for path in (ROOT / "arch" / arch).glob("fallback.c"))
+
+
 def whole_stacks(recording, *arguments):
     result = check("--unwinder", shlex.join([str(REFERENCE), *arguments]), recording)["results"][0]
     return result.get("whole_stacks", 0)
 
 
-@pytest.mark.parametrize("arch", ARCHES)
+def assert_whole_without_cfi(recording, sample):
+    result = check("--unwinder", "reference", "--strict", "--sample", sample["sample"], recording)["results"][0]
+    assert (result["evidence"], result["whole_stacks"]) == ({"no-cfi": 1}, 1), sample
+
+
+@pytest.mark.parametrize("arch", [arch for arch in ARCHES if "QEMU_SIGRETURN" in fallbacks(arch)])
+def test_a_signal_trampoline_is_recognised(arch):
+    recording = BUILD / "recordings" / arch / "signal_nested-libc-static.fcr"
+    handlers = [sample for sample in samples(recording) if any(frame["interrupted"] for frame in sample["frames"][1:])]
+    assert_whole_without_cfi(recording, handlers[0])
+    assert_whole_without_cfi(recording, handlers[-1])
+
+
+@pytest.mark.parametrize("arch", [arch for arch in ARCHES if "FALLBACK_STUBS" in fallbacks(arch)])
+def test_a_plt_stub_is_recognised(arch, tmp_path):
+    flags = ["-Wl,-z,lazy"]
+    if "--no-ld-generated-unwind-info" in run(f"{TRIPLES[arch]}-ld", "--help").stdout:
+        flags.append("-Wl,--no-ld-generated-unwind-info")
+    program = compile_guest(arch, "int getpid(void); int main(void) { return !getpid(); }", tmp_path, *flags)
+    recording = tmp_path / "stubs.fcr"
+    framecheck("record", "-o", recording, "--", program)
+    first, *_, last = samples(recording, "--function", "main")
+    called = (samples(recording, "--sample", number)[0] for number in range(first["sample"], last["sample"]))
+    in_stub = next(sample for sample in called if len(sample["frames"]) > len(first["frames"]))
+    assert_whole_without_cfi(recording, in_stub)
+    check("--unwinder", "reference", "--strict", recording)
+
+
+@pytest.mark.parametrize("arch", [arch for arch in ARCHES if "CHAIN_" in fallbacks(arch)])
 def test_frame_pointers_get_through_code_without_cfi_only_on_request(arch, tmp_path):
     source = """
         __attribute__((noinline)) int inner(int n) { volatile int kept = n; return n ? inner(n - 1) + kept : 0; }
         int main(void) { return inner(2) != 3; }
     """
     flags = ["-O0", "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-omit-frame-pointer", "-static"]
-    if "CHAIN_" not in "".join(path.read_text() for path in (ROOT / "arch" / arch).glob("fallback.c")):
-        pytest.skip("the target has no frame chain")
     if run(f"{TRIPLES[arch]}-gcc", "-mbackchain", "-E", "-xc", "-", status=None).returncode == 0:
         flags.append("-mbackchain")
     recording = tmp_path / "chain.fcr"

@@ -5,7 +5,9 @@
 #include "harness/unwind/stub.h"
 
 enum {
-	BYTES_PER_BUCKET = 128,
+	FIRST_BUCKET_BITS = 10,
+	GROWTH_BITS = 2,
+	BYTES_PER_BUCKET = 32, /* of the whole cache, at least, once it has grown */
 	MAX_PLAN_SIZE = sizeof(struct plan) + sizeof(struct plan_general) +
 			CFI_MAX_RULES * sizeof(struct cfi_rule),
 };
@@ -13,20 +15,24 @@ enum {
 _Static_assert(MAX_PLAN_SIZE < PLAN_CACHE_MIN_SIZE / 2, "the smallest cache must hold any plan");
 _Static_assert(CFI_MAX_RULES <= UINT8_MAX, "a plan counts its rules in a byte");
 
-static size_t buckets_size(const struct plan_cache *cache)
+static size_t bucket_count(const struct plan_cache *cache)
 {
-	return sizeof(*cache->buckets) << (64 - cache->shift);
+	return (size_t)1 << (64 - cache->shift);
+}
+
+static void empty(struct plan_cache *cache)
+{
+	cache->count = 0;
+	cache->used = bucket_count(cache) * sizeof(*cache->buckets);
+	memset(cache->buckets, 0, cache->used);
 }
 
 bool plan_cache_init(struct plan_cache *cache, size_t size)
 {
-	*cache = (struct plan_cache){malloc(size), size,
-				     .shift = __builtin_clzll(size / BYTES_PER_BUCKET) + 1};
-	if (!cache->buckets)
-		return false;
-	cache->used = buckets_size(cache);
-	memset(cache->buckets, 0, cache->used);
-	return true;
+	*cache = (struct plan_cache){malloc(size), size, .shift = 64 - FIRST_BUCKET_BITS};
+	if (cache->buckets)
+		empty(cache);
+	return cache->buckets;
 }
 
 void plan_cache_deinit(struct plan_cache *cache)
@@ -142,10 +148,14 @@ const struct plan *plan_cache_add(struct plan_cache *cache, struct unwind_file *
 
 	if (status == FC_ERROR_MEMORY)
 		return NULL;
-	if (cache->size - cache->used < MAX_PLAN_SIZE) {
-		cache->used = buckets_size(cache);
-		memset(cache->buckets, 0, cache->used);
+	if (cache->count >= bucket_count(cache) / 2 &&
+	    bucket_count(cache) << GROWTH_BITS <= cache->size / BYTES_PER_BUCKET) {
+		cache->shift -= GROWTH_BITS;
+		empty(cache);
+	} else if (cache->size - cache->used < MAX_PLAN_SIZE) {
+		empty(cache);
 	}
+	cache->count++;
 	uint32_t *bucket = plan_cache_bucket(cache, file->serial, address);
 	struct plan *plan = (void *)((char *)cache->buckets + cache->used);
 

@@ -47,10 +47,13 @@ enum {
 	PLAN_CACHE_MIN_SIZE = 16 * 1024
 };
 
-/* Buckets, then plans. When it is full it is emptied: what is hot returns at once. */
+/*
+ * Buckets, then plans. It is emptied when it is full, and when it needs more buckets: what is hot
+ * returns at once. Few buckets keep a small working set in the processor's cache.
+ */
 struct plan_cache {
 	uint32_t *buckets;
-	size_t size, used;
+	size_t size, used, count;
 	unsigned shift; /* from a hash to a bucket */
 };
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "harness/base/io.h"
@@ -54,6 +55,7 @@ static enum fc_status create_from_file(struct maps_reading *reading, struct fc_m
 				       struct fc_module **module)
 {
 	char path[PATH_MAX + 64], program[PATH_MAX] = "";
+	struct stat info;
 
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, reading->tid,
 		 mapping.start, mapping.end);
@@ -63,7 +65,8 @@ static enum fc_status create_from_file(struct maps_reading *reading, struct fc_m
 		    strcmp(program, mapping.name) != 0)
 			snprintf(path, sizeof(path), "/proc/%d/root%s", reading->tid, mapping.name);
 	}
-	mapping.path = path;
+	if (stat(path, &info) == 0 && S_ISREG(info.st_mode))
+		mapping.path = path;
 	return unwind_module_create(&reading->tracker->shelf, &mapping, module);
 }
 

@@ -75,20 +75,19 @@ static bool identity_equal(const struct identity *a, const struct identity *b)
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
-/* Processes map devices too, and merely opening one can block or have effects. */
+/* Processes map devices too, and merely opening one can have effects. */
 static enum fc_status open_regular(const char *path, int *fd, struct identity *identity)
 {
 	struct stat info;
 
-	if (stat(path, &info) != 0)
-		return FC_ERROR_SYSTEM;
-	if (!S_ISREG(info.st_mode))
+	if (strncmp(path, "/dev/", strlen("/dev/")) == 0 && stat(path, &info) == 0 &&
+	    !S_ISREG(info.st_mode))
 		return FC_ERROR_FORMAT;
 	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (*fd < 0 || fstat(*fd, &info) != 0)
 		return FC_ERROR_SYSTEM;
 	*identity = identity_of(&info);
-	return FC_OK;
+	return S_ISREG(info.st_mode) ? FC_OK : FC_ERROR_FORMAT;
 }
 
 static enum fc_status source_open(struct source *source, const struct fc_mapping *mapping)

@@ -97,7 +97,7 @@ static enum fc_status add_thread(struct thread_map *map, pid_t pid, pid_t tid,
 	return FC_OK;
 }
 
-/* execve from another thread hands over the leader's start time with its id. */
+/* Two owners of an id that start within one clock tick cannot be told apart. */
 static bool is_successor(const struct tracked_thread *thread, const struct task_stat *now)
 {
 	return thread->stat.start_time && thread->stat.start_time != now->start_time;

@@ -13,9 +13,10 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-/* Frames that may follow each other without sp rising in the stack: leaves, changes of stack. */
 enum {
-	MAX_STALLS = 64
+	/* Frames that may come without sp rising in the stack: leaves, and changes of stack. */
+	MAX_STALLS = 64,
+	PREFETCH_SIZE = 512,
 };
 
 SPECIALISED bool step_simple(struct walk *walk, const struct plan *plan, size_t word_size,
@@ -212,6 +213,10 @@ static enum fc_stop walk_sample(struct workspace *workspace, const struct fc_sam
 static enum fc_status unwind(struct fc_tracker *tracker, const struct fc_sample *sample,
 			     fc_frame_callback *callback, void *arg, enum fc_stop *stop)
 {
+	/* Each return address depends on the one before, so a cold stack would miss line by line.
+	 */
+	for (size_t at = 0; at < sample->stack_size && at < PREFETCH_SIZE; at += CACHE_LINE)
+		__builtin_prefetch((const char *)sample->stack + at);
 	struct workspace *workspace = workspace_acquire(
 		tracker, sample->pid ?: thread_map_pid(&tracker->threads, sample->tid));
 
