@@ -21,4 +21,5 @@ const struct fallback fallback_loongarch64 = {
 	FALLBACK_STUBS(stubs),
 	.chain = {CHAIN_FRAME_POINTER, .pointer = 22, .pointer_at = -16, .return_at = -8},
 	.live_regs = live_regs,
+	FALLBACK_QEMU_SIGRETURN("\x0b\x2c\x82\x03\0\0\x2b\0"),
 };

@@ -29,4 +29,5 @@ const struct fallback fallback_ppc = {
 	FALLBACK_STUBS(stubs),
 	.chain = {CHAIN_BACK, .return_at = 4},
 	.live_regs = live_regs,
+	FALLBACK_QEMU_SIGRETURN("\x38\0\0\x77\x44\0\0\x02\x38\0\0\xac\x44\0\0\x02"),
 };

@@ -15,4 +15,5 @@ static const struct regset_run live_regs[] = {
 const struct fallback fallback_ppc64 = {
 	.chain = {CHAIN_BACK, .return_at = 16},
 	.live_regs = live_regs,
+	FALLBACK_QEMU_SIGRETURN("\x38\0\0\x77\x44\0\0\x02\x38\0\0\xac\x44\0\0\x02"),
 };

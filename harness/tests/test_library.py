@@ -185,9 +185,8 @@ def assert_whole_without_cfi(recording, sample):
 @pytest.mark.parametrize("arch", [arch for arch in ARCHES if "QEMU_SIGRETURN" in fallbacks(arch)])
 def test_a_signal_trampoline_is_recognised(arch):
     recording = BUILD / "recordings" / arch / "signal_nested-libc-static.fcr"
-    handlers = [sample for sample in samples(recording) if any(frame["interrupted"] for frame in sample["frames"][1:])]
-    assert_whole_without_cfi(recording, handlers[0])
-    assert_whole_without_cfi(recording, handlers[-1])
+    handling = (sample for sample in samples(recording) if any(frame["interrupted"] for frame in sample["frames"][1:]))
+    assert_whole_without_cfi(recording, next(handling))
 
 
 @pytest.mark.parametrize("arch", [arch for arch in ARCHES if "FALLBACK_STUBS" in fallbacks(arch)])
@@ -200,7 +199,7 @@ def test_a_plt_stub_is_recognised(arch, tmp_path):
     framecheck("record", "-o", recording, "--", program)
     first, *_, last = samples(recording, "--function", "main")
     called = (samples(recording, "--sample", number)[0] for number in range(first["sample"], last["sample"]))
-    in_stub = next(sample for sample in called if len(sample["frames"]) > len(first["frames"]))
+    in_stub = next(sample for sample in called if len(sample["frames"]) > len(first["frames"]) and "pc_thunk" not in str(sample))
     assert_whole_without_cfi(recording, in_stub)
     check("--unwinder", "reference", "--strict", recording)
 

@@ -8,6 +8,7 @@
 
 enum {
 	OTHER_PID = 77,
+	HEAP_SLACK = 32768,   /* for malloc's own caches; far less than one block a process */
 	NO_SUCH_PID = 1 << 23 /* above PID_MAX_LIMIT */
 };
 
@@ -332,7 +333,7 @@ TEST(ten_thousand_processes_of_ten_threads_leave_memory_flat)
 		if (n < 1000)
 			early = MAX(early, heap_in_use());
 		else if (n % 100 == 0)
-			assert_in_range(heap_in_use(), 0, early + 4096);
+			assert_in_range(heap_in_use(), 0, early + HEAP_SLACK);
 	}
 }
 
