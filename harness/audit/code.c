@@ -67,6 +67,8 @@ struct code *code_create(const struct arch *arch, const struct mapping *mapping,
 	code->selected = !selection->modules->len;
 	for (guint i = 0; i < selection->modules->len; i++)
 		code->selected |= module_name_matches(selection->modules->pdata[i], code->path);
+	if (code->module && code->selected)
+		names_learn(module_symbols(code->module));
 	code->instructions =
 		g_hash_table_new_full(g_int64_hash, g_int64_equal, instruction_destroy, NULL);
 	code->function_index = g_hash_table_new(function_hash, function_equal);

@@ -4,10 +4,13 @@
 
 #include <glib.h>
 
-#include "arch/arch.h"
+#include "harness/format/module.h"
 
-/* A C++ or Rust symbol as its author wrote it, or NULL. The caller frees it. */
-char *name_demangle(const char *symbol);
+/* Demangles the C++ and Rust names among a module's symbols, if binutils is installed. */
+void names_learn(const GArray *symbols);
+
+/* Such a symbol as its author wrote it, or NULL. */
+const char *name_demangled(const char *symbol);
 
 /* By its whole path or its last part. */
 bool module_name_matches(const char *pattern, const char *path);

@@ -6,7 +6,7 @@
 
 static json_t *function_json(const struct function *function)
 {
-	g_autofree char *demangled = name_demangle(function->name);
+	const char *demangled = name_demangled(function->name);
 
 	return json_pack("{ss so so so}", "arch", function->code->arch->name, "module",
 			 json_text(function->code->name), "function", json_text(function->name),

@@ -38,11 +38,11 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-static char *readable_name(const struct function *function)
+static const char *readable_name(const struct function *function)
 {
-	char *demangled = name_demangle(function->name);
+	const char *demangled = name_demangled(function->name);
 
-	return demangled ? demangled : g_strdup(function->name);
+	return demangled ? demangled : function->name;
 }
 
 static void append_offsets(GString *text, const struct function *function,
@@ -76,7 +76,7 @@ static void print_finding(const struct page *page, const struct audit_finding *f
 	const struct fault *fault = &finding->fault;
 	g_autofree char *source = audit_source_line(function, finding->range.first);
 	g_autofree char *module = module_title(page->audit, function->code);
-	g_autofree char *name = readable_name(function);
+	const char *name = readable_name(function);
 	g_autoptr(GString) place = g_string_new(name);
 	const char *reg =
 		fault->reg == NO_REGISTER ? NULL : function->code->arch->regs[fault->reg].name;
@@ -124,7 +124,7 @@ static char *list_functions(const struct page *page, const struct code *code, en
 			continue;
 		previous = finding->function;
 		if (++count <= MOST_NAMES) {
-			g_autofree char *name = readable_name(previous);
+			const char *name = readable_name(previous);
 
 			g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
 		}
@@ -156,7 +156,7 @@ static void print_summary_of(const struct page *page, enum fault_kind kind, cons
 static void print_unseen_function(const struct page *page, const struct function *function)
 {
 	g_autofree char *module = module_title(page->audit, function->code);
-	g_autofree char *name = readable_name(function);
+	const char *name = readable_name(function);
 	g_autoptr(GString) ranges = g_string_new(NULL);
 
 	if (!function->unseen) {
