@@ -6,8 +6,8 @@
 #include "harness/audit/names.h"
 #include "harness/audit/suppressions.h"
 
-const char *const fault_names[FAULT_KIND_COUNT] = {"bad-cfi", "abi-violation", "no-cfi", "unproven",
-						   "not-run"};
+const char *const fault_names[FAULT_KIND_COUNT] = {"bad-cfi",  "abi-violation", "no-cfi",
+						   "unproven", "not-run",	"truth-lost"};
 
 void audit_options_init(struct audit_options *options)
 {

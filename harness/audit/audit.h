@@ -11,8 +11,9 @@ enum fault_kind {
 	FAULT_BAD_CFI,
 	FAULT_ABI_VIOLATION,
 	FAULT_NO_CFI,
-	FAULT_UNPROVEN, /* a save slot gave the right value, but so would others */
-	FAULT_NOT_RUN,	/* of a required function */
+	FAULT_UNPROVEN,	  /* a save slot gave the right value, but so would others */
+	FAULT_NOT_RUN,	  /* of a required function */
+	FAULT_TRUTH_LOST, /* not a fault of the program: where the recorder could not tell */
 	FAULT_KIND_COUNT,
 };
 

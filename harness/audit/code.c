@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "arch/machine.h"
 #include "harness/audit/names.h"
 #include "harness/base/io.h"
 #include "harness/format/debugfile.h"
@@ -215,6 +214,16 @@ struct instruction *code_call_at(struct code *code, uint64_t address)
 			return call;
 	}
 	return code_instruction(code, address);
+}
+
+struct insn code_classify(const struct image *image, uint64_t address)
+{
+	const struct cursor file = image_bytes_at(image, address);
+	uint8_t bytes[MAX_INSN_SIZE] = {0};
+
+	if (file.left)
+		memcpy(bytes, file.at, MIN(file.left, sizeof(bytes)));
+	return machine_of(image->arch)->classify(bytes);
 }
 
 static int compare_instructions(const void *left, const void *right)

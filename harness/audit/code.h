@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch/machine.h"
 #include "harness/format/space.h"
 
 /* Patterns, as names.h reads them. An empty list of modules or functions selects all. */
@@ -18,7 +19,8 @@ struct instruction {
 	bool ran;		 /* a sample was taken here */
 	bool checked;		 /* and had a truth */
 	struct regset confirmed; /* registers that its row got right, and not by finding a zero */
-	GSList *faults;		 /* struct fault, which inspect.c allocates as one block each */
+	struct regset holds_return_address; /* of the registers that were never restored */
+	GSList *faults; /* struct fault, which inspect.c allocates as one block each */
 };
 
 enum run_state {
@@ -80,6 +82,9 @@ struct instruction *code_instruction(struct code *code, uint64_t address);
 
 /* The call that holds ADDRESS, in a recording that has a sample of each instruction that ran. */
 struct instruction *code_call_at(struct code *code, uint64_t address);
+
+/* What the recorder makes of the instruction at ADDRESS. */
+struct insn code_classify(const struct image *image, uint64_t address);
 
 /* Adds the functions that never ran, and puts everything in order. */
 void code_sort(struct code *code);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "arch/machine.h"
 #include "harness/base/child.h"
 #include "harness/report/disassembly.h"
 
@@ -34,12 +33,7 @@ static uint64_t code_size(const struct image *image)
 static uint64_t instruction_size(const struct code *code, uint64_t address)
 {
 	const struct machine *machine = machine_of(code->arch);
-	const struct cursor file = image_bytes_at(code->module->image, address);
-	uint8_t bytes[MAX_INSN_SIZE] = {0};
-
-	if (file.left)
-		memcpy(bytes, file.at, MIN(file.left, sizeof(bytes)));
-	const struct insn insn = machine->classify(bytes);
+	const struct insn insn = code_classify(code->module->image, address);
 
 	if (insn.size && !insn.delayed && !machine->classify_alternate)
 		return insn.size;
@@ -95,6 +89,14 @@ static bool is_filler(const char *text)
 	return !*text || has_prefix_among(text, fillers, ARRAY_LEN(fillers));
 }
 
+/* PowerPC's first two instructions set up r2, and calls from the same module skip them. */
+static bool is_global_entry(const char *text, uint64_t offset)
+{
+	static const char *const openings[] = {"addis r2,r12,", "lis r2,", "addi r2,r2,"};
+
+	return offset < 8 && has_prefix_among(text, openings, ARRAY_LEN(openings));
+}
+
 struct line {
 	uint64_t address;
 	char *text; /* with single spaces */
@@ -137,7 +139,9 @@ static void count_instructions(struct function *function, const GArray *lines, g
 			break;
 		if (seen && seen->checked) {
 			extends = false;
-		} else if (seen || !is_filler(line->text)) {
+		} else if (seen ||
+			   !(is_filler(line->text) ||
+			     is_global_entry(line->text, line->address - function->start))) {
 			if (!extends)
 				g_array_append_vals(function->unseen,
 						    &(struct address_range){line->address}, 1);

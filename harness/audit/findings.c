@@ -128,6 +128,8 @@ static bool is_failure(const struct audit_options *options, const struct audit_f
 		       finding->function->required;
 	case FAULT_UNPROVEN:
 		return options->require_proof;
+	case FAULT_TRUTH_LOST:
+		return false;
 	default:
 		return true;
 	}

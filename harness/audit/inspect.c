@@ -172,10 +172,15 @@ static void note_missing_signatures(struct inspection *in)
 	}
 }
 
-static void note_clobbers(struct instruction *instruction, struct regset clobbered)
+static void note_clobbers(struct instruction *instruction, const struct true_frame *frame,
+			  struct regset clobbered)
 {
 	struct function *function = instruction->function;
 
+	regset_each (reg, clobbered) {
+		if (frame->regs.value[reg] == frame->caller->regs.value[REG_PC])
+			regset_add(&instruction->holds_return_address, reg);
+	}
 	if (regset_any(clobbered) && !regset_any(function->clobbered))
 		function->clobbered_at = instruction->address;
 	function->clobbered = regset_or(function->clobbered, clobbered);
@@ -214,6 +219,33 @@ static bool has_wrong_idle_cfa(const struct arch *arch, const struct step *step,
 	return !regset_has(step->undefined, REG_PC);
 }
 
+static bool follows_a_call(const struct mapping *mapping, uint64_t pc)
+{
+	const struct image *image = mapping->module->image;
+
+	for (unsigned size = 1; size < MAX_INSN_SIZE; size++) {
+		const struct insn insn = code_classify(image, pc - mapping->bias - size);
+
+		if (insn.kind == INSN_CALL && insn.size == size)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A runtime may start a context by a jump, with a return address that it made up, as Go does. No
+ * call made that caller, so the truth has none; yet the row is right. A stale address follows a
+ * call.
+ */
+static bool finds_planted_caller(const struct sample *sample, const struct step *step)
+{
+	const struct derivation *pc = &step->regs[REG_PC];
+	const struct mapping *mapping =
+		pc->status == DERIVED ? space_find(sample->space, pc->value) : NULL;
+
+	return mapping && mapping->module && !follows_a_call(mapping, pc->value);
+}
+
 static void inspect_step(struct inspection *in, const struct stepper *stepper,
 			 const struct step *step)
 {
@@ -227,6 +259,8 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 		note_missing_row(in, instruction, sample, step);
 		return;
 	}
+	if (!caller && finds_planted_caller(sample, step))
+		return;
 	if (!regset_any(step->wrong) && has_wrong_idle_cfa(in->checker.arch, step, caller)) {
 		struct fault *fault =
 			note_fault(in, instruction, FAULT_BAD_CFI, REG_SP, sample->number);
@@ -261,7 +295,7 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 		       regset_and(in->judged, in->checker.preserved), in->recording);
 	if (step->frame)
 		return;
-	note_clobbers(instruction, regset_and(step->wrong, caller->violated));
+	note_clobbers(instruction, &sample->sampled, regset_and(step->wrong, caller->violated));
 	if (step->row.return_address_signed && regset_has(in->judged, REG_PC) &&
 	    !regset_has(regset_or(step->wrong, step->undefined), REG_PC))
 		watch_signature(in, instruction, stepper, step);
@@ -304,6 +338,8 @@ static void inspect_sample(struct inspection *in, const struct sample *sample)
 	if (instruction) {
 		instruction->ran = true;
 		instruction->checked |= sample->truth == TRUTH_KNOWN;
+		if (sample->truth == TRUTH_LOST)
+			note_fault(in, instruction, FAULT_TRUTH_LOST, NO_REGISTER, sample->number);
 	}
 	if (sample->truth != TRUTH_KNOWN)
 		return;
@@ -316,6 +352,17 @@ static void inspect_sample(struct inspection *in, const struct sample *sample)
 	}
 }
 
+/* i386 code learns its own address from `mov (%esp), %ebx; ret`. That is a result, not a loss. */
+static bool is_pc_thunk(const struct violation *violation, const struct instruction *exit, int reg)
+{
+	enum {
+		ONE_LOAD = 3
+	};
+
+	return exit && violation->return_pc - violation->entry_pc == ONE_LOAD &&
+	       regset_has(exit->holds_return_address, reg);
+}
+
 /* After a tail call the function that returns need not be the one that lost the register. */
 static void note_violation(struct inspection *in, const struct placed_violation *placed)
 {
@@ -325,6 +372,8 @@ static void note_violation(struct inspection *in, const struct placed_violation 
 	const struct regset regs = regset_and(violation->regs, in->judged);
 
 	regset_each (reg, regs) {
+		if (is_pc_thunk(violation, exit, reg))
+			continue;
 		struct function *entered = entry ? entry->function : NULL;
 		const bool before_tail_call = entered && (!exit || exit->function != entered) &&
 					      regset_has(entered->clobbered, reg);

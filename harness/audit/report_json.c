@@ -48,20 +48,28 @@ static json_t *finding_json(const struct audit_finding *finding)
 	return object;
 }
 
+static const char *list_for(const struct audit_finding *finding)
+{
+	if (finding->suppression)
+		return "suppressed";
+	if (finding->fault.kind == FAULT_TRUTH_LOST)
+		return "unjudged";
+	return finding->fault.kind == FAULT_UNPROVEN && !finding->fails ? "unproven" : "findings";
+}
+
 static void add_findings(json_t *document, const struct audit *audit)
 {
-	json_t *findings = json_array(), *unproven = json_array(), *suppressed = json_array();
+	static const char *const lists[] = {"findings", "unproven", "unjudged", "suppressed"};
 	json_t *missing = json_array(), *unused = json_array();
 	const GPtrArray *suppressions = audit->options->suppressions;
 
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+		json_object_set_new(document, lists[i], json_array());
 	for (guint i = 0; i < audit->findings->len; i++) {
 		const struct audit_finding *finding =
 			&g_array_index(audit->findings, struct audit_finding, i);
-		const bool is_doubt = finding->fault.kind == FAULT_UNPROVEN && !finding->fails;
 
-		json_array_append_new(finding->suppression ? suppressed
-				      : is_doubt	   ? unproven
-							   : findings,
+		json_array_append_new(json_object_get(document, list_for(finding)),
 				      finding_json(finding));
 	}
 	for (guint i = 0; i < audit->missing->len; i++)
@@ -72,9 +80,6 @@ static void add_findings(json_t *document, const struct audit *audit)
 		if (suppression_is_unused(suppression, audit))
 			json_array_append_new(unused, json_text(suppression->place));
 	}
-	json_object_set_new(document, "findings", findings);
-	json_object_set_new(document, "unproven", unproven);
-	json_object_set_new(document, "suppressed", suppressed);
 	json_object_set_new(document, "unused_suppressions", unused);
 	json_object_set_new(document, "missing_functions", missing);
 }

@@ -9,6 +9,7 @@
 
 enum {
 	MOST_NAMES = 8,
+	MOST_NAME_BYTES = 200,
 	MOST_LINES = 20,
 	MOST_RANGES = 4
 };
@@ -113,7 +114,7 @@ static char *list_functions(const struct page *page, const struct code *code, en
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	const struct function *previous = NULL;
-	unsigned count = 0;
+	unsigned count = 0, named = 0;
 
 	for (guint i = 0; i < page->audit->findings->len; i++) {
 		const struct audit_finding *finding = finding_at(page->audit, i);
@@ -123,14 +124,12 @@ static char *list_functions(const struct page *page, const struct code *code, en
 		    finding->function == previous)
 			continue;
 		previous = finding->function;
-		if (++count <= MOST_NAMES) {
-			const char *name = readable_name(previous);
-
-			g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
-		}
+		if (++count <= MOST_NAMES && names->len < MOST_NAME_BYTES)
+			g_string_append_printf(names, "%s%s", named++ ? ", " : "",
+					       readable_name(previous));
 	}
-	if (count > MOST_NAMES)
-		g_string_append_printf(names, " and %u more", count - MOST_NAMES);
+	if (count > named)
+		g_string_append_printf(names, " and %u more", count - named);
 	return count ? g_strdup(names->str) : NULL;
 }
 
@@ -203,7 +202,7 @@ static void print_unseen(const struct page *page)
 
 static void print_coverage(const struct page *page)
 {
-	say(page, "Checked (the rest did not run):");
+	say(page, "Checked (nothing is known of the rest):");
 	for (guint i = 0; i < page->audit->codes->len; i++) {
 		const struct code *code = page->audit->codes->pdata[i];
 		g_autofree char *module = module_title(page->audit, code);
@@ -291,6 +290,8 @@ void audit_print_text(FILE *out, const struct audit *audit, bool verbose)
 	print_summary_of(&page, FAULT_UNPROVEN,
 			 "Save slots that only ever held zero or another's value (unproven; "
 			 "--verbose lists them):");
+	print_summary_of(&page, FAULT_TRUTH_LOST,
+			 "Ran where the recorder had lost the true stack (truth-lost):");
 	print_unseen(&page);
 	print_coverage(&page);
 	print_suppressions(&page);

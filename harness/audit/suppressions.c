@@ -67,7 +67,21 @@ static bool check_word(enum suppression_key key, const char *word, struct fc_err
 	return true;
 }
 
-/* Words are parted by blanks or commas; quotes keep those, and a # starts a comment. */
+/* People also quote a whole list. Only a C++ name has commas of its own. */
+static bool add_word(GPtrArray *words, enum suppression_key key, const char *word,
+		     struct fc_error *err)
+{
+	g_auto(GStrv) parts = g_strsplit(word, ",", strpbrk(word, "(<") ? 1 : -1);
+
+	for (char **part = parts; *part; part++) {
+		if (!check_word(key, g_strstrip(*part), err))
+			return false;
+		g_ptr_array_add(words, g_strdup(*part));
+	}
+	return true;
+}
+
+/* Words are parted by blanks or commas, unless quoted; a # starts a comment. */
 static bool add_words(GPtrArray *words, enum suppression_key key, const char *value,
 		      struct fc_error *err)
 {
@@ -80,8 +94,9 @@ static bool add_words(GPtrArray *words, enum suppression_key key, const char *va
 
 		if (!end)
 			return error_set(err, "the quote is never closed; add a %c", *at);
-		g_ptr_array_add(words, g_strndup(at + quoted, (size_t)(end - at - quoted)));
-		if (!check_word(key, words->pdata[words->len - 1], err))
+		g_autofree char *word = g_strndup(at + quoted, (size_t)(end - at - quoted));
+
+		if (!add_word(words, key, word, err))
 			return false;
 		at = end + quoted;
 	}
