@@ -60,6 +60,20 @@ const char *audit_keep(struct audit *audit, char *text)
 	return copy;
 }
 
+struct fault *audit_note(struct instruction *instruction, struct fault sighting)
+{
+	for (const GSList *link = instruction->faults; link; link = link->next) {
+		const struct fault *known = link->data;
+
+		if (known->kind == sighting.kind && known->reg == sighting.reg)
+			return NULL;
+	}
+	sighting.has_sample = true;
+	instruction->faults =
+		g_slist_append(instruction->faults, g_memdup2(&sighting, sizeof(sighting)));
+	return g_slist_last(instruction->faults)->data;
+}
+
 bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error *err)
 {
 	AUTO(reader) reader = reader_open(path, err);

@@ -11,7 +11,7 @@ enum fault_kind {
 	FAULT_BAD_CFI,
 	FAULT_ABI_VIOLATION,
 	FAULT_NO_CFI,
-	FAULT_UNPROVEN,	  /* a save slot gave the right value, but so would others */
+	FAULT_UNPROVEN,	  /* a rule gave the right value, perhaps by chance */
 	FAULT_NOT_RUN,	  /* of a required function */
 	FAULT_TRUTH_LOST, /* not a fault of the program: where the recorder could not tell */
 	FAULT_KIND_COUNT,
@@ -30,7 +30,7 @@ struct fault {
 	const char *rule, *gives, *truth, *hint;
 	const char *recording;
 	uint64_t sample;
-	uint64_t count;
+	bool has_sample;
 };
 
 /* One fault over a range of instructions, with no instruction between them that was right. */
@@ -83,6 +83,9 @@ bool audit_fails(const struct audit *audit);
 
 /* Whether the user named the functions, or at least the modules, to audit. */
 bool audit_has_selection(const struct audit *audit);
+
+/* Returns the fault, for the caller to describe, only the first time that it is seen there. */
+struct fault *audit_note(struct instruction *instruction, struct fault sighting);
 
 /* Frees TEXT, which may be NULL, and returns the audit's one copy of it. */
 const char *audit_keep(struct audit *audit, char *text);

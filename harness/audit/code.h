@@ -20,7 +20,7 @@ struct instruction {
 	bool checked;		 /* and had a truth */
 	struct regset confirmed; /* registers that its row got right, and not by finding a zero */
 	struct regset holds_return_address; /* of the registers that were never restored */
-	GSList *faults; /* struct fault, which inspect.c allocates as one block each */
+	GSList *faults;			    /* struct fault */
 };
 
 enum run_state {

@@ -142,12 +142,11 @@ static void collect_kind(struct audit *audit, const struct code *code, enum faul
 
 		if (!function->selected)
 			continue;
+		collect_faults(audit, function, kind);
 		if (kind == FAULT_UNPROVEN)
 			collect_unproven(audit, function);
-		else if (kind == FAULT_NOT_RUN)
+		if (kind == FAULT_NOT_RUN)
 			collect_not_run(audit, function);
-		else
-			collect_faults(audit, function, kind);
 	}
 }
 

@@ -3,6 +3,7 @@
 #include "harness/audit/diagnosis.h"
 #include "harness/audit/names.h"
 #include "harness/audit/proofs.h"
+#include "harness/audit/signatures.h"
 #include "harness/judge/gaps.h"
 
 /* QEMU's stand-in for the vDSO's signal trampoline is nobody's to fix. */
@@ -14,39 +15,11 @@ struct inspection {
 	struct checker checker;
 	struct regset judged;
 	bool has_every_instruction;
-	GHashTable *codes;	 /* by struct module, or by a mapping's interned name */
-	GHashTable *activations; /* a set of struct activation */
+	GHashTable *codes; /* by struct module, or by a mapping's interned name */
+	struct signatures *signatures;
+	struct regset carried; /* scratch registers that this sample's outer frames were given */
 	struct sample *previous;
 };
-
-/* A function under one return address and sp, which is all that a signature depends on. */
-struct activation {
-	const struct function *function;
-	uint64_t pc, sp;
-	bool was_signed;
-	GHashTable
-		*unsigned_at; /* instructions whose row says otherwise, each to a sample number */
-};
-
-static guint activation_hash(const void *data)
-{
-	const struct activation *activation = data;
-
-	return (guint)(activation->pc * 31 + activation->sp);
-}
-
-static gboolean activation_equal(const void *left, const void *right)
-{
-	const struct activation *a = left, *b = right;
-
-	return a->function == b->function && a->pc == b->pc && a->sp == b->sp;
-}
-
-static void activation_destroy(void *data)
-{
-	g_clear_pointer(&((struct activation *)data)->unsigned_at, g_hash_table_unref);
-	g_free(data);
-}
 
 static struct code *code_of(struct inspection *in, const struct mapping *mapping)
 {
@@ -96,22 +69,11 @@ static struct instruction *instruction_of(struct inspection *in, const struct sa
 	return instruction_at(in, sample->space, frame->regs.value[REG_PC] - !exact, !exact);
 }
 
-/* Counts a sighting. Returns the fault, for the caller to describe, only the first time. */
 static struct fault *note_fault(const struct inspection *in, struct instruction *instruction,
 				enum fault_kind kind, int reg, uint64_t sample)
 {
-	for (GSList *link = instruction->faults; link; link = link->next) {
-		struct fault *known = link->data;
-
-		if (known->kind == kind && known->reg == reg) {
-			known->count++;
-			return NULL;
-		}
-	}
-	const struct fault fault = {kind, reg, .recording = in->recording, sample, 1};
-
-	instruction->faults = g_slist_append(instruction->faults, g_memdup2(&fault, sizeof(fault)));
-	return g_slist_last(instruction->faults)->data;
+	return audit_note(instruction,
+			  (struct fault){kind, reg, .recording = in->recording, sample});
 }
 
 static void note_missing_row(struct inspection *in, struct instruction *instruction,
@@ -123,53 +85,6 @@ static void note_missing_row(struct inspection *in, struct instruction *instruct
 
 	if (fault)
 		fault->hint = absent ? NULL : "the instructions of its FDE are malformed";
-}
-
-/*
- * Stripping a signature that is not there does no harm, but authenticating it does. As a true
- * signature can be zero, it is a fault only if the same activation shows one at another time.
- */
-static void watch_signature(struct inspection *in, struct instruction *instruction,
-			    const struct stepper *stepper, const struct step *step)
-{
-	const struct true_frame *caller = stepper->sample->sampled.caller;
-	const struct activation key = {instruction->function, caller->regs.value[REG_PC],
-				       caller->regs.value[REG_SP]};
-	struct activation *activation = g_hash_table_lookup(in->activations, &key);
-
-	if (!activation) {
-		activation = g_memdup2(&key, sizeof(key));
-		g_hash_table_add(in->activations, activation);
-	}
-	if (stored_return_address(stepper, step) != key.pc) {
-		activation->was_signed = true;
-		return;
-	}
-	if (!activation->unsigned_at)
-		activation->unsigned_at = g_hash_table_new(NULL, NULL);
-	g_hash_table_insert(activation->unsigned_at, instruction,
-			    GSIZE_TO_POINTER(stepper->sample->number));
-}
-
-static void note_missing_signatures(struct inspection *in)
-{
-	GHashTableIter activations, places;
-	struct activation *activation;
-	void *instruction, *sample;
-
-	for (g_hash_table_iter_init(&activations, in->activations);
-	     g_hash_table_iter_next(&activations, (void **)&activation, NULL);) {
-		if (!activation->was_signed || !activation->unsigned_at)
-			continue;
-		for (g_hash_table_iter_init(&places, activation->unsigned_at);
-		     g_hash_table_iter_next(&places, &instruction, &sample);) {
-			struct fault *fault = note_fault(in, instruction, FAULT_BAD_CFI, REG_PC,
-							 GPOINTER_TO_SIZE(sample));
-
-			if (fault)
-				diagnose_missing_signature(in->audit, activation->pc, fault);
-		}
-	}
 }
 
 static void note_clobbers(struct instruction *instruction, const struct true_frame *frame,
@@ -246,6 +161,31 @@ static bool finds_planted_caller(const struct sample *sample, const struct step 
 	return mapping && mapping->module && !follows_a_call(mapping, pc->value);
 }
 
+/* The callee left the scratch register alone this time, but no ABI says that it always will. */
+static void note_reliance_on_callee(struct inspection *in, struct instruction *instruction,
+				    const struct stepper *stepper, const struct step *step)
+{
+	const struct regset right = regset_minus(
+		regset_and(step->derived, regset_or(REGSET_PC_SP, in->checker.preserved)),
+		step->wrong);
+	const struct regset judged = regset_and(right, in->judged);
+
+	regset_each (reg, judged) {
+		const bool through_cfa = regset_any(regset_and(step->cfa.regs_read, in->carried));
+
+		if (!regset_any(regset_and(step->regs[reg].regs_read, in->carried)) ||
+		    (through_cfa && reg != REG_SP))
+			continue;
+		struct fault *fault =
+			note_fault(in, instruction, FAULT_UNPROVEN, reg, stepper->sample->number);
+
+		if (!fault)
+			continue;
+		diagnose(in->audit, stepper, step, fault);
+		fault->hint = "it is right only while the callee leaves a scratch register alone";
+	}
+}
+
 static void inspect_step(struct inspection *in, const struct stepper *stepper,
 			 const struct step *step)
 {
@@ -293,12 +233,14 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 	note_confirmed(instruction, step, &caller->regs);
 	proofs_observe(in->audit, instruction, sample, step,
 		       regset_and(in->judged, in->checker.preserved), in->recording);
-	if (step->frame)
+	if (step->frame) {
+		note_reliance_on_callee(in, instruction, stepper, step);
 		return;
+	}
 	note_clobbers(instruction, &sample->sampled, regset_and(step->wrong, caller->violated));
 	if (step->row.return_address_signed && regset_has(in->judged, REG_PC) &&
 	    !regset_has(regset_or(step->wrong, step->undefined), REG_PC))
-		watch_signature(in, instruction, stepper, step);
+		signatures_observe(in->signatures, instruction, stepper, step);
 }
 
 /* Samples share their outer frames. Frame 1 is always checked, as its callee may overwrite it. */
@@ -317,11 +259,12 @@ static bool was_checked_before(const struct sample *previous, const struct sampl
  * address stays in r0 over _savegpr0. As for an unwinder, what no row changed has its sampled
  * value.
  */
-static void carry_scratch_registers(struct stepper *stepper)
+static void carry_scratch_registers(struct inspection *in, struct stepper *stepper)
 {
 	const struct regs *sampled = &stepper->sample->sampled.regs;
 	const struct regset unknown = regset_minus(sampled->known, stepper->state.known);
 
+	in->carried = unknown;
 	regset_each (reg, unknown)
 		regs_set(&stepper->state, reg, sampled->value[reg]);
 }
@@ -348,7 +291,7 @@ static void inspect_sample(struct inspection *in, const struct sample *sample)
 	       !was_checked_before(in->previous, sample, stepper.next) &&
 	       (step = stepper_next(&stepper))) {
 		inspect_step(in, &stepper, step);
-		carry_scratch_registers(&stepper);
+		carry_scratch_registers(in, &stepper);
 	}
 }
 
@@ -416,8 +359,7 @@ bool inspect_recording(struct audit *audit, struct reader *reader, const char *r
 		.judged = judged_regs(summary->arch, audit->options->registers),
 		.has_every_instruction = !g_strcmp0(every, "new") || !g_strcmp0(every, "1"),
 		.codes = g_hash_table_new(NULL, NULL),
-		.activations = g_hash_table_new_full(activation_hash, activation_equal,
-						     activation_destroy, NULL),
+		.signatures = signatures_create(),
 	};
 	struct sample *sample;
 	bool readable;
@@ -432,9 +374,9 @@ bool inspect_recording(struct audit *audit, struct reader *reader, const char *r
 
 	for (guint i = 0; i < violations->len; i++)
 		note_violation(&in, &g_array_index(violations, struct placed_violation, i));
-	note_missing_signatures(&in);
+	signatures_conclude(in.signatures, audit, recording);
 	g_clear_pointer(&in.previous, sample_destroy);
-	g_hash_table_unref(in.activations);
+	signatures_destroy(in.signatures);
 	g_hash_table_unref(in.codes);
 	return readable;
 }

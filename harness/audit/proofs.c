@@ -69,7 +69,7 @@ void proofs_observe(struct audit *audit, const struct instruction *instruction,
 		proof->settled = regset_has(step->wrong, reg) || (twin < 0 && truth->value[reg]);
 		proof->range.first = MIN(proof->range.first, instruction->address);
 		proof->range.last = MAX(proof->range.last, instruction->address);
-		if (proof->settled || proof->fault.count++)
+		if (proof->settled || proof->fault.has_sample)
 			continue;
 		const char *value =
 			audit_keep(audit, g_strdup_printf("0x%" PRIx64, truth->value[reg]));
@@ -86,6 +86,6 @@ void proofs_observe(struct audit *audit, const struct instruction *instruction,
 					      audit_keep(audit, hint),
 					      recording,
 					      sample->number,
-					      1};
+					      true};
 	}
 }

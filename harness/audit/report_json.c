@@ -39,7 +39,7 @@ static json_t *finding_json(const struct audit_finding *finding)
 	json_object_set_new(object, "hint", json_text(fault->hint));
 	json_object_set_new(object, "recording", json_text(fault->recording));
 	json_object_set_new(object, "sample",
-			    fault->count ? json_count(fault->sample) : json_null());
+			    fault->has_sample ? json_count(fault->sample) : json_null());
 	json_object_set_new(object, "fails", json_boolean(finding->fails));
 	if (finding->suppression) {
 		json_object_set_new(object, "suppression", json_text(finding->suppression->place));

@@ -287,9 +287,9 @@ void audit_print_text(FILE *out, const struct audit *audit, bool verbose)
 		fputc('\n', out);
 	}
 	print_summary_of(&page, FAULT_NO_CFI, "Ran without CFI (no-cfi; --strict fails on it):");
-	print_summary_of(&page, FAULT_UNPROVEN,
-			 "Save slots that only ever held zero or another's value (unproven; "
-			 "--verbose lists them):");
+	print_summary_of(
+		&page, FAULT_UNPROVEN,
+		"Rules that may have been right by chance (unproven; --verbose says why):");
 	print_summary_of(&page, FAULT_TRUTH_LOST,
 			 "Ran where the recorder had lost the true stack (truth-lost):");
 	print_unseen(&page);

@@ -34,7 +34,7 @@ static const struct argp_option options[] = {
 	{"require-run", OPT_REQUIRE_RUN, "PATTERN", 0,
 	 "These functions, unless each of their instructions was checked", 0},
 	{"require-proof", OPT_REQUIRE_PROOF, NULL, 0,
-	 "A save slot that only ever held zero, or the same value as another", 0},
+	 "A rule that may be right by chance, such as a save slot that only ever held zero", 0},
 	{NULL, 0, NULL, 0, "Output:", 3},
 	{"format", OPT_FORMAT, "text|json", 0, "The form of the report (default: text)", 0},
 	{"verbose", 'v', NULL, 0, "Show the faulty instructions, and cut no list short", 0},

@@ -94,7 +94,8 @@ def test_a_register_that_is_not_restored_is_blamed_on_the_function_that_changed_
 def test_a_scratch_register_may_hold_a_value_only_over_a_callee_that_leaves_it(tmp_path):
     keeps = function("keeps", "mov %rbx, %r8; .cfi_register rbx, r8; call callee; .cfi_restore rbx; ret")
     start = "mov $7, %ebx; call keeps"
-    assert audit("--", assemble(tmp_path, start, keeps, function("callee", "nop; ret")))["findings"] == []
+    report = audit("--", assemble(tmp_path, start, keeps, function("callee", "nop; ret")))
+    assert report["findings"] == [] and brief(report["unproven"]) == [("unproven", "keeps", "rbx", [3, 3])]
     report = audit("--", assemble(tmp_path, start, keeps, function("callee", "inc %r8; ret")), status=1)
     assert brief(report["findings"]) == [("bad-cfi", "keeps", "rbx", [3, 3])]
 
