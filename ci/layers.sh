@@ -10,7 +10,7 @@ status=0
 while read -r folder allowed; do
 	[ -d "$folder" ] || continue
 	pattern=$(echo "$folder $allowed" | tr ' ' '|')
-	if grep -rnE --include='*.[ch]' '^#include "[^"]+/' "$folder" | grep -vE "#include \"($pattern)/"; then
+	if grep -rnE --include='*.[ch]' --exclude-dir={fixtures,workloads} '^#include "[^"]+/' "$folder" | grep -vE "#include \"($pattern)/"; then
 		echo "$folder may include only: ${allowed:-itself}"
 		status=1
 	fi

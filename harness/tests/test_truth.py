@@ -30,22 +30,36 @@ def test_engines_agree_on_periodic_samples(arch, every, tmp_path):
     assert int(summary["samples"]) == -(-int(summary["instructions"]) // (1 if every == "all" else 7))
 
 
-@pytest.mark.parametrize("variant", ["static", "debug", "pie", "shared"])
-@pytest.mark.parametrize("arch", ARCHES)
+def as_recorded(arch, name, value):
+    """A claim as docs/targets.md says that it is kept."""
+    if name == "pc" and arch == "arm":
+        return value & ~1
+    if name[0] == "f" and arch == "mips":
+        return value & 0xffffffff
+    if name[0] == "f" and arch == "m68k":  # the exponent, padding and 32 bits of an extended float
+        return ((value >> 52) + 16383 - 1023) << 48 | 1 << 31 | value >> 21 & 0x7fffffff
+    return value
+
+
+@pytest.mark.parametrize("arch, variant", [(arch, path.stem.removeprefix("witness-")) for arch in ARCHES
+                                           for path in sorted((CORPUS / arch).glob("witness-*.fcr"))])
 def test_the_recording_agrees_with_what_the_program_reports(arch, variant, tmp_path):
     with open(tmp_path / "claims", "wb") as output:
         record_fixture(arch, f"witness-{variant}", tmp_path / "out.fcr", stdout=output)
     order = "<" if fixture(arch, f"witness-{variant}").read_bytes()[5] == 1 else ">"
-    claims = list(struct.iter_unpack(order + "8sQQ", (tmp_path / "claims").read_bytes()))
+    claims = [(name.rstrip(b"\0").decode(), index, value)
+              for name, index, value in struct.iter_unpack(order + "8sQQ", (tmp_path / "claims").read_bytes())]
     in_leaf = samples(tmp_path / "out.fcr", "--function", "witness_leaf")
     assert in_leaf
     for sample in in_leaf:
         assert functions(sample)[:4] == ["witness_leaf", "middle", "outer", "fixture_main"]
         for name, index, value in claims:
             frame = sample["frames"][index]
-            assert int({"pc": frame["pc"], **frame["regs"]}[name.rstrip(b"\0").decode()], 16) == value, name
+            assert int({"pc": frame["pc"], **frame["regs"]}[name], 16) == as_recorded(arch, name, value), name
     if variant != "debug":
-        assert {name.rstrip(b"\0").decode() for name, _, _ in claims} == {"pc", *in_leaf[0]["frames"][1]["regs"]}
+        # These hold the frame pointer or the return address even in optimised code.
+        unplanted = {"aarch64": {"x29"}, "sparc64": {"i6", "i7"}}.get(arch, set())
+        assert {name for name, _, _ in claims} | unplanted == {"pc", *in_leaf[0]["frames"][1]["regs"]}
 
 
 @pytest.mark.parametrize("arch", ARCHES)
