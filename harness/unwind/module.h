@@ -14,9 +14,9 @@ struct fc_module {
 	uint8_t code[];
 };
 
-/* *MODULE is NULL only with FC_ERROR_MEMORY. With another error, it has no file. */
+/* *CREATED is NULL only with FC_ERROR_MEMORY. With another error, it has no file. */
 enum fc_status unwind_module_create(struct shelf *shelf, const struct fc_mapping *mapping,
-				    struct fc_module **module);
+				    struct fc_module **created);
 struct fc_module *unwind_module_ref(const struct fc_module *module);
 void unwind_module_unref(const struct fc_module *module);
 

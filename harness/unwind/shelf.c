@@ -146,24 +146,34 @@ static bool has_build_id(const struct unwind_file *file, const void *id, size_t 
 	return size && file->build_id_size == size && memcmp(file->build_id, id, size) == 0;
 }
 
-/* Overwritten in place: its bytes in our memory have changed too, or are gone. */
-static bool was_rewritten(const struct shelf_entry *entry)
+/*
+ * If a file was overwritten in place, its bytes in our memory have changed too, or are gone. Where
+ * its path no longer tells, only a process that still runs it vouches for it.
+ */
+static bool is_intact(const struct shelf_entry *entry)
 {
 	struct stat info;
 
-	if (stat(entry->path, &info) != 0)
-		return false;
+	if (stat(entry->path, &info) != 0 || info.st_dev != entry->identity.device ||
+	    info.st_ino != entry->identity.inode)
+		return !*entry->path || !refcount_is_sole(&entry->file->references);
 	const struct identity now = identity_of(&info);
 
-	return now.device == entry->identity.device && now.inode == entry->identity.inode &&
-	       !identity_equal(&now, &entry->identity);
+	return identity_equal(&now, &entry->identity);
 }
 
-/* A stripped copy has the build id of the original, but not its .debug_frame. */
+static bool is_same_section(const struct cfi_section *a, const struct cfi_section *b)
+{
+	return a->size == b->size && (!a->size || memcmp(a->bytes, b->bytes, a->size) == 0);
+}
+
+/* A build id survives stripping and patching, and a linker may be told which one to write. */
 static bool has_same_cfi(const struct image *a, const struct image *b)
 {
-	return a->arch == b->arch && a->eh_frame.size == b->eh_frame.size &&
-	       a->debug_frame.size == b->debug_frame.size;
+	return a->arch == b->arch && is_same_section(&a->eh_frame, &b->eh_frame) &&
+	       is_same_section(&a->eh_frame_hdr, &b->eh_frame_hdr) &&
+	       is_same_section(&a->debug_frame, &b->debug_frame) &&
+	       is_same_section(&a->exidx, &b->exidx);
 }
 
 /* LIKE may be NULL. The caller holds the lock. */
@@ -173,8 +183,8 @@ static struct unwind_file *find_by_build_id(struct shelf *shelf, const void *id,
 	for (struct shelf_entry **link = &shelf->entries; *link; link = &(*link)->next) {
 		const struct unwind_file *file = (*link)->file;
 
-		if (has_build_id(file, id, size) && (!like || has_same_cfi(file->image, like)) &&
-		    !was_rewritten(*link))
+		if (has_build_id(file, id, size) && is_intact(*link) &&
+		    (!like || has_same_cfi(file->image, like)))
 			return take(shelf, link);
 	}
 	return NULL;
