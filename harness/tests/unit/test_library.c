@@ -281,11 +281,6 @@ TEST(copies_of_a_file_are_shared_by_build_id)
 					    .bytes = bytes, .bytes_size = size});
 	assert_ptr_equal(module_at(2, 0x1000)->file, first->file);
 	assert_string_equal(fc_module_name(module_at(2, 0x1000)), "second");
-	bytes[first->file->image->eh_frame.bytes - first->file->image->bytes + 8] ^= 1;
-	fc_process_map(tracker, 5,
-		       &(struct fc_mapping){sizeof(mapping), "patched", 0x1000, 1 << 30,
-					    .bytes = bytes, .bytes_size = size});
-	assert_ptr_not_equal(module_at(5, 0x1000)->file, first->file);
 	mapping.path = "corpus/none";
 	mapping.build_id = fc_module_build_id(first, &mapping.build_id_size);
 	assert_int_equal(fc_process_map(tracker, 3, &mapping), FC_OK);
@@ -293,6 +288,11 @@ TEST(copies_of_a_file_are_shared_by_build_id)
 	mapping.path = "/proc/self/exe";
 	mapping.build_id_size--;
 	assert_int_equal(fc_process_map(tracker, 4, &mapping), FC_ERROR_FORMAT);
+	bytes[first->file->image->eh_frame.bytes - first->file->image->bytes + 8] ^= 1;
+	fc_process_map(tracker, 5,
+		       &(struct fc_mapping){sizeof(mapping), "patched", 0x1000, 1 << 30,
+					    .bytes = bytes, .bytes_size = size});
+	assert_ptr_not_equal(module_at(5, 0x1000)->file, first->file);
 }
 
 TEST(threads_are_found_by_tid_and_by_pid)
