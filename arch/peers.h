@@ -30,7 +30,8 @@ struct peers {
 	const char *gdb_architecture; /* what a gdb that knows the target lists under `set
 					 architecture` */
 	const struct gdb_names *gdb_names;
-	const char *gdb_description; /* XML, where gdb's default one lacks preserved registers */
+	const char *gdb_description;	/* XML, where gdb's default one lacks what CFI can name */
+	const char *gdb_signature_mask; /* the register of that description which holds it */
 
 	const struct core_note *core_notes; /* as Linux writes them */
 	unsigned core_alignment;	    /* of a long in a struct, if less than its size */

@@ -65,8 +65,10 @@ host-harness:
 	@for program in $(host_programs); do \
 		ci/emulate.sh $(host_build)/$$program $(host_runner)/$$program $(host_qemu) || exit; done
 
+# qemu-user has no ptrace, which test_live needs.
 check: host-harness
 	@$(TEST_ENV) FC_BUILD='$(abspath $(host_runner))' FRAMECHECK_HOME='$(abspath $(host_runner))' FC_HOST=$(HOST) \
 		$(PYTHON) -m pytest -q -n auto --tb=short -p no:cacheprovider --basetemp=$(host_home)/tmp $(TESTS) \
+		--deselect 'harness/tests/test_unit.py::test_unit[test_live]' \
 		harness/tests/test_unit.py harness/tests/emulated_corpus.py
 endif

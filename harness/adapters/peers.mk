@@ -16,9 +16,11 @@ $(BUILD)/adapters/libunwind: $(call objects,harness/adapters/libunwind.c harness
 	$(LINK) $(call libs,glib-2.0 libelf libunwind-generic)
 
 # gdb is slow, so it gets a seeded part of each target's corpus. The pins are of that part alone.
-GDB_LIMIT ?= 300
+# Its time grows with the square of a stack's depth, so the deepest fixture is left out.
+GDB_LIMIT ?= 200
 GDB_ARCHES = $(filter-out $(UNKNOWN_TO_GDB),$(ARCHES))
-gdb_on_corpus = --unwinder gdb --expect corpus/expectations --timeout 120 --limit $(GDB_LIMIT) $(CHECK_FLAGS) corpus/$$arch
+gdb_on_corpus = --unwinder gdb --expect corpus/expectations --timeout 120 --limit $(GDB_LIMIT) $(CHECK_FLAGS) \
+	$$(LC_ALL=C ls corpus/$$arch/*.fcr | grep -v deep_recursion)
 
 .PHONY: second-opinion gdb-expectations
 second-opinion: all ## Judge gdb on a part of the corpus; a `doubt` questions the evidence

@@ -29,6 +29,12 @@ def test_gdb_is_run_only_when_named_and_doctor_lists_it():
     assert "must be version 12" in framecheck("check", "--unwinder=gdb@/bin/true", RECORDING, status=2).stderr
 
 
+@pytest.mark.parametrize("name", ["pointer_auth", "sve_frame"])
+def test_gdb_is_given_the_signature_mask_and_the_vector_length(name):
+    [result] = check("--unwinder=gdb", "--timeout=120", CORPUS / "aarch64" / f"{name}-static.fcr", status=None)["results"]
+    assert result["whole_stacks"] >= result["evidence"]["complete"] > 0
+
+
 def test_one_gdb_adapter_follows_modules_and_targets():
     recordings = [CORPUS / arch / f"preserved-{build}.fcr" for arch in ARCHES for build in ("static", "shared")]
     recordings = [recording for recording in recordings if recording.exists()]

@@ -24,7 +24,7 @@ static struct {
 	uint32_t pid;
 	uint64_t generation;
 	size_t packet_size;
-	struct slot slots[MAX_REGS];
+	struct slot slots[MAX_REGS + 1]; /* the signature mask follows the registers */
 } loaded;
 
 static json_t *gdb_name(const struct arch *arch, int index)
@@ -89,6 +89,10 @@ static void describe(struct kit_reply *reply)
 /* Each byte of the packet holds one byte of its own offset, the low one and then the high one. */
 static void learn_slots(const struct arch *arch)
 {
+	json_auto_t *names = gdb_names(arch, arch_all_regs(arch));
+
+	if (peers_of(arch)->gdb_signature_mask)
+		json_array_append_new(names, json_string(peers_of(arch)->gdb_signature_mask));
 	memset(loaded.slots, 0, sizeof(loaded.slots));
 	for (unsigned shift = 0; shift <= 8; shift += 8) {
 		g_autoptr(GString) pattern = g_string_new(NULL);
@@ -96,11 +100,10 @@ static void learn_slots(const struct arch *arch)
 		for (size_t offset = 0; offset < loaded.packet_size; offset++)
 			g_string_append_printf(pattern, "%02zx", offset >> shift & 0xff);
 		session.stub.registers = pattern->str;
-		json_auto_t *values = session_call(
-			&session, "read",
-			json_pack("[ob]", gdb_names(arch, arch_all_regs(arch)), arch->big_endian));
+		json_auto_t *values =
+			session_call(&session, "read", json_pack("[Ob]", names, arch->big_endian));
 
-		for (int index = 0; index < arch->reg_count; index++) {
+		for (int index = 0; index <= arch->reg_count; index++) {
 			const json_t *bytes = json_array_get(values, (size_t)index);
 			struct slot *slot = &loaded.slots[index];
 
@@ -162,8 +165,23 @@ static bool load(const struct arch *arch, uint32_t pid)
 	return true;
 }
 
+/* Fields of one register share a slot, so BYTES gathers what PACKET spells. */
+static void fill_slot(const struct slot *slot, uint64_t value, uint8_t *bytes, char *packet)
+{
+	for (size_t i = 0; i < slot->size; i++) {
+		const size_t at = slot->offsets[i];
+		const size_t place = loaded.arch->big_endian ? slot->size - 1 - i : i;
+		char digits[3];
+
+		bytes[at] |= (uint8_t)(value >> 8 * place);
+		snprintf(digits, sizeof(digits), "%02x", bytes[at]);
+		memcpy(packet + 2 * at, digits, 2);
+	}
+}
+
 /* What the sample leaves out is unavailable. What no CFI can name, such as flags, is 0. */
-static char *register_packet(const struct arch *arch, const struct regs *regs)
+static char *register_packet(const struct arch *arch, const struct regs *regs,
+			     uint64_t signature_mask)
 {
 	g_autofree uint8_t *bytes = g_malloc0(loaded.packet_size);
 	char *packet = g_strnfill(2 * loaded.packet_size, '0');
@@ -173,19 +191,9 @@ static char *register_packet(const struct arch *arch, const struct regs *regs)
 		for (size_t i = 0; i < loaded.slots[index].size; i++)
 			memset(packet + 2 * loaded.slots[index].offsets[i], 'x', 2);
 	}
-	regset_each (index, regs->known) {
-		const struct slot *slot = &loaded.slots[index];
-
-		for (size_t i = 0; i < slot->size; i++) {
-			const size_t at = slot->offsets[i];
-			const size_t place = arch->big_endian ? slot->size - 1 - i : i;
-			char digits[3];
-
-			bytes[at] |= (uint8_t)(regs->value[index] >> 8 * place);
-			snprintf(digits, sizeof(digits), "%02x", bytes[at]);
-			memcpy(packet + 2 * at, digits, 2);
-		}
-	}
+	regset_each (index, regs->known)
+		fill_slot(&loaded.slots[index], regs->value[index], bytes, packet);
+	fill_slot(&loaded.slots[arch->reg_count], signature_mask, bytes, packet);
 	return packet;
 }
 
@@ -222,7 +230,7 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	}
 	sample_regs(sample, arch, &regs);
 	const struct regset reported = regset_minus(arch_frame_regs(arch), regset_of(REG_PC));
-	g_autofree char *packet = register_packet(arch, &regs);
+	g_autofree char *packet = register_packet(arch, &regs, sample->signature_mask);
 
 	session.stub.registers = packet;
 	session.stub.stack_address = regs.value[REG_SP];
