@@ -146,3 +146,10 @@ def test_the_matrix_gate(evidence, function, complaint, tmp_path):
     done = run(sys.executable, ROOT / "generators/matrix/gate.py", "--whole", tmp_path / "report", tmp_path / "list",
                status=1 if complaint else 0)
     assert (complaint or "no problems") in done.stdout
+
+
+@pytest.mark.host
+def test_the_docs_describe_each_toolchain_finding():
+    listed = re.findall(r"^\[(.*)\]", (ROOT / "corpus/toolchain-findings.ini").read_text(), re.M)
+    described = re.findall(r"^\| `([\w-]+)` \|", (ROOT / "docs/toolchain-findings.md").read_text(), re.M)
+    assert sorted(listed) == sorted(described)
