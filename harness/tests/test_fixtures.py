@@ -12,7 +12,7 @@ from support import ARCHES, BUILD, ROOT, check, fixture, functions, run, samples
 MAIN = [arch for arch in ARCHES if (ROOT / "arch" / arch / "frame.inc").exists()]
 SOURCES = [path for pattern in ("fixtures/*.[cS]", "fixtures/libc/*.c", "fixtures/libc/*.cc", "arch/*/fixtures/*.[cS]")
            for path in ROOT.glob(pattern) if not path.name.endswith(".plugin.c")]
-KEYS = r"flags(\.[\w/]+)?|libs|variants|arches|without|needs|corpus|conformance|record|ends"
+KEYS = r"flags(\.[\w/]+)?|libs|variants|arches|without|needs|corpus|conformance|record|ends|tidy"
 
 # DWARF 5 table 7.29 and the GNU extensions that are not tied to one target.
 INSTRUCTIONS = """advance_loc offset restore nop set_loc advance_loc1 advance_loc2 advance_loc4 offset_extended
