@@ -24,7 +24,12 @@ struct source {
 	register_setter *set;
 	size_t state_offset; /* in the CPU, of what those two take */
 	int number;
-	size_t offset; /* in the CPU, of the value itself; 0 if only the getter can give it */
+};
+
+/* The eight bytes of the CPU whose low ones are a register's value. */
+struct place {
+	size_t offset;
+	uint64_t mask;
 };
 
 enum {
@@ -41,6 +46,8 @@ static struct {
 	void (*loop_exit_restore)(void *cpu, uintptr_t host_pc);
 	size_t env_offset;
 	struct source sources[MAX_REGS];
+	struct regset located; /* those that have a place; only a getter can give the others */
+	struct place places[MAX_REGS];
 } qemu;
 
 struct qemu_guest {
@@ -94,8 +101,7 @@ static void find_source(int index, struct source core, const struct register_set
 	for (; sets; sets = sets->next) {
 		if (number >= sets->first && number < sets->first + sets->count)
 			qemu.sources[index] = (struct source){
-				bank, sets->get, sets->set, qemu.env_offset, number - sets->first,
-				0};
+				bank, sets->get, sets->set, qemu.env_offset, number - sets->first};
 	}
 }
 
@@ -110,23 +116,41 @@ static uint64_t load_field(const char *cpu, size_t offset, size_t size)
 	return load_uint((const uint8_t *)cpu + offset, size, G_BYTE_ORDER == G_BIG_ENDIAN);
 }
 
-static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
+/* The fields of a condition register share one call of its getter. */
+static void read_through_getters(struct qemu_guest *guest, struct regset wanted, struct regs *regs)
 {
-	struct qemu_guest *guest = (struct qemu_guest *)base;
-	const struct reg *table = qemu.machine->arch->regs;
+	const struct source *latest = NULL;
 
 	regset_each (index, wanted) {
 		const struct source *source = &qemu.sources[index];
 
-		if (source->offset) {
-			regs_set(regs, index,
-				 load_field(guest->cpu, source->offset, table[index].size));
-		} else {
+		if (!latest || latest->get != source->get || latest->number != source->number)
 			call_getter(guest, source);
-			guest_decode_reg(qemu.machine, index, source->bank, guest->bytes->data,
-					 guest->bytes->len, regs);
+		latest = source;
+		guest_decode_reg(qemu.machine, index, source->bank, guest->bytes->data,
+				 guest->bytes->len, regs);
+	}
+}
+
+static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
+{
+	struct qemu_guest *guest = (struct qemu_guest *)base;
+	const struct regset direct = regset_and(wanted, qemu.located);
+	const char *cpu = guest->cpu;
+
+	for (size_t word = 0; word < ARRAY_LEN(direct.bits); word++) {
+		for (uint64_t bits = direct.bits[word]; bits; bits &= bits - 1) {
+			const size_t index = 64 * word + (size_t)__builtin_ctzll(bits);
+			const struct place *place = &qemu.places[index];
+			uint64_t value;
+
+			memcpy(&value, cpu + place->offset, sizeof(value));
+			regs->value[index] = value & place->mask;
 		}
 	}
+	regs->known = regset_or(regs->known, direct);
+	if (!regset_equal(direct, wanted))
+		read_through_getters(guest, regset_minus(wanted, direct), regs);
 }
 
 /* Writes a pattern through the setter. Returns what the getter makes of it: ppc's two disagree. */
@@ -156,9 +180,13 @@ static void find_field(struct qemu_guest *guest, int index)
 		offset += size;
 	const uint64_t second = plant(guest, index, 0xc4);
 
-	if (offset + size <= cpu_size && second != first &&
-	    load_field(guest->cpu, offset, size) == second)
-		qemu.sources[index].offset = offset;
+	if (offset + sizeof(uint64_t) <= cpu_size && second != first &&
+	    load_field(guest->cpu, offset, size) == second) {
+		qemu.places[index] = (struct place){
+			G_BYTE_ORDER == G_BIG_ENDIAN ? offset + size - sizeof(uint64_t) : offset,
+			size_mask(size)};
+		regset_add(&qemu.located, index);
+	}
 	memcpy(guest->cpu + qemu.env_offset, original + qemu.env_offset,
 	       cpu_size - qemu.env_offset);
 }

@@ -43,7 +43,7 @@ static bool add_segments(struct shadow *shadow, struct encoder_sample *sample)
 void shadow_sample(struct shadow *shadow, uint64_t pc)
 {
 	struct shadow_context *context = shadow->context;
-	struct regs regs;
+	struct regs regs = {0};
 	struct encoder_sample sample = {
 		.tid = shadow->tid,
 		.regs = &regs,
@@ -51,8 +51,6 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 		.frame_count = shadow->strand.depth,
 	};
 
-	regs.known = (struct regset){0};
-	regs.value[REG_SP] = 0;
 	shadow->guest->read_regs(shadow->guest, context->sampled, &regs);
 	regs_set(&regs, REG_PC, pc);
 	shadow_raise_stack_top(shadow, regs.value[REG_SP]);

@@ -10,6 +10,7 @@ enum {
 	LARGE_FRAME = 4096,
 	/* A stack may be an array in a frame of another, so the nearest need not be the one. */
 	MAX_CANDIDATES = 16,
+	MAX_LABEL_DISTANCE = 32,
 };
 
 static const size_t NOWHERE = SIZE_MAX;
@@ -67,24 +68,28 @@ struct arrival {
 	bool installs_handler;
 };
 
-/*
- * The depth at which the arrival continues a call that STRAND made: at its return address, or
- * just before the return, as aarch64's swapcontext does.
+/* aarch64's swapcontext has no frame, calls setcontext, and is resumed at a label past that call.
  */
-static size_t find_resumption(const struct strand *strand, const struct arrival *at,
-			      bool before_return)
+static bool resumes_at_label(const struct strand *strand, const struct arrival *at)
+{
+	const struct shadow_frame *inner = strand_innermost(strand);
+
+	return strand->depth > 1 && frame_sp(inner) == at->sp &&
+	       frame_sp(strand_frame(strand, strand->depth - 2)) == at->sp &&
+	       at->site->pc - frame_pc(inner) <= MAX_LABEL_DISTANCE;
+}
+
+/* The depth at which the arrival returns from a call that STRAND made. */
+static size_t find_resumption(const struct strand *strand, const struct arrival *at)
 {
 	for (size_t i = strand->depth; i-- > 0;) {
 		const struct shadow_frame *frame = strand_frame(strand, i);
 
-		if (frame_sp(frame) != at->sp || frame->recorded.interrupted)
-			continue;
-		if (frame_pc(frame) == at->site->pc)
+		if (frame_sp(frame) == at->sp && frame_pc(frame) == at->site->pc &&
+		    !frame->recorded.interrupted)
 			return i;
-		if (before_return && frame_pc(frame) == at->link && i + 1 < strand->depth)
-			return i + 1;
 	}
-	return NOWHERE;
+	return resumes_at_label(strand, at) ? strand->depth - 1 : NOWHERE;
 }
 
 static bool is_dropped_by(const struct shadow_frame *frame, uint64_t sp)
@@ -137,8 +142,7 @@ static bool resume_suspended(struct shadow *shadow, const struct arrival *at, bo
 		struct suspended *candidate = g_tree_node_key(node);
 		const struct strand strand = candidate->strand;
 
-		depth = exactly ? find_resumption(&strand, at, true)
-				: find_landing(&strand, at, false);
+		depth = exactly ? find_resumption(&strand, at) : find_landing(&strand, at, false);
 		if (depth != NOWHERE) {
 			g_tree_steal(table, candidate);
 			g_free(candidate);
@@ -162,13 +166,13 @@ static bool is_new_context(const struct shadow *shadow, const struct insn *trans
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 	const uint64_t moved = MAX(at->sp, shadow->last_sp) - MIN(at->sp, shadow->last_sp);
 
-	if (shadow->called_since_syscall || moved < STACKS_APART || at->site->received_return ||
-	    !frame)
+	if (shadow->lost || shadow->called_since_syscall || moved < STACKS_APART ||
+	    at->site->received_return)
 		return false;
 	/* A switch statement after alloca leaves the link register as it was. */
 	return transfer->kind == INSN_RETURN ||
 	       (!shadow->context->machine->call_push && at->link != shadow->last_return_pc &&
-		at->link != frame_pc(frame));
+		(!frame || at->link != frame_pc(frame)));
 }
 
 static void enter_new_context(struct shadow *shadow, const struct arrival *at)
@@ -252,8 +256,8 @@ void switches_follow(struct shadow *shadow, const struct insn *transfer, const s
 		enter_new_context(shadow, &at);
 		return;
 	}
-	const size_t depth = shadow->lost ? find_resumption(strand, &at, false)
-					  : find_landing(strand, &at, true);
+	const size_t depth =
+		shadow->lost ? find_resumption(strand, &at) : find_landing(strand, &at, true);
 
 	if (depth != NOWHERE && at.installs_handler && !shadow->lost)
 		violations_excuse_landing(shadow, depth);

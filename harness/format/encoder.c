@@ -80,6 +80,35 @@ static void put_regs(struct buffer *out, const struct regs *regs, const struct r
 	buffer_put_uleb(out, 0);
 }
 
+/* The same for a sample, which changes few of many registers. BASE becomes REGS. */
+static void put_sampled_regs(struct buffer *out, const struct regs *regs, struct regs *base)
+{
+	enum {
+		GROUP = 8
+	};
+
+	if (!regset_equal(regs->known, base->known)) {
+		put_regs(out, regs, base);
+		*base = *regs;
+		return;
+	}
+	buffer_put_uleb(out, 0);
+	for (int first = 0; first < MAX_REGS; first += GROUP) {
+		if (memcmp(regs->value + first, base->value + first, GROUP * sizeof(uint64_t)) == 0)
+			continue;
+		for (int index = first; index < first + GROUP; index++) {
+			const uint64_t change = regs->value[index] - base->value[index];
+
+			if (change && regset_has(regs->known, index)) {
+				buffer_put_uleb(out, (uint64_t)index + 1);
+				buffer_put_sleb(out, (int64_t)change);
+			}
+			base->value[index] = regs->value[index];
+		}
+	}
+	buffer_put_uleb(out, 0);
+}
+
 static void put_frames(struct encoder *encoder, struct thread_state *thread,
 		       const struct encoder_sample *sample)
 {
@@ -160,8 +189,7 @@ void encoder_sample(struct encoder *encoder, const struct encoder_sample *sample
 	}
 	buffer_put_uleb(out, sample->tid);
 	buffer_put_uleb(out, sample->truth);
-	put_regs(out, sample->regs, &thread->regs);
-	thread->regs = *sample->regs;
+	put_sampled_regs(out, sample->regs, &thread->regs);
 	put_frames(encoder, thread, sample);
 	buffer_put_uleb(out, sample->segment_count);
 	for (size_t i = 0; i < sample->segment_count; i++)

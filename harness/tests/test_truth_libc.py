@@ -113,6 +113,14 @@ def test_a_trampoline_that_qemu_supplies_is_named(arch):
 
 
 @each_arch
+@pytest.mark.parametrize("name", ["contexts", "signal_longjmp"])
+def test_a_switch_is_followed_the_second_time_too(arch, name, tmp_path):
+    framecheck("record", "--every=all", "-o", tmp_path / "out.fcr", "--", fixture(arch, f"{name}-libc-static"))
+    _, faulty = judged(tmp_path / "out.fcr")
+    assert not faulty & {"ping", "pong", "yield", "escape", "catch_signal", "fixture_main"}
+
+
+@each_arch
 def test_a_timer_may_interrupt_anywhere(arch, tmp_path):
     framecheck("record", "--every=97", "-o", tmp_path / "out.fcr", "--", fixture(arch, "signal_timer-libc-static"))
     evidence, faulty = judged(tmp_path / "out.fcr")
