@@ -88,6 +88,8 @@ void message_put_sample(struct buffer *out, const struct sample_message *sample)
 	for (size_t i = 0; i < sample->n_regs_mapping; i++)
 		buffer_put_uint(out, 4, (uint32_t)sample->regs_mapping[i]);
 	buffer_put(out, sample->stack, sample->stack_size);
+	if (sample->flags)
+		buffer_put_uint(out, 4, sample->flags);
 	message_end(out, start);
 }
 
@@ -108,9 +110,12 @@ struct sample_message message_read_sample_head(struct cursor *c)
 	sample.n_regs_mapping = cursor_u32(c);
 	sample.stack_size = cursor_u32(c);
 	sample.arch = cursor_string(c);
-	if (sample.stack_misalignment > 7 ||
-	    8 * (uint64_t)sample.n_regs + 4 * (uint64_t)sample.n_regs_mapping + sample.stack_size >
-		    c->left)
+	const uint64_t arrays = 8 * (uint64_t)sample.n_regs + 4 * (uint64_t)sample.n_regs_mapping +
+				sample.stack_size;
+
+	if (sample.stack_misalignment > 7 || arrays > c->left)
 		cursor_fail(c);
+	else if (c->left - arrays >= 4)
+		sample.flags = (uint32_t)load_uint(c->at + arrays, 4, false);
 	return sample;
 }

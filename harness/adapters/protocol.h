@@ -55,6 +55,11 @@ struct map_message {
 	const char *path, *debug_path; /* "" where there is no such file */
 };
 
+enum sample_flag {
+	/* The adapter may first call its library in some other way for this process. */
+	SAMPLE_MAY_WARM_UP = 1,
+};
+
 struct sample_message {
 	uint32_t id;
 	uint32_t pid, tid;
@@ -70,6 +75,7 @@ struct sample_message {
 	const uint64_t *regs;
 	const int *regs_mapping;
 	const uint8_t *stack;
+	uint32_t flags;
 };
 
 /* Starts a message; message_end() takes the result and fills in the size. */

@@ -40,6 +40,21 @@ static bool read_arch(struct description *description, const char *value, struct
 	return true;
 }
 
+static bool read_query(struct description *description, const char *value, struct fc_error *err)
+{
+	g_auto(GStrv) words = text_split_list(value);
+	struct query query = {0};
+
+	if (g_strv_length(words) != 4 || !text_to_number(words[2], UINT64_MAX, &query.argument) ||
+	    !text_to_number(words[3], UINT64_MAX, &query.result))
+		return error_set(
+			err, "a query is TARGET NAME ARGUMENT RESULT, with two unsigned numbers");
+	query.arch = arch_by_name(words[0]);
+	if (query.arch && g_strlcpy(query.name, words[1], sizeof(query.name)) < sizeof(query.name))
+		g_array_append_val(description->queries, query);
+	return true;
+}
+
 /* These go into reports and file names. */
 static bool read_name(char **field, const char *value, struct fc_error *err)
 {
@@ -62,6 +77,8 @@ static bool read_field(struct description *description, const char *key, const c
 		return read_name(&description->host, value, err);
 	if (strcmp(key, "arch") == 0)
 		return read_arch(description, value, err);
+	if (strcmp(key, "query") == 0)
+		return read_query(description, value, err);
 	if (strcmp(key, "protocol") == 0 && strcmp(value, "1") != 0)
 		return error_set(err, "it speaks protocol %s, and this framecheck speaks %d", value,
 				 PROTOCOL_VERSION);
@@ -88,6 +105,7 @@ bool description_init(struct description *description, struct cursor text, struc
 		.layouts = ALL_LAYOUTS,
 		.loaded = g_ptr_array_new_with_free_func(g_free),
 		.supported = g_array_new(FALSE, FALSE, sizeof(struct arch_support)),
+		.queries = g_array_new(FALSE, FALSE, sizeof(struct query)),
 	};
 	if (!g_str_has_prefix(copy, "protocol="))
 		return error_set(err, "DESCRIPTION must start with the line protocol=%d",
@@ -110,6 +128,7 @@ void description_deinit(struct description *description)
 	g_free(description->host);
 	g_clear_pointer(&description->loaded, g_ptr_array_unref);
 	g_clear_pointer(&description->supported, g_array_unref);
+	g_clear_pointer(&description->queries, g_array_unref);
 }
 
 const struct arch_support *description_arch(const struct description *description,

@@ -12,12 +12,20 @@ struct arch_support {
 	uint64_t masks[MAX_REGS]; /* the bits of each that count */
 };
 
+/* What the library under test says about a target. */
+struct query {
+	const struct arch *arch;
+	char name[16];
+	uint64_t argument, result;
+};
+
 struct description {
 	char *name, *version, *host; /* the last two may be NULL */
 	unsigned layouts;
 	bool gives_stop_reasons;
 	GPtrArray *loaded; /* paths of the libraries under test */
 	GArray *supported; /* struct arch_support */
+	GArray *queries;   /* struct query */
 };
 
 /* After either outcome the caller calls description_deinit(). */

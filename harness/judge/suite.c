@@ -2,25 +2,41 @@
 
 #include "harness/base/text.h"
 #include "harness/judge/worker.h"
+#include "harness/malformed/malformed.h"
+
+struct replay_job {
+	struct worker *worker;
+	void *malformed; /* for the recordings that `fuzz` saved */
+};
 
 static void *replay_create(const struct run_options *options, struct results *results, GMutex *lock)
 {
-	return worker_create(options, results, lock);
+	const struct replay_job job = {worker_create(options, results, lock),
+				       malformed_suite.create(options, results, lock)};
+
+	return g_memdup2(&job, sizeof(job));
 }
 
-static bool replay_block(void *worker, const struct sample_block *block, struct fc_error *err)
+static bool replay_block(void *state, const struct sample_block *block, struct fc_error *err)
 {
-	return worker_judge_block(worker, block, err);
+	const struct replay_job *job = state;
+
+	return block->recording->mutation ? malformed_suite.judge_block(job->malformed, block, err)
+					  : worker_judge_block(job->worker, block, err);
 }
 
-static void replay_destroy(void *worker)
+static void replay_destroy(void *state)
 {
-	worker_destroy(worker);
+	struct replay_job *job = state;
+
+	worker_destroy(job->worker);
+	malformed_suite.destroy(job->malformed);
+	g_free(job);
 }
 
 const struct suite replay_suite = {"replay", replay_create, replay_block, replay_destroy};
 
-static const struct suite *const suites[] = {&replay_suite};
+static const struct suite *const suites[] = {&replay_suite, &malformed_suite};
 
 const struct suite *suite_named(const char *name, struct fc_error *err)
 {

@@ -44,6 +44,11 @@ bool libdw_load(const char *libdir, struct fc_error *err)
 	LOAD(dwflst_tracker_dwfl_begin);
 	LOAD(dwflst_sample_getframes);
 	LOAD(dwflst_perf_sample_getframes);
+	LOAD(dwflst_perf_sample_preferred_regs_mask);
+	LOAD(dwflst_arch_from_uname);
+	LOAD(dwflst_arch_expected_frame_nregs);
+	LOAD(dwflst_arch_sp_dwarf_reg);
+	LOAD(dwflst_arch_sp_perf_reg);
 	libdw.libdw_path = file_of(libdw.dwfl_begin);
 	libdw.libelf_path = file_of(libdw.elf_begin);
 

@@ -18,7 +18,7 @@ typedef int frame_callback(Dwfl_Frame *frame, void *arg);
 	X(dwfl_report_begin) X(dwfl_report_module) X(dwfl_report_end) \
 	X(dwfl_module_info) X(dwfl_attach_state) X(dwfl_getthread_frames) \
 	X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc) X(dwfl_frame_pc) \
-	X(dwfl_frame_reg)
+	X(dwfl_frame_reg) X(gelf_getehdr)
 /* clang-format on */
 
 struct libdw {
@@ -38,6 +38,11 @@ struct libdw {
 					    const Dwarf_Word *regs, uint32_t n_regs,
 					    uint64_t perf_regs_mask, uint32_t abi,
 					    frame_callback *callback, void *arg);
+	uint64_t (*dwflst_perf_sample_preferred_regs_mask)(GElf_Half machine);
+	GElf_Half (*dwflst_arch_from_uname)(const char *name);
+	uint32_t (*dwflst_arch_expected_frame_nregs)(GElf_Half machine);
+	int (*dwflst_arch_sp_dwarf_reg)(GElf_Half machine, bool force_abi32);
+	int (*dwflst_arch_sp_perf_reg)(GElf_Half machine, uint64_t mask, bool is_abi32);
 	void *handle;
 	const char *libdw_path, *libelf_path;
 };

@@ -3,6 +3,8 @@
 
 #include "harness/adapters/declare.h"
 #include "harness/adapters/elfutils/callbacks.h"
+#include "harness/adapters/elfutils/fault.h"
+#include "harness/adapters/elfutils/queries.h"
 
 enum entry {
 	ENTRY_SAMPLE,
@@ -49,6 +51,8 @@ static void describe(struct kit_reply *reply)
 	for (size_t i = 0; i < arch_count; i++)
 		declare_arch_width(reply, arches[i], reported_regs(arches[i]),
 				   arches[i]->word_size);
+	for (size_t i = 0; entry != ENTRY_CALLBACKS && i < arch_count; i++)
+		queries_declare(reply, arches[i]);
 }
 
 static enum frame_method method_of(Dwfl_Frame *frame)
@@ -82,6 +86,35 @@ static int report_frame(Dwfl_Frame *frame, void *arg)
 	return more ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
+static int stop_at_once(UNUSED Dwfl_Frame *frame, UNUSED void *arg)
+{
+	return DWARF_CB_ABORT;
+}
+
+/*
+ * In 0.194 the perf entry point crashes unless the other one has attached the Dwfl. One case shows
+ * that; the others ask for this call, so that they can see what lies behind it.
+ */
+static void warm_up(const struct sample_message *sample, struct process *process, Elf *elf,
+		    const struct arch *arch)
+{
+	static const Dwarf_Word zeros[2];
+	static int mapping[2];
+	GElf_Ehdr header;
+
+	if (!(sample->flags & SAMPLE_MAY_WARM_UP) || process->attached)
+		return;
+	process->attached = true;
+	mapping[0] = sample->pc_number;
+	mapping[1] = arch->regs[REG_SP].dwarf;
+	/* On a target without support, this call would abort where the perf one only refuses. */
+	if (libdw.gelf_getehdr(elf, &header) &&
+	    libdw.dwflst_perf_sample_preferred_regs_mask(header.e_machine))
+		libdw.dwflst_sample_getframes(process->dwfl, elf, (pid_t)sample->pid,
+					      (pid_t)sample->tid, zeros, 0, zeros, 2, mapping, 2,
+					      stop_at_once, NULL);
+}
+
 static int getframes(const struct sample_message *sample, struct process *process, Elf *elf,
 		     struct report *report)
 {
@@ -113,8 +146,12 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	}
 	report = (struct report){reply, arch,
 				 arch == report.arch ? report.regs : reported_regs(arch), 0};
+	if (entry == ENTRY_PERF)
+		warm_up(sample, process, elf, arch);
+	fault_watch(sample);
 	int result = getframes(sample, process, elf, &report);
 
+	fault_watch(NULL);
 	if (result == 0)
 		kit_stop(reply, STOP_END_OF_STACK, NULL);
 	else if (result == DWARF_CB_ABORT)
@@ -151,6 +188,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "%s\n", err.message);
 		return 2;
 	}
+	fault_install();
 	return kit_serve(
 		&(struct kit_adapter){describe, process_map, process_unmap, process_exit, unwind});
 }

@@ -21,7 +21,7 @@ struct process {
 	Dwfl *dwfl;
 	struct mapped_file *files;
 	bool modules_changed;
-	bool attached; /* by dwfl_attach_state */
+	bool attached; /* by dwfl_attach_state, or by a warm-up call */
 };
 
 /* From now on, processes share one dwflst tracker. */

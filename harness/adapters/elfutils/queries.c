@@ -1,0 +1,37 @@
+#include "harness/adapters/elfutils/queries.h"
+
+#include <inttypes.h>
+
+#include "harness/adapters/elfutils/libdw.h"
+
+static void declare(struct kit_reply *reply, const struct arch *arch, const char *name,
+		    uint64_t argument, int64_t result)
+{
+	kit_declare(reply, "query", arch->name);
+	kit_declare_more(reply, " %s 0x%" PRIx64 " 0x%" PRIx64, name, argument, (uint64_t)result);
+}
+
+void queries_declare(struct kit_reply *reply, const struct arch *arch)
+{
+	const GElf_Half machine = arch->elf_machine;
+	const bool is_32_bit = arch->word_size == 4;
+	const uint64_t all = arch_perf_mask(arch);
+	/* Whichever bit sp has, one of the last two masks lacks it. */
+	const uint64_t masks[] = {0, all, all & ~UINT64_C(7), all & 0x5555555555555555,
+				  all & 0xaaaaaaaaaaaaaaaa};
+
+	if (libdw.dwflst_perf_sample_preferred_regs_mask)
+		declare(reply, arch, "perf-mask", 0,
+			(int64_t)libdw.dwflst_perf_sample_preferred_regs_mask(machine));
+	if (libdw.dwflst_arch_from_uname)
+		declare(reply, arch, "machine", 0, libdw.dwflst_arch_from_uname(arch->name));
+	if (libdw.dwflst_arch_expected_frame_nregs)
+		declare(reply, arch, "least-regs", 0,
+			libdw.dwflst_arch_expected_frame_nregs(machine));
+	if (libdw.dwflst_arch_sp_dwarf_reg)
+		declare(reply, arch, "sp-number", 0,
+			libdw.dwflst_arch_sp_dwarf_reg(machine, is_32_bit));
+	for (size_t i = 0; libdw.dwflst_arch_sp_perf_reg && i < ARRAY_LEN(masks); i++)
+		declare(reply, arch, "sp-place", masks[i],
+			libdw.dwflst_arch_sp_perf_reg(machine, masks[i], is_32_bit));
+}

@@ -1,0 +1,8 @@
+/* Puts libdw's answers about a target into the description, for the judge to check. */
+#pragma once
+
+#include "arch/arch.h"
+#include "harness/adapters/kit.h"
+
+/* Leaves out the queries that this libdw lacks. */
+void queries_declare(struct kit_reply *reply, const struct arch *arch);

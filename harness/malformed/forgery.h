@@ -1,0 +1,14 @@
+/* Modules that no recording holds: damaged copies, and a tiny program of any target. */
+#pragma once
+
+#include "harness/format/sample.h"
+
+/* Where SECTION lies in its module's file; false if it is absent, compressed or in a debug file. */
+bool section_file_offset(const struct cfi_section *section, size_t *offset);
+
+/* SPACE with BYTES, of the original's size, in place of MODULE. NULL if they cannot be opened. */
+struct space *space_with_copy(const struct space *space, const struct module *module,
+			      const uint8_t *bytes);
+
+/* A sample of three frames in a program of one function, without truth. NULL on a failure. */
+struct sample *forge_sample(const struct arch *arch);

@@ -1,0 +1,83 @@
+/* One unwinder and one sample: sends mutations of the sample, and judges what comes back. */
+#pragma once
+
+#include "harness/judge/run.h"
+#include "harness/malformed/comparison.h"
+#include "harness/malformed/probe.h"
+
+/* The answer to the sample without damage, whose faults are not held against a mutation again. */
+struct baseline {
+	struct answer *answer; /* NULL until it is needed */
+	struct view view;
+	struct judgement judgement;
+	size_t sure_frames; /* those that it gave and that the evidence allows */
+};
+
+struct rig {
+	const struct unwinder *unwinder;
+	const struct replay_options *options;
+	struct subject *subject;
+	/* Of the loaded sample. */
+	const struct sample *sample;
+	struct presentation how;
+	struct checker checker;
+	const struct arch_support *support; /* NULL if the unwinder cannot be asked */
+	struct baseline baselines[2];	    /* in how.layout, and with a perf mask */
+	GHashTable *cold_answers;	    /* by the text of a mutation */
+};
+
+/* What became of a list of mutations. */
+struct outcome {
+	int wanted_reg;	      /* set by the caller: prefer a witness with a fault in it; or -1 */
+	uint64_t inputs;      /* judged */
+	struct judgement all; /* every fault of every input, and the worst verdict */
+	/* The witness: the first input that has the worst verdict. */
+	size_t index;
+	struct judgement judgement;
+	struct answer *answer;
+	struct answer *expected; /* the baseline's, or a cold start's; may be NULL */
+	char *note;		 /* in place of an answer, for a leak or a query */
+};
+
+void outcome_init(struct outcome *outcome, int wanted_reg);
+void outcome_deinit(struct outcome *outcome);
+
+/* Counts one more input. ANSWER and EXPECTED may be NULL. */
+void outcome_add(struct outcome *outcome, size_t index, const struct judgement *judgement,
+		 const struct answer *answer, const struct answer *expected);
+
+/* A judgement with this one fault, or none for VERDICT_PASS. */
+struct judgement judgement_of(enum verdict verdict, size_t frame);
+
+struct rig *rig_create(const struct unwinder *unwinder, const struct replay_options *options);
+void rig_destroy(struct rig *rig);
+DEFINE_AUTO(rig, rig_destroy)
+
+/* SAMPLE must outlive its use here. */
+void rig_load(struct rig *rig, const struct recording *recording, const struct sample *sample);
+
+/* Whether the unwinder declares the layout that a mutation needs. */
+bool rig_takes(const struct rig *rig, const struct mutation *mutation);
+
+/* Each function below is false, or NULL, only if the adapter cannot be started. */
+
+const struct baseline *rig_baseline(struct rig *rig, bool with_mask, struct fc_error *err);
+
+/* Whether there is an answer to spoil: it neither failed nor refused. */
+bool baseline_is_usable(const struct baseline *baseline);
+
+/* The answer of an adapter that is started for this input alone. */
+const struct answer *rig_cold_answer(struct rig *rig, const struct mutation *mutation,
+				     struct fc_error *err);
+
+/* Judges each input by itself: against the truth, and against the baseline. */
+bool rig_try(struct rig *rig, const struct mutation *mutations, size_t count,
+	     struct outcome *outcome, struct fc_error *err);
+
+/* Sends the inputs to one adapter, and compares each answer with that of a cold start. */
+bool rig_stream(struct rig *rig, const struct mutation *mutations, size_t count,
+		struct outcome *outcome, struct fc_error *err);
+
+/* Sends the inputs round and round, TOTAL in all, and judges only that the adapter survives. */
+bool rig_soak(struct rig *rig, const struct mutation *mutations, size_t count, size_t total,
+	      struct outcome *outcome, struct fc_error *err);
