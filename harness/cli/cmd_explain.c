@@ -1,20 +1,25 @@
 #include "harness/cli/replay_options.h"
 #include "harness/format/reader.h"
+#include "harness/malformed/witness.h"
 #include "harness/report/explain.h"
 
 enum {
-	OPT_REGISTER = 0x200
+	OPT_REGISTER = 0x200,
+	OPT_CASE
 };
 
 struct inquiry {
 	struct replay_arguments arguments;
 	const char *register_name;
+	const struct contract_case *test;
 	struct input input;
 	struct explanation explanation;
 };
 
 static const struct argp_option options[] = {
 	{"register", OPT_REGISTER, "NAME", 0, "Follow this register instead of the worst fault", 0},
+	{"case", OPT_CASE, "NAME", 0, "Show the worst input of this case of the malformed suite",
+	 0},
 	{0},
 };
 
@@ -26,6 +31,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[0] = &inquiry->arguments;
 	} else if (key == OPT_REGISTER) {
 		inquiry->register_name = arg;
+	} else if (key == OPT_CASE) {
+		struct fc_error err;
+
+		inquiry->test = case_named(arg, &err);
+		if (!inquiry->test)
+			usage_error(state, "%s", err.message);
 	} else if (key == ARGP_KEY_END) {
 		replay_arguments_need_single(&inquiry->arguments, state);
 		if (!inquiry->arguments.has_sample || inquiry->arguments.unwinders->len > 1)
@@ -110,7 +121,17 @@ static bool inquire(struct inquiry *inquiry, struct fc_error *err)
 				 how.arch->name, inquiry->register_name);
 	AUTO(sample) sample = reader_seek(reader, arguments->sample, err);
 	g_autoptr(GPtrArray) unwinders = sample ? unwinders_open(arguments->unwinders, err) : NULL;
+	const char *saved = summary_property(reader_summary(reader), "mutation");
 
+	if (unwinders && (inquiry->test || saved)) {
+		AUTO(witness)
+		witness = witness_find(unwinders->pdata[0], &arguments->replay, sample, &how,
+				       &(struct question){inquiry->test, saved, reg}, err);
+
+		if (witness)
+			witness_explain(stdout, witness, arguments->paths->pdata[0]);
+		return witness;
+	}
 	inquiry->explanation = (struct explanation){.sample = sample, .reg = reg};
 	return unwinders && replay_and_explain(inquiry, unwinders->pdata[0], &how, err);
 }

@@ -61,7 +61,7 @@ static char *objection(const struct description *description, const struct query
 	    result != sp_place(arch, query->argument))
 		return g_strdup_printf("perf's order gives %" PRId64,
 				       sp_place(arch, query->argument));
-	return NULL;
+	return g_str_has_suffix(query->name, "-crash") ? g_strdup("the call crashed") : NULL;
 }
 
 void queries_judge(const struct description *description, const struct arch *arch,

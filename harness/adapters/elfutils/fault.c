@@ -12,6 +12,7 @@ enum {
 
 static const struct sample_message *volatile watched;
 static struct sigaction earlier;
+sigjmp_buf *volatile fault_escape;
 
 static bool is_just_past(uintptr_t address, const void *buffer, size_t size)
 {
@@ -40,6 +41,8 @@ static void on_fault(int number, siginfo_t *info, UNUSED void *context)
 	const bool has_address = info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR;
 	const char *text = has_address ? describe((uintptr_t)info->si_addr, watched) : "";
 
+	if (fault_escape)
+		siglongjmp(*fault_escape, 1);
 	io_write_all(STDERR_FILENO, text, strlen(text));
 	sigaction(number, &earlier, NULL);
 	if (info->si_code <= 0)

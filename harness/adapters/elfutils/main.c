@@ -51,7 +51,7 @@ static void describe(struct kit_reply *reply)
 	for (size_t i = 0; i < arch_count; i++)
 		declare_arch_width(reply, arches[i], reported_regs(arches[i]),
 				   arches[i]->word_size);
-	for (size_t i = 0; entry != ENTRY_CALLBACKS && i < arch_count; i++)
+	for (size_t i = 0; entry == ENTRY_PERF && i < arch_count; i++)
 		queries_declare(reply, arches[i]);
 }
 
@@ -101,6 +101,7 @@ static void warm_up(const struct sample_message *sample, struct process *process
 	static const Dwarf_Word zeros[2];
 	static int mapping[2];
 	GElf_Ehdr header;
+	uint64_t mask;
 
 	if (!(sample->flags & SAMPLE_MAY_WARM_UP) || process->attached)
 		return;
@@ -108,8 +109,7 @@ static void warm_up(const struct sample_message *sample, struct process *process
 	mapping[0] = sample->pc_number;
 	mapping[1] = arch->regs[REG_SP].dwarf;
 	/* On a target without support, this call would abort where the perf one only refuses. */
-	if (libdw.gelf_getehdr(elf, &header) &&
-	    libdw.dwflst_perf_sample_preferred_regs_mask(header.e_machine))
+	if (libdw.gelf_getehdr(elf, &header) && query_perf_mask(header.e_machine, &mask) && mask)
 		libdw.dwflst_sample_getframes(process->dwfl, elf, (pid_t)sample->pid,
 					      (pid_t)sample->tid, zeros, 0, zeros, 2, mapping, 2,
 					      stop_at_once, NULL);

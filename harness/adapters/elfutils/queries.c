@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "harness/adapters/elfutils/fault.h"
 #include "harness/adapters/elfutils/libdw.h"
 
 static void declare(struct kit_reply *reply, const struct arch *arch, const char *name,
@@ -9,6 +10,20 @@ static void declare(struct kit_reply *reply, const struct arch *arch, const char
 {
 	kit_declare(reply, "query", arch->name);
 	kit_declare_more(reply, " %s 0x%" PRIx64 " 0x%" PRIx64, name, argument, (uint64_t)result);
+}
+
+bool query_perf_mask(uint16_t machine, uint64_t *mask)
+{
+	static sigjmp_buf escape;
+
+	if (sigsetjmp(escape, 1)) {
+		fault_escape = NULL;
+		return false;
+	}
+	fault_escape = &escape;
+	*mask = libdw.dwflst_perf_sample_preferred_regs_mask(machine);
+	fault_escape = NULL;
+	return true;
 }
 
 void queries_declare(struct kit_reply *reply, const struct arch *arch)
@@ -19,10 +34,10 @@ void queries_declare(struct kit_reply *reply, const struct arch *arch)
 	/* Whichever bit sp has, one of the last two masks lacks it. */
 	const uint64_t masks[] = {0, all, all & ~UINT64_C(7), all & 0x5555555555555555,
 				  all & 0xaaaaaaaaaaaaaaaa};
+	uint64_t preferred = 0;
+	const bool answered = query_perf_mask(machine, &preferred);
 
-	if (libdw.dwflst_perf_sample_preferred_regs_mask)
-		declare(reply, arch, "perf-mask", 0,
-			(int64_t)libdw.dwflst_perf_sample_preferred_regs_mask(machine));
+	declare(reply, arch, answered ? "perf-mask" : "perf-mask-crash", 0, (int64_t)preferred);
 	if (libdw.dwflst_arch_from_uname)
 		declare(reply, arch, "machine", 0, libdw.dwflst_arch_from_uname(arch->name));
 	if (libdw.dwflst_arch_expected_frame_nregs)
