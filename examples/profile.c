@@ -283,6 +283,7 @@ static void open_rings(pid_t child)
 	const long cpus = sysconf(_SC_NPROCESSORS_CONF);
 
 	rings = need(calloc(cpus, sizeof(void *)));
+	ring_count = 0;
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		const int fd = (int)syscall(SYS_perf_event_open, &attr, child, cpu, -1, 0);
 
@@ -291,10 +292,12 @@ static void open_rings(pid_t child)
 		if (fd < 0)
 			err(EXIT_SKIPPED,
 			    "skipped: perf_event_open (see kernel.perf_event_paranoid)");
-		rings[ring_count] = mmap(NULL, getpagesize() + RING_BYTES, PROT_READ | PROT_WRITE,
-					 MAP_SHARED, fd, 0);
-		if (rings[ring_count++] == MAP_FAILED)
+		void *ring = mmap(NULL, getpagesize() + RING_BYTES, PROT_READ | PROT_WRITE,
+				  MAP_SHARED, fd, 0);
+
+		if (ring == MAP_FAILED)
 			err(EXIT_SKIPPED, "skipped: mmap (see kernel.perf_event_mlock_kb)");
+		rings[ring_count++] = ring;
 	}
 }
 

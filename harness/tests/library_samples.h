@@ -63,8 +63,12 @@ static inline struct replay replay_load(const char *path, enum layout layout)
 	struct sample *truth;
 
 	while (reader && reader_next(reader, &truth, &err)) {
-		if (!truth)
+		if (!truth && replay.space && replay.count)
 			return replay;
+		if (!truth) {
+			error_format(&err, "%s has no samples to replay", path);
+			break;
+		}
 		for (; truth->space != replay.space && replay.count; replay.count--)
 			replayed_deinit(&replay.samples[replay.count - 1]);
 		replay.space = truth->space;
