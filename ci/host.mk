@@ -10,6 +10,11 @@ endif
 LIBDW_ADAPTER_SOURCES := $(wildcard harness/adapters/elfutils/*.c arch/arch.c arch/*/abi.c \
 	$(addprefix harness/adapters/,declare.c kit*.c protocol.c) $(addprefix harness/base/,buffer.c cursor.c error.c io.c))
 
+# Shows that the list is whole, without a cross build.
+check-more: $(BUILD)/tests/libdw-adapter-alone
+$(BUILD)/tests/libdw-adapter-alone: $(call objects,$(LIBDW_ADAPTER_SOURCES))
+	$(LINK) -ldl
+
 ifdef HOST
 ifneq ($(words $(HOST)) $(words $(filter $(ALL_ARCHES),$(HOST))),1 1)
 $(error unknown HOST '$(HOST)'; use one of $(ALL_ARCHES))

@@ -88,6 +88,12 @@ static bool add_truth(struct export *export, const struct sample *sample, struct
 	       outfile_write(&export->truth, "\n", 1, err);
 }
 
+static bool write_core(struct export *export, const struct sample *sample, struct fc_error *err)
+{
+	return core_export(sample, export->arch, &export->saved, err) &&
+	       add_truth(export, sample, err);
+}
+
 static bool add_to_perf(struct export *export, struct perf_data *data, const struct sample *sample,
 			struct fc_error *err)
 {
@@ -121,12 +127,10 @@ static bool write_files(struct export *export, const struct sample *chosen, stru
 		export->folder, is_core(export) ? "core.json" : "perf.jsonl", NULL);
 
 	saved_modules_init(&export->saved, export->folder);
-	const bool written =
-		outfile_open(&export->truth, truth, err) &&
-		(is_core(export) ? core_export(chosen, export->arch, &export->saved, err) &&
-					   add_truth(export, chosen, err)
-				 : write_perf(export, chosen, err)) &&
-		outfile_commit(&export->truth, err);
+	const bool written = outfile_open(&export->truth, truth, err) &&
+			     (chosen && is_core(export) ? write_core(export, chosen, err)
+							: write_perf(export, chosen, err)) &&
+			     outfile_commit(&export->truth, err);
 
 	outfile_close(&export->truth);
 	saved_modules_deinit(&export->saved);
