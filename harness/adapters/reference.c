@@ -1,4 +1,5 @@
 /* The adapter for libframecheck: `reference [--frame-pointers]`. It unwinds by the public API. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -27,8 +28,12 @@ static void describe(struct kit_reply *reply)
 	kit_declare(reply, "name", "reference");
 	kit_declare(reply, "stop-reasons", "yes");
 	declare_host(reply);
-	for (size_t i = 0; i < arch_count; i++)
+	for (size_t i = 0; i < arch_count; i++) {
 		declare_arch(reply, arches[i], arch_frame_regs(arches[i]));
+		kit_declare(reply, "query", arches[i]->name);
+		kit_declare_more(reply, " perf-mask 0x0 0x%" PRIx64,
+				 fc_arch_perf_mask(arches[i]->name));
+	}
 }
 
 /* A file that cannot be used leaves code without CFI, which the walk reports. */
