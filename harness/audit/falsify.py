@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-SOURCES = ROOT / "harness/audit/workloads"
+SOURCES = ROOT / "fixtures/audit"
 NO_RULE = "u"
 
 Row = dict[str, str]

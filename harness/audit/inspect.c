@@ -87,15 +87,18 @@ static void note_missing_row(struct inspection *in, struct instruction *instruct
 		fault->hint = absent ? NULL : "the instructions of its FDE are malformed";
 }
 
-static void note_clobbers(struct instruction *instruction, const struct true_frame *frame,
-			  struct regset clobbered)
+static void note_return_address(struct instruction *instruction, const struct true_frame *frame)
 {
-	struct function *function = instruction->function;
-
-	regset_each (reg, clobbered) {
+	regset_each (reg, frame->caller->violated) {
 		if (frame->regs.value[reg] == frame->caller->regs.value[REG_PC])
 			regset_add(&instruction->holds_return_address, reg);
 	}
+}
+
+static void note_clobbers(struct instruction *instruction, struct regset clobbered)
+{
+	struct function *function = instruction->function;
+
 	if (regset_any(clobbered) && !regset_any(function->clobbered))
 		function->clobbered_at = instruction->address;
 	function->clobbered = regset_or(function->clobbered, clobbered);
@@ -237,7 +240,7 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 		note_reliance_on_callee(in, instruction, stepper, step);
 		return;
 	}
-	note_clobbers(instruction, &sample->sampled, regset_and(step->wrong, caller->violated));
+	note_clobbers(instruction, regset_and(step->wrong, caller->violated));
 	if (step->row.return_address_signed && regset_has(in->judged, REG_PC) &&
 	    !regset_has(regset_or(step->wrong, step->undefined), REG_PC))
 		signatures_observe(in->signatures, instruction, stepper, step);
@@ -286,6 +289,8 @@ static void inspect_sample(struct inspection *in, const struct sample *sample)
 	}
 	if (sample->truth != TRUTH_KNOWN)
 		return;
+	if (instruction && sample->sampled.caller)
+		note_return_address(instruction, &sample->sampled);
 	stepper_init(&stepper, &in->checker, sample);
 	while (stepper.next < sample->frame_count &&
 	       !was_checked_before(in->previous, sample, stepper.next) &&
