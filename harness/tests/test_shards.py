@@ -147,3 +147,11 @@ def test_merge_refuses_what_is_not_one_whole_run(tmp_path):
 @pytest.mark.parametrize("shard", ["0/2", "3/2", "1", "1/0", "a/b", ""])
 def test_a_bad_shard_is_refused(shard):
     assert_one_line_error(framecheck("check", f"--shard={shard}", RECORDINGS[0], status=2), "I/N")
+
+
+def test_the_malformed_suite_merges_and_names_each_rules_source(tmp_path):
+    arguments = ["--unwinder", wrong_adapter("pc"), "--case=undamaged", "--case=no-sp", RECORDINGS[0], RECORDINGS[3]]
+    shards = write_shards(tmp_path, 2, *arguments)
+    assert_merges_to_the_whole(shards, *arguments)
+    tap = framecheck("merge", "--format=tap", *shards, status=1).stdout
+    assert "/s390x/malformed/undamaged" in tap and "Against framecheck's recommendation" in tap
