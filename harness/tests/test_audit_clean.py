@@ -43,5 +43,5 @@ def test_longjmp_exceptions_and_swapcontext(tmp_path, arch):
     report = json.loads(framecheck("audit", "--format", "json", "--function", "own::*", "--function", "main",
                                    "--require-run", "own::yields", "--", tmp_path / "guest").stdout)
     assert report["recordings"][0]["ending"] == "exited with status 0"
-    assert report["findings"] == [] and report["unjudged"] == []
+    assert report["findings"] == [] and report["truth_lost"] == 0
     assert [function for function in report["unchecked"] if function["ran"] == "never" and ".cold" not in function["function"]] == []
