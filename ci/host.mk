@@ -46,6 +46,7 @@ $(host_home)/adapters/elfutils: $(host_home)/emulated/elfutils
 	$(call say,WRAP,$@) ci/emulate.sh $< $@ $(host_qemu)
 
 conformance: all host-libdw $(host_home)/adapters/elfutils $$(RECORDINGS)
+	@echo 'Host: $(HOST), under $($(HOST).qemu)' >&2
 	@libdw=$$(cat $(host_home)/label):$(HOST) && $(FRAMECHECK) check $(EXPECT) --allow-unlisted --timeout 60 \
 		$(patsubst %,--unwinder %@$$libdw,elfutils elfutils-perf elfutils-callbacks) \
 		$(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
