@@ -19,8 +19,8 @@ from typing import Iterator, Sequence
 
 ROOT = Path(__file__).resolve().parents[2]
 STEP_SECONDS = 300
-# Csmith does not promise that a program ends. One that ends at all takes milliseconds.
-CSMITH_RUN_SECONDS = 5
+# Csmith does not promise that a program ends. By this point it has long stopped reaching new code.
+CSMITH_INSTRUCTIONS = 10_000_000
 CSMITH_OPTIONS = ["--max-funcs", "6", "--no-packed-struct"]
 
 FREESTANDING = "-ffreestanding -nostdlib -fvisibility=hidden -fno-pie -static -Wl,-z,noexecstack"
@@ -52,7 +52,7 @@ class Trial:
     seed: int
     folder: Path
     failure: str = ""
-    endless: bool = False
+    cut_short: bool = False
     evidence: Counter[str] = field(default_factory=Counter)
     bad_cfi: list[str] = field(default_factory=list)
 
@@ -60,13 +60,13 @@ class Trial:
         digest = hashlib.sha256(f"{self.seed} {self.target.name} {topic}".encode()).digest()
         return choices[int.from_bytes(digest[:4], "little") % len(choices)]
 
-    def run(self, *command: object, allowed: Sequence[int] = (0,), seconds: int = STEP_SECONDS) -> tuple[str, str]:
+    def run(self, *command: object, allowed: Sequence[int] = (0,)) -> tuple[str, str]:
         """Runs a command in the trial's folder, where commands.sh gets the command and log its errors."""
         words = [str(word) for word in command]
         with (self.folder / "commands.sh").open("a") as script:
             print(shlex.join(words), file=script)
         done = subprocess.run(words, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                              errors="replace", timeout=seconds, check=False)
+                              errors="replace", timeout=STEP_SECONDS, check=False)
         with (self.folder / "log").open("a") as log:
             log.write(done.stderr)
         if done.returncode not in allowed:
@@ -91,18 +91,17 @@ def build(trial: Trial, framecheck: Path, source: str) -> None:
               *(["-lgcc"] if "gcc" in target.compiler[0] else []))
 
 
-def ends_soon(trial: Trial) -> bool:
-    try:
-        trial.run(f"qemu-{trial.target.name}", "./program", seconds=CSMITH_RUN_SECONDS)
-    except subprocess.TimeoutExpired:
-        return False
-    return True
-
-
-def record_and_check(trial: Trial, framecheck: Path) -> None:
-    _, report = trial.run(framecheck, "record", "-o", "program.fcr", "--", "./program")
-    if "exited with status 0" not in report:
+def record(trial: Trial, framecheck: Path, source: str) -> None:
+    limit = [f"--max-instructions={CSMITH_INSTRUCTIONS}"] if source == "csmith" else []
+    _, report = trial.run(framecheck, "record", *limit, "-o", "program.fcr", "--", "./program")
+    if "exited with status 0" in report:
+        return
+    trial.cut_short = bool(limit) and int(re.findall(r"samples of (\d+)", report)[0]) >= CSMITH_INSTRUCTIONS
+    if not trial.cut_short:
         raise Failure("the program failed its own check, or crashed")
+
+
+def check(trial: Trial, framecheck: Path) -> None:
     output, _ = trial.run(framecheck, "check", "-j1", "--unwinder=reference", "--layout=full", "--format=json",
                           "--layout=" + trial.choose("layout", ["minimal", "shuffled", "sparse"]), "program.fcr",
                           allowed=(0, 1))
@@ -125,9 +124,8 @@ def attempt(trial: Trial, framecheck: Path, source: str) -> Trial:
     trial.folder.mkdir(parents=True)
     try:
         build(trial, framecheck, source)
-        trial.endless = source == "csmith" and not ends_soon(trial)
-        if not trial.endless:
-            record_and_check(trial, framecheck)
+        record(trial, framecheck, source)
+        check(trial, framecheck)
     except (Failure, subprocess.TimeoutExpired) as failure:
         trial.failure = str(failure)
     return trial
@@ -207,7 +205,7 @@ def main() -> int:
     print(f"soak: programs from {options.source}, starting at seed {options.seed}", file=sys.stderr)
     for trial in until_interrupted(run_all(plan(targets, options), options)):
         total = totals[trial.target.name]
-        total.update(trial.evidence, programs=not trial.endless, endless=trial.endless, failed=bool(trial.failure),
+        total.update(trial.evidence, programs=1, cut=trial.cut_short, failed=bool(trial.failure),
                      samples=trial.evidence.total())
         novel = [place for place in trial.bad_cfi if (trial.target.name, place) not in examples]
         examples.update({(trial.target.name, place): trial.folder for place in novel})
@@ -216,7 +214,7 @@ def main() -> int:
         elif not novel:
             shutil.rmtree(trial.folder)
 
-    columns = ["programs", "endless", "samples", "complete", "no-cfi", "bad-cfi", "truth-lost", "failed"]
+    columns = ["programs", "cut", "samples", "complete", "no-cfi", "bad-cfi", "truth-lost", "failed"]
     print(f"| Target | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
     for name, total in totals.items():
         print(f"| {name} | {' | '.join(f'{total[column]:,}' for column in columns)} |")

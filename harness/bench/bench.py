@@ -19,7 +19,8 @@ from typing import Callable, Iterator
 LONG_RUN = 200
 SHORT_RUN = LONG_RUN // 10
 STUB_INSTRUCTIONS = 10_000
-CHECK_EVERY = 2_000
+CHECKED_RUN = 20
+CHECK_EVERY = 211
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,8 @@ class Bench:
         return adapter
 
     def check_rows(self) -> Iterator[Row]:
-        self.record(SHORT_RUN, f"--every={CHECK_EVERY}", name="short.fcr")
-        self.record(LONG_RUN, f"--every={CHECK_EVERY}", name="long.fcr")
+        self.record(CHECKED_RUN // 10, f"--every={CHECK_EVERY}", name="short.fcr")
+        self.record(CHECKED_RUN, f"--every={CHECK_EVERY}", name="long.fcr")
         adapter = self.choose_adapter()
         unwinder = shlex.join(adapter)
         capture = [sys.executable, str(Path(__file__).with_name("capture.py")), str(self.scratch / "requests"),
@@ -169,7 +170,7 @@ def describe_machine() -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=2, choices=range(1, 21), metavar="N")
+    parser.add_argument("--repeats", type=int, default=1, choices=range(1, 21), metavar="N")
     parser.add_argument("--only", choices=list(PARTS), action="append")
     parser.add_argument("build", type=Path)
     parser.add_argument("arches", nargs="+")
@@ -187,7 +188,7 @@ def main() -> int:
         cells = [row.text if row.met else f"**{row.text}**" for row in rows]
         print(f"| {rows[0].what} | {rows[0].target} | {' | '.join(cells)} |")
     missed = sum(not row.met for column in columns for row in column)
-    print(f"\nBest of {options.repeats} runs on {describe_machine()}, with a load of {load:.1f} beforehand. "
+    print(f"\n{f'Best of {options.repeats} runs' if options.repeats > 1 else 'One run'} on {describe_machine()}, with a load of {load:.1f} beforehand. "
           + (f"Figures in bold miss their target: {missed}." if missed else "Every target is met."))
     return 0
 
