@@ -156,7 +156,7 @@ static void load_expectations(struct ledger *ledger, const struct expectations *
 	ledger->pins = g_tree_lookup(expectations->pins, outcome->block->key);
 	if (ledger->pins && ledger->pins->arch != outcome->cell.arch)
 		ledger->pins = NULL;
-	ledger->exact = ledger->pins || outcome->block->recording->label;
+	ledger->exact = ledger->pins || (outcome->block->recording->label && !outcome->cell.test);
 	/* The malformed suite chooses other samples from a part than from the whole. */
 	if ((options->one_sample || selection_limits(&options->selection, options->recordings)) &&
 	    (outcome->cell.test || pins_end_early(ledger->pins, &outcome->cell)))

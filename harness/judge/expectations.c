@@ -52,6 +52,9 @@ static bool read_value(struct expectation *entry, enum key key, const char *valu
 	g_auto(GStrv) words = text_split_list(value);
 	int choice;
 
+	if (key != KEY_REASON && strchr(value, '#'))
+		return error_set(err, "'%s' holds a '#'; a comment goes on a line of its own",
+				 key_names[key]);
 	if (!words[0])
 		return error_set(err, "'%s' has no value", key_names[key]);
 	switch (key) {

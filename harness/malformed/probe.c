@@ -199,6 +199,19 @@ static void wipe(uint8_t *file, const struct cfi_section *section)
 		memset(file + offset, 0, section->size);
 }
 
+/* Files with one build ID are the same file to an unwinder, and rightly so. */
+static void change_build_id(uint8_t *file, const struct image *image)
+{
+	uint8_t tail[8] = {0, 0, 0, 0, 'G', 'N', 'U', 0}; /* of the note's header */
+
+	store_uint(tail, 4, image->arch->big_endian, NT_GNU_BUILD_ID);
+	uint8_t *note = memmem(file, image->size, tail, sizeof(tail));
+	g_autoptr(GBytes) contents = g_bytes_new_static(file, image->size);
+
+	if (note && note + sizeof(tail) + 4 <= file + image->size)
+		store_uint(note + sizeof(tail), 4, false, g_bytes_hash(contents));
+}
+
 static void damage_cfi(const struct editor *e, const struct mutation *mutation)
 {
 	const struct module *module = sampled_module(e->sample);
@@ -217,6 +230,7 @@ static void damage_cfi(const struct editor *e, const struct mutation *mutation)
 			wipe(file, &image->exidx);
 		}
 	}
+	change_build_id(file, image);
 	struct space *damaged = space_with_copy(e->sample->space, module, file);
 
 	if (damaged) {

@@ -123,6 +123,22 @@ static bool has_suite(const struct results *results, bool malformed)
 	return false;
 }
 
+/* Only where the command line chose one, as in elfutils:aarch64. */
+static void print_hosts(FILE *out, const struct results *results)
+{
+	const char *last = NULL;
+
+	for (guint i = 0; i < results->tallies->len; i++) {
+		const struct cell *cell = &((struct tally *)results->tallies->pdata[i])->cell;
+		const char *chosen =
+			strrchr(results_unwinder(results, cell->unwinder)->argument, ':');
+
+		if (cell->unwinder != last && chosen && strcmp(chosen + 1, cell->host) == 0)
+			fprintf(out, "%s was built for %s.\n", cell->unwinder, cell->host);
+		last = cell->unwinder;
+	}
+}
+
 static void print_scores(FILE *out, const struct results *results)
 {
 	AUTO(table) table = table_create();
@@ -146,6 +162,7 @@ static void print_scores(FILE *out, const struct results *results)
 		}
 	}
 	table_print(table, out, "");
+	print_hosts(out, results);
 	for (guint i = 0; i < results->tallies->len; i++)
 		layouts |= 1U << ((struct tally *)results->tallies->pdata[i])->cell.layout;
 	g_autofree char *names = layout_set_text(layouts, ", ");

@@ -1,0 +1,149 @@
+#include "harness/malformed/repro.h"
+
+#include <inttypes.h>
+
+#include "harness/base/outfile.h"
+
+/* The part of the program that is the same for every finding. */
+__asm__(".pushsection .rodata\nrepro_body: .incbin \"harness/malformed/repro.c.in\"\n.byte "
+	"0\n.popsection");
+extern const char repro_body[] __attribute__((visibility("hidden")));
+
+/* Files are named by number: a name from a recording never chooses a path. */
+static bool write_modules(GString *text, const struct space *space, const char *folder,
+			  struct fc_error *err)
+{
+	g_string_append(
+		text, "static const struct { const char *file; GElf_Addr bias; } modules[] = {\n");
+	for (size_t i = 0; i < space->count; i++) {
+		const struct mapping *m = &space->mappings[i];
+		g_autofree char *path = g_strdup_printf("%s/module%zu.elf", folder, i);
+
+		if (!m->module)
+			continue;
+		if (!outfile_save(path, m->module->image->bytes, m->module->image->size, err))
+			return false;
+		g_string_append_printf(text, "\t{\"module%zu.elf\", 0x%" PRIx64 "},\n", i, m->bias);
+	}
+	g_string_append(text, "};\n");
+	return true;
+}
+
+static void write_input(GString *text, const struct sample_message *m, const struct arch *arch,
+			bool perf)
+{
+	g_string_append_printf(
+		text,
+		"enum { N_REGS = %zu, N_MAPPING = %zu, STACK_SIZE = %zu, MISALIGNMENT = %u };\n"
+		"enum { PERF = %d, WARM_UP = %d, PERF_ABI = %d };\n#define PERF_MASK 0x%" PRIx64
+		"\n#define PC_AND_SP %d, %d\n",
+		m->n_regs, m->n_regs_mapping, m->stack_size, m->stack_misalignment, perf,
+		perf && m->flags & SAMPLE_MAY_WARM_UP, (int)m->perf_abi, m->perf_mask, m->pc_number,
+		arch->regs[REG_SP].dwarf);
+	g_string_append(text, "static const Dwarf_Word regs[N_REGS + 1] = {");
+	for (size_t i = 0; i < m->n_regs; i++)
+		g_string_append_printf(text, "%s0x%" PRIx64 ",", i % 4 ? " " : "\n\t", m->regs[i]);
+	g_string_append(text, "};\nstatic const int mapping[N_MAPPING + 1] = {");
+	for (size_t i = 0; i < m->n_regs_mapping; i++)
+		g_string_append_printf(text, "%s%d,", i % 16 ? " " : "\n\t", m->regs_mapping[i]);
+	g_string_append(text, "};\nstatic const unsigned char stack[STACK_SIZE + 1] = {");
+	for (size_t i = 0; i < m->stack_size; i++)
+		g_string_append_printf(text, "%s%u,", i % 24 ? "" : "\n\t", m->stack[i]);
+	g_string_append(text, "};\n\n");
+}
+
+/* The first frame in which REG is false; or, if LOST, unknown. -1 if there is none. */
+static int faulty_frame(const struct witness *w, int reg, bool lost)
+{
+	const struct sample *sample = w->rig->sample;
+	const struct answer *answer = w->outcome.answer;
+	struct regs regs;
+
+	for (size_t i = 0; i < MIN(answer->frame_count, sample->frame_count); i++) {
+		answer_frame_regs(&answer->frames[i], w->rig->how.arch, &regs);
+		if (regset_has(regs.known, reg)
+			    ? !lost && (regs.value[reg] ^ sample->frames[i]->regs.value[reg]) &
+					       w->rig->support->masks[reg]
+			    : lost)
+			return (int)i;
+	}
+	return -1;
+}
+
+/* Only this fault is tested, so that mending it is enough to make the program pass. */
+static void write_expectation(GString *text, const struct witness *w, uint32_t frame_limit)
+{
+	const struct judgement *judgement = &w->outcome.judgement;
+	enum verdict verdict = judgement->verdict;
+	int reg = judgement->reg;
+
+	for (enum verdict kind = FAULT_KINDS; w->outcome.wanted_reg >= 0 && kind-- > 0;) {
+		if (verdict_names_register(kind) &&
+		    regset_has(judgement->faults[kind], w->outcome.wanted_reg)) {
+			verdict = kind;
+			reg = w->outcome.wanted_reg;
+		}
+	}
+	const bool lost = verdict == VERDICT_LOST_REGISTER;
+	const bool ends_early = verdict == VERDICT_SHORT || verdict == VERDICT_UNSUPPORTED ||
+				verdict == VERDICT_FALSE_END;
+	const int frame =
+		!verdict_names_register(verdict) ? -1
+		: verdict == judgement->verdict && reg == judgement->reg && !w->outcome.expected
+			? (int)judgement->frame
+			: faulty_frame(w, reg, lost);
+	const struct reg *row = &w->rig->how.arch->regs[reg];
+	const uint64_t mask = w->rig->support->masks[reg];
+
+	g_string_append_printf(
+		text,
+		"/* What is expected. A FRAME of -1 checks no value, and a REGISTER of -1 is the "
+		"pc. */\n"
+		"enum { LEAST_FRAMES = %zu, MOST_FRAMES = %zu, MAY_FAIL = %d };\nenum { FRAME = "
+		"%d, REGISTER = %d, MUST_KNOW = %d };\n"
+		"#define REGISTER_NAME \"%s\"\n#define VALUE UINT64_C(0x%" PRIx64
+		")\n#define MASK UINT64_C(0x%" PRIx64 ")\n\n",
+		ends_early ? w->outcome.answer->frame_count + 1 : 0,
+		verdict == VERDICT_EXTRA_FRAME ? w->rig->sample->frame_count : frame_limit - 1,
+		verdict == VERDICT_FALSE_END, frame, reg == REG_PC ? -1 : row->dwarf, lost,
+		row->name, frame < 0 ? 0 : w->rig->sample->frames[frame]->regs.value[reg] & mask,
+		mask);
+}
+
+bool repro_write(const struct witness *w, const char *folder, struct fc_error *err)
+{
+	const char *name = w->rig->unwinder->description->name;
+	const enum verdict verdict = w->outcome.judgement.verdict;
+	const bool perf = strcmp(name, "elfutils-perf") == 0;
+
+	if (!perf && strcmp(name, "elfutils") != 0)
+		return error_set(err, "reproducers call the dwflst entry points; use --unwinder "
+				      "elfutils or elfutils-perf");
+	if (verdict >= VERDICT_BAD_GUESS)
+		return error_set(err, "there is no finding here; copy --sample and --case from a "
+				      "report of 'check'");
+	if (case_is_stream(w->test) || !w->outcome.answer || verdict == VERDICT_CHANGED_ANSWER)
+		return error_set(err, "a reproducer makes one call, and this finding needs "
+				      "several; use 'framecheck explain'");
+	const struct mutation *mutation =
+		&g_array_index(w->script, struct mutation, w->outcome.index);
+	AUTO(probe) probe = probe_create(w->rig->sample, &w->rig->how, mutation);
+	g_autofree char *words = mutation_text(mutation, w->rig->how.arch);
+	g_autofree char *path = g_build_filename(folder, "repro.c", NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_printf(text,
+			"/*\n * %s: %s on %s, with the mutation %s.\n * Exits with 1 while the "
+			"fault is there:  cc repro.c -ldw && ./a.out\n */\n"
+			"#include <elfutils/libdwfl_stacktrace.h>\n#include <inttypes.h>\n#include "
+			"<signal.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+			"#include <string.h>\n#include <sys/mman.h>\n#include <unistd.h>\n\n",
+			w->rig->unwinder->name, verdict_names[verdict], w->rig->how.arch->name,
+			words);
+	write_expectation(text, w, probe->input.message.frame_limit);
+	if (!write_modules(text, probe->space, folder, err))
+		return false;
+	write_input(text, &probe->input.message, w->rig->how.arch, perf);
+	g_string_append(text, repro_body);
+	return outfile_save(path, text->str, text->len, err);
+}

@@ -1,0 +1,53 @@
+"""The malformed suite, `fuzz` and `repro`."""
+
+import json
+
+import pytest
+from support import ARCHES, BUILD, CORPUS, check, framecheck, run
+
+RECORDING = CORPUS / "x86_64/preserved-static.fcr"
+
+
+def libdw(version):
+    prefix = BUILD / "elfutils" / version
+    if not prefix.exists():
+        pytest.skip(f"no elfutils {version}; 'make setup' gets it")
+    return prefix
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_the_reference_passes_the_whole_suite(arch):
+    report = check("--suite=malformed", "--unwinder=reference", CORPUS / arch / "preserved-static.fcr")
+    assert not report["findings"]
+    assert sum("pass" in result["verdicts"] for result in report["results"]) >= 33
+
+
+@pytest.mark.parametrize("version", ["0.194", "0.196"])
+def test_the_known_faults_of_elfutils_show_and_no_other_crash(version):
+    libdw(version)
+    found = check("--suite=malformed", "--expect", CORPUS / "expectations/malformed", f"--unwinder=elfutils@{version}", RECORDING)["findings"]
+    crashes = {f["case"]: f["detail"].splitlines()[-1].removeprefix("read past the end of ") for f in found if f["verdict"] == "crash"}
+    counts = {"regs-short": "regs", "perf-wrong-count": "regs", "mapping-short": "regs_mapping", "mapping-empty": "regs_mapping"}
+    assert crashes == {"stack-inside-word": "the stack", **(counts if version == "0.194" else {})}
+    assert {("no-register", "wrong-register"), ("no-sp", "false-end")} <= {(f["case"], f["verdict"]) for f in found}
+
+    found = check("--case=perf-first-call", "--case=perf-extra-bits", f"--unwinder=elfutils-perf@{version}", RECORDING, status=1)["findings"]
+    assert any(f["case"] == "perf-extra-bits" and f["register"] == "r12" for f in found)
+    assert [f["detail"].splitlines()[-1] for f in found if f["verdict"] == "crash"] == ["null dereference"] * (version == "0.194")
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_fuzz_finds_the_stack_over_read_and_check_replays_it(seed, tmp_path):
+    libdw("0.196")
+    done = framecheck("fuzz", "--unwinder=elfutils@0.196", f"--seed={seed}", "--inputs=300", "--seconds=500", "--format=json", "-o", tmp_path, RECORDING, status=1)
+    [finding] = [f for f in json.loads(done.stdout)["findings"] if f["verdict"] == "crash" and f["mutation"].startswith("stack=")]
+    assert [f["verdict"] for f in check("--unwinder=elfutils@0.196", finding["recording"], status=1)["findings"]] == ["crash"]
+    check("--unwinder=reference", tmp_path)
+
+
+def test_a_reproducer_fails_only_where_the_fault_is(tmp_path):
+    framecheck("repro", "--unwinder=elfutils@" + libdw("0.194").name, "--case=mapping-short", "--sample=43", "-o", tmp_path, RECORDING)
+    for version, status in (("0.194", 1), ("0.196", 0)):
+        prefix = libdw(version)
+        run("cc", "repro.c", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib", "-ldw", cwd=tmp_path)
+        assert "expected:" in run("./a.out", cwd=tmp_path, status=status).stdout
