@@ -231,7 +231,7 @@ bool mutation_parse(struct mutation *mutation, const char *text, const struct ar
 		if (!parse_op(&mutation->ops[mutation->count++], *word, arch))
 			return error_set(err,
 					 "'%.80s' is not an operation on a sample of %s; "
-					 "docs/fuzzing.md lists them",
+					 "docs/mutations.md lists them",
 					 *word, arch->name);
 	}
 	return true;
