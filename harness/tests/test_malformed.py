@@ -29,7 +29,11 @@ def test_the_known_faults_of_elfutils_show_and_no_other_crash(version):
     crashes = {f["case"]: f["detail"].splitlines()[-1].removeprefix("read past the end of ") for f in found if f["verdict"] == "crash"}
     counts = {"regs-short": "regs", "perf-wrong-count": "regs", "mapping-short": "regs_mapping", "mapping-empty": "regs_mapping"}
     assert crashes == {"stack-inside-word": "the stack", **(counts if version == "0.194" else {})}
-    assert {("no-register", "wrong-register"), ("no-sp", "false-end")} <= {(f["case"], f["verdict"]) for f in found}
+    assert any(f["case"] == "no-register" and f["verdict"] == "wrong-register" for f in found)
+
+    # Without sp, the walk ends early only where a frame pointer leads outside the misplaced stack.
+    found = check("--case=no-sp", f"--unwinder=elfutils@{version}", CORPUS / "x86_64/alloca-debug.fcr", status=1)["findings"]
+    assert any(f["verdict"] == "false-end" for f in found)
 
     found = check("--case=perf-first-call", "--case=perf-extra-bits", f"--unwinder=elfutils-perf@{version}", RECORDING, status=1)["findings"]
     assert any(f["case"] == "perf-extra-bits" and f["register"] == "r12" for f in found)
