@@ -40,12 +40,12 @@ void shadow_context_deinit(struct shadow_context *context)
 void shadow_init(struct shadow *shadow, struct shadow_context *context, struct guest *guest,
 		 uint32_t tid)
 {
-	*shadow = (struct shadow){context, guest, tid, .called_since_syscall = true};
-	shadow->last_sp = shadow_reg(shadow, REG_SP);
+	*shadow = (struct shadow){context, guest, tid, .clues.called_since_syscall = true};
+	shadow->clues.last_sp = shadow_reg(shadow, REG_SP);
 	memory_forget(context);
 	/* What lies above the first thread's sp, the environment among it, is never recorded. */
-	strand_init(&shadow->strand,
-		    memory_stack_at(context, shadow->last_sp, tid == 1 ? 0 : FIRST_FRAME_REACH));
+	strand_init(&shadow->strand, memory_stack_at(context, shadow->clues.last_sp,
+						     tid == 1 ? 0 : FIRST_FRAME_REACH));
 }
 
 void shadow_deinit(struct shadow *shadow)
@@ -142,7 +142,7 @@ static bool follow_call(struct shadow *shadow, const struct block *from, uint64_
 	const uint64_t next = from->last_pc + from->last.size;
 	const int link = link_of(shadow->context, &from->last);
 
-	shadow->called_since_syscall = true;
+	shadow->clues.called_since_syscall = true;
 	if (shadow->lost)
 		return true;
 	if (!link_confirms_call(shadow, link, sp, next)) {
@@ -161,7 +161,7 @@ static bool follow_call(struct shadow *shadow, const struct block *from, uint64_
 		outer->latest_calls[1] = outer->latest_calls[0];
 		outer->latest_calls[0] = shadow->next_sample;
 	}
-	shadow->last_callee_was_empty = false;
+	shadow->clues.last_callee_was_empty = false;
 	shadow_push_caller(shadow, next, sp, pc)->callee_moves_sp =
 		link >= 0 && link != shadow->context->link;
 	return true;
@@ -185,11 +185,12 @@ static void follow_return(struct shadow *shadow, const struct block *from, struc
 
 	if (!shadow->lost)
 		violations_check(shadow, from->last_pc);
-	shadow->last_callee_was_empty = from->last_pc - frame->callee_pc <= EMPTY_FUNCTION_SIZE;
+	shadow->clues.last_callee_was_empty =
+		from->last_pc - frame->callee_pc <= EMPTY_FUNCTION_SIZE;
 	strand->depth--;
 	to->received_return = true;
 	to->frame_size_at_return = strand_frame_size(strand, strand->depth, sp);
-	shadow->last_return_pc = to->pc;
+	shadow->clues.last_return_pc = to->pc;
 	shadow->settled = shadow->next_sample;
 	shadow->lost = false;
 }
@@ -210,13 +211,17 @@ static void follow_syscall(struct shadow *shadow, const struct block *from, uint
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	shadow->last_sp = shadow_reg(shadow, REG_SP);
-	shadow->called_since_syscall = false;
+	shadow->clues.last_sp = shadow_reg(shadow, REG_SP);
+	shadow->clues.called_since_syscall = false;
 	/* Only a trampoline runs with an interrupted frame as its caller. */
-	if (frame && frame->recorded.interrupted && !shadow->lost)
+	if (frame && frame->recorded.interrupted && !shadow->lost) {
 		signals_follow_return(shadow, from, pc, delayed);
-	else
-		shadow->settled = shadow->next_sample;
+		return;
+	}
+	shadow->settled = shadow->next_sample;
+	/* The kernel has switched contexts, as it does for 32-bit Power's swapcontext. */
+	if (pc < from->start || pc > from->last_pc + MAX_INSN_SIZE)
+		shadow_lose_truth(shadow);
 }
 
 bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to,
@@ -244,7 +249,7 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 		follow_return(shadow, from, to, sp);
 	else
 		switches_follow(shadow, &from->last, to, sp);
-	shadow->last_sp = sp;
+	shadow->clues.last_sp = sp;
 	return called;
 }
 

@@ -39,10 +39,7 @@ struct shadow {
 	bool lost;	      /* the strand is as it was when that happened */
 	uint64_t next_sample; /* above the number of each of this thread's samples */
 	uint64_t settled;     /* `next_sample` at the latest call, return or system call */
-	/* What tells one kind of transfer from another. */
-	uint64_t last_sp; /* after the latest transfer that was looked at */
-	uint64_t last_return_pc;
-	bool last_callee_was_empty, called_since_syscall;
+	struct clues clues;
 };
 
 void shadow_context_init(struct shadow_context *context, const struct machine *machine,

@@ -98,8 +98,6 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 	const uint64_t entry_sp = delivery->entry_sp;
 
 	map_trampoline(context, delivery->trampoline);
-	shadow->last_sp = entry_sp;
-	shadow->called_since_syscall = true;
 	if (shadow->lost)
 		return;
 	if (memory_is_readable(context, pc)) {
@@ -112,8 +110,9 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 	frame->recorded.regs = delivery->regs;
 	frame->recorded.interrupted = strand->has_had_signals = true;
 	frame->callee_pc = delivery->trampoline;
-	frame->interruption =
-		(struct interruption){delivery->layout, entry_sp, shadow->settled, delayed};
+	frame->interruption = (struct interruption){delivery->layout, entry_sp, shadow->settled,
+						    shadow->clues, delayed};
+	shadow->clues = (struct clues){entry_sp, .called_since_syscall = true};
 	if (!stack_holds(&strand->stack, entry_sp) || !stack_holds(&strand->stack, sp) ||
 	    sp - entry_sp > MAX_SIGNAL_FRAME)
 		strand->stack = memory_stack_at(context, entry_sp, delivery->frame_end - entry_sp);
@@ -124,7 +123,7 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 /* A handler may step over the instruction that faulted. Any other change could fake a call. */
 static bool resumes(struct shadow *shadow, const struct shadow_frame *frame, uint64_t pc)
 {
-	return shadow->last_sp == frame_sp(frame) && pc - frame_pc(frame) < MAX_INSN_SIZE;
+	return shadow->clues.last_sp == frame_sp(frame) && pc - frame_pc(frame) < MAX_INSN_SIZE;
 }
 
 void signals_follow_return(struct shadow *shadow, const struct block *from, uint64_t pc,
@@ -136,7 +135,7 @@ void signals_follow_return(struct shadow *shadow, const struct block *from, uint
 	/* Another signal has come first, and the system call will be made again. */
 	if (!resumed && pc >= from->start && pc <= from->last_pc)
 		return;
-	shadow->called_since_syscall = true;
+	shadow->clues = frame->interruption.clues;
 	strand_pop_to(&shadow->strand, shadow->strand.depth - 1);
 	if (!resumed) {
 		shadow_lose_truth(shadow);

@@ -9,11 +9,19 @@ struct stack {
 	bool shares_mapping; /* nothing marks its real end: other stacks may lie above `low` */
 };
 
+/* What tells one kind of transfer from another. */
+struct clues {
+	uint64_t last_sp; /* after the latest transfer that was looked at */
+	uint64_t last_return_pc;
+	bool last_callee_was_empty, called_since_syscall;
+};
+
 /* What is kept of a signal's delivery until the handler returns. */
 struct interruption {
 	const struct signal_frame *layout;
 	uint64_t entry_sp;
 	uint64_t settled;	     /* the shadow's, when the signal came */
+	struct clues clues;	     /* the same */
 	const struct block *delayed; /* the transfer whose delay slot was interrupted, or NULL */
 };
 

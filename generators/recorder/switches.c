@@ -164,14 +164,15 @@ static bool is_new_context(const struct shadow *shadow, const struct insn *trans
 			   const struct arrival *at)
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
-	const uint64_t moved = MAX(at->sp, shadow->last_sp) - MIN(at->sp, shadow->last_sp);
+	const uint64_t moved =
+		MAX(at->sp, shadow->clues.last_sp) - MIN(at->sp, shadow->clues.last_sp);
 
-	if (shadow->lost || shadow->called_since_syscall || moved < STACKS_APART ||
-	    at->site->received_return)
+	if (shadow->lost || shadow->clues.called_since_syscall || moved < STACKS_APART ||
+	    at->site->follows_call)
 		return false;
 	/* A switch statement after alloca leaves the link register as it was. */
 	return transfer->kind == INSN_RETURN ||
-	       (!shadow->context->machine->call_push && at->link != shadow->last_return_pc &&
+	       (!shadow->context->machine->call_push && at->link != shadow->clues.last_return_pc &&
 		(!frame || at->link != frame_pc(frame)));
 }
 
@@ -215,10 +216,10 @@ static bool keeps_frame(const struct shadow *shadow, const struct insn *transfer
 	if (transfer->kind == INSN_RETURN &&
 	    (!frame || sp >= frame_sp(frame) || to->pc == frame_pc(frame)))
 		return false;
-	if (sp < shadow->last_sp && shadow->last_sp - sp > most_drop)
+	if (sp < shadow->clues.last_sp && shadow->clues.last_sp - sp > most_drop)
 		return false;
 	if (!frame)
-		return sp <= shadow->last_sp + STACKS_APART ||
+		return sp <= shadow->clues.last_sp + STACKS_APART ||
 		       stack_holds(&shadow->strand.stack, sp);
 	/* A function that has made a call has a frame, so this is not the one that was called. */
 	if (to->received_return && sp == frame_sp(frame))
@@ -235,7 +236,7 @@ static uint64_t start_of_installation(const struct shadow *shadow)
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	return frame && shadow->last_callee_was_empty ? frame->latest_calls[1] : NO_CALL;
+	return frame && shadow->clues.last_callee_was_empty ? frame->latest_calls[1] : NO_CALL;
 }
 
 void switches_follow(struct shadow *shadow, const struct insn *transfer, const struct site *to,

@@ -156,7 +156,8 @@ static void publish_count(struct traced_thread *thread)
 {
 	struct tracer_counts *counts = thread->tracer->counts;
 	const uint64_t limit = thread->tracer->settings.max_instructions;
-	const uint64_t total = counts->instructions += thread->uncounted;
+	const uint64_t total =
+		atomic_fetch_add(&counts->instructions, thread->uncounted) + thread->uncounted;
 
 	thread->uncounted = 0;
 	thread->allowance = counts->out_of_time ? 0
@@ -309,7 +310,12 @@ static inline void follow_transfer(struct traced_thread *thread, struct site *to
 	if (call->pc != previous->last_pc)
 		call = previous->sites[previous->count - 2];
 	thread->at_new_call = !call->call_sampled;
+	if (!thread->at_new_call)
+		return;
+	g_mutex_lock(&thread->tracer->context.lock);
 	call->call_sampled = true;
+	site_at(thread->tracer, previous->last_pc + previous->last.size)->follows_call = true;
+	g_mutex_unlock(&thread->tracer->context.lock);
 }
 
 /* Whether a signal at PC has come before the end of PREVIOUS, so that its transfer is still due. */

@@ -3,7 +3,7 @@
 import functools
 
 import pytest
-from support import ARCHES, BUILD, ROOT, assert_one_line_error, check, compile_guest, fixture, framecheck, functions, samples
+from support import ARCHES, BUILD, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, fixture, framecheck, functions, run, samples
 
 ARCHES = [arch for arch in ("x86_64", "aarch64", "riscv64", "s390x", "ppc64le") if arch in ARCHES]
 each_arch = pytest.mark.parametrize("arch", ARCHES)
@@ -237,3 +237,37 @@ def test_a_private_stack_switch_loses_the_truth_and_finds_it_again(stack, transf
     framecheck("record", "-o", tmp_path / "out.fcr", "--", compile_guest("x86_64", source, tmp_path, "-static"))
     assert {sample["truth"] for sample in samples(tmp_path / "out.fcr", "--function", "elsewhere")} == {"truth-lost"}
     assert functions(sampled_in(tmp_path / "out.fcr", "after")[0])[:2] == ["after", "main"]
+
+
+def test_signals_may_fall_inside_a_switch(tmp_path):
+    source = r"""
+    #include <csetjmp>
+    #include <csignal>
+    #include <sys/time.h>
+    #include <ucontext.h>
+    static volatile long ticks;
+    static ucontext_t home, away;
+    static jmp_buf target;
+    static char stack[1 << 16];
+    static void tick(int) { ticks = ticks + 1; }
+    extern "C" void coroutine() { for (;;) swapcontext(&away, &home); }
+    __attribute__((noipa)) static void leave(bool by_throwing) { if (by_throwing) throw 1; longjmp(target, 1); }
+    int main() {
+        signal(SIGALRM, tick);
+        getcontext(&away);
+        away.uc_stack = {stack, 0, sizeof(stack)};
+        for (int round = 0; round < 100; round++) {
+            itimerval once = {{}, {0, 1 + 7 * round}};
+            setitimer(ITIMER_REAL, &once, 0);
+            makecontext(&away, coroutine, 0);
+            swapcontext(&home, &away);
+            swapcontext(&home, &away);
+            if (!setjmp(target)) leave(false);
+            try { leave(true); } catch (int) {}
+        }
+    }"""
+    (tmp_path / "guest.cc").write_text(source)
+    run(f"{TRIPLES.get('x86_64', 'x86_64-linux-gnu')}-g++", "-O2", "-static", "-o", tmp_path / "guest", tmp_path / "guest.cc")
+    framecheck("record", "--every=101", "-o", tmp_path / "out.fcr", "--", tmp_path / "guest")
+    _, faulty = judged(tmp_path / "out.fcr")
+    assert faulty <= {"swapcontext", "__start_context"}
