@@ -41,10 +41,7 @@ def branch_around(source: list[str], index: int) -> str:
             text = " ".join(" ".join(source[start:end]).split())
             # A branch with branches of its own does more than handle one error.
             return text if len(re.findall(r"\bif \(", text)) <= int("if (" in line) else ""
-        if indent(line) == 0:
-            break
-        if line.strip() == "{":
-            depth = indent(line)
+        depth = indent(line)
     return ""
 
 
