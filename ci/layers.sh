@@ -26,6 +26,7 @@ generators/recorder $core harness/format
 generators/plugin $core harness/format generators/recorder
 harness/judge $judging harness/malformed
 harness/report $judging
+harness/export $judging harness/report
 harness/malformed $judging harness/report
 harness/audit $judging harness/report generators/recorder
 LAYERS
