@@ -129,6 +129,12 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 				 launch->qemu, ending, launch->program);
 	g_snprintf(result->ending, sizeof(result->ending), "%s%s",
 		   result->counts.in_exec ? "called exec, and the new program " : "", ending);
+	/* Every sample would count as no-cfi, and excuse any unwinder. */
+	if (!writer_has_modules(writer))
+		return error_set(err,
+				 "QEMU copied %s instead of mapping it, so its code has no module; "
+				 "pad the file to a whole page of the guest",
+				 launch->program);
 	describe_origin(writer, launch, result);
 	return writer_finish(writer, result->counts.instructions, err);
 }

@@ -69,6 +69,11 @@ uint64_t writer_sample_count(const struct writer *writer)
 	return writer->sample_count;
 }
 
+bool writer_has_modules(const struct writer *writer)
+{
+	return g_hash_table_size(writer->blob_numbers) > 0;
+}
+
 static bool flush_if_full(struct writer *writer, struct fc_error *err)
 {
 	return writer->body.size < CHUNK_SIZE ||

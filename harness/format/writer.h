@@ -18,6 +18,7 @@ bool writer_feed(struct writer *writer, const uint8_t *bytes, size_t size, struc
 void writer_property(struct writer *writer, const char *key, const char *value);
 
 uint64_t writer_sample_count(const struct writer *writer);
+bool writer_has_modules(const struct writer *writer);
 
 /* A record that was fed only in part, because its encoder died, is dropped. */
 bool writer_finish(struct writer *writer, uint64_t instructions, struct fc_error *err);
