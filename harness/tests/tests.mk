@@ -44,7 +44,7 @@ sanitize: ## Run the unit tests and the corpus under ASan and UBSan
 LCOV = $(call need,lcov,run 'make setup DEVELOPER=1') lcov --quiet
 coverage: ## Measure line coverage of the tests; the report is build/coverage/html/index.html
 	@find $(BUILD)/coverage -name '*.gcda' -delete 2>/dev/null || true
-	@+$(call build_in,coverage) CFLAGS='-O0 -g --coverage -fprofile-update=atomic -DCOVERAGE' check
+	@+export GCOV_ERROR_FILE='$(abspath $(BUILD))/coverage/gcov-errors.log' && $(call build_in,coverage) CFLAGS='-O0 -g --coverage -fprofile-update=atomic -DCOVERAGE' check
 	@cd $(BUILD)/coverage && $(LCOV) --capture --initial -d obj -b $(CURDIR) -o built.info 2>/dev/null && \
 		$(LCOV) --capture -d obj -b $(CURDIR) -o ran.info && $(LCOV) -a built.info -a ran.info -o all.info && \
 		$(LCOV) --extract all.info '$(CURDIR)/harness/*' '$(CURDIR)/generators/*' -o own.info && \
