@@ -43,13 +43,15 @@ sanitize: ## Run the unit tests and the corpus under ASan and UBSan
 
 LCOV = $(call need,lcov,run 'make setup DEVELOPER=1') lcov --quiet
 coverage: ## Measure line coverage of the tests; the report is build/coverage/html/index.html
-	@find $(BUILD)/coverage -name '*.gcda' -delete 2>/dev/null || true
-	@+export GCOV_ERROR_FILE='$(abspath $(BUILD))/coverage/gcov-errors.log' && $(call build_in,coverage) CFLAGS='-O0 -g --coverage -fprofile-update=atomic -DCOVERAGE' check
+	@find $(BUILD)/coverage \( -name '*.gcda' -o -name tests-failed \) -delete 2>/dev/null || true
+	@+export GCOV_ERROR_FILE='$(abspath $(BUILD))/coverage/gcov-errors.log' && $(call build_in,coverage) CFLAGS='-O0 -g --coverage -fprofile-update=atomic -DCOVERAGE' check || \
+		touch $(BUILD)/coverage/tests-failed
 	@cd $(BUILD)/coverage && $(LCOV) --capture --initial -d obj -b $(CURDIR) -o built.info 2>/dev/null && \
 		$(LCOV) --capture -d obj -b $(CURDIR) -o ran.info && $(LCOV) -a built.info -a ran.info -o all.info && \
 		$(LCOV) --extract all.info '$(CURDIR)/harness/*' '$(CURDIR)/generators/*' -o own.info && \
 		$(LCOV) --remove own.info '*/tests/*' -o product.info && genhtml --quiet -o html product.info && \
 		lcov --summary product.info
+	@test ! -e $(BUILD)/coverage/tests-failed || { echo 'coverage: some tests failed; see above' >&2; exit 1; }
 
 pin-evidence: all
 	@$(TEST_ENV) $(PYTHON) harness/tests/corpus_gate.py $(ARCHES)
