@@ -4,6 +4,7 @@
 #   NAME.cc, NAME.cxx  its compilers, if not TRIPLE-gcc; NAME.libc is no if it has no libc
 #   NAME.clang         clang's flags for it, if not --target=TRIPLE; empty if clang cannot be used
 #   NAME.flags         for every guest; NAME.freestanding and NAME.flags.VARIANT for some
+#   NAME.libs.VARIANT  libraries that some guests need
 #   NAME.variants      the freestanding variants that it supports, if not all
 #   NAME.linkers       those of bfd, gold and lld that link for it, if not all
 #   NAME.page_size     if not 4096

@@ -54,11 +54,18 @@ struct syscall_numbers {
 	uint8_t handler_offset;
 	bool handler_is_descriptor;
 
+	int switch_context; /* where the kernel does setcontext's work; else 0 */
+
 	/* Only the gdb engine needs the rest. A call that the target lacks is 0. */
 	int clone, fork, vfork, kill, tkill, tgkill;
 	bool clone_flags_second;
 	int number_register, argument_registers[3], result_register; /* DWARF numbers */
 };
+
+/* Linux's asm-generic/unistd.h, which every newer target uses. */
+#define GENERIC_SYSCALLS                                                           \
+	.mmap = 222, .munmap = 215, .mremap = 216, .execve = 221, .execveat = 281, \
+	.rt_sigaction = 134, .clone = 220, .kill = 129, .tkill = 130, .tgkill = 131
 
 /* Registers whose names start with `ours` may start with `theirs` in QEMU's target description. */
 struct name_alias {

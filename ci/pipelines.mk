@@ -9,7 +9,7 @@ PIPELINES_TO ?= ci
 REPORTS := $(BUILD)/reports
 ACTIONLINT := $(or $(shell command -v actionlint),$(BUILD)/deps/actionlint/bin/actionlint)
 
-.PHONY: pipelines check-pipelines check-more ci-conformance elfutils-release
+.PHONY: pipelines check-pipelines ci-conformance elfutils-release
 pipelines: ## Write the GitHub and GitLab pipelines in ci/ again, after adding a target or a release
 	@$(PYTHON) ci/pipelines.py '$(PIPELINES_TO)' '$(ALL_ARCHES)' '$(PIPELINE_VERSIONS)'
 
@@ -22,13 +22,11 @@ $(BUILD)/deps/actionlint/bin/actionlint:
 check-pipelines: $(ACTIONLINT) ## Check the GitHub workflow with actionlint
 	@$(ACTIONLINT) ci/github-actions.yml
 
-check-more: $(if $(or $(wildcard $(ACTIONLINT)),$(shell command -v micromamba)),check-pipelines)
-
 elfutils-release:
 	@BUILD=$(BUILD) ci/elfutils-release.sh '$(ELFUTILS_VERSION)'
 
 CI_UNWINDERS = $(if $(ELFUTILS_VERSION),--unwinder reference \
-	$(patsubst %,--unwinder %@$(ELFUTILS_VERSION),elfutils elfutils-perf elfutils-callbacks))
+	$(patsubst %,--unwinder %@$(ELFUTILS_VERSION),elfutils elfutils-perf elfutils-callbacks),$(UNWINDERS))
 
 # One run, as a single shard, gives every format. Findings must not stop the reports from being written.
 ci-conformance: all libdw $(RECORDINGS) $(if $(ELFUTILS_VERSION),elfutils-release) ## As conformance, for ELFUTILS_VERSION if set, with every report in build/reports

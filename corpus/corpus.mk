@@ -6,6 +6,8 @@ CORPUS_BUILDS := $(sort $(DECLARED_CORPUS) $(call builds,$(RELOCATED_FIXTURES),p
 FRESH_CORPUS := $(CORPUS_BUILDS:%=$(BUILD)/corpus/%.fcr)
 CORPUS_FOLDERS := $(wildcard $(ARCHES:%=corpus/%))
 EXPECT := --expect corpus/expectations --layout all
+# gdb's expectations are of the committed corpus alone; `make second-opinion` checks them.
+UNWINDERS := --without gdb
 
 .PHONY: corpus conformance expectations
 corpus: $(FRESH_CORPUS) ## Record the committed corpus again
@@ -14,8 +16,8 @@ corpus: $(FRESH_CORPUS) ## Record the committed corpus again
 
 ifndef HOST
 conformance: all libdw $(RECORDINGS) ## Build and record the fixtures, and print every unwinder's score
-	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted $(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
+	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted $(UNWINDERS) $(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
 endif
 
 expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason
-	@$(FRAMECHECK) expect $(EXPECT) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)
+	@$(FRAMECHECK) expect $(EXPECT) $(UNWINDERS) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)

@@ -76,7 +76,7 @@ guest_compile = $(call need,$(firstword $(guest_driver)),run 'make setup ARCHES=
 	$(call say,CC,$@) $(guest_driver) $(if $(filter %.cc,$3),-std=gnu++17,-std=gnu11) $(GUEST_FLAGS) $(guest_flags) \
 	-Iarch/$1 -Ifixtures -o $@
 guest_runtime = $(patsubst %,$(BUILD)/fixtures/$1/runtime/%-$2.o,$(if $(is_libc),hosted,freestanding start))
-guest_inputs = arch/$1/guest.h arch/$1/arch.mk generators/generators.mk $(wildcard fixtures/runtime/*.h) $(variant.$2.matrix)
+guest_inputs = arch/$1/arch.mk generators/generators.mk $(wildcard arch/*/guest.h fixtures/runtime/*.h) $(variant.$2.matrix)
 source_inputs = $(wildcard $(dir $2)*.h $(if $(filter %.S,$2),fixtures/runtime/*.inc arch/$1/*.inc))
 # NAME.plugin.c becomes NAME.1.so and NAME.2.so, with PLUGIN defined as that number.
 guest_plugins = $(if $(wildcard fixtures/libc/$2.plugin.c),$(BUILD)/fixtures/$1/$2.1.so $(BUILD)/fixtures/$1/$2.2.so)
@@ -98,7 +98,8 @@ $(BUILD)/fixtures/$1/runtime/%-$2.o: $$$$(wildcard fixtures/runtime/$$$$*.c arch
 
 $(BUILD)/fixtures/$1/%-$2: $$$$(or $$$$(call guest_source,$$$$*,$1),no-such-fixture) $(guest_runtime) $(guest_inputs) \
 		$$$$(call source_inputs,$1,$$$$(call guest_source,$$$$*,$1)) $$$$(call guest_plugins,$1,$$$$*)
-	$$(call guest_compile,$1,$2,$$<) $$< $$(filter %.o,$$^) $$($$<.libs) $$(call variant.$2.then,$1)
+	$$(call guest_compile,$1,$2,$$<) $$< $$(filter %.o,$$^) $$($$<.libs) \
+		$(foreach t,$(variant.$2.traits),$$($1.libs.$t)) $$(call variant.$2.then,$1)
 endef
 
 define recording_rules

@@ -43,6 +43,7 @@ const struct machine machine_ppc = {
 		     .execve = 11,
 		     .execveat = 362,
 		     .rt_sigaction = 173,
+		     .switch_context = 249,
 		     .clone = 120,
 		     .fork = 2,
 		     .vfork = 189,

@@ -1,27 +1,6 @@
-/* What fixtures need to know of this target. X takes a register's name in abi.c and in assembly. */
+/* What fixtures need to know of this target: the same as of riscv64, but for mmap. */
 #pragma once
 
-#define GUEST_SYS_WRITE 64
-#define GUEST_SYS_EXIT_GROUP 94
-#define GUEST_SYS_MMAP 222
-#define GUEST_MAP_ANONYMOUS 0x20
-#define GUEST_RETURN_COLUMN "1"
+#include "../riscv64/guest.h"
+
 #define GUEST_MMAP_OFFSET_IN_PAGES
-
-#ifdef FRAME_POINTER
-#define FREE_FRAME_POINTER(X)
-#else
-#define FREE_FRAME_POINTER(X) X(s0, "s0")
-#endif
-
-/* clang-format off */
-#define PRESERVED_INTEGERS(X) \
-	X(s1, "s1") X(s2, "s2") X(s3, "s3") X(s4, "s4") X(s5, "s5") \
-	X(s6, "s6") X(s7, "s7") X(s8, "s8") X(s9, "s9") X(s10, "s10") \
-	X(s11, "s11") FREE_FRAME_POINTER(X)
-#define PRESERVED_FLOATS(X) \
-	X(fs0, "fs0") X(fs1, "fs1") X(fs2, "fs2") X(fs3, "fs3") X(fs4, "fs4") \
-	X(fs5, "fs5") X(fs6, "fs6") X(fs7, "fs7") X(fs8, "fs8") X(fs9, "fs9") \
-	X(fs10, "fs10") X(fs11, "fs11")
-#define FLOAT_CONSTRAINT "f"
-/* clang-format on */

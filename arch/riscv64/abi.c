@@ -1,51 +1,11 @@
 /* The RISC-V psABI, LP64D. Start-up code sets gp and tp, so they do not count as preserved. */
-#include "arch/arch.h"
-
-static const struct reg regs[] = {
-	{"pc", DWARF_PC, 8, ROLE_PC, 0},    {"sp", 2, 8, ROLE_SP, 0},
-	{"zero", 0, 8, ROLE_SCRATCH, 0},    {"ra", 1, 8, ROLE_LINK, 0},
-	{"gp", 3, 8, ROLE_SCRATCH, 0},	    {"tp", 4, 8, ROLE_SCRATCH, 0},
-	{"t0", 5, 8, ROLE_SCRATCH, 0},	    {"t1", 6, 8, ROLE_SCRATCH, 0},
-	{"t2", 7, 8, ROLE_SCRATCH, 0},	    {"s0", 8, 8, ROLE_PRESERVED, 0},
-	{"s1", 9, 8, ROLE_PRESERVED, 0},    {"a0", 10, 8, ROLE_SCRATCH, 0},
-	{"a1", 11, 8, ROLE_SCRATCH, 0},	    {"a2", 12, 8, ROLE_SCRATCH, 0},
-	{"a3", 13, 8, ROLE_SCRATCH, 0},	    {"a4", 14, 8, ROLE_SCRATCH, 0},
-	{"a5", 15, 8, ROLE_SCRATCH, 0},	    {"a6", 16, 8, ROLE_SCRATCH, 0},
-	{"a7", 17, 8, ROLE_SCRATCH, 0},	    {"s2", 18, 8, ROLE_PRESERVED, 0},
-	{"s3", 19, 8, ROLE_PRESERVED, 0},   {"s4", 20, 8, ROLE_PRESERVED, 0},
-	{"s5", 21, 8, ROLE_PRESERVED, 0},   {"s6", 22, 8, ROLE_PRESERVED, 0},
-	{"s7", 23, 8, ROLE_PRESERVED, 0},   {"s8", 24, 8, ROLE_PRESERVED, 0},
-	{"s9", 25, 8, ROLE_PRESERVED, 0},   {"s10", 26, 8, ROLE_PRESERVED, 0},
-	{"s11", 27, 8, ROLE_PRESERVED, 0},  {"t3", 28, 8, ROLE_SCRATCH, 0},
-	{"t4", 29, 8, ROLE_SCRATCH, 0},	    {"t5", 30, 8, ROLE_SCRATCH, 0},
-	{"t6", 31, 8, ROLE_SCRATCH, 0},	    {"ft0", 32, 8, ROLE_SCRATCH, 0},
-	{"ft1", 33, 8, ROLE_SCRATCH, 0},    {"ft2", 34, 8, ROLE_SCRATCH, 0},
-	{"ft3", 35, 8, ROLE_SCRATCH, 0},    {"ft4", 36, 8, ROLE_SCRATCH, 0},
-	{"ft5", 37, 8, ROLE_SCRATCH, 0},    {"ft6", 38, 8, ROLE_SCRATCH, 0},
-	{"ft7", 39, 8, ROLE_SCRATCH, 0},    {"fs0", 40, 8, ROLE_PRESERVED, 0},
-	{"fs1", 41, 8, ROLE_PRESERVED, 0},  {"fa0", 42, 8, ROLE_SCRATCH, 0},
-	{"fa1", 43, 8, ROLE_SCRATCH, 0},    {"fa2", 44, 8, ROLE_SCRATCH, 0},
-	{"fa3", 45, 8, ROLE_SCRATCH, 0},    {"fa4", 46, 8, ROLE_SCRATCH, 0},
-	{"fa5", 47, 8, ROLE_SCRATCH, 0},    {"fa6", 48, 8, ROLE_SCRATCH, 0},
-	{"fa7", 49, 8, ROLE_SCRATCH, 0},    {"fs2", 50, 8, ROLE_PRESERVED, 0},
-	{"fs3", 51, 8, ROLE_PRESERVED, 0},  {"fs4", 52, 8, ROLE_PRESERVED, 0},
-	{"fs5", 53, 8, ROLE_PRESERVED, 0},  {"fs6", 54, 8, ROLE_PRESERVED, 0},
-	{"fs7", 55, 8, ROLE_PRESERVED, 0},  {"fs8", 56, 8, ROLE_PRESERVED, 0},
-	{"fs9", 57, 8, ROLE_PRESERVED, 0},  {"fs10", 58, 8, ROLE_PRESERVED, 0},
-	{"fs11", 59, 8, ROLE_PRESERVED, 0}, {"ft8", 60, 8, ROLE_SCRATCH, 0},
-	{"ft9", 61, 8, ROLE_SCRATCH, 0},    {"ft10", 62, 8, ROLE_SCRATCH, 0},
-	{"ft11", 63, 8, ROLE_SCRATCH, 0},
-};
-
-/* pc, x1-x31 */
-static const int perf_regs[] = {DWARF_PC, 1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
-				11,	  12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-				22,	  23, 24, 25, 26, 27, 28, 29, 30, 31};
+#define WORD 8
+#include "arch/riscv64/registers.h"
 
 const struct arch arch_riscv64 = {
 	.name = "riscv64",
 	.elf_machine = EM_RISCV,
-	.word_size = 8,
+	.word_size = WORD,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
 	.perf_regs = perf_regs,

@@ -13,13 +13,42 @@ enum {
 	JMPL = 0x38,
 	RETURN = 0x39,
 	TRAP = 0x3a,
-	RESTORE = 0x3d
+	RESTORE = 0x3d,
+	/* getcontext and setcontext are traps of their own. They borrow numbers of 32-bit calls. */
+	GET_CONTEXT = 31,
+	SET_CONTEXT = 32,
 };
 
 /* `restore` in a call's slot, or a move to o7, makes it a tail call. */
 static bool can_undo_link(uint32_t slot)
 {
 	return slot >> 30 == 2 && ((slot >> 19 & 0x3f) == RESTORE || (slot >> 25 & 31) == O7);
+}
+
+/*
+ * A call to the end of its own slot does. So does glibc's loader, over two calls that are only
+ * data: in real code the second would be the slot of the first.
+ */
+static bool fetches_pc(const uint8_t *code)
+{
+	const uint64_t word = load_uint(code, 4, true);
+
+	return word == 0x40000002 ||
+	       (word == 0x40000004 && code[8] >> 6 == 1 && code[12] >> 6 == 1);
+}
+
+static struct insn classify_trap(uint32_t word)
+{
+	switch (word & 0x207f) {
+	case 0x206d:
+		return (struct insn){INSN_SYSCALL, .size = 4};
+	case 0x206e:
+		return (struct insn){INSN_SYSCALL, .size = 4, .syscall_number = GET_CONTEXT};
+	case 0x206f:
+		return (struct insn){INSN_SYSCALL, .size = 4, .syscall_number = SET_CONTEXT};
+	default:
+		return (struct insn){INSN_PLAIN, .size = 4};
+	}
 }
 
 static struct insn classify(const uint8_t *code)
@@ -29,8 +58,7 @@ static struct insn classify(const uint8_t *code)
 		       source = word >> 14 & 31;
 	struct insn insn = {INSN_CALL, 8, .delayed = true, .link = O7};
 
-	/* A call to the end of its own slot fetches the pc. */
-	if ((word >> 30 == 1 && word != 0x40000002) ||
+	if ((word >> 30 == 1 && !fetches_pc(code)) ||
 	    (operation == JMPL && (word >> 25 & 31) == O7))
 		insn.may_be_tail_call = can_undo_link((uint32_t)load_uint(code + 4, 4, true));
 	else if (operation == JMPL || operation == RETURN)
@@ -38,9 +66,8 @@ static struct insn classify(const uint8_t *code)
 				    ? INSN_RETURN
 				    : INSN_JUMP;
 	else
-		return (struct insn){operation == TRAP && (word & 0x207f) == 0x206d ? INSN_SYSCALL
-										    : INSN_PLAIN,
-				     .size = 4};
+		return operation == TRAP ? classify_trap(word)
+					 : (struct insn){INSN_PLAIN, .size = 4};
 	return insn;
 }
 
@@ -58,6 +85,7 @@ const struct machine machine_sparc64 = {
 		     .execve = 59,
 		     .execveat = 350,
 		     .rt_sigaction = 102,
+		     .switch_context = SET_CONTEXT,
 		     .clone = 217,
 		     .fork = 2,
 		     .vfork = 66,

@@ -10,7 +10,7 @@ _start:
 	sub	%sp, 48, %sp
 	call	guest_start
 	nop
-	illtrap	0
+	unimp	0
 	.cfi_endproc
 	.size	_start, . - _start
 

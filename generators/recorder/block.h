@@ -13,6 +13,7 @@ struct site {
 	bool sampled;
 	bool call_sampled;	   /* it is a call, and its callee has been sampled under it */
 	bool follows_call;	   /* the instruction before it is a call that has run */
+	bool follows_syscall;	   /* the same for a system call */
 	bool received_return;	   /* a call has returned here */
 	bool is_handler;	   /* the guest has named it to sigaction */
 	bool interruption_sampled; /* a handler has been sampled with this as the interrupted pc */

@@ -6,8 +6,7 @@
 #include "generators/recorder/violations.h"
 
 enum {
-	MOST_ARGUMENT_BYTES = 256,
-	EMPTY_FUNCTION_SIZE = 16,
+	EMPTY_FUNCTION_SIZE = 16
 };
 
 void shadow_context_init(struct shadow_context *context, const struct machine *machine,
@@ -206,21 +205,32 @@ static bool is_window_trap(const struct shadow *shadow, const struct block *from
 					    : !is_return(shadow, from, pc, sp);
 }
 
-static void follow_syscall(struct shadow *shadow, const struct block *from, uint64_t pc,
+static void follow_syscall(struct shadow *shadow, const struct block *from, struct site *to,
 			   const struct block **delayed)
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+	const int switch_context = shadow->context->machine->syscalls.switch_context;
+	const bool switches = shadow->kernel_switches ||
+			      (switch_context && from->last.syscall_number == switch_context);
+	const bool goes_on = to->pc >= from->start && to->pc <= from->last_pc + MAX_INSN_SIZE;
 
+	shadow->kernel_switches = shadow->clues.called_since_syscall = false;
+	if (switches) {
+		shadow->settled = shadow->next_sample;
+		if (to->pc != from->last_pc + from->last.size)
+			switches_follow_kernel(shadow, to, shadow_reg(shadow, REG_SP));
+		return;
+	}
 	shadow->clues.last_sp = shadow_reg(shadow, REG_SP);
-	shadow->clues.called_since_syscall = false;
 	/* Only a trampoline runs with an interrupted frame as its caller. */
 	if (frame && frame->recorded.interrupted && !shadow->lost) {
-		signals_follow_return(shadow, from, pc, delayed);
+		signals_follow_return(shadow, from, to->pc, delayed);
 		return;
 	}
 	shadow->settled = shadow->next_sample;
-	/* The kernel has switched contexts, as it does for 32-bit Power's swapcontext. */
-	if (pc < from->start || pc > from->last_pc + MAX_INSN_SIZE)
+	if (goes_on)
+		to->follows_syscall = true;
+	else
 		shadow_lose_truth(shadow);
 }
 
@@ -230,7 +240,7 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 	const enum insn_kind kind = from->last.kind;
 
 	if (kind == INSN_SYSCALL)
-		follow_syscall(shadow, from, to->pc, delayed);
+		follow_syscall(shadow, from, to, delayed);
 	if (kind != INSN_CALL && kind != INSN_RETURN && kind != INSN_JUMP)
 		return false;
 	if (from->last.conditional && to->pc == from->last_pc + from->last.size)

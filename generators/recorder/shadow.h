@@ -14,7 +14,8 @@
 
 enum {
 	/* The first function on a new stack may be given a save area and arguments above its sp. */
-	FIRST_FRAME_REACH = 256
+	FIRST_FRAME_REACH = 256,
+	MOST_ARGUMENT_BYTES = 256,
 };
 
 /* What the threads of one guest share. */
@@ -37,6 +38,7 @@ struct shadow {
 	uint32_t tid;
 	struct strand strand;
 	bool lost;	      /* the strand is as it was when that happened */
+	bool kernel_switches; /* the system call under way loads another context */
 	uint64_t next_sample; /* above the number of each of this thread's samples */
 	uint64_t settled;     /* `next_sample` at the latest call, return or system call */
 	struct clues clues;

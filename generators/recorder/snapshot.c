@@ -60,11 +60,8 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 		sample.truth = TRUTH_LOST;
 	else if (signals_context_changed(shadow, &sample))
 		sample.truth = TRUTH_SWITCHING;
-	g_autofree uint8_t *flushed =
-		sample.segment_count ? windows_flush(context->machine->arch, &sample) : NULL;
+	g_autoptr(GPtrArray) flushed = windows_flush(context->machine->arch, &sample);
 
-	if (flushed)
-		sample.segments[0].bytes = flushed;
 	encoder_sample(context->encoder, &sample);
 	shadow->next_sample = encoder_sample_count(context->encoder);
 	violations_publish(shadow);

@@ -168,7 +168,7 @@ static struct syscall read_syscall(struct stub_guest *guest, const struct insn *
 	return call;
 }
 
-static bool can_follow(struct session *session, const struct syscall *call)
+static bool can_follow(struct session *session, const struct insn *insn, const struct syscall *call)
 {
 	const struct syscall_numbers *numbers = &session->guest.machine->syscalls;
 	const uint64_t *arguments = call->arguments;
@@ -178,6 +178,10 @@ static bool can_follow(struct session *session, const struct syscall *call)
 	    arguments[numbers->clone_flags_second] & CLONE_THREAD)
 		return error_set(session->err, "the program starts a thread, and the gdb engine "
 					       "cannot follow two at once; use --engine plugin");
+	/* The stub can only run to a breakpoint, and nothing says where this call will return. */
+	if (syscall_is(call, numbers->switch_context) && (arguments[1] || insn->syscall_number))
+		return error_set(session->err, "the kernel switches the program's context, which "
+					       "the gdb engine cannot follow; use --engine plugin");
 	const bool names_thread = syscall_is(call, numbers->tgkill);
 
 	if ((names_thread || syscall_is(call, numbers->kill) || syscall_is(call, numbers->tkill)) &&
@@ -213,7 +217,7 @@ static int run_syscall(struct session *session, const struct block *block)
 {
 	const struct syscall call = read_syscall(&session->guest, &block->last);
 
-	if (!can_follow(session, &call))
+	if (!can_follow(session, &block->last, &call))
 		return -1;
 	g_clear_pointer(&session->atomic_start, g_free);
 	syscall_begin(session->thread, &call);

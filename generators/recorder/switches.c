@@ -11,6 +11,7 @@ enum {
 	/* A stack may be an array in a frame of another, so the nearest need not be the one. */
 	MAX_CANDIDATES = 16,
 	MAX_LABEL_DISTANCE = 32,
+	HARDLY_A_FRAME = 12,
 };
 
 static const size_t NOWHERE = SIZE_MAX;
@@ -97,6 +98,13 @@ static bool is_dropped_by(const struct shadow_frame *frame, uint64_t sp)
 	return stack_holds(&frame->stack, sp) && frame_sp(frame) <= sp;
 }
 
+/* Whether a call has returned to this place before, into a frame of the size that DEPTH gives. */
+static bool has_returned_here(const struct strand *strand, size_t depth, const struct arrival *at)
+{
+	return at->site->received_return &&
+	       at->site->frame_size_at_return == strand_frame_size(strand, depth, at->sp);
+}
+
 /*
  * longjmp, or the jump to a landing pad: the frames at or below the new sp are gone, with those on
  * a signal stack inside them. Another context whose stack is an array in a live frame looks the
@@ -112,9 +120,12 @@ static size_t find_landing(const struct strand *strand, const struct arrival *at
 		return NOWHERE;
 	while (depth && is_dropped_by(strand_frame(strand, depth - 1), at->sp))
 		depth--;
-	if (at->site->received_return &&
-	    at->site->frame_size_at_return == strand_frame_size(strand, depth, at->sp))
+	if (has_returned_here(strand, depth, at))
 		return depth;
+	/* setjmp may have had more arguments on the stack than the call that is being left. */
+	if (depth && frame_sp(strand_frame(strand, depth - 1)) - at->sp <= MOST_ARGUMENT_BYTES &&
+	    has_returned_here(strand, depth - 1, at))
+		return depth - 1;
 	return is_running && (at->installs_handler ||
 			      frame_sp(strand_frame(strand, depth)) == at->sp)
 		       ? depth
@@ -170,10 +181,12 @@ static bool is_new_context(const struct shadow *shadow, const struct insn *trans
 	if (shadow->lost || shadow->clues.called_since_syscall || moved < STACKS_APART ||
 	    at->site->follows_call)
 		return false;
-	/* A switch statement after alloca leaves the link register as it was. */
-	return transfer->kind == INSN_RETURN ||
-	       (!shadow->context->machine->call_push && at->link != shadow->clues.last_return_pc &&
-		(!frame || at->link != frame_pc(frame)));
+	if (transfer->kind == INSN_RETURN)
+		return true;
+	/* It may yet be a switch statement after alloca, which needs a frame and keeps the link. */
+	if (shadow->context->machine->call_push)
+		return frame && frame_sp(frame) - shadow->clues.last_sp <= HARDLY_A_FRAME;
+	return at->link != shadow->clues.last_return_pc && (!frame || at->link != frame_pc(frame));
 }
 
 static void enter_new_context(struct shadow *shadow, const struct arrival *at)
@@ -268,4 +281,24 @@ void switches_follow(struct shadow *shadow, const struct insn *transfer, const s
 		 !keeps_frame(shadow, transfer, to, sp,
 			      strand->stack.shares_mapping ? LARGE_FRAME : UINT64_MAX))
 		shadow_lose_truth(shadow);
+}
+
+/*
+ * A context that was saved goes on inside the routine that saved it, and that routine's return is
+ * then followed as any other switch is. Only one from makecontext starts here and now.
+ */
+void switches_follow_kernel(struct shadow *shadow, const struct site *to, uint64_t sp)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	if (shadow->lost || to->follows_syscall || (frame && frame_sp(frame) == sp))
+		return;
+	g_mutex_lock(&shadow->context->lock);
+	const bool was_suspended = g_tree_lookup_node(shadow->context->suspended, &sp);
+
+	g_mutex_unlock(&shadow->context->lock);
+	if (was_suspended)
+		return;
+	enter_new_context(shadow, &(struct arrival){to, sp});
+	shadow->clues.last_sp = sp;
 }

@@ -8,3 +8,6 @@ GTree *switches_table_create(void);
 
 void switches_follow(struct shadow *shadow, const struct insn *transfer, const struct site *to,
 		     uint64_t sp);
+
+/* After a system call that has loaded another context, which goes on at TO. */
+void switches_follow_kernel(struct shadow *shadow, const struct site *to, uint64_t sp);

@@ -29,6 +29,8 @@ void syscall_begin(struct traced_thread *thread, const struct syscall *call)
 		thread->tracer->counts->in_exec = true;
 	else if (syscall_is(call, numbers->rt_sigaction) && call->arguments[1])
 		note_handler(thread, call->arguments[1]);
+	else if (syscall_is(call, numbers->switch_context) && call->arguments[1])
+		thread->shadow.kernel_switches = true;
 }
 
 void syscall_end(struct traced_thread *thread, const struct syscall *call, uint64_t result)

@@ -18,18 +18,22 @@ static void flush_window(const struct arch *arch, const struct regs *regs,
 			   regs->value[arch_reg_by_dwarf(arch, FIRST_SAVED_COLUMN + i)]);
 }
 
-uint8_t *windows_flush(const struct arch *arch, const struct encoder_sample *sample)
+GPtrArray *windows_flush(const struct arch *arch, struct encoder_sample *sample)
 {
-	const struct segment *stack = &sample->segments[0];
-
 	if (!arch->has_register_windows)
 		return NULL;
-	uint8_t *copy = g_memdup2(stack->bytes, stack->size);
+	GPtrArray *copies = g_ptr_array_new_with_free_func(g_free);
 
-	/* A window cannot change while a callee has one of its own, so it is as it was at the call.
-	 */
-	for (size_t i = 0; i < sample->frame_count; i++)
-		flush_window(arch, &sample->frames[i]->regs, stack, copy);
-	flush_window(arch, sample->regs, stack, copy);
-	return copy;
+	for (struct segment *stack = sample->segments;
+	     stack < sample->segments + sample->segment_count; stack++) {
+		uint8_t *copy = g_memdup2(stack->bytes, stack->size);
+
+		/* A window cannot change while a callee has its own, so it is as at the call. */
+		for (size_t i = 0; i < sample->frame_count; i++)
+			flush_window(arch, &sample->frames[i]->regs, stack, copy);
+		flush_window(arch, sample->regs, stack, copy);
+		stack->bytes = copy;
+		g_ptr_array_add(copies, copy);
+	}
+	return copies;
 }

@@ -6,6 +6,6 @@
 
 #include "harness/format/encoder.h"
 
-/* A flushed copy of the sample's first segment, or NULL if ARCH has no windows. The caller frees
- * it. */
-uint8_t *windows_flush(const struct arch *arch, const struct encoder_sample *sample);
+/* Points the sample's segments at flushed copies, and returns those; NULL if ARCH has no windows.
+ */
+GPtrArray *windows_flush(const struct arch *arch, struct encoder_sample *sample);

@@ -15,16 +15,13 @@ endif
 $(BUILD)/adapters/libunwind: $(call objects,harness/adapters/libunwind.c harness/adapters/mappings.c) $(ARCHIVE)
 	$(LINK) $(call libs,glib-2.0 libelf libunwind-generic)
 
-# gdb is slow, so it gets a seeded part of each target's corpus. The pins are of that part alone.
-# Its time grows with the square of a stack's depth, so the deepest fixture is left out.
-GDB_LIMIT ?= 200
-GDB_ARCHES = $(filter-out $(UNKNOWN_TO_GDB),$(ARCHES))
-gdb_on_corpus = --unwinder gdb --expect corpus/expectations --timeout 120 --limit $(GDB_LIMIT) $(CHECK_FLAGS) \
-	$$(LC_ALL=C ls corpus/$$arch/*.fcr | grep -v deep_recursion)
+# gdb's time grows with the square of a stack's depth, so the deepest fixture is left out.
+gdb_on_corpus = --unwinder gdb --expect corpus/expectations --timeout 120 $(CHECK_FLAGS) \
+	$(filter-out %/deep_recursion-static.fcr,$(sort $(wildcard $(patsubst %,corpus/%/*.fcr,$(filter-out $(UNKNOWN_TO_GDB),$(ARCHES))))))
 
 .PHONY: second-opinion gdb-expectations
-second-opinion: all ## Judge gdb on a part of the corpus; a `doubt` questions the evidence
-	@status=0; for arch in $(GDB_ARCHES); do $(FRAMECHECK) check $(gdb_on_corpus) || status=$$?; done; exit $$status
+second-opinion: all ## Judge gdb on the corpus; a `doubt` questions the evidence
+	@$(FRAMECHECK) check $(gdb_on_corpus)
 
-gdb-expectations: all ## Rewrite gdb's expectations for that part
-	@for arch in $(GDB_ARCHES); do $(FRAMECHECK) expect $(gdb_on_corpus) || exit; done
+gdb-expectations: all ## Rewrite gdb's expectations
+	@$(FRAMECHECK) expect $(gdb_on_corpus)

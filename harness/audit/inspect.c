@@ -17,7 +17,6 @@ struct inspection {
 	bool has_every_instruction;
 	GHashTable *codes; /* by struct module, or by a mapping's interned name */
 	struct signatures *signatures;
-	struct regset carried; /* scratch registers that this sample's outer frames were given */
 	struct sample *previous;
 };
 
@@ -63,10 +62,7 @@ static struct instruction *instruction_at(struct inspection *in, const struct sp
 static struct instruction *instruction_of(struct inspection *in, const struct sample *sample,
 					  const struct true_frame *frame)
 {
-	/* No call leads to a signal trampoline, so what lies before it is not to blame. */
-	const bool exact = frame->interrupted || (frame->caller && frame->caller->interrupted);
-
-	return instruction_at(in, sample->space, frame->regs.value[REG_PC] - !exact, !exact);
+	return instruction_at(in, sample->space, frame_own_pc(frame), frame_is_in_call(frame));
 }
 
 static struct fault *note_fault(const struct inspection *in, struct instruction *instruction,
@@ -168,17 +164,12 @@ static bool finds_planted_caller(const struct sample *sample, const struct step 
 static void note_reliance_on_callee(struct inspection *in, struct instruction *instruction,
 				    const struct stepper *stepper, const struct step *step)
 {
-	const struct regset right = regset_minus(
-		regset_and(step->derived, regset_or(REGSET_PC_SP, in->checker.preserved)),
-		step->wrong);
-	const struct regset judged = regset_and(right, in->judged);
+	const struct regset judged = regset_and(regset_and(step->borrowed, in->judged),
+						regset_or(REGSET_PC_SP, in->checker.preserved));
+	/* Every other rule follows from the CFA. */
+	const struct regset named = regset_has(judged, REG_SP) ? regset_of(REG_SP) : judged;
 
-	regset_each (reg, judged) {
-		const bool through_cfa = regset_any(regset_and(step->cfa.regs_read, in->carried));
-
-		if (!regset_any(regset_and(step->regs[reg].regs_read, in->carried)) ||
-		    (through_cfa && reg != REG_SP))
-			continue;
+	regset_each (reg, named) {
 		struct fault *fault =
 			note_fault(in, instruction, FAULT_UNPROVEN, reg, stepper->sample->number);
 
@@ -257,21 +248,6 @@ static bool was_checked_before(const struct sample *previous, const struct sampl
 	       previous->frames[previous->frame_count - depth] == sample->frames[frame];
 }
 
-/*
- * A caller may keep a value in a scratch register across a callee that it knows: PowerPC's return
- * address stays in r0 over _savegpr0. As for an unwinder, what no row changed has its sampled
- * value.
- */
-static void carry_scratch_registers(struct inspection *in, struct stepper *stepper)
-{
-	const struct regs *sampled = &stepper->sample->sampled.regs;
-	const struct regset unknown = regset_minus(sampled->known, stepper->state.known);
-
-	in->carried = unknown;
-	regset_each (reg, unknown)
-		regs_set(&stepper->state, reg, sampled->value[reg]);
-}
-
 static void inspect_sample(struct inspection *in, const struct sample *sample)
 {
 	struct instruction *instruction =
@@ -294,10 +270,8 @@ static void inspect_sample(struct inspection *in, const struct sample *sample)
 	stepper_init(&stepper, &in->checker, sample);
 	while (stepper.next < sample->frame_count &&
 	       !was_checked_before(in->previous, sample, stepper.next) &&
-	       (step = stepper_next(&stepper))) {
+	       (step = stepper_next(&stepper)))
 		inspect_step(in, &stepper, step);
-		carry_scratch_registers(in, &stepper);
-	}
 }
 
 /* i386 code learns its own address from `mov (%esp), %ebx; ret`. That is a result, not a loss. */

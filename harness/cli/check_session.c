@@ -12,6 +12,7 @@ enum {
 	OPT_CASE,
 	OPT_LIMIT,
 	OPT_SEED,
+	OPT_WITHOUT,
 	MAX_JOBS = 256
 };
 
@@ -47,7 +48,13 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_SEED:
 		session->run.selection.seed = option_number(state, "--seed", arg, 0, UINT64_MAX);
 		break;
+	case OPT_WITHOUT:
+		g_ptr_array_add(session->without, arg);
+		break;
 	case ARGP_KEY_END:
+		if (session->without->len && session->arguments.unwinders->len)
+			usage_error(state,
+				    "--unwinder and --without both choose unwinders; give one");
 		if (session->run.selection.limit && session->arguments.has_sample)
 			usage_error(state, "--limit and --sample both choose samples; give one");
 		break;
@@ -65,6 +72,8 @@ const struct argp check_session_argp = {
 		(const struct argp_option[]){
 			{"expect", OPT_EXPECT, "DIR", 0,
 			 "The folder of expectation files, which list known findings", 0},
+			{"without", OPT_WITHOUT, "NAME", 0, "Every installed unwinder but this one",
+			 0},
 			{"suite", OPT_SUITE, "NAME", 0,
 			 "replay (default): whole samples; malformed: cut, odd and damaged ones",
 			 0},
@@ -85,6 +94,7 @@ const struct argp check_session_argp = {
 void check_session_init(struct check_session *session)
 {
 	*session = (struct check_session){.loose_paths = g_ptr_array_new(),
+					  .without = g_ptr_array_new(),
 					  .recordings = recordings_create(),
 					  .run.suite = &replay_suite,
 					  .run.jobs = MIN(g_get_num_processors(), MAX_JOBS)};
@@ -95,6 +105,7 @@ void check_session_deinit(struct check_session *session)
 {
 	replay_arguments_deinit(&session->arguments);
 	g_ptr_array_unref(session->loose_paths);
+	g_ptr_array_unref(session->without);
 	g_ptr_array_unref(session->recordings);
 	g_clear_pointer(&session->unwinders, g_ptr_array_unref);
 	g_clear_pointer(&session->expectations, g_ptr_array_unref);
@@ -126,6 +137,22 @@ static bool read_expectations(struct check_session *session, bool drafts_allowed
 	return true;
 }
 
+static GPtrArray *open_unwinders(struct check_session *session, struct fc_error *err)
+{
+	struct fc_error left_out = {""};
+
+	if (session->arguments.unwinders->len)
+		return unwinders_open(session->arguments.unwinders, err);
+	/* Damaged samples would test gdb's adapter, and not gdb. */
+	if (session->run.suite != &replay_suite)
+		g_ptr_array_add(session->without, "gdb");
+	GPtrArray *unwinders = unwinders_open_installed(session->without, &left_out, err);
+
+	if (*left_out.message)
+		command_note("left out %s", left_out.message);
+	return unwinders;
+}
+
 bool check_session_open(struct check_session *session, bool drafts_allowed, struct fc_error *err)
 {
 	const struct replay_arguments *arguments = &session->arguments;
@@ -137,7 +164,7 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 	if (!add_paths(session, arguments->paths, false, err) ||
 	    !add_paths(session, session->loose_paths, true, err))
 		return false;
-	session->unwinders = unwinders_open(arguments->unwinders, err);
+	session->unwinders = open_unwinders(session, err);
 	if (!session->unwinders ||
 	    (session->expect_folder && !read_expectations(session, drafts_allowed, err)))
 		return false;

@@ -6,6 +6,7 @@
 struct check_session {
 	struct replay_arguments arguments;
 	const char *expect_folder;
+	GPtrArray *without; /* names of installed unwinders to leave out */
 	GPtrArray *loose_paths;
 	GPtrArray *recordings, *unwinders, *expectations;
 	struct run_options run;

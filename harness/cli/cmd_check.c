@@ -23,7 +23,9 @@ struct check {
 static const struct argp_option options[] = {
 	{"format", OPT_FORMAT, "FORMAT", 0, REPORT_FORMATS_HELP, 0},
 	{"allow-unlisted", OPT_ALLOW_UNLISTED, NULL, 0,
-	 "With --expect: a libdw that has no file there is scored but fails nothing", 0},
+	 "With --expect: a version of libdw, libunwind or gdb that has no file there is scored but "
+	 "fails nothing",
+	 0},
 	{"cfi-gaps", OPT_CFI_GAPS, NULL, 0, "List the functions whose own CFI is wrong or missing",
 	 0},
 	{"shard", OPT_SHARD, "I/N", 0,

@@ -123,11 +123,8 @@ static enum exit_status run(int argc, char **argv)
 	g_autoptr(GPtrArray) names = unwinder_defaults();
 	AUTO(table) targets = table_create();
 	AUTO(table) unwinders = table_create();
-	g_autofree char *gdb = unwinder_find_gdb();
 
-	if (gdb)
-		g_ptr_array_add(names, g_strdup("gdb"));
-	else
+	if (!g_ptr_array_find_with_equal_func(names, "gdb", g_str_equal, NULL))
 		add_gap(gaps, "No gdb: there is no second opinion on the evidence. Install "
 			      "gdb-multiarch.");
 	table_row(targets);

@@ -150,6 +150,8 @@ static enum exit_status run(int argc, char **argv)
 
 	replay_arguments_init(&inquiry.arguments);
 	argp_parse(&argp, argc, argv, 0, NULL, &inquiry);
+	if (!inquiry.arguments.unwinders->len)
+		g_ptr_array_add(inquiry.arguments.unwinders, "reference");
 	bool explained = inquire(&inquiry, &err);
 
 	replay_arguments_deinit(&inquiry.arguments);

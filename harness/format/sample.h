@@ -52,8 +52,20 @@ DEFINE_AUTO(sample, sample_destroy)
 /* The recorded bytes from ADDRESS to the end of their segment; a failed cursor if none. */
 struct cursor sample_memory(const struct sample *sample, uint64_t address, bool big_endian);
 
-/* Where a frame's CFI, function and line are looked up: inside the call, for a return address. */
+/* Where an unwinder looks up a frame's CFI: inside the call, for a return address. */
 static inline uint64_t frame_lookup_pc(const struct true_frame *frame)
 {
 	return frame->regs.value[REG_PC] - !frame->interrupted;
+}
+
+/* No call leads to a signal trampoline, so what lies before it is another function. */
+static inline bool frame_is_in_call(const struct true_frame *frame)
+{
+	return !frame->interrupted && !(frame->caller && frame->caller->interrupted);
+}
+
+/* An address in the function that a frame belongs to. */
+static inline uint64_t frame_own_pc(const struct true_frame *frame)
+{
+	return frame->regs.value[REG_PC] - frame_is_in_call(frame);
 }

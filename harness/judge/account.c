@@ -9,8 +9,9 @@ void account_unwinders(struct results *results, const struct run_options *option
 		struct result_unwinder entry = {
 			g_intern_string(unwinder->name),
 			g_intern_string(unwinder->argument),
-			.ungated = options->allow_unlisted && unwinder->is_libdw && expected &&
+			.ungated = options->allow_unlisted && unwinder->is_foreign && expected &&
 				   !expected->exists,
+			.thinned = run_thins(options, i),
 		};
 
 		g_array_append_val(results->unwinders, entry);
@@ -158,7 +159,8 @@ static void load_expectations(struct ledger *ledger, const struct expectations *
 		ledger->pins = NULL;
 	ledger->exact = ledger->pins || (outcome->block->recording->label && !outcome->cell.test);
 	/* The malformed suite chooses other samples from a part than from the whole. */
-	if ((options->one_sample || selection_limits(&options->selection, options->recordings)) &&
+	if ((options->one_sample || run_thins(options, outcome->unwinder) ||
+	     selection_limits(&options->selection, options->recordings)) &&
 	    (outcome->cell.test || pins_end_early(ledger->pins, &outcome->cell)))
 		ledger->exact = false;
 }
@@ -248,7 +250,7 @@ void account_expectations(struct results *results, const struct run_options *opt
 		const char *unwinder =
 			g_array_index(results->unwinders, struct result_unwinder, i).name;
 
-		if (!run_is_partial(options))
+		if (!run_is_partial(options) && !run_thins(options, i))
 			add_unmet_entries(results, expectations, unwinder);
 		for (guint j = 0; j < results->findings->len; j++) {
 			struct finding *finding = results->findings->pdata[j];

@@ -35,7 +35,8 @@ static bool reads_outside(const struct derivation *d, const struct view *view)
 static struct obstacles cross_step(const struct step *step, const struct obstacles *before,
 				   const struct view *view)
 {
-	struct obstacles after = {.no_cfi = step->undefined, .bad_cfi = step->wrong};
+	struct obstacles after = {.no_cfi = regset_or(step->undefined, step->borrowed),
+				  .bad_cfi = step->wrong};
 
 	/* Past a frame that cannot be found, an unwinder may be anywhere. */
 	inherit(&after, REGSET_ALL, before, REGSET_PC_SP);
@@ -61,7 +62,7 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 {
 	struct stepper stepper;
 
-	*evidence = (struct evidence){.first_obstructed = SIZE_MAX};
+	*evidence = (struct evidence){.first_obstructed = SIZE_MAX, .first_borrowing = SIZE_MAX};
 	if (sample->truth != TRUTH_KNOWN) {
 		evidence->kind =
 			sample->truth == TRUTH_SWITCHING ? EVIDENCE_SWITCHING : EVIDENCE_TRUTH_LOST;
@@ -74,6 +75,8 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 	stepper_init(&stepper, checker, sample);
 	for (const struct step *step; (step = stepper_next(&stepper));) {
 		frames[step->frame + 1] = cross_step(step, &frames[step->frame], view);
+		if (regset_any(step->borrowed))
+			evidence->first_borrowing = MIN(evidence->first_borrowing, step->frame);
 		if (observe)
 			observe(context, sample, step);
 	}

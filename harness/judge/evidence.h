@@ -28,6 +28,7 @@ struct evidence {
 	 * stack is, and SIZE_MAX if nothing is.
 	 */
 	size_t first_obstructed;
+	size_t first_borrowing; /* the first frame whose row has a borrowed value, or SIZE_MAX */
 	/* One for each true frame, and one more whose pc stands for the end of the stack. */
 	struct obstacles *frames;
 };

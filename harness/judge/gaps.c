@@ -7,6 +7,7 @@ struct counted_gap {
 
 struct gap_collector {
 	const struct arch *arch;
+	struct regset frame_regs;
 	const char *recording;
 	GHashTable *gaps; /* a set of struct counted_gap, whose names are not yet interned */
 };
@@ -30,8 +31,9 @@ struct gap_collector *gap_collector_create(const struct arch *arch, const char *
 {
 	struct gap_collector *collector = g_new(struct gap_collector, 1);
 
-	*collector = (struct gap_collector){
-		arch, recording, g_hash_table_new_full(gap_hash, gap_equal, g_free, NULL)};
+	*collector =
+		(struct gap_collector){arch, arch_frame_regs(arch), recording,
+				       g_hash_table_new_full(gap_hash, gap_equal, g_free, NULL)};
 	return collector;
 }
 
@@ -61,7 +63,7 @@ static void count_gap(struct gap_collector *collector, const struct sample *samp
 		!mapping	  ? "?"
 		: mapping->module ? module_base_name(mapping->module)
 				  : mapping->name,
-		space_function(sample->space, frame_lookup_pc(sample->frames[step->frame]), NULL),
+		space_function(sample->space, frame_own_pc(sample->frames[step->frame]), NULL),
 		reg,
 		.example = {collector->recording, sample->number},
 	};
@@ -75,18 +77,22 @@ static void count_gap(struct gap_collector *collector, const struct sample *samp
 	counted->last_sample = sample->number;
 }
 
-void gap_collector_observe(void *collector, const struct sample *sample, const struct step *step)
+void gap_collector_observe(void *context, const struct sample *sample, const struct step *step)
 {
+	struct gap_collector *collector = context;
+
 	if (step->status != STEP_APPLIED) {
 		count_gap(collector, sample, step,
 			  step->status == STEP_NO_FDE ? EVIDENCE_NO_CFI : EVIDENCE_BAD_CFI, -1);
 		return;
 	}
 	const struct regset faulty = step_faulty_regs(sample, step);
+	const struct regset missing =
+		regset_or(step->undefined, regset_and(step->borrowed, collector->frame_regs));
 
 	regset_each (reg, faulty)
 		count_gap(collector, sample, step, EVIDENCE_BAD_CFI, reg);
-	regset_each (reg, step->undefined)
+	regset_each (reg, missing)
 		count_gap(collector, sample, step, EVIDENCE_NO_CFI, reg);
 }
 

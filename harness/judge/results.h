@@ -79,6 +79,7 @@ struct cfi_gap {
 struct result_unwinder {
 	const char *name, *argument;
 	bool ungated; /* it has no expectation file, and so fails nothing */
+	bool thinned; /* it is slow, and got only a few of the samples */
 };
 
 struct results {

@@ -102,8 +102,8 @@ static bool is_obsolete(const struct rewrite *rewrite, const struct expectations
 
 	for (guint i = 0; i < rewrite->options->recordings->len; i++)
 		has_loose |= ((struct recording *)rewrite->options->recordings->pdata[i])->loose;
-	return !run_is_partial(rewrite->options) && (has_loose || !entry->optional) &&
-	       expectation_unmet_in(entry, results, unwinder) &&
+	return !run_is_partial(rewrite->options) && !results_unwinder(results, unwinder)->thinned &&
+	       (has_loose || !entry->optional) && expectation_unmet_in(entry, results, unwinder) &&
 	       !expectation_is_pinned(expectations, entry);
 }
 
@@ -232,10 +232,9 @@ bool rewrite_save(struct rewrite *rewrite, guint unwinder, const struct results 
 		}
 	}
 	counts->drafts += counts->added;
-	/* An unwinder without faults needs no files, unless it is a libdw: there they make it gate.
-	 */
+	/* An unwinder without faults needs no files, unless only they make it gate. */
 	if (!expectations->exists && !text->len &&
-	    !((struct unwinder *)options->unwinders->pdata[unwinder])->is_libdw)
+	    !((struct unwinder *)options->unwinders->pdata[unwinder])->is_foreign)
 		return true;
 	return outfile_save(expectations->path, text->str, text->len, err) &&
 	       pins_write(expectations->pins, expectations->pins_path, err);

@@ -219,6 +219,12 @@ bool run_is_partial(const struct run_options *options)
 	       selection_limits(&options->selection, options->recordings);
 }
 
+bool run_thins(const struct run_options *options, guint unwinder)
+{
+	return ((struct unwinder *)options->unwinders->pdata[unwinder])->thinned &&
+	       !options->one_sample;
+}
+
 static void note_replay_arguments(struct results *results, const struct replay_options *replay)
 {
 	if (replay->stack_bytes != SIZE_MAX)

@@ -47,7 +47,7 @@ struct run_options {
 	struct replay_options replay;
 	unsigned jobs;
 	bool strict;	     /* a bad guess fails too */
-	bool allow_unlisted; /* a libdw without an expectation file fails nothing */
+	bool allow_unlisted; /* a foreign unwinder with no expectation file fails nothing */
 	bool one_sample;
 	uint64_t sample;
 	struct selection selection;
@@ -61,6 +61,9 @@ struct run_options {
 
 /* Whether samples are left out, so that an expected finding may well not occur. */
 bool run_is_partial(const struct run_options *options);
+
+/* Whether the unwinder with that index gets only a few of the run's samples. */
+bool run_thins(const struct run_options *options, guint unwinder);
 
 /* Sorted results, or NULL if the run could not be finished. */
 struct results *run_check(const struct run_options *options, struct fc_error *err);

@@ -31,6 +31,13 @@ static uint64_t random_at(uint64_t seed, uint64_t position)
 	return value ^ value >> 31;
 }
 
+bool selection_thins_to(const struct selection *selection, const struct recording *recording,
+			uint64_t number)
+{
+	/* The count makes recordings differ, and holds in every shard. */
+	return random_at(selection->seed + recording->sample_count, number) % THINNING == 0;
+}
+
 /* The run is cut into `limit` equal stretches and one sample is drawn from each, so that every
  * target and recording gets its share. */
 static uint64_t draw(const struct selection *selection, uint64_t total, uint64_t stretch)

@@ -6,7 +6,8 @@
 
 /* No block of samples crosses a multiple of this, so a shard has the blocks of the whole run. */
 enum {
-	SLICE_SAMPLES = 2048
+	SLICE_SAMPLES = 2048,
+	THINNING = 256
 };
 
 struct selection {
@@ -31,3 +32,7 @@ bool slice_has(const struct slice *slice, uint64_t number);
 
 /* Whether the limit leaves out any sample. */
 bool selection_limits(const struct selection *selection, const GPtrArray *recordings);
+
+/* Whether a sample is among the one in THINNING that a slow unwinder gets. */
+bool selection_thins_to(const struct selection *selection, const struct recording *recording,
+			uint64_t number);

@@ -13,6 +13,7 @@ void stepper_init(struct stepper *stepper, const struct checker *checker,
 	stepper->sample = sample;
 	stepper->next = 0;
 	stepper->state = sample->sampled.regs;
+	stepper->carried = (struct regset){0};
 }
 
 static enum step_status find_row(const struct sample *sample, struct step *step)
@@ -91,13 +92,31 @@ static void compare_with_caller(const struct stepper *stepper, struct step *step
 	}
 }
 
+/*
+ * A caller may keep a value in a scratch register across a callee that it knows, as PowerPC's
+ * return address stays in r0 over _savegpr0. Such a row is not wrong, but no ABI lets an unwinder
+ * rely on it.
+ */
+static void find_borrowed(const struct stepper *stepper, struct step *step)
+{
+	const struct regset right =
+		regset_minus(step->derived, regset_or(step->wrong, step->undefined));
+
+	regset_each (index, right) {
+		if (regset_any(regset_and(step->regs[index].regs_read, stepper->carried)))
+			regset_add(&step->borrowed, index);
+	}
+}
+
 static void enter_caller(struct stepper *stepper, const struct step *step,
 			 const struct true_frame *caller)
 {
 	struct regs *state = &stepper->state;
 
-	state->known = regset_and(state->known, stepper->checker->unchanged);
+	stepper->carried = regset_minus(state->known, stepper->checker->unchanged);
 	if (step->status == STEP_APPLIED) {
+		stepper->carried =
+			regset_or(regset_minus(stepper->carried, step->derived), step->borrowed);
 		regset_each (index, step->derived) {
 			if (step->regs[index].status == DERIVED)
 				regs_set(state, index, step->regs[index].value);
@@ -107,6 +126,7 @@ static void enter_caller(struct stepper *stepper, const struct step *step,
 	}
 	regset_each (index, caller->regs.known)
 		regs_set(state, index, caller->regs.value[index]);
+	stepper->carried = regset_minus(stepper->carried, caller->regs.known);
 }
 
 const struct step *stepper_next(struct stepper *stepper)
@@ -121,12 +141,14 @@ const struct step *stepper_next(struct stepper *stepper)
 	step->status = find_row(stepper->sample, step);
 	step->undefined = step->status == STEP_NO_FDE ? REGSET_ALL : (struct regset){0};
 	step->wrong = step->status == STEP_MALFORMED ? REGSET_ALL : (struct regset){0};
+	step->borrowed = (struct regset){0};
 	if (step->status == STEP_APPLIED) {
 		derive_all(stepper, step);
 		if (caller)
 			compare_with_caller(stepper, step, caller);
 		else
 			compare_with_end(step);
+		find_borrowed(stepper, step);
 	}
 	if (caller)
 		enter_caller(stepper, step, caller);

@@ -25,6 +25,7 @@ struct step {
 	 * or 0. */
 	struct regset wrong;	 /* the row contradicts the truth, or cannot be followed */
 	struct regset undefined; /* the row says nothing of use */
+	struct regset borrowed;	 /* right only because a callee left a scratch register alone */
 
 	struct fde fde; /* unless STEP_NO_FDE */
 	/* The rest holds for STEP_APPLIED. */
@@ -40,9 +41,10 @@ struct stepper {
 	const struct checker *checker;
 	const struct sample *sample;
 	size_t next;
-	/* The next frame's truth, and the call-clobbered registers that the rows so far supplied.
+	/* The next frame's truth, and the last value that each scratch register was known to have.
 	 */
 	struct regs state;
+	struct regset carried; /* those of STATE that neither the truth nor a row vouches for */
 	struct step step;
 };
 

@@ -15,7 +15,7 @@ static const struct builtin {
 	const char *name, *program, *entry;
 	enum libdw_need libdw;
 	bool optional; /* not built on every host */
-	bool debugger; /* its adapter takes a gdb to run, and is too slow to be a default */
+	bool debugger; /* its adapter takes a gdb to run, and is slow */
 } builtins[] = {
 	{"reference", "reference", NULL, NO_LIBDW},
 	{"elfutils", "elfutils", "sample", SAMPLE_API},
@@ -122,20 +122,34 @@ static const struct libdw_build *newest_build(const GPtrArray *builds, enum libd
 	return newest;
 }
 
-static bool is_default(const struct builtin *builtin)
-{
-	g_autofree char *program = host_path(NULL, "adapters", builtin->program);
-
-	return !builtin->debugger &&
-	       (!builtin->optional || g_file_test(program, G_FILE_TEST_IS_EXECUTABLE));
-}
-
-char *unwinder_find_gdb(void)
+static char *find_gdb(void)
 {
 	char *multiarch = g_find_program_in_path("gdb-multiarch");
 
 	/* Other distributions build their only gdb for all targets. */
 	return multiarch ? multiarch : g_find_program_in_path("gdb");
+}
+
+static bool is_installed(const struct builtin *builtin)
+{
+	g_autofree char *program = host_path(NULL, "adapters", builtin->program);
+	g_autofree char *gdb = builtin->debugger ? find_gdb() : NULL;
+
+	return (!builtin->debugger || gdb) &&
+	       (!builtin->optional || g_file_test(program, G_FILE_TEST_IS_EXECUTABLE));
+}
+
+/* The one that ARGUMENT names, whatever follows its @; or NULL. */
+static const struct builtin *builtin_named(const char *argument)
+{
+	const size_t length = strcspn(argument, "@");
+
+	for (size_t i = 0; i < ARRAY_LEN(builtins); i++) {
+		if (strlen(builtins[i].name) == length &&
+		    strncmp(argument, builtins[i].name, length) == 0)
+			return &builtins[i];
+	}
+	return NULL;
 }
 
 GPtrArray *unwinder_defaults(void)
@@ -145,7 +159,7 @@ GPtrArray *unwinder_defaults(void)
 
 	for (const struct builtin *builtin = builtins; builtin < builtins + ARRAY_LEN(builtins);
 	     builtin++) {
-		if (builtin->libdw == NO_LIBDW && is_default(builtin))
+		if (builtin->libdw == NO_LIBDW && is_installed(builtin))
 			g_ptr_array_add(arguments, g_strdup(builtin->name));
 		for (guint i = 0; builtin->libdw != NO_LIBDW && i < builds->len; i++) {
 			const struct libdw_build *build = builds->pdata[i];
@@ -206,8 +220,9 @@ static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *bui
 	g_autofree char *program = host_path(host, "adapters", builtin->program);
 	g_autofree char *operand = NULL;
 
+	unwinder->is_foreign = builtin != &builtins[0];
 	if (builtin->debugger) {
-		operand = choice ? g_find_program_in_path(choice) : unwinder_find_gdb();
+		operand = choice ? g_find_program_in_path(choice) : find_gdb();
 		if (!operand)
 			return error_set(err, "there is no such gdb; install gdb-multiarch, or "
 					      "name one as gdb@PATH");
@@ -226,13 +241,10 @@ static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *bui
 static bool resolve(struct unwinder *unwinder, const char *argument, struct fc_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(argument, "@", 2);
+	const struct builtin *builtin = builtin_named(argument);
 
-	for (const struct builtin *builtin = builtins;
-	     parts[0] && builtin < builtins + ARRAY_LEN(builtins); builtin++) {
-		if (strcmp(parts[0], builtin->name) == 0 &&
-		    (!parts[1] || builtin->libdw != NO_LIBDW || builtin->debugger))
-			return resolve_builtin(unwinder, builtin, parts[1], err);
-	}
+	if (builtin && (!parts[1] || builtin->libdw != NO_LIBDW || builtin->debugger))
+		return resolve_builtin(unwinder, builtin, parts[1], err);
 	if (strchr(argument, '/') && g_file_test(argument, G_FILE_TEST_IS_REGULAR))
 		unwinder->argv = g_strdupv((char *[]){(char *)argument, NULL});
 	else if (!g_shell_parse_argv(argument, NULL, &unwinder->argv, NULL))
@@ -285,30 +297,79 @@ static const struct unwinder *namesake(const GPtrArray *unwinders)
 	return NULL;
 }
 
+static bool add_unwinder(GPtrArray *unwinders, const char *argument, struct fc_error *err)
+{
+	struct unwinder *unwinder = g_new0(struct unwinder, 1);
+
+	if (!unwinder_init(unwinder, argument, err)) {
+		unwinder_destroy(unwinder);
+		error_add_context(err, "unwinder '%s'", argument);
+		return false;
+	}
+	g_ptr_array_add(unwinders, unwinder);
+	const struct unwinder *twin = namesake(unwinders);
+
+	if (twin &&
+	    g_strv_equal((const char *const *)twin->argv, (const char *const *)unwinder->argv)) {
+		g_ptr_array_remove_index(unwinders, unwinders->len - 1);
+	} else if (twin) {
+		g_free(unwinder->name);
+		unwinder->name = g_strdup_printf("%s~%u", twin->name, unwinders->len);
+	}
+	return true;
+}
+
 GPtrArray *unwinders_open(const GPtrArray *arguments, struct fc_error *err)
 {
 	g_autoptr(GPtrArray) unwinders = g_ptr_array_new_with_free_func(unwinder_destroy);
-	g_autoptr(GPtrArray) defaults = arguments->len ? NULL : unwinder_defaults();
 
-	if (defaults)
-		arguments = defaults;
 	for (guint i = 0; i < arguments->len; i++) {
-		struct unwinder *unwinder = g_new0(struct unwinder, 1);
+		if (!add_unwinder(unwinders, arguments->pdata[i], err))
+			return NULL;
+	}
+	return g_steal_pointer(&unwinders);
+}
 
-		g_ptr_array_add(unwinders, unwinder);
-		if (!unwinder_init(unwinder, arguments->pdata[i], err)) {
-			error_add_context(err, "unwinder '%s'", (char *)arguments->pdata[i]);
+static bool is_among(const GPtrArray *names, const char *argument)
+{
+	for (guint i = 0; i < names->len; i++) {
+		if (strcmp(names->pdata[i], argument) == 0 ||
+		    strcmp(names->pdata[i], builtin_named(argument)->name) == 0)
+			return true;
+	}
+	return false;
+}
+
+GPtrArray *unwinders_open_installed(const GPtrArray *without, struct fc_error *left_out,
+				    struct fc_error *err)
+{
+	g_autoptr(GPtrArray) unwinders = g_ptr_array_new_with_free_func(unwinder_destroy);
+	g_autoptr(GPtrArray) arguments = unwinder_defaults();
+
+	for (guint i = 0; i < without->len; i++) {
+		if (!builtin_named(without->pdata[i])) {
+			error_format(err,
+				     "'%s' is no unwinder that could be left out; 'framecheck "
+				     "doctor' lists them",
+				     (char *)without->pdata[i]);
 			return NULL;
 		}
-		const struct unwinder *twin = namesake(unwinders);
+	}
+	for (guint i = 0; i < arguments->len; i++) {
+		const char *argument = arguments->pdata[i];
+		const bool debugger = builtin_named(argument)->debugger;
 
-		if (twin && g_strv_equal((const char *const *)twin->argv,
-					 (const char *const *)unwinder->argv)) {
-			g_ptr_array_remove_index(unwinders, unwinders->len - 1);
-		} else if (twin) {
-			g_free(unwinder->name);
-			unwinder->name = g_strdup_printf("%s~%u", twin->name, unwinders->len);
-		}
+		if (is_among(without, argument))
+			continue;
+		if (add_unwinder(unwinders, argument, debugger ? left_out : err))
+			((struct unwinder *)unwinders->pdata[unwinders->len - 1])->thinned =
+				debugger;
+		else if (!debugger)
+			return NULL;
+	}
+	if (!unwinders->len) {
+		error_format(err, "every unwinder is left out; keep one");
+		return NULL;
 	}
 	return g_steal_pointer(&unwinders);
 }

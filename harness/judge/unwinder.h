@@ -8,6 +8,8 @@ struct unwinder {
 	char *argument; /* what --unwinder takes to select it again */
 	char **argv;
 	bool is_libdw;
+	bool is_foreign; /* one of our adapters, over a library or a program of someone else's */
+	bool thinned;	 /* slow, and not asked for by name: it gets only a few of the samples */
 	struct subject *probe; /* stopped; it owns the description */
 	const struct description *description;
 };
@@ -21,17 +23,21 @@ struct libdw_build {
 /* The struct libdw_build pointers at hand, oldest first, then the user's own. */
 GPtrArray *libdw_builds_find(void);
 
-/* What --unwinder takes for each installed unwinder but gdb, which is slow. */
+/* What --unwinder takes for each installed unwinder. */
 GPtrArray *unwinder_defaults(void);
 
-/* The gdb that the name "gdb" stands for, or NULL. The caller frees it. */
-char *unwinder_find_gdb(void);
-
 /*
- * Starts each once to learn what it declares. ARGUMENTS holds strings; if it is empty, the defaults
- * are taken. Returns struct unwinder pointers with distinct names, or NULL.
+ * Starts each once to learn what it declares. ARGUMENTS holds strings. Returns struct unwinder
+ * pointers with distinct names, or NULL.
  */
 GPtrArray *unwinders_open(const GPtrArray *arguments, struct fc_error *err);
+
+/*
+ * The same for every installed unwinder but those that WITHOUT names, with or without a version.
+ * A gdb that cannot serve is left out, and LEFT_OUT then says why.
+ */
+GPtrArray *unwinders_open_installed(const GPtrArray *without, struct fc_error *left_out,
+				    struct fc_error *err);
 
 /* The host that its adapter was built for. */
 const char *unwinder_host(const struct unwinder *unwinder);

@@ -76,7 +76,9 @@ static bool judge_frame(const struct trial *trial, size_t index, const struct an
 		const enum evidence_kind obstacle =
 			obstacle_to(obstacles, regset_and(given, REGSET_PC_SP));
 
-		if (obstacle == EVIDENCE_NO_CFI || obstacle == EVIDENCE_BAD_CFI)
+		/* One that trusts callees with scratch registers does get past a borrowed value. */
+		if (obstacle == EVIDENCE_BAD_CFI ||
+		    (obstacle == EVIDENCE_NO_CFI && index <= trial->evidence->first_borrowing))
 			add_fault(trial->judgement, VERDICT_DOUBT, index, REG_PC);
 	}
 	return true;

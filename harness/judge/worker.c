@@ -21,6 +21,7 @@ struct pass {
 	size_t examined; /* samples that have their evidence */
 	/* Of the unwinder whose turn it is. */
 	const struct arch_support *support;
+	const struct selection *thinning; /* NULL if it gets every sample */
 	struct judgement *judgements;
 	const char **details;
 };
@@ -72,7 +73,9 @@ static struct request make_request(void *context, size_t index)
 	struct pass *pass = context;
 	const struct sample *sample = pass->block->samples->pdata[index];
 
-	if (sample->truth != TRUTH_KNOWN)
+	if (sample->truth != TRUTH_KNOWN ||
+	    (pass->thinning &&
+	     !selection_thins_to(pass->thinning, pass->block->recording, sample->number)))
 		return (struct request){0};
 	present(pass, index);
 	return (struct request){.message = &pass->input.message, .space = sample->space};
@@ -95,6 +98,20 @@ static void take_answer(void *context, size_t index, const struct answer *answer
 		is_about_stopping && *answer->detail ? g_intern_string(answer->detail) : NULL;
 }
 
+/* A slow unwinder's time may grow with the square of a stack's depth, as gdb's does. */
+static bool is_deep(const struct sample_block *block)
+{
+	enum {
+		MANY_FRAMES = 200
+	};
+
+	for (guint i = 0; i < block->samples->len; i++) {
+		if (((struct sample *)block->samples->pdata[i])->frame_count > MANY_FRAMES)
+			return true;
+	}
+	return false;
+}
+
 static bool judge_unwinder(struct worker *worker, struct pass *pass, guint index,
 			   struct fc_error *err)
 {
@@ -103,7 +120,9 @@ static bool judge_unwinder(struct worker *worker, struct pass *pass, guint index
 				      .never_give_up = false};
 
 	pass->support = description_arch(unwinder->description, pass->how.arch);
-	if (!pass->support || !(unwinder->description->layouts >> pass->how.layout & 1)) {
+	pass->thinning = run_thins(worker->options, index) ? &worker->options->selection : NULL;
+	if (!pass->support || !(unwinder->description->layouts >> pass->how.layout & 1) ||
+	    (pass->thinning && is_deep(pass->block))) {
 		for (size_t i = 0; i < replay.count; i++)
 			take_answer(pass, i, &(struct answer){ANSWER_NOT_ASKED, .detail = ""});
 	} else if (!subject_replay(worker->subjects->pdata[index], &replay, err)) {

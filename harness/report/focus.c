@@ -146,6 +146,9 @@ char *focus_blame(const struct explanation *e, const struct focus *focus)
 {
 	const struct reg *regs = e->checker->arch->regs;
 	const char *name = focus->reg == REG_PC ? "pc" : regs[focus->reg].name;
+	const char *guess = e->judgement->verdict == VERDICT_BAD_GUESS
+				    ? ", and this unwinder guessed wrong"
+				    : "";
 	g_autofree char *place = describe_frame(e->sample, focus->step);
 
 	if (e->sample->truth != TRUTH_KNOWN)
@@ -173,13 +176,14 @@ char *focus_blame(const struct explanation *e, const struct focus *focus)
 			place,
 			focus->step_reg == REG_PC ? "the return address"
 						  : regs[focus->step_reg].name);
+	if (focus->obstacle == EVIDENCE_NO_CFI && focus->step == e->evidence->first_borrowing)
+		return g_strdup_printf("Nobody need know frame %zu's %s: the CFI of %s takes it "
+				       "from a register that its callee was free to change%s.",
+				       focus->frame, name, place, guess);
 	if (focus->obstacle == EVIDENCE_NO_CFI)
 		return g_strdup_printf("The program is at fault: %s has no CFI for frame %zu's %s, "
 				       "so an unwinder can only stop or guess%s.",
-				       place, focus->frame, name,
-				       e->judgement->verdict == VERDICT_BAD_GUESS
-					       ? ", and this one guessed wrong"
-					       : "");
+				       place, focus->frame, name, guess);
 	if (e->judgement->verdict == VERDICT_PASS || !focus->reported)
 		return g_strdup_printf("Nobody is at fault: frame %zu's %s needs a register or "
 				       "stack bytes that this input leaves out.",

@@ -6,6 +6,8 @@
 #include "harness/judge/results.h"
 #include "harness/report/json.h"
 
+#define THINNED_NOTE "is slow, so it got only a few samples; --unwinder gives it all of them."
+
 struct report_options {
 	const char *program; /* how to invoke framecheck, for the commands that reports print */
 	bool list_gaps;

@@ -167,8 +167,12 @@ static void print_section(const struct page *page, const struct square *square)
 	fprintf(out, " on %s <small>host: ", square->arch->name);
 	markup_print(out, square->sum.cell.host);
 	fputs("</small></h2>\n", out);
-	if (g_array_index(page->results->unwinders, struct result_unwinder, square->unwinder)
-		    .ungated)
+	const struct result_unwinder *unwinder =
+		&g_array_index(page->results->unwinders, struct result_unwinder, square->unwinder);
+
+	if (unwinder->thinned)
+		fputs("<p>It " THINNED_NOTE "</p>\n", out);
+	if (unwinder->ungated)
 		fputs("<p>It has no expectation file: it is scored, but fails nothing.</p>\n", out);
 	if (!findings->len)
 		fputs(square->status == CASE_SKIPPED ? "<p>Nothing was judged: " CASE_SKIP_REASON

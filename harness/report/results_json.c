@@ -91,9 +91,9 @@ json_t *results_json(const struct results *results, const struct report_options 
 			&g_array_index(results->unwinders, struct result_unwinder, i);
 
 		json_array_append_new(unwinders,
-				      json_pack("{ss so sb}", "name", unwinder->name, "argument",
+				      json_pack("{ss so sb sb}", "name", unwinder->name, "argument",
 						json_text(unwinder->argument), "gated",
-						!unwinder->ungated));
+						!unwinder->ungated, "thinned", unwinder->thinned));
 	}
 	for (guint i = 0; i < results->tallies->len; i++)
 		json_array_append_new(tallies, tally_json(results->tallies->pdata[i]));

@@ -210,7 +210,8 @@ static void add_unwinder(struct results *results, struct fields *fields)
 {
 	const struct result_unwinder unwinder = {
 		text(fields, "name"), text(fields, "argument"),
-		.ungated = json_is_false(json_object_get(fields->object, "gated"))};
+		.ungated = json_is_false(json_object_get(fields->object, "gated")),
+		.thinned = json_is_true(json_object_get(fields->object, "thinned"))};
 
 	if (!results_unwinder(results, unwinder.name))
 		g_array_append_val(results->unwinders, unwinder);

@@ -109,7 +109,7 @@ static void print_cases(FILE *out, const struct results *results)
 			table_cell(table, "%s", outcome ? outcome : "not-run");
 		}
 	}
-	table_print(table, out, "");
+	table_print_folded(table, out);
 	fprintf(out, "\nThe worst verdict of each case on any target, from %" PRIu64 " inputs.\n",
 		count_inputs(results));
 }
@@ -161,7 +161,7 @@ static void print_scores(FILE *out, const struct results *results)
 				add_score(table, &sum);
 		}
 	}
-	table_print(table, out, "");
+	table_print_folded(table, out);
 	print_hosts(out, results);
 	for (guint i = 0; i < results->tallies->len; i++)
 		layouts |= 1U << ((struct tally *)results->tallies->pdata[i])->cell.layout;
@@ -370,11 +370,16 @@ static void print_conclusion(FILE *out, const struct results *results, const GAr
 
 	fputc('\n', out);
 	for (guint i = 0; i < results->unwinders->len; i++) {
-		if (g_array_index(results->unwinders, struct result_unwinder, i).ungated)
+		const struct result_unwinder *unwinder =
+			&g_array_index(results->unwinders, struct result_unwinder, i);
+
+		if (unwinder->thinned)
+			fprintf(out, "%s " THINNED_NOTE "\n", unwinder->name);
+		if (unwinder->ungated)
 			fprintf(out,
 				"%s has no expectation file for this host: it is scored, but fails "
 				"nothing.\n",
-				unwinder_at(results, i));
+				unwinder->name);
 	}
 	for (guint i = 0; i < groups->len; i++) {
 		const struct finding *finding = g_array_index(groups, struct group, i).first;

@@ -7,7 +7,7 @@
 static json_t *frame_json(const struct sample *sample, const struct true_frame *frame,
 			  const struct arch *arch)
 {
-	const struct mapping *mapping = space_find(sample->space, frame_lookup_pc(frame));
+	const struct mapping *mapping = space_find(sample->space, frame_own_pc(frame));
 	const struct regset others = regset_minus(frame->regs.known, REGSET_PC_SP);
 	json_t *regs = json_object(), *violated = json_array();
 
@@ -18,7 +18,7 @@ static json_t *frame_json(const struct sample *sample, const struct true_frame *
 		json_array_append_new(violated, json_string(arch->regs[index].name));
 	return json_pack("{so so so so sb so so}", "pc", json_hex(frame->regs.value[REG_PC]), "sp",
 			 json_hex(frame->regs.value[REG_SP]), "function",
-			 json_text(space_function(sample->space, frame_lookup_pc(frame), NULL)),
+			 json_text(space_function(sample->space, frame_own_pc(frame), NULL)),
 			 "module", json_text(mapping ? mapping->name : NULL), "interrupted",
 			 frame->interrupted, "regs", regs, "violated", violated);
 }
@@ -80,7 +80,7 @@ char *describe_frame(const struct sample *sample, size_t index)
 {
 	const struct true_frame *frame = sample->frames[index];
 
-	return space_describe(sample->space, frame->regs.value[REG_PC], frame_lookup_pc(frame));
+	return space_describe(sample->space, frame->regs.value[REG_PC], frame_own_pc(frame));
 }
 
 void print_sample_line(FILE *out, const struct sample *sample)

@@ -1,6 +1,12 @@
 #include "harness/report/table.h"
 
+#include <sys/ioctl.h>
+
 #include "harness/base/text.h"
+
+enum {
+	GAP = 2
+};
 
 struct table {
 	GPtrArray *rows;
@@ -49,19 +55,51 @@ void table_cell(struct table *table, const char *format, ...)
 	g_ptr_array_add(row, text);
 }
 
-void table_print(const struct table *table, FILE *out, const char *indent)
+static glong column_width(const struct table *table, guint column)
+{
+	return g_array_index(table->widths, glong, column) + GAP;
+}
+
+/* The first column, and those from FROM up to END. */
+static void print_columns(const struct table *table, FILE *out, const char *indent, guint from,
+			  guint end)
 {
 	for (guint i = 0; i < table->rows->len; i++) {
 		const GPtrArray *row = table->rows->pdata[i];
 		g_autoptr(GString) line = g_string_new(indent);
 
-		for (guint j = 0; j < row->len; j++) {
-			const glong padding = g_array_index(table->widths, glong, j) -
-					      g_utf8_strlen(row->pdata[j], -1);
+		for (guint j = 0; j < MIN(row->len, end); j = j ? j + 1 : from) {
+			const glong padding =
+				column_width(table, j) - g_utf8_strlen(row->pdata[j], -1);
 
-			g_string_append_printf(line, "%s%*s", (char *)row->pdata[j],
-					       (int)padding + 2, "");
+			g_string_append_printf(line, "%s%*s", (char *)row->pdata[j], (int)padding,
+					       "");
 		}
 		fprintf(out, "%s\n", g_strchomp(line->str));
 	}
+}
+
+void table_print(const struct table *table, FILE *out, const char *indent)
+{
+	print_columns(table, out, indent, 1, table->widths->len);
+}
+
+void table_print_folded(const struct table *table, FILE *out)
+{
+	struct winsize terminal = {0};
+	guint end = 1;
+
+	ioctl(fileno(out), TIOCGWINSZ, &terminal);
+	do {
+		const guint from = end;
+		glong width = column_width(table, 0) - GAP;
+
+		for (; end < table->widths->len; end++) {
+			width += column_width(table, end);
+			if (terminal.ws_col && width > terminal.ws_col && end > from)
+				break;
+		}
+		fputs(from > 1 ? "\n" : "", out);
+		print_columns(table, out, "", from, end);
+	} while (end < table->widths->len);
 }

@@ -15,3 +15,6 @@ void table_row(struct table *table);
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void table_print(const struct table *table, FILE *out, const char *indent);
+
+/* On a terminal, columns that do not fit follow below, behind the first column again. */
+void table_print_folded(const struct table *table, FILE *out);

@@ -1,11 +1,12 @@
 """Guards the evidence checker, whose bugs would excuse everyone. As a program, it rewrites the pins."""
 
-import configparser
 import json
 import sys
-from fnmatch import fnmatch
 
-from support import CORPUS, FRAMECHECK, run
+from support import CORPUS, FRAMECHECK, ROOT, run
+
+sys.path.append(str(ROOT / "generators/matrix"))
+from gate import explains, read_entries
 
 
 def reference_report(arch, program=FRAMECHECK, **options):
@@ -22,23 +23,15 @@ def evidence_text(report):
     return "\n".join(lines) + "\n"
 
 
-def listed_gaps():
-    """The entries of cfi-gaps.ini. Each key lists patterns; one that is left out matches anything."""
-    parser = configparser.ConfigParser(interpolation=None)
-    parser.read(CORPUS / "cfi-gaps.ini")
-    return [parser[title] for title in parser.sections()]
-
-
-def explains(entry, gap):
-    return entry["reason"] and all(any(fnmatch(gap[key] or "-", pattern) for pattern in entry[key].split())
-                                   for key in entry if key != "reason")
+def listed_gaps(*names):
+    return [entry for name in names for entry in read_entries(CORPUS / name)]
 
 
 def problems(arch, report):
     found = [f"the reference has the finding {finding}" for finding in report["findings"] if finding["unexpected"]]
     if evidence_text(report) != (CORPUS / arch / "evidence.txt").read_text():
         found.append(f"the evidence is not as pinned:\n{evidence_text(report)}")
-    entries = listed_gaps()
+    entries = listed_gaps("cfi-gaps.ini")
     return found + [f"not in cfi-gaps.ini: {gap}" for gap in report["cfi_gaps"] if not any(explains(e, gap) for e in entries)]
 
 

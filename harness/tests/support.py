@@ -13,6 +13,7 @@ CORPUS = ROOT / "corpus"
 FRAMECHECK = BUILD / "framecheck"
 TRIPLES = dict(target.split(":") for target in os.environ["FC_TARGETS"].split())
 ARCHES = list(TRIPLES)
+MAIN_ARCHES = [path.parent.name for path in ROOT.glob("arch/*/arch.mk") if "main := yes" in path.read_text()]
 LAYOUTS = ["full", "perf", "minimal", "shuffled", "sparse"]
 
 

@@ -1,11 +1,12 @@
 """The committed corpus, the fresh recordings, and every installed unwinder on both."""
 
+import filecmp
 import os
 import shlex
 
 import corpus_gate
 import pytest
-from support import ARCHES, BUILD, CORPUS, ROOT, check, framecheck, run, samples
+from support import ARCHES, BUILD, CORPUS, MAIN_ARCHES, ROOT, check, framecheck, run, samples
 
 COMMITTED = sorted(path.parent.name for path in CORPUS.glob("*/evidence.txt"))
 
@@ -20,7 +21,7 @@ def test_reference_passes_and_evidence_is_as_pinned(arch):
         assert result["verdicts"]["pass"] == result["samples"] - result["evidence"].get("switching", 0)
     full = report["results"][0]
     # The compilers of some other targets describe no epilogue.
-    least = 0.95 if "main := yes" in (ROOT / "arch" / arch / "arch.mk").read_text() else 0.85
+    least = 0.95 if arch in MAIN_ARCHES else 0.85
     assert full["layout"] == "full" and full["evidence"]["complete"] >= least * full["samples"]
 
 
@@ -29,7 +30,7 @@ def test_every_target_is_in_the_corpus_and_every_listed_gap_exists():
     assert COMMITTED == sorted(path.parent.name for path in ROOT.glob("arch/*/arch.mk"))
     assert sum(path.stat().st_size for path in CORPUS.rglob("*")) < 10e6
     gaps = check("--unwinder=reference", CORPUS, env={**os.environ, "PATH": "/nonexistent"})["cfi_gaps"]
-    assert [entry.name for entry in corpus_gate.listed_gaps() if not any(corpus_gate.explains(entry, gap) for gap in gaps)] == []
+    assert [entry.name for entry in corpus_gate.listed_gaps("cfi-gaps.ini") if not any(corpus_gate.explains(entry, gap) for gap in gaps)] == []
 
 
 @pytest.mark.parametrize("arch", ARCHES)
@@ -54,7 +55,7 @@ def test_the_same_toolchain_gives_the_same_bytes(arch):
     for committed in (CORPUS / arch).glob("*.fcr"):
         fresh = BUILD / "corpus" / arch / committed.name
         if toolchain(fresh) == toolchain(committed):
-            assert fresh.read_bytes() == committed.read_bytes(), f"{committed} differs; run 'make corpus expectations'"
+            assert filecmp.cmp(fresh, committed, shallow=False), f"{committed} differs; run 'make corpus expectations'"
         else:
             assert samples(fresh)
 

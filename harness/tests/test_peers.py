@@ -21,9 +21,26 @@ def test_libunwind_passes_with_and_without_a_search_table(build):
         assert result["verdicts"] == {"pass": result["samples"]} and result["whole_stacks"] == result["samples"]
 
 
-def test_gdb_is_run_only_when_named_and_doctor_lists_it():
-    names = [unwinder["name"].split("@")[0] for unwinder in check(RECORDING, status=None)["unwinders"]]
-    assert "gdb" not in names and ("libunwind" in names) == (BUILD / "adapters/libunwind").exists()
+def test_by_default_gdb_gets_a_few_samples_and_the_report_says_so():
+    recordings = [CORPUS / "x86_64/cfi_operations-pie.fcr", CORPUS / "x86_64/preserved-static.fcr"]
+    report = check(*recordings, status=None)
+    assert [unwinder["name"][:4] for unwinder in report["unwinders"] if unwinder["thinned"]] == ["gdb@"]
+    [result] = [result for result in report["results"] if result["unwinder"].startswith("gdb@")]
+    assert 0 < result["samples"] - result["verdicts"]["not-run"] < 20
+    assert "is slow, so it got only a few samples" in framecheck("check", *recordings, status=None).stdout
+
+
+def test_without_leaves_an_installed_unwinder_out():
+    names = {unwinder["name"].split("@")[0] for unwinder in check("--without=gdb", "--without=elfutils", RECORDING, status=None)["unwinders"]}
+    assert names - {"libunwind"} == {"reference", "elfutils-perf", "elfutils-callbacks"}
+    assert_one_line_error(framecheck("check", "--without=gbd", RECORDING, status=2), "gbd")
+    assert_one_line_error(framecheck("check", "--without=gdb", "--unwinder=reference", RECORDING, status=2), "--without")
+
+
+def test_a_gdb_that_cannot_serve_is_left_out_unless_it_is_named(tmp_path):
+    (tmp_path / "gdb").symlink_to("/bin/true")
+    done = framecheck("check", RECORDING, env={**os.environ, "PATH": str(tmp_path)}, status=None)
+    assert done.returncode < 2 and "left out unwinder 'gdb'" in done.stderr and "gdb" not in done.stdout
     assert "\ngdb@" in framecheck("doctor").stdout
     assert_one_line_error(framecheck("check", "--unwinder=gdb", RECORDING, env={**os.environ, "PATH": "/nonexistent"}, status=2), "gdb-multiarch")
     assert "must be version 12" in framecheck("check", "--unwinder=gdb@/bin/true", RECORDING, status=2).stderr

@@ -2,11 +2,11 @@
 
 import functools
 
+import corpus_gate
 import pytest
-from support import ARCHES, BUILD, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, fixture, framecheck, functions, run, samples
+from support import ARCHES, BUILD, MAIN_ARCHES, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, fixture, framecheck, functions, run, samples
 
-ARCHES = [arch for arch in ("x86_64", "aarch64", "riscv64", "s390x", "ppc64le") if arch in ARCHES]
-each_arch = pytest.mark.parametrize("arch", ARCHES)
+each_arch = pytest.mark.parametrize("arch", [arch for arch in ARCHES if "libc := no" not in (ROOT / "arch" / arch / "arch.mk").read_text()])
 LIBC = {"raise", "gsignal", "sigprocmask", "pthread_sigmask", "start_thread", "thread_start", "clone", "makecontext"}
 DYNAMIC = ["lazy_binding", "dlopen"]
 SWITCHING = ["signal_longjmp", "exceptions", "contexts", "threads"]
@@ -47,7 +47,10 @@ def judged(*paths):
     assert report["findings"] == []
     evidence = report["results"][0]["evidence"]
     assert not evidence.get("truth-lost")
-    return evidence, {gap["function"] for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi"}
+    # The compilers of the further targets have faults in nearly every function.
+    listed = [] if report["results"][0]["arch"] in MAIN_ARCHES else corpus_gate.listed_gaps("cfi-gaps.ini", "toolchain-findings.ini")
+    return evidence, {gap["function"] for gap in report["cfi_gaps"]
+                      if gap["evidence"] == "bad-cfi" and not any(corpus_gate.explains(entry, gap) for entry in listed)}
 
 
 @each_arch
@@ -65,7 +68,7 @@ def test_switching_stays_inside_the_routines_that_switch(arch):
         lines = [line.split("] ", 1)[1] for line in framecheck("show", path).stdout.splitlines() if "[switching]" in line]
         assert 0 < len(lines) < 400
         for line in lines:
-            assert any(word in line.split(" < ")[0] for word in ("longjmp", "context", "_Unwind_")) or "uw_install_context_1" in line, line
+            assert any(word in line.split(" < ")[0] for word in ("longjmp", "setjmp", "context", "_Unwind_")) or "uw_install_context_1" in line, line
 
 
 @each_arch
@@ -85,6 +88,8 @@ def test_switching_stays_inside_the_routines_that_switch(arch):
     ("lazy_binding", "first_call", {"first_call fixture_main"}),
 ])
 def test_stacks(arch, name, function, expected):
+    if (arch, function) == ("sparc64", "after_switches"):
+        pytest.skip("QEMU's setcontext loads no register window, so uc_link is lost and the program exits")
     assert {stack.replace(".cold", "") for stack in stacks(arch, name, function)} == expected
 
 
@@ -109,7 +114,7 @@ def test_an_interrupted_frame_has_the_registers_that_were_sampled_there(arch):
 def test_a_trampoline_that_qemu_supplies_is_named(arch):
     sample = sampled_in(recording(arch, "signal_raise"), "with_info")[0]
     shown = framecheck("show", "--json", "--input", "--sample", sample["sample"], recording(arch, "signal_raise")).stdout
-    assert ("[qemu-sigreturn]" in shown) == (arch != "x86_64")
+    assert ("[qemu-sigreturn]" in shown) == (arch not in ("x86_64", "i386", "arm", "sparc64"))
 
 
 @each_arch
@@ -181,12 +186,20 @@ def bare_program(arch, body, tmp_path):
 
 @each_arch
 def test_engines_agree_on_signals(arch, tmp_path):
-    program = bare_program(arch, "send(SIGURG); send(SIGUSR1)", tmp_path)
+    # BARE has the main targets' struct sigaction.
+    bare = arch in MAIN_ARCHES
+    program = bare_program(arch, "send(SIGURG); send(SIGUSR1)", tmp_path) if bare else fixture(arch, "signal_nested-libc-static")
     listings = []
     for engine in ("plugin", "gdb"):
-        assert "status 4" in framecheck("record", "--every=all", "--engine", engine, "-o", tmp_path / "out.fcr", "--", program).stderr
+        assert f"status {4 * bare}" in framecheck("record", "--every=all", "--engine", engine, "-o", tmp_path / "out.fcr", "--", program).stderr
         listings.append([[sample["truth"], *((f["pc"], f["sp"], f["interrupted"]) for f in sample["frames"])] for sample in samples(tmp_path / "out.fcr")])
     assert listings[0] == listings[1] and max(sum(frame[2] for frame in stack[1:]) for stack in listings[0]) == 3
+
+
+@pytest.mark.parametrize("arch", [arch for arch in ("ppc", "sparc64") if arch in ARCHES])
+def test_the_stub_says_that_it_cannot_follow_a_switch_by_the_kernel(arch, tmp_path):
+    done = framecheck("record", "--engine=gdb", "-o", tmp_path / "out.fcr", "--", fixture(arch, "contexts-libc-static"), status=2)
+    assert_one_line_error(done, "context", "--engine plugin")
 
 
 def test_the_stub_reports_fork_and_exec(tmp_path):

@@ -15,6 +15,7 @@ struct scene {
 	enum frame_method method;     /* of frame 2 */
 	uint64_t pc_error, rbx_error; /* added in frame 2 */
 	bool omit_rbx, violated;
+	bool borrowed; /* frame 1's row relies on a scratch register */
 };
 
 static struct judgement judge(struct scene scene)
@@ -62,7 +63,7 @@ static struct judgement judge(struct scene scene)
 				      .frame_count = DEPTH},
 		     &(struct evidence){scene.obstacle,
 					scene.obstacle && !scene.only_rbx ? 2 : SIZE_MAX,
-					obstacles},
+					scene.borrowed ? 1 : SIZE_MAX, obstacles},
 		     &checker, &support,
 		     &(struct answer){.frames = frames, .frame_count = scene.count}, &judgement);
 	return judgement;
@@ -107,7 +108,13 @@ TEST(being_right_by_cfi_past_an_obstacle_is_a_doubt_about_the_checker)
 		judge((struct scene){EVIDENCE_BAD_CFI, .count = 3, .method = METHOD_CFI});
 	struct judgement by_guess =
 		judge((struct scene){EVIDENCE_NO_CFI, .count = 3, .method = METHOD_GUESS});
+	struct judgement past_no_cfi =
+		judge((struct scene){EVIDENCE_NO_CFI, .count = 3, .method = METHOD_CFI});
+	struct judgement trusting = judge((struct scene){EVIDENCE_NO_CFI, .count = 3,
+							 .method = METHOD_CFI, .borrowed = true});
 
+	assert_true(regset_any(past_no_cfi.faults[VERDICT_DOUBT]));
+	assert_false(regset_any(trusting.faults[VERDICT_DOUBT]));
 	assert_true(by_cfi.verdict == VERDICT_PASS && regset_any(by_cfi.faults[VERDICT_DOUBT]));
 	assert_true(by_guess.whole_stack && !regset_any(by_guess.faults[VERDICT_DOUBT]));
 }

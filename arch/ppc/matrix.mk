@@ -1,0 +1,4 @@
+# GCC -Os calls libgcc's routines to save and restore registers.
+ppc.libs.Os := -lgcc
+# Else clang hands lld the host's 32-bit libgcc_s.
+ppc.flags.lld := -L/usr/$(ppc.triple)/lib
