@@ -22,10 +22,15 @@ extern const struct machine machine_ppc64le;
 static struct insn classify(const uint8_t *code)
 {
 	const uint8_t swapped[MAX_INSN_SIZE] = {code[3], code[2], code[1], code[0]};
+	/*
+	 * No nop follows a call here, so a bl to the next instruction is a real one that never
+	 * returns. But clang fetches the pc that way, with an mflr to another register than a
+	 * prologue's r0.
+	 */
+	const uint64_t next = load_uint(code + 4, 4, true);
+	const bool fetches_pc = (next & 0xfc1fffff) == 0x7c0802a6 && next != 0x7c0802a6;
 
-	/* No nop follows a call here, so a bl to the next instruction is a real one that never
-	 * returns. */
-	if (load_uint(code, 4, true) == 0x48000005)
+	if (load_uint(code, 4, true) == 0x48000005 && !fetches_pc)
 		return (struct insn){INSN_CALL, 4, .link = 65};
 	return machine_ppc64le.classify(swapped);
 }

@@ -194,15 +194,18 @@ static void follow_return(struct shadow *shadow, const struct block *from, struc
 	shadow->lost = false;
 }
 
-/* A block's first `save` or `return` traps to spill or fill a window, and then runs again. */
-static bool is_window_trap(const struct shadow *shadow, const struct block *from, uint64_t pc,
+/* A block's first `save`, `flushw` or `return` traps to spill or fill a window, and then runs
+ * again. */
+static bool is_window_trap(struct shadow *shadow, const struct block *from, uint64_t pc,
 			   uint64_t sp)
 {
 	if (!shadow->context->machine->arch->has_register_windows || pc != from->start ||
 	    !shadow->strand.depth)
 		return false;
-	return from->last.kind == INSN_CALL ? sp == frame_sp(strand_innermost(&shadow->strand))
-					    : !is_return(shadow, from, pc, sp);
+	if (from->last.kind != INSN_CALL)
+		return !is_return(shadow, from, pc, sp);
+	return sp == frame_sp(strand_innermost(&shadow->strand)) ||
+	       shadow_return_address(shadow, sp) != from->last_pc + from->last.size;
 }
 
 static void follow_syscall(struct shadow *shadow, const struct block *from, struct site *to,

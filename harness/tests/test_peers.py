@@ -65,6 +65,14 @@ def test_one_gdb_adapter_follows_modules_and_targets():
         {(arch, "cr") for arch in ("ppc", "ppc64", "ppc64le")} | {("arm", "d8"), ("arm", "d9"), ("arm", "d1"), ("sparc64", "sp")})
 
 
+def test_gdb_is_not_blamed_for_paths_that_now_name_other_modules():
+    recordings = [path for arch in ("aarch64", "s390x", "x86_64") for path in sorted((CORPUS / arch).glob("*.fcr"))
+                  if not path.name.startswith(("deep", "cfi_instructions"))]
+    report = check("--unwinder=gdb", "-j1", "--timeout=120", "--limit=400", "--seed=1", "--expect", CORPUS / "expectations",
+                   "--allow-unlisted", *recordings)
+    assert not any("crash" in result["verdicts"] for result in report["results"])
+
+
 @pytest.mark.skipif("x86_64" not in ARCHES, reason="it needs that target's fixtures")
 def test_gdb_labels_cfi_and_guesses_apart(tmp_path):
     """A `doubt` rests on this label."""

@@ -2,6 +2,7 @@
  * The adapter for gdb: `gdb PROGRAM`. gdb sees each sample as a stopped remote target. Where its
  * registers lie in the `g` packet is learnt by showing gdb a pattern, so no table of that is kept.
  */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ struct slot {
 
 static const char *program;
 static struct session session;
+static GArray *open_files; /* the descriptors behind the paths that gdb has */
 
 static struct {
 	const struct arch *arch;
@@ -118,7 +120,17 @@ static void learn_slots(const struct arch *arch)
 	}
 }
 
-static json_t *modules_of(uint32_t pid)
+static void close_descriptor(void *fd)
+{
+	close(*(int *)fd);
+}
+
+/*
+ * gdb reads the files of one program again when it leaves it for the next, and by then the paths
+ * that we were given may name other modules. So it gets paths to descriptors of our own, added to
+ * FILES.
+ */
+static json_t *modules_of(uint32_t pid, GArray *files)
 {
 	json_t *modules = json_array();
 
@@ -126,10 +138,15 @@ static json_t *modules_of(uint32_t pid)
 		const struct mapped_file *file = link->data;
 		const char *paths[] = {file->path, file->debug_path};
 
-		for (size_t i = 0; file->pid == pid && i < ARRAY_LEN(paths) && *paths[i]; i++)
-			json_array_append_new(modules,
-					      json_pack("[so]", paths[i],
-							json_sprintf("0x%" PRIx64, file->bias)));
+		for (size_t i = 0; file->pid == pid && i < ARRAY_LEN(paths) && *paths[i]; i++) {
+			const int fd = open(paths[i], O_RDONLY | O_CLOEXEC);
+
+			g_array_append_val(files, fd);
+			json_array_append_new(
+				modules,
+				json_pack("[oo]", json_sprintf("/proc/%d/fd/%d", getpid(), fd),
+					  json_sprintf("0x%" PRIx64, file->bias)));
+		}
 	}
 	return modules;
 }
@@ -139,8 +156,10 @@ static bool load(const struct arch *arch, uint32_t pid)
 {
 	if (loaded.arch == arch && loaded.pid == pid && loaded.generation == mappings_generation())
 		return true;
-	json_auto_t *modules = modules_of(pid);
+	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(int));
+	json_auto_t *modules = modules_of(pid, files);
 
+	g_array_set_clear_func(files, close_descriptor);
 	if (!json_array_size(modules))
 		return false;
 	/* gdb keeps some state of an architecture, such as its description, for the next. */
@@ -152,6 +171,8 @@ static bool load(const struct arch *arch, uint32_t pid)
 
 	const bool same_packet = loaded.packet_size == (size_t)json_integer_value(size);
 
+	g_clear_pointer(&open_files, g_array_unref);
+	open_files = g_steal_pointer(&files);
 	loaded.arch = arch;
 	loaded.pid = pid;
 	loaded.generation = mappings_generation();
