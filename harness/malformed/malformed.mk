@@ -2,7 +2,7 @@
 
 $(ARCHIVE): $(call objects,harness/malformed/*.c)
 
-$(BUILD)/obj/harness/malformed/repro.o: harness/malformed/repro.c.in
+$(BUILD)/obj/harness/malformed/repro.o: $(wildcard harness/malformed/*.c.in)
 
 .PHONY: malformed-expectations
 malformed-expectations: all libdw ## Rewrite the malformed suite's expectations for elfutils

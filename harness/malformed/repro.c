@@ -3,11 +3,24 @@
 #include <inttypes.h>
 
 #include "harness/base/outfile.h"
+#include "harness/base/text.h"
 
-/* The part of the program that is the same for every finding. */
-__asm__(".pushsection .rodata\nrepro_body: .incbin \"harness/malformed/repro.c.in\"\n.byte "
-	"0\n.popsection");
-extern const char repro_body[] __attribute__((visibility("hidden")));
+#define EMBED(name, file)                                                            \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"harness/malformed/" file \
+		"\"\n.byte 0\n.popsection");                                         \
+	extern const char name[] __attribute__((visibility("hidden")))
+
+/* The parts of the program that hold no data: two ways to call libdw, and the test. */
+EMBED(repro_by_sample, "repro_sample.c.in");
+EMBED(repro_by_callbacks, "repro_callbacks.c.in");
+EMBED(repro_body, "repro.c.in");
+
+enum entry {
+	BY_SAMPLE,
+	BY_PERF,
+	BY_CALLBACKS,
+	ENTRY_COUNT
+};
 
 /* Files are named by number: a name from a recording never chooses a path. */
 static bool write_modules(GString *text, const struct space *space, const char *folder,
@@ -29,23 +42,50 @@ static bool write_modules(GString *text, const struct space *space, const char *
 	return true;
 }
 
-static void write_input(GString *text, const struct sample_message *m, const struct arch *arch,
-			bool perf)
+/* The callbacks leave out the registers that their adapter does. */
+static int number_for_callbacks(const struct rig *rig, int number, int pc_number)
 {
-	g_string_append_printf(
-		text,
-		"enum { N_REGS = %zu, N_MAPPING = %zu, STACK_SIZE = %zu, MISALIGNMENT = %u };\n"
-		"enum { PERF = %d, WARM_UP = %d, PERF_ABI = %d };\n#define PERF_MASK 0x%" PRIx64
-		"\n#define PC_AND_SP %d, %d\n",
-		m->n_regs, m->n_regs_mapping, m->stack_size, m->stack_misalignment, perf,
-		perf && m->flags & SAMPLE_MAY_WARM_UP, (int)m->perf_abi, m->perf_mask, m->pc_number,
-		arch->regs[REG_SP].dwarf);
+	const struct arch *arch = rig->how.arch;
+	const int index = number == pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
+
+	return index < 0 || (arch->regs[index].role == ROLE_PRESERVED &&
+			     !regset_has(rig->support->regs, index))
+		       ? DWARF_NONE
+		       : number;
+}
+
+static void write_input(GString *text, const struct sample_message *m, const struct rig *rig,
+			enum entry entry)
+{
+	const struct arch *arch = rig->how.arch;
+
+	g_string_append_printf(text,
+			       "enum { N_REGS = %zu, N_MAPPING = %zu, STACK_SIZE = %zu };\n#define "
+			       "PC_AND_SP %d, %d\n",
+			       m->n_regs, m->n_regs_mapping, m->stack_size, m->pc_number,
+			       arch->regs[REG_SP].dwarf);
+	if (entry == BY_CALLBACKS)
+		g_string_append_printf(text,
+				       "enum { WORD_SIZE = %d, IS_BIG_ENDIAN = %d };\n#define "
+				       "SIGNATURE_MASK 0x%" PRIx64 "\n",
+				       arch->word_size, arch->big_endian, m->signature_mask);
+	else
+		g_string_append_printf(text,
+				       "enum { MISALIGNMENT = %u, PERF = %d, WARM_UP = %d, "
+				       "PERF_ABI = %d };\n#define PERF_MASK 0x%" PRIx64 "\n",
+				       m->stack_misalignment, entry == BY_PERF,
+				       entry == BY_PERF && m->flags & SAMPLE_MAY_WARM_UP,
+				       (int)m->perf_abi, m->perf_mask);
 	g_string_append(text, "static const Dwarf_Word regs[N_REGS + 1] = {");
 	for (size_t i = 0; i < m->n_regs; i++)
 		g_string_append_printf(text, "%s0x%" PRIx64 ",", i % 4 ? " " : "\n\t", m->regs[i]);
 	g_string_append(text, "};\nstatic const int mapping[N_MAPPING + 1] = {");
 	for (size_t i = 0; i < m->n_regs_mapping; i++)
-		g_string_append_printf(text, "%s%d,", i % 16 ? " " : "\n\t", m->regs_mapping[i]);
+		g_string_append_printf(
+			text, "%s%d,", i % 16 ? " " : "\n\t",
+			entry == BY_CALLBACKS
+				? number_for_callbacks(rig, m->regs_mapping[i], m->pc_number)
+				: m->regs_mapping[i]);
 	g_string_append(text, "};\nstatic const unsigned char stack[STACK_SIZE + 1] = {");
 	for (size_t i = 0; i < m->stack_size; i++)
 		g_string_append_printf(text, "%s%u,", i % 24 ? "" : "\n\t", m->stack[i]);
@@ -112,13 +152,14 @@ static void write_expectation(GString *text, const struct witness *w, uint32_t f
 
 bool repro_write(const struct witness *w, const char *folder, struct fc_error *err)
 {
-	const char *name = w->rig->unwinder->description->name;
+	static const char *const names[ENTRY_COUNT] = {"elfutils", "elfutils-perf",
+						       "elfutils-callbacks"};
+	const int entry = text_find_name(names, ENTRY_COUNT, w->rig->unwinder->description->name);
 	const enum verdict verdict = w->outcome.judgement.verdict;
-	const bool perf = strcmp(name, "elfutils-perf") == 0;
 
-	if (!perf && strcmp(name, "elfutils") != 0)
-		return error_set(err, "reproducers call the dwflst entry points; use --unwinder "
-				      "elfutils or elfutils-perf");
+	if (entry < 0)
+		return error_set(err, "reproducers call libdw; use --unwinder elfutils, "
+				      "elfutils-perf or elfutils-callbacks");
 	if (verdict >= VERDICT_BAD_GUESS)
 		return error_set(err, "there is no finding here; copy --sample and --case from a "
 				      "report of 'check'");
@@ -135,15 +176,16 @@ bool repro_write(const struct witness *w, const char *folder, struct fc_error *e
 	g_string_printf(text,
 			"/*\n * %s: %s on %s, with the mutation %s.\n * Exits with 1 while the "
 			"fault is there:  cc repro.c -ldw && ./a.out\n */\n"
-			"#include <elfutils/libdwfl_stacktrace.h>\n#include <inttypes.h>\n#include "
+			"#include <elfutils/%s.h>\n#include <inttypes.h>\n#include "
 			"<signal.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
 			"#include <string.h>\n#include <sys/mman.h>\n#include <unistd.h>\n\n",
 			w->rig->unwinder->name, verdict_names[verdict], w->rig->how.arch->name,
-			words);
+			words, entry == BY_CALLBACKS ? "libdwfl" : "libdwfl_stacktrace");
 	write_expectation(text, w, probe->input.message.frame_limit);
 	if (!write_modules(text, probe->space, folder, err))
 		return false;
-	write_input(text, &probe->input.message, w->rig->how.arch, perf);
+	write_input(text, &probe->input.message, w->rig, (enum entry)entry);
+	g_string_append(text, entry == BY_CALLBACKS ? repro_by_callbacks : repro_by_sample);
 	g_string_append(text, repro_body);
 	return outfile_save(path, text->str, text->len, err);
 }

@@ -1,8 +1,11 @@
 """The judge, against adapters that are wrong on purpose."""
 
+import fcntl
 import os
 import pty
 import shlex
+import struct
+import termios
 
 import pytest
 from support import BUILD, CORPUS, FRAMECHECK, LAYOUTS, assert_one_line_error, check, framecheck, samples, wrong_adapter
@@ -118,3 +121,21 @@ def test_progress_shows_on_a_terminal_only():
     os.waitpid(os.posix_spawn(FRAMECHECK, [FRAMECHECK, "check", "--unwinder=reference", RECORDING], os.environ,
                               file_actions=[(os.POSIX_SPAWN_DUP2, terminal, 2)]), 0)
     assert b"checking" in os.read(reader, 4096)
+
+
+def test_a_wide_score_table_is_folded_on_a_terminal_only():
+    command = [FRAMECHECK, "check", "--unwinder=reference", *sorted(CORPUS.glob("*/leaf-static.fcr"))]
+    [header] = [line for line in framecheck(*command[1:]).stdout.splitlines() if line.startswith("unwinder ")]
+    reader, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    framecheck(*command[1:], stdout=terminal)
+    headers = [line for line in os.read(reader, 4096).decode().splitlines() if line.startswith("unwinder ")]
+    assert max(map(len, headers)) <= 80 < len(header)
+    assert [name for line in headers for name in line.split()[1:]] == header.split()[1:]
+
+
+def test_a_row_that_trusts_its_callee_with_a_scratch_register_is_not_bad():
+    recording = CORPUS / "x86_64/return_register-static.fcr"
+    [sample] = [s for s in samples(recording, "--function", "leaf") if s["frames"][1]["function"] == "in_scratch_register"]
+    text = framecheck("explain", "--sample", sample["sample"], recording).stdout
+    assert "evidence no-cfi" in text and "its callee was free to change" in text

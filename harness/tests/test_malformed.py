@@ -1,6 +1,8 @@
 """The malformed suite, `fuzz` and `repro`."""
 
 import json
+import re
+import shlex
 
 import pytest
 from support import ARCHES, BUILD, CORPUS, check, framecheck, run
@@ -49,9 +51,24 @@ def test_fuzz_finds_the_stack_over_read_and_check_replays_it(seed, tmp_path):
     check("--unwinder=reference", tmp_path)
 
 
+def run_reproducer(folder, version, status):
+    prefix = libdw(version)
+    run("cc", "repro.c", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib", "-ldw", cwd=folder)
+    return run("./a.out", cwd=folder, status=status).stdout
+
+
 def test_a_reproducer_fails_only_where_the_fault_is(tmp_path):
     framecheck("repro", "--unwinder=elfutils@" + libdw("0.194").name, "--case=mapping-short", "--sample=43", "-o", tmp_path, RECORDING)
     for version, status in (("0.194", 1), ("0.196", 0)):
-        prefix = libdw(version)
-        run("cc", "repro.c", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib", "-ldw", cwd=tmp_path)
-        assert "expected:" in run("./a.out", cwd=tmp_path, status=status).stdout
+        assert "expected:" in run_reproducer(tmp_path, version, status)
+
+
+@pytest.mark.parametrize("recording", ["s390x/cfi_operations-pie", "ppc64/preserved-static", "mips/leaf-static", "aarch64/cfi_entries-static"])
+def test_a_reproducer_through_callbacks_walks_as_the_adapter_did(recording, tmp_path):
+    findings = check("--unwinder=elfutils-callbacks@" + libdw("0.196").name, CORPUS / f"{recording}.fcr", status=1)["findings"]
+    for finding in {finding["verdict"]: finding for finding in findings if finding["unexpected"]}.values():
+        arguments = shlex.split(finding["command"])[2:]
+        framecheck("repro", "-o", tmp_path, *arguments)
+        walked = re.findall(r"^#\d+ (0x\w+)$", run_reproducer(tmp_path, "0.196", 1), re.M)
+        if finding["verdict"] != "crash":
+            assert walked == re.findall(r"^.. #\d+ .*\|  (0x\w+) ", framecheck("explain", *arguments).stdout, re.M)
