@@ -20,3 +20,8 @@ check-more: $(firstword $(FALSIFIED))
 audit-falsify-%: all $$(call guest_runtime,$$*,static)
 	@$(PYTHON) harness/audit/falsify.py $(FRAMECHECK) $(BUILD)/audit-falsify/$* $* $($*.cc) \
 		$(GUEST_FLAGS) $(call guest_flags,$*,static) -Iarch/$* -Ifixtures $(filter %.o,$^)
+
+.PHONY: audit-languages
+audit-languages: all ## Audit programs from clang, Rust and Go
+	@: $(call need,$(CLANG),run 'make setup DEVELOPER=1')$(call need,rustc,install rustc)$(call need,go,install golang-go)
+	@$(PYTEST) harness/tests/slow_languages.py

@@ -73,6 +73,12 @@ struct code *code_create(const struct arch *arch, const struct mapping *mapping,
 			 const struct selection *selection);
 void code_destroy(struct code *code);
 
+/* Go has an ABI of its own, in which a callee preserves no register. */
+static inline bool code_preserves_registers(const struct code *code)
+{
+	return !code->module || !code->module->image->is_go;
+}
+
 /* Whether MAPPING holds this very code, whatever it was called in its recording. */
 bool code_is(const struct code *code, const struct arch *arch, const struct mapping *mapping);
 

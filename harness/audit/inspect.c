@@ -65,6 +65,14 @@ static struct instruction *instruction_of(struct inspection *in, const struct sa
 	return instruction_at(in, sample->space, frame_own_pc(frame), frame_is_in_call(frame));
 }
 
+/* INSTRUCTION may be NULL. */
+static struct regset judged_at(const struct inspection *in, const struct instruction *instruction)
+{
+	return !instruction || code_preserves_registers(instruction->function->code)
+		       ? in->judged
+		       : regset_and(in->judged, REGSET_PC_SP);
+}
+
 static struct fault *note_fault(const struct inspection *in, struct instruction *instruction,
 				enum fault_kind kind, int reg, uint64_t sample)
 {
@@ -164,8 +172,9 @@ static bool finds_planted_caller(const struct sample *sample, const struct step 
 static void note_reliance_on_callee(struct inspection *in, struct instruction *instruction,
 				    const struct stepper *stepper, const struct step *step)
 {
-	const struct regset judged = regset_and(regset_and(step->borrowed, in->judged),
-						regset_or(REGSET_PC_SP, in->checker.preserved));
+	const struct regset judged =
+		regset_and(regset_and(step->borrowed, judged_at(in, instruction)),
+			   regset_or(REGSET_PC_SP, in->checker.preserved));
 	/* Every other rule follows from the CFA. */
 	const struct regset named = regset_has(judged, REG_SP) ? regset_of(REG_SP) : judged;
 
@@ -203,10 +212,11 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 			diagnose_idle_cfa(in->audit, stepper, step, fault);
 		return;
 	}
+	const struct regset judged = judged_at(in, instruction);
 	/* A wrong CFA spoils every rule, so it is never passed over. */
-	const struct regset faulty = regset_and(step_faulty_regs(sample, step),
-						regset_or(in->judged, regset_of(REG_SP)));
-	const struct regset undefined = regset_and(step->undefined, in->judged);
+	const struct regset faulty =
+		regset_and(step_faulty_regs(sample, step), regset_or(judged, regset_of(REG_SP)));
+	const struct regset undefined = regset_and(step->undefined, judged);
 
 	regset_each (reg, faulty) {
 		struct fault *fault =
@@ -226,13 +236,13 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 		return;
 	note_confirmed(instruction, step, &caller->regs);
 	proofs_observe(in->audit, instruction, sample, step,
-		       regset_and(in->judged, in->checker.preserved), in->recording);
+		       regset_and(judged, in->checker.preserved), in->recording);
 	if (step->frame) {
 		note_reliance_on_callee(in, instruction, stepper, step);
 		return;
 	}
 	note_clobbers(instruction, regset_and(step->wrong, caller->violated));
-	if (step->row.return_address_signed && regset_has(in->judged, REG_PC) &&
+	if (step->row.return_address_signed && regset_has(judged, REG_PC) &&
 	    !regset_has(regset_or(step->wrong, step->undefined), REG_PC))
 		signatures_observe(in->signatures, instruction, stepper, step);
 }
@@ -291,7 +301,7 @@ static void note_violation(struct inspection *in, const struct placed_violation 
 	const struct violation *violation = &placed->violation;
 	struct instruction *entry = instruction_at(in, placed->space, violation->entry_pc, false);
 	struct instruction *exit = instruction_at(in, placed->space, violation->return_pc, false);
-	const struct regset regs = regset_and(violation->regs, in->judged);
+	const struct regset regs = regset_and(violation->regs, judged_at(in, exit ? exit : entry));
 
 	regset_each (reg, regs) {
 		if (is_pc_thunk(violation, exit, reg))

@@ -105,12 +105,13 @@ static json_t *unseen_json(const struct function *function)
 
 static json_t *module_json(const struct code *code)
 {
-	return json_pack("{ss so so so so so so so}", "arch", code->arch->name, "module",
+	return json_pack("{ss so so so so so so so sb}", "arch", code->arch->name, "module",
 			 json_text(code->name), "path", json_text(code->path), "code_bytes",
 			 json_count(code->bytes), "checked_bytes", json_count(code->checked_bytes),
 			 "checked_instructions", json_count(code->checked_instructions),
 			 "functions", json_count(code->known_functions), "entered_functions",
-			 json_count(code->entered_functions));
+			 json_count(code->entered_functions), "pc_and_sp_only",
+			 !code_preserves_registers(code));
 }
 
 static void add_coverage(json_t *document, const struct audit *audit)

@@ -219,6 +219,9 @@ static void print_coverage(const struct page *page)
 		else
 			say(page, "              %s: %" PRIu64 " instruction%s", module,
 			    code->checked_instructions, plural(code->checked_instructions));
+		if (!code_preserves_registers(code))
+			say(page,
+			    "              on pc and sp only, since Go preserves no registers");
 	}
 	fputc('\n', page->out);
 }

@@ -84,6 +84,8 @@ static void read_sections(struct image *image, Elf *elf)
 			read_section(scn, &header, name, &image->eh_frame);
 		else if (strcmp(name, ".debug_frame") == 0 || strcmp(name, ".zdebug_frame") == 0)
 			read_section(scn, &header, name, &image->debug_frame);
+		else if (strcmp(name, ".go.buildinfo") == 0)
+			image->is_go = true;
 		else if (strcmp(name, ".text") == 0)
 			image->text_base = header.sh_addr;
 		else if (strcmp(name, ".got") == 0)

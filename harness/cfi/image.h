@@ -27,6 +27,7 @@ struct image {
 	size_t size;
 	GElf_Phdr *segments;
 	size_t segment_count;
+	bool is_go;	    /* Go's linker made it */
 	uint64_t text_base; /* of DW_EH_PE_textrel */
 	struct cfi_section eh_frame, eh_frame_hdr, debug_frame, exidx;
 };

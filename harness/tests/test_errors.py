@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import (BUILD, CORPUS, FRAMECHECK, ROOT, assert_one_line_error, compile_guest, fixture, framecheck, run,
+from support import (ARCHES, BUILD, CORPUS, FRAMECHECK, ROOT, assert_one_line_error, compile_guest, fixture, framecheck, run,
                      samples, wrong_adapter)
 
 PROGRAM = fixture("aarch64", "leaf-static")
@@ -35,6 +35,13 @@ def test_missing_program_qemu_and_loader(tmp_path):
     assert_one_line_error(record(tmp_path, tmp_path / "nothing"), "No such file")
     assert_one_line_error(record(tmp_path, PROGRAM, env={"PATH": str(tmp_path)}), "qemu-aarch64 is not installed")
     assert_one_line_error(record(tmp_path, fixture("aarch64", "callback-libc-dynamic"), "--sysroot", tmp_path), "needs the loader")
+
+
+@pytest.mark.skipif("sparc64" not in ARCHES, reason="only its pages are larger than the host's")
+def test_a_program_that_qemu_copies_has_no_module_and_is_refused(tmp_path):
+    program = compile_guest("sparc64", 'void _start(void) { __asm__("mov 1, %g1; clr %o0; ta 0x6d"); }', tmp_path,
+                            "-g0", "-s", "-static", "-nostdlib")
+    assert_one_line_error(record(tmp_path, program), "has no module")
 
 
 def test_a_missing_compiler(tmp_path):

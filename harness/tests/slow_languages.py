@@ -1,0 +1,42 @@
+"""`audit` on the output of other compilers than GCC. `make audit-languages` runs this."""
+
+import os
+
+from support import run
+from test_audit import audit
+
+
+def build(tmp_path, name, source, *command):
+    (tmp_path / name).write_text(source)
+    run(*command, "-o", "guest", name, cwd=tmp_path, env={**os.environ, "GOCACHE": str(tmp_path / "cache")})
+    return tmp_path / "guest"
+
+
+def test_clang(tmp_path):
+    program = build(tmp_path, "guest.cc", """
+        #include <stdexcept>
+        [[gnu::noinline]] int descend(int depth) { if (!depth) throw std::runtime_error("deep"); return descend(depth - 1) * depth; }
+        int main(int count, char **) { try { return descend(count + 2); } catch (std::exception &) { return 0; } }
+        """, "clang++-19", "-O2", "-g")
+    report = audit("--module", "guest", "--", program)
+    assert report["truth_lost"] == 0 and report["switching"] > 0
+    assert report["modules"][0]["entered_functions"] >= 2
+
+
+def test_rust_with_a_thread_that_panics(tmp_path):
+    program = build(tmp_path, "guest.rs", """
+        #[inline(never)] fn descend(depth: u64) -> u64 { if depth == 0 { panic!("deep") } else { descend(depth - 1) * depth } }
+        fn main() { assert!(std::thread::spawn(|| descend(3)).join().is_err()); }
+        """, "rustc", "-O", "-g")
+    report = audit("--module", "guest", "--", program)
+    assert report["recordings"][0]["ending"] == "exited with status 0"
+    assert report["truth_lost"] == 0 and report["switching"] > 0
+
+
+def test_go_is_not_held_to_the_c_abi_and_what_was_not_followed_is_listed(tmp_path):
+    program = build(tmp_path, "guest.go", 'package main\nfunc main() { println("hello") }\n', "go", "build")
+    report = audit("--", program, status=None)
+    assert [module["pc_and_sp_only"] for module in report["modules"] if module["module"] == "guest"] == [True]
+    faults = [finding for finding in report["findings"] if finding["fails"]]
+    assert all(finding["truth"] == "no caller" or "nanotime" in finding["function"] for finding in faults), faults
+    assert "main.main" in {finding["function"] for finding in report["unjudged"]}
