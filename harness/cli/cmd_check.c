@@ -1,5 +1,6 @@
 #include "harness/base/text.h"
 #include "harness/cli/check_session.h"
+#include "harness/malformed/witness.h"
 #include "harness/report/comparison.h"
 #include "harness/report/shard.h"
 #include "harness/report/verdict_map.h"
@@ -103,7 +104,8 @@ static bool prepare_report(struct check *check, const struct results *results,
 	if (is_json)
 		report->sample_verdicts = verdict_map_json(map);
 	if (for_merge || check->write == report_html) {
-		report->comparisons = comparisons_replay(results, &check->session.run, err);
+		report->comparisons =
+			comparisons_replay(results, &check->session.run, witness_text, err);
 		if (!report->comparisons)
 			return false;
 	}

@@ -119,3 +119,24 @@ void witness_explain(FILE *out, const struct witness *witness, const char *recor
 							       : outcome->judgement.reg});
 	evidence_deinit(&evidence);
 }
+
+char *witness_text(const struct unwinder *unwinder, const struct replay_options *options,
+		   const struct recording *recording, const struct sample *sample,
+		   const struct finding *finding)
+{
+	const struct presentation how = replay_presentation(options, recording, LAYOUT_FULL);
+	const struct question question = {finding->cell.test, recording->mutation,
+					  verdict_names_register(finding->verdict) ? finding->reg
+										   : -1};
+	struct fc_error err;
+	AUTO(witness) witness = witness_find(unwinder, options, sample, &how, &question, &err);
+	char *text;
+	size_t size;
+	FILE *out = witness ? open_memstream(&text, &size) : NULL;
+
+	if (!out)
+		return g_strdup(witness ? "out of memory" : err.message);
+	witness_explain(out, witness, recording->path);
+	fclose(out);
+	return text;
+}

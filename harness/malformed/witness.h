@@ -26,3 +26,8 @@ void witness_destroy(struct witness *witness);
 DEFINE_AUTO(witness, witness_destroy)
 
 void witness_explain(FILE *out, const struct witness *witness, const char *recording);
+
+/* The same for FINDING's example, or why there is none. The caller frees it. */
+char *witness_text(const struct unwinder *unwinder, const struct replay_options *options,
+		   const struct recording *recording, const struct sample *sample,
+		   const struct finding *finding);

@@ -74,6 +74,7 @@ static json_t *comparison_json(const struct explanation *e)
 struct replayer {
 	const struct results *results;
 	const struct run_options *options;
+	case_explainer *explain_case;
 	GPtrArray *subjects;
 	json_t *comparisons;
 	/* The example at hand. */
@@ -110,6 +111,21 @@ static void take_answer(void *context, UNUSED size_t index, const struct answer 
 	json_object_set_new(replayer->comparisons, key, comparison);
 }
 
+/* A hang or a leak would cost its time again, and has no frames to show. */
+static void explain_changed_sample(struct replayer *replayer, const struct unwinder *unwinder,
+				   const struct recording *recording, const struct sample *sample)
+{
+	const struct finding *finding = replayer->finding;
+
+	if (finding->verdict == VERDICT_HANG || finding->verdict == VERDICT_LEAK)
+		return;
+	g_autofree char *key = key_of(replayer->results, finding);
+	g_autofree char *text = replayer->explain_case(unwinder, &replayer->options->replay,
+						       recording, sample, finding);
+
+	json_object_set_new(replayer->comparisons, key, json_pack("{so}", "text", json_text(text)));
+}
+
 static bool replay_example(struct replayer *replayer, const struct recording *recording,
 			   const struct sample *sample, struct fc_error *err)
 {
@@ -121,6 +137,11 @@ static bool replay_example(struct replayer *replayer, const struct recording *re
 		results_unwinder(replayer->results, finding->cell.unwinder) -
 		&g_array_index(replayer->results->unwinders, struct result_unwinder, 0);
 	const struct unwinder *unwinder = replayer->options->unwinders->pdata[index];
+
+	if (finding->cell.test) {
+		explain_changed_sample(replayer, unwinder, recording, sample);
+		return true;
+	}
 	const struct presentation how =
 		replay_presentation(&replayer->options->replay, recording, finding->cell.layout);
 	struct input *input = &replayer->input;
@@ -168,9 +189,7 @@ static bool replay_recording(struct replayer *replayer, const struct recording *
 	for (guint i = 0; i < replayer->results->findings->len; i++) {
 		struct finding *finding = replayer->results->findings->pdata[i];
 
-		/* A case or a mutation changes the sample first; those come with a command only. */
-		if (finding->example.recording == recording->path && !finding->cell.test &&
-		    !finding->mutation)
+		if (finding->example.recording == recording->path)
 			g_ptr_array_add(findings, finding);
 	}
 	if (!findings->len)
@@ -192,12 +211,12 @@ static bool replay_recording(struct replayer *replayer, const struct recording *
 }
 
 json_t *comparisons_replay(const struct results *results, const struct run_options *options,
-			   struct fc_error *err)
+			   case_explainer *explain_case, struct fc_error *err)
 {
 	g_autoptr(GPtrArray) subjects =
 		g_ptr_array_new_with_free_func((GDestroyNotify)subject_destroy);
 	json_auto_t *comparisons = json_object();
-	struct replayer replayer = {results, options, subjects, comparisons};
+	struct replayer replayer = {results, options, explain_case, subjects, comparisons};
 
 	for (guint i = 0; i < options->unwinders->len; i++) {
 		const struct unwinder *unwinder = options->unwinders->pdata[i];

@@ -77,13 +77,14 @@ static void print_example(FILE *out, const struct finding *finding, const struct
 			  const struct report_options *options)
 {
 	const json_t *comparison = comparison_of(options->comparisons, results, finding);
+	const char *explanation = json_string_value(json_object_get(comparison, "text"));
 	g_autofree char *remarks = finding_remarks(finding);
 	g_autofree char *command = report_example_command(results, finding, options);
 
 	print_element(out, "<p class=remarks>", remarks, "</p>\n");
-	if (comparison)
+	if (comparison && !explanation)
 		print_comparison(out, comparison);
-	print_element(out, "<pre>", finding->detail, "</pre>\n");
+	print_element(out, "<pre>", explanation ? explanation : finding->detail, "</pre>\n");
 	print_element(out, "<pre>$ ", command, "</pre>\n");
 }
 

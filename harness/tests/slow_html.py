@@ -56,6 +56,12 @@ def test_a_cell_opens_its_findings_and_a_finding_its_frames(browser, tmp_path):
     assert "No findings." in shown(browser, ".cell")[0].text and not shown(browser, ".finding")
 
 
+def test_a_finding_of_the_malformed_suite_opens_its_frames_too(browser, tmp_path):
+    load(browser, tmp_path, "check", "--case=no-register", "--unwinder=elfutils", RECORDINGS[1])
+    text = open_finding(browser, "u0-x86_64").text
+    assert "Case no-register" in text and "reported pc" in text and "\n=> #" in text
+
+
 def test_it_reads_without_colour_and_loads_nothing(browser, tmp_path):
     load(browser, tmp_path, "check", "--unwinder=reference", "--unwinder", wrong_adapter("crashes"), *RECORDINGS)
     cells = shown(browser, "#matrix td")
