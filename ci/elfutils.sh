@@ -177,13 +177,15 @@ use_source() {
 
 # zlib is libdw's only dependency. A static one leaves nothing to be found at run time.
 build_zlib() {
-	local triple=$1 work=$2 tarball
+	local triple=$1 work=$2 tarball options=(--static --prefix="$2")
 	[ ! -f "$work/lib/libz.a" ] || return 0
 	tarball=$(fetch_source zlib) && rm -rf "$work" && mkdir -p "$work/tree" &&
 		tar -xf "$tarball" -C "$work/tree" --strip-components=1 || return
 	say "building zlib for $triple"
 	forget_callers_flags
-	logged "$work/log" env -C "$work/tree" CHOST="$triple" CFLAGS='-O1 -fPIC' ./configure --static --prefix="$work" &&
+	# Debian's tarball leaves out contrib/, where the vector CRC for s390x is.
+	! grep -q -e --disable-crcvx "$work/tree/configure" || options+=(--disable-crcvx)
+	logged "$work/log" env -C "$work/tree" CHOST="$triple" CFLAGS='-O1 -fPIC' ./configure "${options[@]}" &&
 		logged "$work/log" make -j"$(nproc)" -C "$work/tree" libz.a &&
 		logged "$work/log" make -C "$work/tree" install
 }
