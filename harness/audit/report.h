@@ -9,7 +9,12 @@
 void audit_print_text(FILE *out, const struct audit *audit, bool verbose);
 void audit_print_json(FILE *out, const struct audit *audit);
 
-/* What both use. */
+/* An array of struct test_record: one for each selected module and each required pattern. */
+GArray *audit_test_records(const struct audit *audit);
+
+/* What they share. */
+
+void audit_print_finding(FILE *out, const struct audit *audit, const struct audit_finding *finding);
 
 /* "f.c:9", relative to this folder if the file is below it; or NULL. The caller frees it. */
 char *audit_source_line(const struct function *function, uint64_t address);

@@ -102,6 +102,11 @@ static void print_finding(const struct page *page, const struct audit_finding *f
 	fputc('\n', page->out);
 }
 
+void audit_print_finding(FILE *out, const struct audit *audit, const struct audit_finding *finding)
+{
+	print_finding(&(struct page){out, audit}, finding);
+}
+
 static bool is_printed_whole(const struct page *page, const struct audit_finding *finding)
 {
 	return finding->fails ||

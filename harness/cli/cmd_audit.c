@@ -10,6 +10,7 @@
 #include "harness/base/text.h"
 #include "harness/cli/record_options.h"
 #include "harness/judge/recordings.h"
+#include "harness/report/test_report.h"
 
 enum {
 	OPT_FORMAT = 0x200,
@@ -20,6 +21,14 @@ enum {
 	OPT_REQUIRE_PROOF,
 	OPT_STRICT,
 	OPT_SUPPRESSIONS,
+};
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_TAP,
+	FORMAT_JUNIT,
+	FORMAT_COUNT
 };
 
 static const struct argp_option options[] = {
@@ -36,7 +45,7 @@ static const struct argp_option options[] = {
 	{"require-proof", OPT_REQUIRE_PROOF, NULL, 0,
 	 "A rule that may be right by chance, such as a save slot that only ever held zero", 0},
 	{NULL, 0, NULL, 0, "Output:", 3},
-	{"format", OPT_FORMAT, "text|json", 0, "The form of the report (default: text)", 0},
+	{"format", OPT_FORMAT, "FORMAT", 0, "text (default), json, tap or junit", 0},
 	{"verbose", 'v', NULL, 0, "Show the faulty instructions, and cut no list short", 0},
 	{"output", 'o', "FILE.fcr", 0, "Keep the program's recording", 0},
 	{0},
@@ -46,7 +55,8 @@ struct request {
 	struct audit_options audit;
 	struct record_options record;
 	GPtrArray *paths, *suppression_files;
-	bool json, verbose;
+	enum format format;
+	bool verbose;
 };
 
 static void add_registers(struct argp_state *state, GPtrArray *registers, const char *list)
@@ -64,6 +74,16 @@ static bool has_record_options(const struct record_options *record)
 	return record->output || record->engine || record->settings.every || record->sysroot ||
 	       record->qemu || record->cpu || record->environment->len || record->max_seconds ||
 	       record->settings.max_instructions;
+}
+
+static enum format format_named(const char *name, const struct argp_state *state)
+{
+	static const char *const names[FORMAT_COUNT] = {"text", "json", "tap", "junit"};
+	const int format = text_find_name(names, FORMAT_COUNT, name);
+
+	if (format < 0)
+		usage_error(state, "--format takes text, json, tap or junit, not '%s'", name);
+	return (enum format)format;
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -96,9 +116,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		request->audit.require_proof = true;
 		break;
 	case OPT_FORMAT:
-		if (strcmp(arg, "text") != 0 && strcmp(arg, "json") != 0)
-			usage_error(state, "--format takes text or json, not '%s'", arg);
-		request->json = strcmp(arg, "json") == 0;
+		request->format = format_named(arg, state);
 		break;
 	case 'v':
 		request->verbose = true;
@@ -206,10 +224,17 @@ static enum exit_status serve(struct request *request)
 	    (request->record.argv && !add_program(audit, request->record, &err)) ||
 	    !audit_finish(audit, &err))
 		return command_fail(&err);
-	if (request->json)
-		audit_print_json(stdout, audit);
-	else
+	g_autoptr(GArray) records =
+		request->format >= FORMAT_TAP ? audit_test_records(audit) : NULL;
+
+	if (request->format == FORMAT_TEXT)
 		audit_print_text(stdout, audit, request->verbose);
+	else if (request->format == FORMAT_JSON)
+		audit_print_json(stdout, audit);
+	else if (request->format == FORMAT_TAP)
+		test_records_print_tap(stdout, records);
+	else
+		test_records_print_junit(stdout, records);
 	return audit_fails(audit) ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 

@@ -3,8 +3,8 @@
 
 #include "harness/base/text.h"
 #include "harness/judge/reglist.h"
-#include "harness/report/report.h"
 #include "harness/report/table.h"
+#include "harness/report/test_case.h"
 
 enum {
 	DETAIL_LINES = 6
@@ -230,13 +230,6 @@ static void print_detail(FILE *out, const char *detail)
 	}
 }
 
-static const char *status_of(const struct finding *finding)
-{
-	if (finding->stale)
-		return "STALE";
-	return finding->new_count ? "NEW" : finding->expectation ? "known" : "noted";
-}
-
 static void print_group(FILE *out, const struct results *results, const struct group *group,
 			const struct report_options *options)
 {
@@ -247,9 +240,9 @@ static void print_group(FILE *out, const struct results *results, const struct g
 						 : layout_set_text(group->layouts, ", ");
 	g_autofree char *command = report_example_command(results, finding, options);
 
-	fprintf(out, "%s %s%s%s: %s on %s, ", status_of(finding), verdict_names[finding->verdict],
-		named ? " " : "", named ? regs : "", finding->cell.unwinder,
-		finding->cell.arch->name);
+	fprintf(out, "%s %s%s%s: %s on %s, ", finding_standing(finding),
+		verdict_names[finding->verdict], named ? " " : "", named ? regs : "",
+		finding->cell.unwinder, finding->cell.arch->name);
 	if (!command)
 		fputs("expected but never seen", out);
 	else

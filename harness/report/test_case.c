@@ -132,19 +132,49 @@ char *test_case_text(const struct test_case *test, const struct results *results
 	return g_string_free(text, FALSE);
 }
 
-void markup_print(FILE *out, const char *text)
+static struct test_record record_of(const struct test_case *test, const struct results *results,
+				    const struct report_options *options)
 {
-	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	struct test_record record = {test->tally->cell.unwinder, test_case_name(test), test->status,
+				     test->status == CASE_SKIPPED ? g_strdup(CASE_SKIP_REASON)
+								  : test_case_score(test),
+				     test_case_text(test, results, options)};
 
-	for (size_t i = 0; lines[i]; i++) {
-		g_autofree char *printable = text_printable(lines[i]);
-		g_autoptr(GString) line = g_string_new(printable);
+	for (guint i = 0; i < test->findings->len && !record.headline; i++) {
+		const struct finding *finding = test->findings->pdata[i];
 
-		/* Valid UTF-8, but XML has no such characters. */
-		g_string_replace(line, "\uFFFE", "\uFFFD", 0);
-		g_string_replace(line, "\uFFFF", "\uFFFD", 0);
-		g_autofree char *escaped = g_markup_escape_text(line->str, -1);
-
-		fprintf(out, "%s%s", i ? "\n" : "", escaped);
+		if (finding->new_count) {
+			record.failure_type =
+				finding->stale ? "stale" : verdict_names[finding->verdict];
+			record.headline = finding_headline(finding);
+		}
 	}
+	return record;
+}
+
+static GArray *records_of(const struct results *results, const struct report_options *options)
+{
+	g_autoptr(GPtrArray) tests = test_cases_of(results);
+	GArray *records = test_records_create();
+
+	for (guint i = 0; i < tests->len; i++) {
+		const struct test_record record = record_of(tests->pdata[i], results, options);
+
+		g_array_append_val(records, record);
+	}
+	return records;
+}
+
+void report_tap(FILE *out, const struct results *results, const struct report_options *options)
+{
+	g_autoptr(GArray) records = records_of(results, options);
+
+	test_records_print_tap(out, records);
+}
+
+void report_junit(FILE *out, const struct results *results, const struct report_options *options)
+{
+	g_autoptr(GArray) records = records_of(results, options);
+
+	test_records_print_junit(out, records);
 }

@@ -2,14 +2,7 @@
 #pragma once
 
 #include "harness/report/report.h"
-
-/* In the order in which one outweighs another when cells are summed. */
-enum case_status {
-	CASE_SKIPPED, /* nothing was judged */
-	CASE_PASSED,
-	CASE_KNOWN, /* it has findings, but none that fails the run */
-	CASE_FAILED,
-};
+#include "harness/report/test_report.h"
 
 struct test_case {
 	const struct tally *tally;
@@ -36,6 +29,3 @@ char *test_case_text(const struct test_case *test, const struct results *results
 
 /* "NEW", "STALE", "known" or "noted". */
 const char *finding_standing(const struct finding *finding);
-
-/* TEXT for XML or HTML, in an element or a quoted attribute. Lines stay lines. NULL is empty. */
-void markup_print(FILE *out, const char *text);

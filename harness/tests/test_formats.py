@@ -65,3 +65,17 @@ def test_paths_and_an_adapters_words_stay_text(tmp_path, name):
     [[case]] = JUnitXml.fromfile(str(report(tmp_path, "junit", *arguments, status=1)))
     assert case.result[0].type == "crash" and "about to" in case.result[0].text
     assert name != AWKWARD[0] or "a<b>&" in case.result[0].text
+
+
+def test_audit_has_a_test_for_each_module_and_each_required_function(tmp_path):
+    def audited(name, *arguments, status):
+        (tmp_path / name).write_text(framecheck("audit", "--format", name, *arguments, status=status).stdout)
+        return tmp_path / name
+
+    assert "Tests=2" in prove(audited("tap", *RECORDINGS, status=0), 0)
+    arguments = ["--require-run=frameless", "--require-run=no # TODO", RECORDINGS[1], CORPUS / "x86_64/wrong_cfi-static.fcr"]
+    assert re.search(r"Failed tests: +2, 4", prove(audited("tap", *arguments, "--function=*", status=1), 1))
+    path = audited("junit", *arguments, "--function=*", status=1)
+    assert junit_outcomes(path) == {("audit", "x86_64/leaf-static"): [], ("audit", "x86_64/wrong_cfi-static"): ["Failure"],
+                                    ("audit", "required/frameless"): [], ("audit", "required/no # TODO"): ["Failure"]}
+    assert "bad-cfi: rsp in wrong_cfa" in path.read_text()
