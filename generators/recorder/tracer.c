@@ -206,7 +206,6 @@ static void choose_instruction_set(struct traced_thread *thread, struct block *b
 static bool is_delay_slot(const struct block *previous, const struct block *block)
 {
 	return previous && previous->last.delayed && block->count == 1 &&
-
 	       block->start == previous->last_pc + previous->last.size / 2;
 }
 
@@ -376,6 +375,11 @@ static bool is_repeat(struct traced_thread *thread, const struct block *block)
 {
 	const struct block *previous = thread->previous;
 
+	/* A transfer that comes again before its delay slot has trapped to fill a register window.
+	 */
+	if (previous->count == 1 && previous->last.delayed && !thread->slot_ran &&
+	    block->start == previous->start)
+		return true;
 	return block->count == 1 && block->start == previous->last_pc &&
 	       previous->last.kind != INSN_CALL && previous->last.kind != INSN_RETURN &&
 	       previous->last.kind != INSN_SYSCALL && ++thread->repeats < MAX_REPEATS;
@@ -393,7 +397,8 @@ enum block_order traced_thread_enter(struct traced_thread *thread, struct block 
 		follow_transfer(thread, block->sites[0]);
 	}
 	thread->repeats = 0;
-	if (!is_delay_slot(thread->previous, block))
+	thread->slot_ran = is_delay_slot(thread->previous, block);
+	if (!thread->slot_ran)
 		thread->previous = block;
 	if (thread->uncounted + block->count > thread->allowance) {
 		publish_count(thread);

@@ -41,6 +41,7 @@ struct traced_thread {
 	struct tracer *tracer;
 	struct shadow shadow;
 	const struct block *previous;
+	bool slot_ran; /* the delay slot of `previous`, as a block of its own */
 	bool at_new_call;
 	char name[THREAD_NAME_SIZE];
 	unsigned name_read_at; /* the tracer's count of system calls */

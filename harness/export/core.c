@@ -280,7 +280,8 @@ static bool write_core(const struct core *core, const char *path, struct fc_erro
 static bool write_script(const struct core *core, const char *core_path, struct fc_error *err)
 {
 	g_autofree char *path = g_strconcat(core_path, ".gdb", NULL);
-	g_autoptr(GString) script = g_string_new("set confirm off\nset backtrace past-main on\n");
+	g_autoptr(GString) script =
+		g_string_new("set confirm off\nset osabi GNU/Linux\nset backtrace past-main on\n");
 	const struct mapping *previous = NULL;
 
 	g_string_append_printf(script, "file '%s'\ncore-file %s\n",

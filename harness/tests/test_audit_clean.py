@@ -3,9 +3,8 @@
 import json
 
 import pytest
-from support import ARCHES, TRIPLES, framecheck, run
+from support import ARCHES, MAIN_ARCHES, TRIPLES, framecheck, run
 
-MAIN_ARCHES = [arch for arch in ARCHES if arch in ("aarch64", "ppc64le", "riscv64", "s390x", "x86_64")]
 SOURCE = """
 #include <setjmp.h>
 #include <ucontext.h>
@@ -36,7 +35,7 @@ int main() { own::uses_longjmp(); own::uses_exceptions(); own::uses_contexts(); 
 """
 
 
-@pytest.mark.parametrize("arch", MAIN_ARCHES)
+@pytest.mark.parametrize("arch", [arch for arch in ARCHES if arch in MAIN_ARCHES])
 def test_longjmp_exceptions_and_swapcontext(tmp_path, arch):
     (tmp_path / "guest.cc").write_text(SOURCE)
     run(f"{TRIPLES[arch]}-g++", "-O2", "-g", "-fasynchronous-unwind-tables", "-static-libstdc++", "-o", tmp_path / "guest", tmp_path / "guest.cc")

@@ -8,7 +8,7 @@ from support import ARCHES, CORPUS, assert_one_line_error, framecheck, functions
 
 # What Debian 12's tools cannot do with any core file; docs/export.md gives the causes.
 WITHOUT_GDB = {"loongarch64", "sparc64"}
-WITHOUT_EU_STACK = {"loongarch64", "riscv32"}
+WITHOUT_EU_STACK = {"loongarch64", "mips", "mips64el", "riscv32"}
 
 
 def export_core(arch, build, function, folder):

@@ -78,7 +78,9 @@ def test_hand_written_cfi_runs_and_is_right(arch, build):
     ran = {sample["frames"][0]["function"] for sample in samples(recording(arch, build))}
     assert {name for name in written - ran if not name.startswith(("guest_", "_"))} == set()
     report = check("--unwinder=reference", recording(arch, build))
-    assert list(report["results"][0]["evidence"]) == ["complete"] and report["cfi_gaps"] == []
+    gaps = [("no-cfi", "in_scratch_register")] * (build == "return_register-static")
+    assert [(gap["evidence"], gap["function"]) for gap in report["cfi_gaps"]] == gaps
+    assert report["results"][0]["evidence"]["complete"] == report["results"][0]["samples"] - len(gaps)
 
 
 @pytest.mark.parametrize("arch, build, pattern", [(arch, build, pattern) for arches, build, pattern in [

@@ -3,7 +3,7 @@
 import struct
 
 import pytest
-from support import ARCHES, BUILD, CORPUS, check, compile_guest, fixture, framecheck, functions, record_fixture, samples
+from support import ARCHES, BUILD, CORPUS, LIBC_ARCHES, check, compile_guest, fixture, framecheck, functions, record_fixture, samples
 
 
 def assert_engines_agree(arch, build, tmp_path, *options):
@@ -70,13 +70,14 @@ def test_tail_calls_leave_no_frame(arch):
 
 
 @pytest.mark.parametrize("variant", ["static", "dynamic"])
-@pytest.mark.parametrize("arch", ARCHES)
+@pytest.mark.parametrize("arch", LIBC_ARCHES)
 def test_longjmp_drops_frames_and_only_the_jump_is_switching(arch, variant):
     recording = BUILD / "recordings" / arch / f"longjmp-libc-{variant}.fcr"
     after = samples(recording, "--function", "after_longjmp")
     assert after and all(functions(s)[:3] == ["after_longjmp", "catch_jump", "fixture_main"] and s["truth"] == "known" for s in after)
     switching = [line for line in framecheck("show", recording).stdout.splitlines() if "[switching]" in line]
-    assert 0 < len(switching) < 120 and not any("] descend" in line or "] catch_jump" in line for line in switching)
+    assert switching or arch == "sparc64"  # there one trap makes the whole jump
+    assert len(switching) < 120 and not any("] descend" in line or "] catch_jump" in line for line in switching)
 
 
 @pytest.mark.parametrize("arch", ["aarch64", "ppc64le"])

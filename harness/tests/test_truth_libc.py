@@ -4,9 +4,9 @@ import functools
 
 import corpus_gate
 import pytest
-from support import ARCHES, BUILD, MAIN_ARCHES, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, fixture, framecheck, functions, run, samples
+from support import ARCHES, BUILD, LIBC_ARCHES, MAIN_ARCHES, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, fixture, framecheck, functions, run, samples
 
-each_arch = pytest.mark.parametrize("arch", [arch for arch in ARCHES if "libc := no" not in (ROOT / "arch" / arch / "arch.mk").read_text()])
+each_arch = pytest.mark.parametrize("arch", LIBC_ARCHES)
 LIBC = {"raise", "gsignal", "sigprocmask", "pthread_sigmask", "start_thread", "thread_start", "clone", "makecontext"}
 DYNAMIC = ["lazy_binding", "dlopen"]
 SWITCHING = ["signal_longjmp", "exceptions", "contexts", "threads"]
@@ -66,9 +66,9 @@ def test_switching_stays_inside_the_routines_that_switch(arch):
     assert not [name for name in faulty if name and (name.startswith(("_Unwind", "uw_")) or name in ("guarded", "rethrower", "yield"))]
     for path in paths:
         lines = [line.split("] ", 1)[1] for line in framecheck("show", path).stdout.splitlines() if "[switching]" in line]
-        assert 0 < len(lines) < 400
+        assert len(lines) < 400 and (lines or arch == "sparc64")  # there one trap makes the whole switch
         for line in lines:
-            assert any(word in line.split(" < ")[0] for word in ("longjmp", "setjmp", "context", "_Unwind_")) or "uw_install_context_1" in line, line
+            assert any(word in line.split(" < ")[0] for word in ("longjmp", "setjmp", "context", "_Unwind_", "restore_core_regs")) or "uw_install_context_1" in line, line
 
 
 @each_arch
