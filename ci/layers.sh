@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Includes point one way. Each line below gives a folder and what it may include beside itself.
+# Code that runs in a guest is no part of that.
 set -euo pipefail
 
 core="harness/base arch harness/cfi"
@@ -10,7 +11,8 @@ status=0
 while read -r folder allowed; do
 	[ -d "$folder" ] || continue
 	pattern=$(echo "$folder $allowed" | tr ' ' '|')
-	if grep -rnE --include='*.[ch]' --exclude-dir={fixtures,workloads} '^#include "[^"]+/' "$folder" | grep -vE "#include \"($pattern)/"; then
+	if grep -rnE --include='*.[ch]' --exclude-dir={fixtures,workloads} '^#include "[^"]+/' "$folder" |
+		grep -vE "#include \"($pattern)/|^arch/[^/]+/guest\.h:"; then
 		echo "$folder may include only: ${allowed:-itself}"
 		status=1
 	fi
