@@ -77,6 +77,7 @@ class Experiment:
         self.compiler = [word for word in compiler if not word.endswith(".o")]
         self.objects = [word for word in compiler if word.endswith(".o")] + [str(folder / "main.o")]
         abi = (ROOT / "arch" / arch / "abi.c").read_text()
+        abi += "".join((ROOT / header).read_text() for header in re.findall(r'#include "(.*/registers.h)"', abi))
         registers = re.findall(r'\{"(\w+)", (\w+), \w+, ROLE_(\w+)', abi)
         self.sp = next(name for name, _, role in registers if role == "SP")
         self.link_register = next((name for name, _, role in registers if role == "LINK"), "")

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterator
@@ -118,6 +119,17 @@ class Bench:
             sys.exit(f"bench: the bare loop saw {seen} of {samples} samples and {frames} frames; it is not unwinding")
         return Run(float(seconds), float(seconds), run.peak_mib, "", "")
 
+    def two_bare_loops(self, adapter: list[str]) -> Run:
+        """Two cores that share one's hardware, or a busy host, give less than twice the speed."""
+        def loop(core: int) -> float:
+            with (self.scratch / "requests").open("rb") as source:
+                words = ["taskset", "-c", str(core), str(self.build / "bench/bare-elfutils"), *adapter[1:]]
+                return float(subprocess.run(words, stdin=source, capture_output=True, check=True).stdout.split()[0])
+
+        with ThreadPoolExecutor(2) as pool:
+            seconds = max(pool.map(loop, self.cores[:2]))
+        return Run(seconds, seconds, 0, "", "")
+
     def choose_adapter(self) -> list[str]:
         """The sample entry point where the newest libdw has it for this target, else the callbacks."""
         def version(prefix: Path) -> list[int]:
@@ -139,8 +151,9 @@ class Bench:
                    str(self.workload), *adapter]
         cell = json.loads(self.check("long.fcr", shlex.join(capture), 1).output)["results"][0]
         asked = cell["samples"] - cell["verdicts"].get("not-run", 0)
-        bare, confined, free, double, short = self.best(
-            lambda: self.bare_loop(adapter, asked), lambda: self.check("long.fcr", unwinder, 1, cores=1),
+        bare, pair, confined, free, double, short = self.best(
+            lambda: self.bare_loop(adapter, asked), lambda: self.two_bare_loops(adapter),
+            lambda: self.check("long.fcr", unwinder, 1, cores=1),
             lambda: self.check("long.fcr", unwinder, 1), lambda: self.check("long.fcr", unwinder, 2, cores=2),
             lambda: self.check("short.fcr", unwinder, 1, cores=1))
         same = confined.output == double.output
@@ -149,6 +162,7 @@ class Bench:
         yield at_most("`check -j1`: time ÷ the bare loop's", free.seconds / bare.seconds, 2, digits=2)
         yield Row("`check -j1`: CPU time ÷ the bare loop's", "", f"{confined.cpu_seconds / bare.seconds:.2f}")
         yield at_least("`check -j2`: speed ÷ that of `-j1` on one core", confined.seconds / double.seconds, 1.7, digits=2)
+        yield Row("Two bare loops at once: speed ÷ that of one", "", f"{2 * bare.seconds / pair.seconds:.2f}")
         yield Row("`check -j2`: output", "identical", "identical" if same else "differs", same)
         yield at_most("`check`: time for ten times the samples", confined.seconds / short.seconds, 11)
         yield memory_row("`check`: MiB, short and long run", short, confined)
