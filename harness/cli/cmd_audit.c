@@ -126,7 +126,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case ARGP_KEY_ARG:
 		if (!state->quoted || state->next <= state->quoted) {
-			g_ptr_array_add(request->paths, arg);
+			g_ptr_array_add(request->paths, (char *)corpus_path(arg));
 			break;
 		}
 		request->record.argv = (const char *const *)state->argv + state->next - 1;

@@ -62,7 +62,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_ARG:
 		if (export->recording)
 			usage_error(state, "name only one recording");
-		export->recording = arg;
+		export->recording = corpus_path(arg);
 		break;
 	case ARGP_KEY_END:
 		if (!export->recording || !export->folder || !*export->folder)

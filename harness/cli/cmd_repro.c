@@ -1,3 +1,4 @@
+#include "harness/base/text.h"
 #include "harness/cli/replay_options.h"
 #include "harness/format/reader.h"
 #include "harness/malformed/repro.h"
@@ -41,6 +42,26 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
+/* The libdw under test is seldom the system's. An RPATH, unlike a RUNPATH, finds its libelf too. */
+static void print_commands(const struct unwinder *unwinder, const char *folder)
+{
+	const GPtrArray *loaded = unwinder->description->loaded;
+	g_autofree char *libdw =
+		loaded->len ? g_canonicalize_filename(loaded->pdata[0], NULL) : NULL;
+	g_autoptr(GString) command = g_string_new("cd");
+
+	if (!libdw)
+		return;
+	g_autofree char *libdir = g_path_get_dirname(libdw);
+
+	text_append_word(command, folder);
+	g_string_append(command, " && cc repro.c");
+	text_append_word(command, libdw);
+	g_string_append(command, " -Wl,--disable-new-dtags -Xlinker -rpath -Xlinker");
+	text_append_word(command, libdir);
+	printf("%s && ./a.out\n", command->str);
+}
+
 static bool reproduce(const struct order *order, struct fc_error *err)
 {
 	const struct replay_arguments *arguments = &order->arguments;
@@ -66,9 +87,13 @@ static bool reproduce(const struct order *order, struct fc_error *err)
 					   &question, err)
 			    : NULL;
 
-	if (witness)
-		g_mkdir_with_parents(order->folder, 0777);
-	return witness && repro_write(witness, order->folder, err);
+	if (!witness)
+		return false;
+	g_mkdir_with_parents(order->folder, 0777);
+	if (!repro_write(witness, order->folder, err))
+		return false;
+	print_commands(unwinders->pdata[0], order->folder);
+	return true;
 }
 
 static enum exit_status run(int argc, char **argv)

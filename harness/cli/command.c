@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "harness/base/home.h"
 #include "harness/base/text.h"
 
 const char *invoked_as = "framecheck";
@@ -49,4 +50,16 @@ uint64_t option_number(const struct argp_state *state, const char *option, const
 		usage_error(state, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			    option, min, max, text);
 	return number;
+}
+
+const char *corpus_path(const char *path)
+{
+	const bool names_corpus = strcmp(path, "corpus") == 0 || g_str_has_prefix(path, "corpus/");
+
+	if (!names_corpus || g_file_test("corpus", G_FILE_TEST_EXISTS))
+		return path;
+	g_autofree char *corpus = home_corpus();
+	g_autofree char *whole = corpus ? g_strconcat(corpus, path + strlen("corpus"), NULL) : NULL;
+
+	return whole ? g_intern_string(whole) : path;
 }

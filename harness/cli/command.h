@@ -33,3 +33,6 @@ _Noreturn void usage_error(const struct argp_state *state, const char *format, .
 	PRINTF_LIKE(2, 3);
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
 		       uint64_t min, uint64_t max);
+
+/* PATH; but where the current folder has no `corpus`, that name means framecheck's own. */
+const char *corpus_path(const char *path);

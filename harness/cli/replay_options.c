@@ -2,7 +2,6 @@
 
 #include <signal.h>
 
-#include "harness/base/home.h"
 #include "harness/base/text.h"
 
 enum {
@@ -14,18 +13,6 @@ enum {
 	OPT_TIMEOUT,
 	OPT_WRAP
 };
-
-const char *corpus_path(const char *path)
-{
-	const bool names_corpus = strcmp(path, "corpus") == 0 || g_str_has_prefix(path, "corpus/");
-
-	if (!names_corpus || g_file_test("corpus", G_FILE_TEST_EXISTS))
-		return path;
-	g_autofree char *corpus = home_corpus();
-	g_autofree char *whole = corpus ? g_strconcat(corpus, path + strlen("corpus"), NULL) : NULL;
-
-	return whole ? g_intern_string(whole) : path;
-}
 
 static void add_pc_number(struct replay_arguments *arguments, const char *text,
 			  const struct argp_state *state)

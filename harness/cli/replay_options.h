@@ -17,9 +17,6 @@ extern const struct argp
 	input_options_argp; /* the paths, --sample, --layout and how input is cut */
 extern const struct argp replay_options_argp; /* --unwinder, --timeout and --wrap */
 
-/* PATH; but where the current folder has no `corpus`, that name means framecheck's own. */
-const char *corpus_path(const char *path);
-
 void replay_arguments_init(struct replay_arguments *arguments);
 void replay_arguments_deinit(struct replay_arguments *arguments);
 

@@ -176,11 +176,11 @@ bool repro_write(const struct witness *w, const char *folder, struct fc_error *e
 	g_string_printf(text,
 			"/*\n * %s: %s on %s, with the mutation %s.\n * Exits with 1 while the "
 			"fault is there:  cc repro.c -ldw && ./a.out\n */\n"
-			"#include <elfutils/%s.h>\n#include <inttypes.h>\n#include "
+			"#include <elfutils/libdwfl.h>\n#include <inttypes.h>\n#include "
 			"<signal.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
 			"#include <string.h>\n#include <sys/mman.h>\n#include <unistd.h>\n\n",
 			w->rig->unwinder->name, verdict_names[verdict], w->rig->how.arch->name,
-			words, entry == BY_CALLBACKS ? "libdwfl" : "libdwfl_stacktrace");
+			words);
 	write_expectation(text, w, probe->input.message.frame_limit);
 	if (!write_modules(text, probe->space, folder, err))
 		return false;

@@ -51,6 +51,11 @@ def test_fuzz_finds_the_stack_over_read_and_check_replays_it(seed, tmp_path):
     check("--unwinder=reference", tmp_path)
 
 
+def test_the_command_that_repro_prints_needs_no_new_headers(tmp_path):
+    command = framecheck("repro", "--unwinder=elfutils", "--register=rbx", "--sample=43", "-o", tmp_path / "a bug", RECORDING).stdout
+    assert "actual:   unknown" in run("sh", "-c", command, status=1).stdout
+
+
 def run_reproducer(folder, version, status):
     prefix = libdw(version)
     run("cc", "repro.c", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib", "-ldw", cwd=folder)
