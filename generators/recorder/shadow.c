@@ -194,8 +194,7 @@ static void follow_return(struct shadow *shadow, const struct block *from, struc
 	shadow->lost = false;
 }
 
-/* A block's first `save`, `flushw` or `return` traps to spill or fill a window, and then runs
- * again. */
+/* A block runs again if its first `save`, `flushw` or `return` traps to move a window. */
 static bool is_window_trap(struct shadow *shadow, const struct block *from, uint64_t pc,
 			   uint64_t sp)
 {

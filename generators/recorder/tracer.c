@@ -375,8 +375,7 @@ static bool is_repeat(struct traced_thread *thread, const struct block *block)
 {
 	const struct block *previous = thread->previous;
 
-	/* A transfer that comes again before its delay slot has trapped to fill a register window.
-	 */
+	/* Before its delay slot, a transfer comes again only after a register window trap. */
 	if (previous->count == 1 && previous->last.delayed && !thread->slot_ran &&
 	    block->start == previous->start)
 		return true;

@@ -6,6 +6,5 @@
 
 #include "harness/format/encoder.h"
 
-/* Points the sample's segments at flushed copies, and returns those; NULL if ARCH has no windows.
- */
+/* Points the segments at flushed copies, and returns those; NULL if ARCH has no windows. */
 GPtrArray *windows_flush(const struct arch *arch, struct encoder_sample *sample);

@@ -41,8 +41,7 @@ struct stepper {
 	const struct checker *checker;
 	const struct sample *sample;
 	size_t next;
-	/* The next frame's truth, and the last value that each scratch register was known to have.
-	 */
+	/* The next frame's truth, and the last known value of each scratch register. */
 	struct regs state;
 	struct regset carried; /* those of STATE that neither the truth nor a row vouches for */
 	struct step step;

@@ -238,11 +238,22 @@ static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *bui
 			 builtin->optional ? "make setup all" : "make");
 }
 
+/* As in "gdb@13.1", which is how reports name an unwinder that has only one version at hand. */
+static bool names_own_version(const struct builtin *builtin, const char *argument)
+{
+	const char *version = strchr(argument, '@');
+
+	return builtin && builtin->libdw == NO_LIBDW && version && version[1] &&
+	       !version[1 + strspn(version + 1, "0123456789.")];
+}
+
 static bool resolve(struct unwinder *unwinder, const char *argument, struct fc_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(argument, "@", 2);
 	const struct builtin *builtin = builtin_named(argument);
 
+	if (names_own_version(builtin, argument))
+		return resolve_builtin(unwinder, builtin, NULL, err);
 	if (builtin && (!parts[1] || builtin->libdw != NO_LIBDW || builtin->debugger))
 		return resolve_builtin(unwinder, builtin, parts[1], err);
 	if (strchr(argument, '/') && g_file_test(argument, G_FILE_TEST_IS_REGULAR))
@@ -282,6 +293,9 @@ static bool unwinder_init(struct unwinder *unwinder, const char *argument, struc
 	subject_stop(unwinder->probe);
 	if (description && !unwinder->name)
 		unwinder->name = g_strjoin("@", description->name, description->version, NULL);
+	if (description && names_own_version(builtin_named(argument), argument) &&
+	    strcmp(argument, unwinder->name) != 0)
+		return error_set(err, "the one at hand is %s; name that", unwinder->name);
 	return description;
 }
 
@@ -332,9 +346,14 @@ GPtrArray *unwinders_open(const GPtrArray *arguments, struct fc_error *err)
 
 static bool is_among(const GPtrArray *names, const char *argument)
 {
+	const struct builtin *builtin = builtin_named(argument);
+
 	for (guint i = 0; i < names->len; i++) {
-		if (strcmp(names->pdata[i], argument) == 0 ||
-		    strcmp(names->pdata[i], builtin_named(argument)->name) == 0)
+		const char *name = names->pdata[i];
+
+		if (builtin_named(name) == builtin &&
+		    (builtin->libdw == NO_LIBDW || !strchr(name, '@') ||
+		     strcmp(name, argument) == 0))
 			return true;
 	}
 	return false;

@@ -3,6 +3,12 @@
 #include "harness/judge/account.h"
 #include "harness/judge/gaps.h"
 
+/* For a slow unwinder that the user did not name, and so chose no timeout for. */
+enum {
+	SLOW_TIMEOUT_SECONDS = 120,
+	MANY_FRAMES = 200,
+};
+
 struct worker {
 	const struct run_options *options;
 	struct results *results;
@@ -35,9 +41,10 @@ struct worker *worker_create(const struct run_options *options, struct results *
 				  g_ptr_array_new_with_free_func((GDestroyNotify)subject_destroy)};
 	for (guint i = 0; i < options->unwinders->len; i++) {
 		const struct unwinder *unwinder = options->unwinders->pdata[i];
-		const struct subject_options how = {(const char *const *)unwinder->argv,
-						    (const char *const *)options->replay.wrapper,
-						    options->replay.timeout};
+		const struct subject_options how = {
+			(const char *const *)unwinder->argv,
+			(const char *const *)options->replay.wrapper,
+			MAX(options->replay.timeout, unwinder->thinned ? SLOW_TIMEOUT_SECONDS : 0)};
 
 		g_ptr_array_add(worker->subjects, subject_create(&how));
 	}
@@ -101,10 +108,6 @@ static void take_answer(void *context, size_t index, const struct answer *answer
 /* A slow unwinder's time may grow with the square of a stack's depth, as gdb's does. */
 static bool is_deep(const struct sample_block *block)
 {
-	enum {
-		MANY_FRAMES = 200
-	};
-
 	for (guint i = 0; i < block->samples->len; i++) {
 		if (((struct sample *)block->samples->pdata[i])->frame_count > MANY_FRAMES)
 			return true;

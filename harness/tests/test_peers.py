@@ -37,6 +37,13 @@ def test_without_leaves_an_installed_unwinder_out():
     assert_one_line_error(framecheck("check", "--without=gdb", "--unwinder=reference", RECORDING, status=2), "--without")
 
 
+def test_a_name_from_a_report_selects_its_unwinder():
+    [gdb] = [unwinder["name"] for unwinder in check(RECORDING, status=None)["unwinders"] if unwinder["thinned"]]
+    assert check("--unwinder", gdb, "--sample=3", RECORDING)["results"][0]["verdicts"] == {"pass": 1}
+    assert gdb not in framecheck("check", "--without", gdb, RECORDING, status=None).stdout
+    assert_one_line_error(framecheck("check", "--unwinder=gdb@1.0", RECORDING, status=2), gdb)
+
+
 def test_a_gdb_that_cannot_serve_is_left_out_unless_it_is_named(tmp_path):
     (tmp_path / "gdb").symlink_to("/bin/true")
     done = framecheck("check", RECORDING, env={**os.environ, "PATH": str(tmp_path)}, status=None)
