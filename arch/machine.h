@@ -81,7 +81,9 @@ struct machine {
 	size_t bank_count;
 	const struct name_alias *aliases; /* ended by a null entry; may be NULL */
 
-	/* CODE holds MAX_INSN_SIZE bytes: what follows the instruction too, up to its page's end.
+	/*
+	 * CODE holds MAX_INSN_SIZE bytes: what follows the instruction too,
+	 * up to its page's end.
 	 */
 	struct insn (*classify)(const uint8_t *code);
 	/* For a second instruction set, in use while DWARF_STATUS has a bit of alternate_mask. */

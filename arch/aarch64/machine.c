@@ -20,7 +20,9 @@ static enum insn_kind kind_of(uint32_t word)
 	}
 	if ((word & 0xffe0001f) == 0xd4000001) /* svc */
 		return INSN_SYSCALL;
-	/* Exclusive accesses to one register or a pair; casp shares the class but has bit 31 clear.
+	/*
+	 * Exclusive accesses to one register or a pair; casp shares the class
+	 * but has bit 31 clear.
 	 */
 	if ((word & 0x3fa00000) == 0x08000000 || (word & 0xbfa00000) == 0x88200000)
 		return word >> 22 & 1 ? INSN_LOAD_LINKED : INSN_STORE_CONDITIONAL;

@@ -4,7 +4,9 @@
 #include <glib.h>
 #include <sys/prctl.h>
 
-/* qemu_plugin_reg_descriptor. Later releases add fields, so an array's element size is asked for.
+/*
+ * qemu_plugin_reg_descriptor. Later releases add fields, so an array's
+ * element size is asked for.
  */
 struct descriptor {
 	void *handle;

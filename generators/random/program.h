@@ -36,7 +36,9 @@ enum statement_kind {
 	STATEMENT_COLD,	     /* block 0 on the same condition, which is declared unlikely */
 	STATEMENT_LOOP,	     /* block 0, `constant` times */
 	STATEMENT_SWITCH,    /* block from % 8, if there is one */
-	/* A buffer of about `constant` words holds from across block 0; then it is added to `to`.
+	/*
+	 * A buffer of about `constant` words holds from across block 0; then
+	 * it is added to `to`.
 	 */
 	STATEMENT_ARRAY,
 	STATEMENT_ALIGNED,

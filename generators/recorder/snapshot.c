@@ -54,7 +54,9 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 	shadow->guest->read_regs(shadow->guest, context->sampled, &regs);
 	regs_set(&regs, REG_PC, pc);
 	shadow_raise_stack_top(shadow, regs.value[REG_SP]);
-	/* While the truth is lost, even the stack may have been unmapped or given to another use.
+	/*
+	 * While the truth is lost, even the stack may have been unmapped or
+	 * given to another use.
 	 */
 	if (shadow->lost || !add_segments(shadow, &sample))
 		sample.truth = TRUTH_LOST;

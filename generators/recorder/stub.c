@@ -75,7 +75,9 @@ static bool answers_in_time(const struct stub *stub)
 	return true;
 }
 
-/* A packet is $DATA#CC. Acknowledgements before it are skipped, and the socket needs no checksum.
+/*
+ * A packet is $DATA#CC. Acknowledgements before it are skipped, and the
+ * socket needs no checksum.
  */
 static bool receive(struct stub *stub)
 {

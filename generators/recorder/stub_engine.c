@@ -279,7 +279,9 @@ static int deliver(struct session *session, int signal)
 /* Runs BLOCK's instruction. Returns 0 if the guest has ended, and -1 on an error. */
 static int advance(struct session *session, const struct block *block, bool *signalled)
 {
-	/* A trap instruction stops as a step does. Only running on tells it from a loop in place.
+	/*
+	 * A trap instruction stops as a step does. Only running on tells it
+	 * from a loop in place.
 	 */
 	const bool stuck =
 		session->guest.unchanged && !*signalled && block->last.kind != INSN_SYSCALL;

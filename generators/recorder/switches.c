@@ -69,7 +69,9 @@ struct arrival {
 	bool installs_handler;
 };
 
-/* aarch64's swapcontext has no frame, calls setcontext, and is resumed at a label past that call.
+/*
+ * aarch64's swapcontext has no frame, calls setcontext, and is resumed at
+ * a label past that call.
  */
 static bool resumes_at_label(const struct strand *strand, const struct arrival *at)
 {

@@ -38,7 +38,9 @@ static gboolean function_equal(const void *left, const void *right)
 	return a->start == b->start && a->is_section == b->is_section;
 }
 
-/* Recordings leave out the host's debug files. Their build id or checksum makes them safe to use.
+/*
+ * Recordings leave out the host's debug files. Their build id or checksum
+ * makes them safe to use.
  */
 static struct module *with_local_debug_file(struct module *module)
 {

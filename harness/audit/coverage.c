@@ -6,7 +6,9 @@
 #include "harness/report/disassembly.h"
 
 enum {
-	/* Taken for an instruction that the recorder cannot size and that has no known successor.
+	/*
+	 * Taken for an instruction that the recorder cannot size and that
+	 * has no known successor.
 	 */
 	USUAL_JUMP_SIZE = 2,
 	/* Functions further apart are disassembled separately. */

@@ -1,4 +1,6 @@
-/* The DWARF 5 and LSB constants that CFI uses. libdw's dwarf.h is not a dependency of the library.
+/*
+ * The DWARF 5 and LSB constants that CFI uses. libdw's dwarf.h is not a
+ * dependency of the library.
  */
 #pragma once
 

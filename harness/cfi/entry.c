@@ -87,7 +87,9 @@ static bool read_header(const struct cfi_section *section, uint64_t offset, stru
 
 	if (length == UINT32_MAX) {
 		length = cursor_u64(&c);
-		/* The LSB keeps .eh_frame's id at four bytes, but binutils, gdb and libdw widen it.
+		/*
+		 * The LSB keeps .eh_frame's id at four bytes, but binutils, gdb
+		 * and libdw widen it.
 		 */
 		id_size = 8;
 	}

@@ -11,7 +11,9 @@ struct saved_modules {
 void saved_modules_init(struct saved_modules *saved, const char *folder);
 void saved_modules_deinit(struct saved_modules *saved);
 
-/* Saves those of SPACE that are new. A separate debug file goes beside its module, as PATH.debug.
+/*
+ * Saves those of SPACE that are new. A separate debug file goes beside
+ * its module, as PATH.debug.
  */
 bool saved_modules_add(struct saved_modules *saved, const struct space *space,
 		       struct fc_error *err);

@@ -50,7 +50,9 @@ void encoder_thread_name(struct encoder *encoder, uint32_t tid, const char *name
 void encoder_thread_end(struct encoder *encoder, uint32_t tid);
 void encoder_violation(struct encoder *encoder, const struct violation *violation);
 
-/* Later amendments replace earlier ones. This is for the samples of TID from FIRST to the latest.
+/*
+ * Later amendments replace earlier ones. This is for the samples of TID
+ * from FIRST to the latest.
  */
 void encoder_amend_samples(struct encoder *encoder, uint32_t tid, uint64_t first, enum truth truth);
 void encoder_amend_frame(struct encoder *encoder, uint64_t frame_id, struct regset violated);

@@ -27,7 +27,9 @@ enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t s
 			 enum truth recorded);
 struct regset summary_violated(const struct summary *summary, uint64_t frame_id);
 
-/* The next entry of a register list as an index of the table; -1 at the list's end or on failure.
+/*
+ * The next entry of a register list as an index of the table; -1 at the
+ * list's end or on failure.
  */
 int summary_read_reg(const struct summary *summary, struct cursor *c);
 struct regset summary_read_regset(const struct summary *summary, struct cursor *c);

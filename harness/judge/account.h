@@ -15,6 +15,8 @@ void account_unwinders(struct results *results, const struct run_options *option
 void account_block(struct results *results, GMutex *lock, const struct run_options *options,
 		   const struct block_outcome *outcome);
 
-/* Once all blocks are in: gives findings their reasons, and adds the entries that matched nothing.
+/*
+ * Once all blocks are in: gives findings their reasons, and adds the
+ * entries that matched nothing.
  */
 void account_expectations(struct results *results, const struct run_options *options);

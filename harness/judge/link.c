@@ -82,7 +82,9 @@ static void send_some(struct link *link)
 	ssize_t count = write(link->request_fd, link->out.bytes + link->out_sent,
 			      link->out.size - link->out_sent);
 
-	/* After an error the replies that are on their way still count; the end shows in reading.
+	/*
+	 * After an error the replies that are on their way still count; the
+	 * end shows in reading.
 	 */
 	if (count < 0 && errno != EAGAIN && errno != EINTR)
 		link->out_sent = link->out.size;

@@ -23,7 +23,9 @@ enum link_event {
 void link_init(struct link *link);
 void link_deinit(struct link *link);
 
-/* An INTERACTIVE adapter, one under a debugger, keeps our terminal. Others' output goes to a log.
+/*
+ * An INTERACTIVE adapter, one under a debugger, keeps our terminal.
+ * Others' output goes to a log.
  */
 bool link_start(struct link *link, const char *const *argv, bool interactive, struct fc_error *err);
 

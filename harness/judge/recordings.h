@@ -17,7 +17,9 @@ struct recording {
 
 GPtrArray *recordings_create(void);
 
-/* Adds the recording at PATH, or all below the folder PATH in the order of their names; each once.
+/*
+ * Adds the recording at PATH, or all below the folder PATH in the order of
+ * their names; each once.
  */
 bool recordings_add(GPtrArray *recordings, const char *path, bool loose, struct fc_error *err);
 

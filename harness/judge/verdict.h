@@ -23,7 +23,9 @@ enum verdict {
 	VERDICT_WRONG_QUERY,
 	VERDICT_UNSUPPORTED,
 	VERDICT_BAD_GUESS,
-	/* A finding about the checker, never a sample's verdict: right by CFI where nobody can be.
+	/*
+	 * A finding about the checker, never a sample's verdict: right by
+	 * CFI where nobody can be.
 	 */
 	VERDICT_DOUBT,
 	VERDICT_PASS,

@@ -1,4 +1,6 @@
-/* The adapter kit. The input is the stream of requests; whatever the kit writes must be readable.
+/*
+ * The adapter kit. The input is the stream of requests; whatever the kit
+ * writes must be readable.
  */
 #include <unistd.h>
 

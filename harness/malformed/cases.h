@@ -21,14 +21,18 @@ void script_add(GArray *script, const struct rig *rig, struct mutation mutation)
 bool case_run(struct rig *rig, const struct contract_case *test, GArray *script,
 	      struct outcome *outcome, struct fc_error *err);
 
-/* The witness's mutation and what the adapter said of it; NULL if all is well. The caller frees it.
+/*
+ * The witness's mutation and what the adapter said of it; NULL if all is
+ * well. The caller frees it.
  */
 char *outcome_detail(const struct outcome *outcome, const GArray *script, const struct arch *arch);
 
 /* The offsets in the stack window, as guint64, of the slots that the true frames' CFI reads. */
 GArray *slots_read(const struct rig *rig);
 
-/* Offsets in the sampled module's file, as guint64, of CFI bytes that unwinding this sample needs.
+/*
+ * Offsets in the sampled module's file, as guint64, of CFI bytes that
+ * unwinding this sample needs.
  */
 GArray *cfi_bytes_read(const struct rig *rig);
 

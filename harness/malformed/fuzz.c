@@ -94,7 +94,9 @@ static struct op random_op(const struct fuzzer *f)
 	}
 }
 
-/* What makes two findings the same: the verdict, pc or sp or another, and the adapter's last words.
+/*
+ * What makes two findings the same: the verdict, pc or sp or another, and
+ * the adapter's last words.
  */
 static bool attempt(struct fuzzer *f, const struct mutation *mutation, struct judgement *judgement,
 		    char **signature, struct fc_error *err)

@@ -138,7 +138,9 @@ const struct contract_case *mutation_case(const struct mutation *mutation, const
 		const struct contract_case *test =
 			op ? &contract_cases[case_of_op(op, has_mask, arch)] : NULL;
 
-		/* One unlawful operation makes the input so, and the header then promises nothing.
+		/*
+		 * One unlawful operation makes the input so, and the header
+		 * then promises nothing.
 		 */
 		if (test && (chosen->lawful || !test->lawful))
 			chosen = test;

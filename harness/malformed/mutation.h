@@ -7,7 +7,9 @@
 
 #include "harness/judge/contract.h"
 
-/* docs/mutations.md describes each. A later kind does more harm, and names a mixed mutation's case.
+/*
+ * docs/mutations.md describes each. A later kind does more harm, and names
+ * a mixed mutation's case.
  */
 enum op_kind {
 	/* Only in streams. */

@@ -80,7 +80,9 @@ static void write_elf_arguments(const struct rig *rig, GArray *script)
 {
 	const struct space *space = rig->sample->space;
 
-	/* First as the one that the process is attached with, then on a process that is attached.
+	/*
+	 * First as the one that the process is attached with, then on a
+	 * process that is attached.
 	 */
 	for (int attached = 0; attached < 2; attached++) {
 		for (size_t i = 0; i < space->count; i++) {

@@ -213,7 +213,9 @@ static enum fc_stop walk_sample(struct workspace *workspace, const struct fc_sam
 static enum fc_status unwind(struct fc_tracker *tracker, const struct fc_sample *sample,
 			     fc_frame_callback *callback, void *arg, enum fc_stop *stop)
 {
-	/* Each return address depends on the one before, so a cold stack would miss line by line.
+	/*
+	 * Each return address depends on the one before, so a cold stack
+	 * would miss line by line.
 	 */
 	for (size_t at = 0; at < sample->stack_size && at < PREFETCH_SIZE; at += CACHE_LINE)
 		__builtin_prefetch((const char *)sample->stack + at);

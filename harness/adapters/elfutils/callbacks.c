@@ -12,7 +12,9 @@ static struct {
 /* ppc backends take DWARF 108, which is v31, as another name for the link register. */
 bool libdw_tracks(const struct arch *arch, int index)
 {
-	/* libdw keeps one word of each register, and only little-endian slots start with that word.
+	/*
+	 * libdw keeps one word of each register, and only little-endian slots
+	 * start with that word.
 	 */
 	if (arch->regs[index].size > arch->word_size && arch->big_endian)
 		return false;

@@ -34,7 +34,9 @@ static const char *describe(uintptr_t address, const struct sample_message *samp
 	return "";
 }
 
-/* The instruction faults again on return, under the earlier action: the default, or a sanitizer's.
+/*
+ * The instruction faults again on return, under the earlier action: the
+ * default, or a sanitizer's.
  */
 static void on_fault(int number, siginfo_t *info, UNUSED void *context)
 {

@@ -1,4 +1,6 @@
-/* A gdb remote target that never runs: it has one thread's registers and stack, and nothing else.
+/*
+ * A gdb remote target that never runs: it has one thread's registers and
+ * stack, and nothing else.
  */
 #pragma once
 
