@@ -80,11 +80,11 @@ def test_shared_modules_must_travel_with_their_recording(tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["plugin", "gdb"])
-def test_a_full_disk_keeps_the_old_file(tmp_path, engine):
+def test_a_full_disk_keeps_the_old_file(tmp_path, tmp_path_factory, engine):
     assert_one_line_error(framecheck("record", "--engine", engine, "-o", "/dev/full", "--", PROGRAM, status=2), "No space left", "free some")
     (tmp_path / "out.fcr").write_text("old")
     # Under `make coverage` the limit would also cut the files of counts short.
-    environment = {**os.environ, "GCOV_PREFIX": "/dev/null", "GCOV_ERROR_FILE": "/dev/null"}
+    environment = {**os.environ, "GCOV_PREFIX": str(tmp_path_factory.mktemp("counts")), "GCOV_ERROR_FILE": "/dev/null"}
     done = record(tmp_path, PROGRAM, "--engine=gdb", env=environment,
                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)))
     assert_one_line_error(done, "cannot write")

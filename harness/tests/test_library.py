@@ -17,6 +17,7 @@ COMPILER = shlex.split(os.environ["FC_COMPILE"])[0]
 REFERENCE = BUILD / "adapters/reference"
 # Some of the other targets have no libc, or one without CFI.
 MAIN_ARCHES = [arch for arch in ARCHES if f"{arch}.main" in (ROOT / "arch" / arch / "arch.mk").read_text()]
+uninstrumented = pytest.mark.skipif("--coverage" in os.environ["FC_COMPILE"], reason="this library holds gcov's runtime")
 
 THREADS = r"""
 #define _GNU_SOURCE
@@ -80,6 +81,7 @@ def test_the_header_the_exports_and_the_manual_agree():
     assert run("groff", "-man", "-ww", "-z", manual).stderr == ""
 
 
+@uninstrumented
 def test_the_library_needs_only_libelf_and_cannot_print_or_exit():
     library = BUILD / "lib/libframecheck.so"
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", run("readelf", "-d", library).stdout)
@@ -89,7 +91,7 @@ def test_the_library_needs_only_libelf_and_cannot_print_or_exit():
     assert "ptrace" in imported and "ptrace" not in run("nm", "-D", REFERENCE).stdout
 
 
-@pytest.mark.skipif("--coverage" in os.environ["FC_COMPILE"], reason="an instrumented library needs gcov to link")
+@uninstrumented
 def test_a_program_builds_against_the_installed_library(tmp_path):
     root = tmp_path / "staged/usr"
     make = ["make", "-s", "-C", ROOT, "-o", "library", f"BUILD={BUILD}", f"DESTDIR={root.parent}", "PREFIX=/usr"]
