@@ -26,7 +26,7 @@ elfutils-release:
 	@BUILD=$(BUILD) ci/elfutils-release.sh '$(ELFUTILS_VERSION)'
 
 CI_UNWINDERS = $(if $(ELFUTILS_VERSION),--unwinder reference \
-	$(patsubst %,--unwinder %@$(ELFUTILS_VERSION),elfutils elfutils-perf elfutils-callbacks),$(UNWINDERS))
+	$(patsubst %,--unwinder %@$(ELFUTILS_VERSION),$(LIBDW_UNWINDERS)),$(UNWINDERS))
 
 # One run, as a single shard, gives every format. Findings must not stop the reports from being written.
 ci-conformance: all libdw $(RECORDINGS) $(if $(ELFUTILS_VERSION),elfutils-release) ## As conformance, for ELFUTILS_VERSION if set, with every report in build/reports

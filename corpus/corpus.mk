@@ -8,6 +8,8 @@ CORPUS_FOLDERS := $(wildcard $(ARCHES:%=corpus/%))
 EXPECT := --expect corpus/expectations --layout all
 # gdb's expectations are of the committed corpus alone; `make second-opinion` checks them.
 UNWINDERS := --without gdb
+# For runs that name one libdw. An unwinder that is named must get samples, and some targets have no perf order.
+LIBDW_UNWINDERS = elfutils $(if $(shell grep -l '\.perf_regs =' $(ARCHES:%=arch/%/abi.c)),elfutils-perf) elfutils-callbacks
 
 .PHONY: corpus conformance expectations
 corpus: $(FRESH_CORPUS) ## Record the committed corpus again
