@@ -14,6 +14,7 @@ FRAMECHECK = BUILD / "framecheck"
 TRIPLES = dict(target.split(":") for target in os.environ["FC_TARGETS"].split())
 ARCHES = list(TRIPLES)
 MAIN_ARCHES = [path.parent.name for path in ROOT.glob("arch/*/arch.mk") if "main := yes" in path.read_text()]
+CHOSEN_MAIN_ARCHES = [arch for arch in ARCHES if arch in MAIN_ARCHES]
 LIBC_ARCHES = [arch for arch in ARCHES if "libc := no" not in (ROOT / "arch" / arch / "arch.mk").read_text()]
 LAYOUTS = ["full", "perf", "minimal", "shuffled", "sparse"]
 

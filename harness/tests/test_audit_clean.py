@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import ARCHES, MAIN_ARCHES, TRIPLES, framecheck, run
+from support import CHOSEN_MAIN_ARCHES, TRIPLES, framecheck, run
 
 SOURCE = """
 #include <setjmp.h>
@@ -35,7 +35,7 @@ int main() { own::uses_longjmp(); own::uses_exceptions(); own::uses_contexts(); 
 """
 
 
-@pytest.mark.parametrize("arch", [arch for arch in ARCHES if arch in MAIN_ARCHES])
+@pytest.mark.parametrize("arch", CHOSEN_MAIN_ARCHES)
 def test_longjmp_exceptions_and_swapcontext(tmp_path, arch):
     (tmp_path / "guest.cc").write_text(SOURCE)
     run(f"{TRIPLES[arch]}-g++", "-O2", "-g", "-fasynchronous-unwind-tables", "-static-libstdc++", "-o", tmp_path / "guest", tmp_path / "guest.cc")

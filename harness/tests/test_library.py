@@ -9,14 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ARCHES, BUILD, CORPUS, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, framecheck, run, samples
+from support import ARCHES, BUILD, CHOSEN_MAIN_ARCHES, CORPUS, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, framecheck, run, samples
 
 HEADER = (ROOT / "harness/unwind/framecheck.h").read_text()
 FUNCTIONS = set(re.findall(r"\b(fc_\w+)\(", re.sub(r"/\*.*?\*/|typedef.*?;", "", HEADER, flags=re.S)))
 COMPILER = shlex.split(os.environ["FC_COMPILE"])[0]
 REFERENCE = BUILD / "adapters/reference"
-# Some of the other targets have no libc, or one without CFI.
-MAIN_ARCHES = [arch for arch in ARCHES if f"{arch}.main" in (ROOT / "arch" / arch / "arch.mk").read_text()]
 uninstrumented = pytest.mark.skipif("--coverage" in os.environ["FC_COMPILE"], reason="this library holds gcov's runtime")
 
 THREADS = r"""
@@ -186,14 +184,15 @@ def assert_whole_without_cfi(recording, sample):
     assert (result["evidence"], result["whole_stacks"]) == ({"no-cfi": 1}, 1), sample
 
 
-@pytest.mark.parametrize("arch", [arch for arch in MAIN_ARCHES if "QEMU_SIGRETURN" in fallbacks(arch)])
+# Some of the other targets have no libc, or one without CFI.
+@pytest.mark.parametrize("arch", [arch for arch in CHOSEN_MAIN_ARCHES if "QEMU_SIGRETURN" in fallbacks(arch)])
 def test_a_signal_trampoline_is_recognised(arch):
     recording = BUILD / "recordings" / arch / "signal_nested-libc-static.fcr"
     handling = (sample for sample in samples(recording) if any(frame["interrupted"] for frame in sample["frames"][1:]))
     assert_whole_without_cfi(recording, next(handling))
 
 
-@pytest.mark.parametrize("arch", [arch for arch in MAIN_ARCHES if "FALLBACK_STUBS" in fallbacks(arch)])
+@pytest.mark.parametrize("arch", [arch for arch in CHOSEN_MAIN_ARCHES if "FALLBACK_STUBS" in fallbacks(arch)])
 def test_a_plt_stub_is_recognised(arch, tmp_path):
     flags = ["-Wl,-z,lazy"]
     if "--no-ld-generated-unwind-info" in run(f"{TRIPLES[arch]}-ld", "--help").stdout:
@@ -208,7 +207,7 @@ def test_a_plt_stub_is_recognised(arch, tmp_path):
     check("--unwinder", "reference", "--strict", recording)
 
 
-@pytest.mark.parametrize("arch", [arch for arch in MAIN_ARCHES if "CHAIN_" in fallbacks(arch)])
+@pytest.mark.parametrize("arch", [arch for arch in CHOSEN_MAIN_ARCHES if "CHAIN_" in fallbacks(arch)])
 def test_frame_pointers_get_through_code_without_cfi_only_on_request(arch, tmp_path):
     source = """
         __attribute__((noinline)) int inner(int n) { volatile int kept = n; return n ? inner(n - 1) + kept : 0; }
