@@ -38,7 +38,7 @@ else
 
 include harness/harness.mk generators/generators.mk
 include $(filter-out harness/harness.mk generators/generators.mk,\
-	$(sort $(wildcard ci/*.mk corpus/*.mk generators/*.mk generators/*/*.mk harness/*.mk harness/*/*.mk)))
+	$(sort $(wildcard ci/*.mk corpus/*.mk generators/*.mk generators/*/*.mk harness/*.mk harness/*/*.mk harness/suites/*/*.mk)))
 
 .PHONY: all clean help
 all: $(PROGRAMS) ## Build build/framecheck, its plugin and its adapters

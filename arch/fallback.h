@@ -8,12 +8,12 @@
 #include "arch/arch.h"
 
 enum {
-	/* As a stub_instruction's `link`: the return address is the word at sp + `pushed`. */
+	/* As a plt_instruction's `link`: the return address is the word at sp + `pushed`. */
 	LINK_ON_STACK = -1
 };
 
 /* One instruction of a linker's stub, and the state before it runs. */
-struct stub_instruction {
+struct plt_instruction {
 	uint8_t size;	      /* read as one integer in the target's byte order; 0 ends the stub */
 	uint64_t value, mask; /* it matches if (instruction & mask) == value */
 	int link;	      /* where the return address is */
@@ -21,8 +21,8 @@ struct stub_instruction {
 };
 
 /* Must be so distinctive that only a linker writes it, and must keep every preserved register. */
-struct stub {
-	struct stub_instruction instructions[16];
+struct plt_stub {
+	struct plt_instruction instructions[16];
 };
 
 /* Offsets are in bytes. */
@@ -46,7 +46,7 @@ struct regset_run {
 };
 
 struct fallback {
-	const struct stub *stubs;
+	const struct plt_stub *stubs;
 	size_t stub_count;
 	struct frame_chain chain;
 	const char *qemu_sigreturn; /* how qemu-user's page of signal trampolines begins */

@@ -6,6 +6,9 @@
 
 #include "arch/arch.h"
 
+/* The mapping of the trampolines that QEMU supplies. A kernel's are in its vDSO. */
+#define QEMU_SIGRETURN_MAPPING "[qemu-sigreturn]"
+
 /* A run of saved registers whose DWARF numbers rise by one. */
 struct signal_slots {
 	int dwarf, count;

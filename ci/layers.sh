@@ -1,40 +1,55 @@
 #!/usr/bin/env bash
-# Includes point one way. Each line below gives a folder and what it may include beside itself.
-# Code that runs in a guest is no part of that.
+# Includes point one way. Each line below gives a folder and what it may include beside itself, and
+# names only folders above it. Code that runs in a guest is no part of that.
 set -euo pipefail
 
-core="harness/base arch harness/cfi"
-# The checker must share no more than the CFI parser with the library that it judges.
-judging="$core harness/format harness/adapters harness/judge"
+core="harness/base arch harness/tables"
+# The checker must share no more than the table readers with the library that it judges.
+judging="$core harness/format harness/checker harness/adapters harness/subject"
+running="$judging harness/results harness/known"
 
 status=0
+earlier=" "
 while read -r folder allowed; do
-	[ -d "$folder" ] || continue
-	pattern=$(echo "$folder $allowed" | tr ' ' '|')
-	if grep -rnE --include='*.[ch]' --exclude-dir={fixtures,workloads} '^#include "[^"]+/' "$folder" |
-		grep -vE "#include \"($pattern)/|^arch/[^/]+/guest\.h:"; then
+	for other in $allowed; do
+		[[ $earlier == *" $other "* ]] || { echo "$folder may not include $other, which is not above it"; status=1; }
+	done
+	earlier+="$folder "
+	# Each suite has a line of its own, so their parent's line covers only its own files.
+	own=$([ "$folder" = harness/suites ] && echo "$folder/[^/]+" || echo "$folder/.+")
+	mapfile -t files < <(find "$folder" -name '*.[ch]' ! -path '*/fixtures/*' | grep -xE "$own" | grep -vxE 'arch/[^/]+/guest\.h')
+	if grep -nHE '^#include "[^"]+/' "${files[@]}" | grep -vE "#include \"((${allowed// /|})/[^/]+|$own)\""; then
 		echo "$folder may include only: ${allowed:-itself}"
 		status=1
 	fi
 done <<LAYERS
 harness/base
 arch harness/base
-harness/cfi harness/base arch
+harness/tables harness/base arch
 harness/format $core
 harness/unwind $core
 harness/adapters $core harness/unwind
 generators/random harness/base
-generators/recorder $core harness/format
-generators/plugin $core harness/format generators/recorder
-harness/judge $judging harness/malformed
-harness/report $judging
-harness/export $judging harness/report
-harness/malformed $judging harness/report
-harness/audit $judging harness/report generators/recorder
+generators/recorder/truth $core harness/format
+generators/recorder/engines $core harness/format generators/recorder/truth
+harness/checker $core harness/format
+harness/subject $core harness/format harness/checker harness/adapters
+harness/export $judging
+harness/results $judging
+harness/known $judging harness/results
+harness/report $running
+harness/run $running
+harness/audit $running harness/report
+harness/suites $running harness/run
+$(for suite in harness/suites/*/; do echo "${suite%/} $running harness/run harness/report harness/suites"; done)
 LAYERS
 
-if grep -rnE --include='*.[ch]' 'cfi/row\.h|find_fde' generators; then
-	echo "the recorder must never read CFI"
+if grep -rnE --include='*.[ch]' 'tables/(table|row)\.h|module_(find_entry|entry_in)' generators; then
+	echo "the recorder must never read unwind tables"
+	status=1
+fi
+if grep -rnE 'child_(start|output)|g_spawn|subject_(create|start)|trials?_run' harness/report --exclude='disassembly.c'; then
+	echo "a report starts no process but a disassembler"
 	status=1
 fi
 exit $status

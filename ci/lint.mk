@@ -1,6 +1,6 @@
 # Static checks. clang-tidy is slow, so each file leaves a stamp and is checked again only on a change.
 
-DEVELOPER_PACKAGES += clang-format clang-tidy shellcheck mypy libasan8 libubsan1
+DEVELOPER_PACKAGES += clang-format clang-tidy shellcheck mypy flake8 libasan8 libubsan1
 
 SOURCE_FOLDERS := $(wildcard arch ci .ci corpus docs examples fixtures generators harness)
 C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cc' | sort)
@@ -28,6 +28,7 @@ lint-text:
 	@$(call lint_tool,clang-format) --dry-run -Werror $(C_FILES)
 	@$(call lint_tool,shellcheck) $(SHELL_FILES)
 	@$(call lint_tool,mypy) --strict --no-error-summary --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
+	@$(call lint_tool,flake8) $(SOURCE_FOLDERS)
 	@ci/layers.sh
 
 lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter %.c,$$(C_FILES)))

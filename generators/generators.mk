@@ -4,7 +4,7 @@
 PLUGIN := $(BUILD)/framecheck-plugin.so
 PROGRAMS += $(PLUGIN)
 
-$(PLUGIN): $(call objects,generators/plugin/*.c) $(ARCHIVE)
+$(PLUGIN): $(call objects,generators/recorder/engines/plugin/*.c) $(ARCHIVE)
 	$(LINK) -shared $(call libs,glib-2.0 libelf) -ldl
 
 # The fixtures, and what they declare.

@@ -40,8 +40,8 @@ $(BUILD)/gen/commands.h: FORCE
 	$(call update,$(patsubst harness/cli/cmd_%.c,'COMMAND(%)',$(sort $(wildcard harness/cli/cmd_*.c))))
 
 ARCHIVE := $(BUILD)/libharness.a
-ARCHIVE_OBJECTS := $(call objects,arch/*.c arch/*/*.c generators/recorder/*.c \
-	$(addprefix harness/,$(addsuffix /*.c,base cfi format unwind judge report)) \
+ARCHIVE_OBJECTS := $(call objects,arch/*.c arch/*/*.c generators/recorder/*/*.c \
+	$(addprefix harness/,$(addsuffix /*.c,base tables format unwind checker subject results known report run suites suites/*)) \
 	$(addprefix harness/adapters/,protocol.c kit.c declare.c))
 
 $(ARCHIVE): $(ARCHIVE_OBJECTS)

@@ -10,7 +10,7 @@
 #define CHECK  4, 0xd503219f, 0xffffffff, 30 /* autia1716 */
 #define JUMP   4, 0xd61f0220, 0xffffffff, 30 /* br x17 */
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	/* The header ends as an entry does, so it comes first. */
 	{{{PUSH, 0}, {PAGE, 16}, {LOAD, 16}, {ADD, 16}, {JUMP, 16}}},
 	{{{PAGE}, {LOAD}, {ADD}, {JUMP}}},

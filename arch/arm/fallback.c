@@ -6,7 +6,7 @@
 #define MIDDLE  4, 0xe28cca00, 0xffffff00, 14 /* add ip, ip, #N << 12 */
 #define JUMP    4, 0xe5bcf000, 0xfffff000, 14 /* ldr pc, [ip, #N]! */
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	{{{HIGH}, {MIDDLE}, {JUMP}}},
 };
 

@@ -8,7 +8,7 @@
 #define PUSH_INDEX  5, 0x00000068, 0x000000ff, LINK_ON_STACK /* push $N */
 #define JUMP        5, 0x000000e9, 0x000000ff, LINK_ON_STACK /* jmp */
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	{{{JUMP_SLOT, 0}, {PUSH_INDEX, 0}, {JUMP, 4}}},
 	{{{JUMP_GOT, 0}, {PUSH_INDEX, 0}, {JUMP, 4}}},
 	{{{PUSH_GOT, 4}, {JUMP_GOT, 8}}},

@@ -6,7 +6,7 @@
 #define LOAD  4, 0x28c001ef, 0xffc003ff, 1 /* ld.d t3, t3, N */
 #define LINK  4, 0x4c0001ed, 0xffffffff, 1 /* jirl t1, t3, 0 */
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	{{{PAGE}, {LOAD}, {LINK}}},
 };
 

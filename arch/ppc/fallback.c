@@ -9,7 +9,7 @@
 #define TARGET    4, 0x7d6903a6, 0xffffffff, 65 /* mtctr r11 */
 #define JUMP      4, 0x4e800420, 0xffffffff, 65 /* bctr */
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	{{{LOAD}, {TARGET}, {JUMP}}},
 	{{{HIGH}, {LOAD_FAR}, {TARGET}, {JUMP}}},
 	{{{ABSOLUTE}, {LOAD_FAR}, {TARGET}, {JUMP}}},

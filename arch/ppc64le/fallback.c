@@ -9,7 +9,7 @@
 #define TARGET    4, 0x7d8903a6, 0xffffffff, 65 /* mtctr r12 */
 #define JUMP      4, 0x4e800420, 0xffffffff, 65 /* bctr */
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	{{{SAVE_TOC}, {LOAD}, {TARGET}, {JUMP}}},
 	{{{SAVE_TOC}, {HIGH}, {LOAD_FAR}, {TARGET}, {JUMP}}},
 };

@@ -14,7 +14,7 @@
 #define MAP       4, 0x0002b283, 0x000fffff, 1 /* ld t0, N(t0) */
 #define JUMP      4, 0x000e0067, 0xffffffff, 1 /* jr t3 */
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	{{{PAGE}, {LOAD}, {LINK}}},
 	{{{GOT}, {SUBTRACT}, {RESOLVER}, {REBASE}, {TABLE}, {SCALE}, {MAP}, {JUMP}}},
 };

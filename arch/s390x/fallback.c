@@ -11,7 +11,7 @@
 #define SAVE     6, 0xe310f0380024, 0xffffffffffff, 14 /* stg %r1, 56(%r15) */
 #define COPY     6, 0xd207f0301008, 0xffffffffffff, 14 /* mvc 48(8,%r15), 8(%r1) */
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	{{{SLOT}, {LOAD}, {JUMP}, {HERE}, {INDEX}, {RESOLVE}}},
 	{{{SAVE}, {SLOT}, {COPY}, {LOAD}, {JUMP}}},
 };

@@ -11,7 +11,7 @@
 #define NOP4		4, 0x00401f0f, 0xffffffff, LINK_ON_STACK
 #define NOP6		6, 0x441f0f66, 0xffffffffffff, LINK_ON_STACK
 
-static const struct stub stubs[] = {
+static const struct plt_stub stubs[] = {
 	{{{JUMP_SLOT, 0}, {PUSH_INDEX, 0}, {JUMP, 8}}},
 	{{{PUSH_SLOT, 8}, {JUMP_SLOT, 16}, {NOP4, 16}}},
 	{{{JUMP_SLOT, 0}, {NOP2, 0}}},

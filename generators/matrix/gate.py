@@ -1,37 +1,16 @@
-"""Holds the report of `make matrix` to its limits, and to the lists of known bad CFI."""
+"""Holds the report of `make matrix` to its limits."""
 
 import argparse
-import configparser
 import json
 import sys
 from collections import Counter
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 MIN_SAMPLES = 1_000_000
 MAX_TRUTH_LOST = 0.0001
 EVIDENCE = ["complete", "no-cfi", "bad-cfi", "outside-sample", "switching", "truth-lost"]
-PATTERN_KEYS = {"arch", "evidence", "module", "function", "register"}
-
 Json = dict[str, Any]
-Entry = configparser.SectionProxy
-
-
-def read_entries(path: Path) -> list[Entry]:
-    parser = configparser.ConfigParser(interpolation=None)
-    parser.read_string(path.read_text(), str(path))
-    entries = [parser[title] for title in parser.sections()]
-    for entry in entries:
-        if not entry.get("reason") or set(entry) - PATTERN_KEYS - {"reason"}:
-            raise ValueError(f"{path}: [{entry.name}] needs a reason, and may have only the keys {', '.join(sorted(PATTERN_KEYS))} beside it")
-    return entries
-
-
-def explains(entry: Entry, gap: Json) -> bool:
-    """Each key lists patterns; one that is left out matches anything."""
-    return all(any(fnmatchcase(gap.get(key) or "-", pattern) for pattern in entry[key].split())
-               for key in PATTERN_KEYS & set(entry))
 
 
 def evidence_totals(report: Json) -> Counter[str]:
@@ -50,20 +29,17 @@ def describe(gap: Json) -> str:
             f"    framecheck explain --unwinder reference --sample {gap['sample']} {gap['recording']}")
 
 
-def problems(report: Json, lists: list[list[Entry]], whole: bool) -> list[str]:
-    """In a WHOLE run, each entry of the last list for a target that ran must match something."""
+def problems(report: Json, whole: bool) -> list[str]:
+    """In a WHOLE run, each entry of the lists for a target that ran must match something."""
     totals = evidence_totals(report)
     samples = sum(totals.values())
-    gaps = [gap for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi"]
     found = [f"{finding['verdict']} in {finding['count']} samples\n    {finding['command']}"
              for finding in report["findings"] if finding["unexpected"]]
-    found += [describe(gap) for gap in gaps if not any(explains(entry, gap) for entries in lists for entry in entries)]
+    found += [describe(gap) for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi" and not gap["entry"]]
     if totals["truth-lost"] >= MAX_TRUTH_LOST * samples:
         found.append(f"{totals['truth-lost']} of {samples} samples are truth-lost; the limit is {MAX_TRUTH_LOST:.2%}")
     if whole:
-        arches = {result["arch"] for result in report["results"]}
-        found += [f"[{entry.name}] no longer occurs; remove it from the list and from the docs" for entry in lists[-1]
-                  if arches & set(entry.get("arch", " ".join(arches)).split()) and not any(explains(entry, gap) for gap in gaps)]
+        found += [f"[{title}] no longer occurs; remove it from the list and from the docs" for title in report["unused_gap_entries"]]
         if samples < MIN_SAMPLES:
             found.append(f"the matrix has {samples} samples; it should have {MIN_SAMPLES}")
     return found
@@ -72,13 +48,12 @@ def problems(report: Json, lists: list[list[Entry]], whole: bool) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--whole", action="store_true", help="the run was not narrowed")
-    parser.add_argument("report", type=Path, help="the output of `framecheck check --format json`")
-    parser.add_argument("lists", type=Path, nargs="+")
+    parser.add_argument("report", type=Path, help="the output of `framecheck check --known-gaps FILE --format json`")
     options = parser.parse_args()
     try:
         report = json.loads(options.report.read_text())
-        found = problems(report, [read_entries(path) for path in options.lists], options.whole)
-    except (OSError, ValueError, configparser.Error) as error:
+        found = problems(report, options.whole)
+    except (OSError, ValueError) as error:
         print(f"matrix: {error}", file=sys.stderr)
         return 2
     print_table(report)

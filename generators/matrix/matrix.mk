@@ -96,6 +96,7 @@ endif
 MATRIX := $(foreach i,$(shell seq $(SHARD_STEPS) $(words $(WHOLE_MATRIX))),$(word $i,$(WHOLE_MATRIX)))
 endif
 
+KNOWN_GAPS := --known-gaps corpus/cfi-gaps.ini --known-gaps corpus/toolchain-findings.ini
 MATRIX_REPORT = $(BUILD)/matrix/report$(if $(SHARD),-$(subst /,-of-,$(SHARD)))
 matrix_is_whole = $(if $(SHARD)$(filter-out $(ARCHES),$(MAIN_ARCHES))$(filter-out $(FIXTURES),$(FREESTANDING_FIXTURES) $(LIBC_FIXTURES)),,--whole)
 
@@ -104,9 +105,9 @@ matrix_is_whole = $(if $(SHARD)$(filter-out $(ARCHES),$(MAIN_ARCHES))$(filter-ou
 matrix: all $(MATRIX) ## Build, record and check every fixture in many ways; ARCHES, FIXTURES and SHARD=I/N narrow it
 	$(if $(MATRIX),,$(error no build is left; widen ARCHES, FIXTURES or SHARD))
 	$(shell mkdir -p $(BUILD)/matrix)$(file >$(MATRIX_REPORT).list,$(MATRIX))
-	@$(FRAMECHECK) check --unwinder reference --format json $(if $(SHARD),--as-shard $(SHARD)) $(CHECK_FLAGS) \
+	@$(FRAMECHECK) check --unwinder reference --format json $(KNOWN_GAPS) $(if $(SHARD),--as-shard $(SHARD)) $(CHECK_FLAGS) \
 		$$(cat $(MATRIX_REPORT).list) >$(MATRIX_REPORT).json; test $$? -le 1
-	@$(PYTHON) generators/matrix/gate.py $(matrix_is_whole) $(MATRIX_REPORT).json corpus/cfi-gaps.ini corpus/toolchain-findings.ini
+	@$(PYTHON) generators/matrix/gate.py $(matrix_is_whole) $(MATRIX_REPORT).json
 
 matrix-list: ## Print the recordings that `make matrix` would check
 	$(foreach recording,$(MATRIX),$(info $(recording)))@:

@@ -9,7 +9,7 @@
 #include "harness/adapters/declare.h"
 #include "harness/adapters/mappings.h"
 #include "harness/adapters/sample_regs.h"
-#include "harness/cfi/entry.h"
+#include "harness/tables/table.h"
 
 extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
 
@@ -50,10 +50,10 @@ static int compare_entries(const void *left, const void *right)
 /* GCC's static programs have no .eh_frame_hdr. They get the table that the linker would make. */
 static void make_table(const struct mapped_file *file)
 {
-	const struct cfi_section *section = &file->image->eh_frame;
-	enum cfi_entry kind;
+	const struct cfi_section *section = &file->image->tables[TABLE_EH_FRAME];
+	enum entry_status kind;
 	size_t offset = 0;
-	struct fde fde;
+	struct cfi_entry fde;
 
 	if (made.file == file && made.generation == mappings_generation())
 		return;
@@ -61,7 +61,7 @@ static void make_table(const struct mapped_file *file)
 	made.generation = mappings_generation();
 	g_array_set_size(made.entries, 0);
 	while (section->bytes && (kind = cfi_read_entry(section, &offset, &fde)) != CFI_END) {
-		if (kind == CFI_FDE && fde_describes_code(&fde)) {
+		if (kind == CFI_ENTRY && cfi_entry_describes_code(&fde)) {
 			const struct table_entry entry = {(int32_t)(fde.start - section->address),
 							  (int32_t)fde.offset};
 
@@ -91,7 +91,7 @@ static unw_dyn_remote_table_info_t table_of(const struct mapped_file *file)
 		count = load_uint(header->bytes + COUNT_OFFSET, 4, arch->big_endian);
 	} else {
 		make_table(file);
-		table.segbase = file->bias + file->image->eh_frame.address;
+		table.segbase = file->bias + file->image->tables[TABLE_EH_FRAME].address;
 		table.table_data = MADE_TABLE_ADDRESS;
 		count = made.entries->len;
 	}

@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "harness/adapters/protocol.h"
-#include "harness/cfi/image.h"
+#include "harness/tables/image.h"
 
 struct mapped_file {
 	uint32_t pid;

@@ -3,8 +3,8 @@
 #include "harness/audit/coverage.h"
 #include "harness/audit/findings.h"
 #include "harness/audit/inspect.h"
-#include "harness/audit/names.h"
 #include "harness/audit/suppressions.h"
+#include "harness/known/names.h"
 
 const char *const fault_names[FAULT_KIND_COUNT] = {"bad-cfi",  "abi-violation", "no-cfi",
 						   "unproven", "not-run",	"truth-lost"};
@@ -14,15 +14,15 @@ void audit_options_init(struct audit_options *options)
 	*options = (struct audit_options){
 		{g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()},
 		g_ptr_array_new_with_free_func(g_free),
-		suppressions_create(),
+		known_create(),
 	};
 }
 
 void audit_options_deinit(struct audit_options *options)
 {
-	g_ptr_array_unref(options->selection.modules);
-	g_ptr_array_unref(options->selection.functions);
-	g_ptr_array_unref(options->selection.required);
+	g_ptr_array_unref(options->scope.modules);
+	g_ptr_array_unref(options->scope.functions);
+	g_ptr_array_unref(options->scope.required);
 	g_ptr_array_unref(options->registers);
 	g_ptr_array_unref(options->suppressions);
 }
@@ -93,11 +93,11 @@ bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error
 	return inspect_recording(audit, reader, recording.path, err);
 }
 
-bool audit_has_selection(const struct audit *audit)
+bool audit_has_scope(const struct audit *audit)
 {
-	const struct selection *selection = &audit->options->selection;
+	const struct audit_scope *scope = &audit->options->scope;
 
-	return selection->modules->len || selection->functions->len;
+	return scope->modules->len || scope->functions->len;
 }
 
 static bool check_module_pattern(const struct audit *audit, const char *pattern,
@@ -148,18 +148,18 @@ static bool check_register_name(const struct audit *audit, const char *name, str
 /* A misspelt name must not turn into a clean result. */
 static bool check_patterns(struct audit *audit, struct fc_error *err)
 {
-	const struct selection *selection = &audit->options->selection;
+	const struct audit_scope *scope = &audit->options->scope;
 
 	for (guint i = 0; i < audit->options->registers->len; i++) {
 		if (!check_register_name(audit, audit->options->registers->pdata[i], err))
 			return false;
 	}
-	for (guint i = 0; i < selection->modules->len; i++) {
-		if (!check_module_pattern(audit, selection->modules->pdata[i], err))
+	for (guint i = 0; i < scope->modules->len; i++) {
+		if (!check_module_pattern(audit, scope->modules->pdata[i], err))
 			return false;
 	}
-	for (guint i = 0; i < selection->functions->len; i++) {
-		const char *pattern = selection->functions->pdata[i];
+	for (guint i = 0; i < scope->functions->len; i++) {
+		const char *pattern = scope->functions->pdata[i];
 
 		if (!has_function(audit, pattern))
 			return error_set(err,
@@ -167,9 +167,9 @@ static bool check_patterns(struct audit *audit, struct fc_error *err)
 					 "function; check the name, and that it is not stripped",
 					 pattern);
 	}
-	for (guint i = 0; i < selection->required->len; i++) {
-		if (!has_function(audit, selection->required->pdata[i]))
-			g_ptr_array_add(audit->missing, selection->required->pdata[i]);
+	for (guint i = 0; i < scope->required->len; i++) {
+		if (!has_function(audit, scope->required->pdata[i]))
+			g_ptr_array_add(audit->missing, scope->required->pdata[i]);
 	}
 	return true;
 }
@@ -198,7 +198,7 @@ bool audit_finish(struct audit *audit, struct fc_error *err)
 	for (guint i = 0; i < audit->codes->len; i++) {
 		struct code *code = audit->codes->pdata[i];
 
-		if (code->selected && !coverage_measure(code, audit_has_selection(audit), err))
+		if (code->selected && !coverage_measure(code, audit_has_scope(audit), err))
 			return false;
 	}
 	findings_collect(audit);

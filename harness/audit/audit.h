@@ -39,11 +39,11 @@ struct audit_finding {
 	struct fault fault;
 	struct address_range range;
 	bool fails;
-	const struct suppression *suppression;
+	const struct known_entry *suppression;
 };
 
 struct audit_options {
-	struct selection selection;
+	struct audit_scope scope;
 	GPtrArray *registers; /* names; if there are any, only these are judged */
 	GPtrArray *suppressions;
 	bool strict, require_proof;
@@ -82,7 +82,7 @@ bool audit_finish(struct audit *audit, struct fc_error *err);
 bool audit_fails(const struct audit *audit);
 
 /* Whether the user named the functions, or at least the modules, to audit. */
-bool audit_has_selection(const struct audit *audit);
+bool audit_has_scope(const struct audit *audit);
 
 /* Returns the fault, for the caller to describe, only the first time that it is seen there. */
 struct fault *audit_note(struct instruction *instruction, struct fault sighting);

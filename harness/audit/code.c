@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "harness/audit/names.h"
 #include "harness/base/io.h"
 #include "harness/format/debugfile.h"
+#include "harness/known/names.h"
 
 static void instruction_destroy(void *data)
 {
@@ -56,18 +56,18 @@ static struct module *with_local_debug_file(struct module *module)
 }
 
 struct code *code_create(const struct arch *arch, const struct mapping *mapping,
-			 const struct selection *selection)
+			 const struct audit_scope *scope)
 {
 	struct code *code = g_new0(struct code, 1);
 
 	code->arch = arch;
-	code->selection = selection;
+	code->scope = scope;
 	code->path = g_strdup(mapping->module ? mapping->module->name : mapping->name);
 	code->name = strrchr(code->path, '/') ? strrchr(code->path, '/') + 1 : code->path;
 	code->module = mapping->module ? with_local_debug_file(mapping->module) : NULL;
-	code->selected = !selection->modules->len;
-	for (guint i = 0; i < selection->modules->len; i++)
-		code->selected |= module_name_matches(selection->modules->pdata[i], code->path);
+	code->selected = !scope->modules->len;
+	for (guint i = 0; i < scope->modules->len; i++)
+		code->selected |= module_name_matches(scope->modules->pdata[i], code->path);
 	if (code->module && code->selected)
 		names_learn(module_symbols(code->module));
 	code->instructions =
@@ -99,8 +99,10 @@ bool code_is(const struct code *code, const struct arch *arch, const struct mapp
 	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
-bool function_matches(const struct function *function, const char *pattern)
+bool function_matches(const void *data, const char *pattern)
 {
+	const struct function *function = data;
+
 	if (!function->has_symbol)
 		return function_name_matches(pattern, function->name);
 	const GArray *symbols = module_symbols(function->code->module);
@@ -140,12 +142,12 @@ static const char *locate_function(const struct module *module, uint64_t address
 				   struct function *function)
 {
 	const struct symbol *symbol = module ? module_find_symbol(module, address) : NULL;
-	struct fde fde;
+	const struct cfi_entry *entry = module ? module_find_entry(module, address) : NULL;
 	GElf_Shdr section;
 
 	/* A symbol inside another hides the rest of the outer one. */
-	if (!symbol && module && module_find_fde(module, address, &fde)) {
-		symbol = module_find_symbol(module, fde.start);
+	if (!symbol && entry) {
+		symbol = module_find_symbol(module, entry->start);
 		symbol = symbol && address < symbol->end ? symbol : NULL;
 	}
 	if (symbol) {
@@ -156,12 +158,12 @@ static const char *locate_function(const struct module *module, uint64_t address
 	}
 	const char *name = module ? module_code_section(module, address, &section) : NULL;
 
-	if (module && module_find_fde(module, address, &fde)) {
-		function->start = fde.start;
-		function->end = fde.end;
+	if (entry) {
+		function->start = entry->start;
+		function->end = entry->end;
 		/* The linker's one FDE for all of .plt, for example. */
-		return name && section.sh_addr == fde.start &&
-				       section.sh_size == fde.end - fde.start
+		return name && section.sh_addr == entry->start &&
+				       section.sh_size == entry->end - entry->start
 			       ? name
 			       : NULL;
 	}
@@ -172,7 +174,7 @@ static const char *locate_function(const struct module *module, uint64_t address
 
 struct function *code_function(struct code *code, uint64_t address)
 {
-	const struct selection *selection = code->selection;
+	const struct audit_scope *scope = code->scope;
 	struct function key = {code};
 	const char *name = locate_function(code->module, address, &key);
 	struct function *function = g_hash_table_lookup(code->function_index, &key);
@@ -183,10 +185,10 @@ struct function *code_function(struct code *code, uint64_t address)
 	function->name = name ? g_strndup(name, strcspn(name, "@"))
 			      : g_strdup_printf("0x%" PRIx64, key.start);
 	function->instructions = g_ptr_array_new();
-	function->required = code->selected && matches_any(function, selection->required);
+	function->required = code->selected && matches_any(function, scope->required);
 	function->selected = function->required ||
-			     (code->selected && (!selection->functions->len ||
-						 matches_any(function, selection->functions)));
+			     (code->selected &&
+			      (!scope->functions->len || matches_any(function, scope->functions)));
 	g_hash_table_add(code->function_index, function);
 	g_ptr_array_add(code->functions, function);
 	return function;
@@ -218,16 +220,6 @@ struct instruction *code_call_at(struct code *code, uint64_t address)
 	return code_instruction(code, address);
 }
 
-struct insn code_classify(const struct image *image, uint64_t address)
-{
-	const struct cursor file = image_bytes_at(image, address);
-	uint8_t bytes[MAX_INSN_SIZE] = {0};
-
-	if (file.left)
-		memcpy(bytes, file.at, MIN(file.left, sizeof(bytes)));
-	return machine_of(image->arch)->classify(bytes);
-}
-
 static int compare_instructions(const void *left, const void *right)
 {
 	const struct instruction *a = *(void *const *)left, *b = *(void *const *)right;
@@ -246,7 +238,6 @@ static int compare_functions(const void *left, const void *right)
 static void add_all_functions(struct code *code)
 {
 	const GArray *symbols = module_symbols(code->module);
-	g_autoptr(GArray) starts = module_fde_starts(code->module);
 
 	for (guint i = 0; i < symbols->len; i++) {
 		const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
@@ -254,8 +245,12 @@ static void add_all_functions(struct code *code)
 		if (symbol->address < symbol->end)
 			code_function(code, symbol->address);
 	}
-	for (guint i = 0; i < starts->len; i++)
-		code_function(code, g_array_index(starts, uint64_t, i));
+	for (int kind = 0; kind < TABLE_KINDS; kind++) {
+		const GArray *entries = module_entries(code->module, kind);
+
+		for (guint i = 0; i < entries->len; i++)
+			code_function(code, g_array_index(entries, struct cfi_entry, i).start);
+	}
 }
 
 void code_sort(struct code *code)

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "arch/machine.h"
-#include "harness/format/space.h"
+#include "harness/checker/faults.h"
+#include "harness/known/entries.h"
 
 /* Patterns, as names.h reads them. An empty list of modules or functions selects all. */
-struct selection {
+struct audit_scope {
 	GPtrArray *modules, *functions;
 	GPtrArray *required; /* functions that must run whole; they are selected too */
 };
@@ -49,14 +49,10 @@ struct function {
 	GArray *unseen; /* struct address_range */
 };
 
-struct address_range {
-	uint64_t first, last; /* of instructions */
-};
-
 /* One module, or the mappings of one name that no ELF file backs. */
 struct code {
 	const struct arch *arch;
-	const struct selection *selection;
+	const struct audit_scope *scope;
 	char *path;
 	const char *name;      /* the last part of the path */
 	struct module *module; /* for names and lines; NULL if there is no file */
@@ -70,14 +66,8 @@ struct code {
 };
 
 struct code *code_create(const struct arch *arch, const struct mapping *mapping,
-			 const struct selection *selection);
+			 const struct audit_scope *scope);
 void code_destroy(struct code *code);
-
-/* Go has an ABI of its own, in which a callee preserves no register. */
-static inline bool code_preserves_registers(const struct code *code)
-{
-	return !code->module || !code->module->image->is_go;
-}
 
 /* Whether MAPPING holds this very code, whatever it was called in its recording. */
 bool code_is(const struct code *code, const struct arch *arch, const struct mapping *mapping);
@@ -89,11 +79,8 @@ struct instruction *code_instruction(struct code *code, uint64_t address);
 /* The call that holds ADDRESS, in a recording that has a sample of each instruction that ran. */
 struct instruction *code_call_at(struct code *code, uint64_t address);
 
-/* What the recorder makes of the instruction at ADDRESS. */
-struct insn code_classify(const struct image *image, uint64_t address);
-
 /* Adds the functions that never ran, and puts everything in order. */
 void code_sort(struct code *code);
 
-/* By any of its names. */
-bool function_matches(const struct function *function, const char *pattern);
+/* By any of its names. FUNCTION is a struct function. */
+bool function_matches(const void *function, const char *pattern);

@@ -35,7 +35,7 @@ static uint64_t code_size(const struct image *image)
 static uint64_t instruction_size(const struct code *code, uint64_t address)
 {
 	const struct machine *machine = machine_of(code->arch);
-	const struct insn insn = code_classify(code->module->image, address);
+	const struct insn insn = image_classify(code->module->image, address);
 
 	if (insn.size && !insn.delayed && !machine->classify_alternate)
 		return insn.size;

@@ -19,7 +19,7 @@ uint64_t stored_return_address(const struct stepper *stepper, const struct step 
 	const struct arch *arch = stepper->checker->arch;
 	const struct rule_context context = {arch, stepper->sample, step->mapping,
 					     &stepper->sample->sampled.regs};
-	const struct cfi_rule same = {(uint32_t)step->fde.cie.return_column, .kind = RULE_SAME};
+	const struct cfi_rule same = {(uint32_t)step->row.return_column, .kind = RULE_SAME};
 	const struct cfi_rule *rule = cfi_row_rule(&step->row, same.column);
 	struct derivation stored;
 

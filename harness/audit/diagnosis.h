@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/audit/audit.h"
-#include "harness/judge/step.h"
+#include "harness/checker/step.h"
 
 /* Fills in the texts of FAULT, whose register the applied STEP gets wrong or leaves undefined. */
 void diagnose(struct audit *audit, const struct stepper *stepper, const struct step *step,

@@ -124,7 +124,7 @@ static bool is_failure(const struct audit_options *options, const struct audit_f
 {
 	switch (finding->fault.kind) {
 	case FAULT_NO_CFI:
-		return options->strict || options->selection.functions->len ||
+		return options->strict || options->scope.functions->len ||
 		       finding->function->required;
 	case FAULT_UNPROVEN:
 		return options->require_proof;

@@ -1,13 +1,9 @@
 #include "harness/audit/inspect.h"
 
 #include "harness/audit/diagnosis.h"
-#include "harness/audit/names.h"
 #include "harness/audit/proofs.h"
 #include "harness/audit/signatures.h"
-#include "harness/judge/gaps.h"
-
-/* QEMU's stand-in for the vDSO's signal trampoline is nobody's to fix. */
-#define QEMU_TRAMPOLINE "[qemu-sigreturn]"
+#include "harness/known/names.h"
 
 struct inspection {
 	struct audit *audit;
@@ -34,7 +30,7 @@ static struct code *code_of(struct inspection *in, const struct mapping *mapping
 			code = all->pdata[i];
 	}
 	if (!code) {
-		code = code_create(in->checker.arch, mapping, &in->audit->options->selection);
+		code = code_create(in->checker.arch, mapping, &in->audit->options->scope);
 		g_ptr_array_add(all, code);
 	}
 	g_hash_table_insert(in->codes, (void *)key, code);
@@ -48,7 +44,7 @@ static struct instruction *instruction_at(struct inspection *in, const struct sp
 	static const struct mapping nowhere = {.name = "[unmapped]"};
 	const struct mapping *mapping = space_find(space, pc);
 
-	if (mapping && strcmp(mapping->name, QEMU_TRAMPOLINE) == 0)
+	if (mapping_is_qemu_sigreturn(mapping))
 		return NULL;
 	struct code *code = code_of(in, mapping ? mapping : &nowhere);
 	const uint64_t address = mapping && mapping->module ? pc - mapping->bias : pc;
@@ -68,7 +64,7 @@ static struct instruction *instruction_of(struct inspection *in, const struct sa
 /* INSTRUCTION may be NULL. */
 static struct regset judged_at(const struct inspection *in, const struct instruction *instruction)
 {
-	return !instruction || code_preserves_registers(instruction->function->code)
+	return !instruction || module_preserves_registers(instruction->function->code->module)
 		       ? in->judged
 		       : regset_and(in->judged, REGSET_PC_SP);
 }
@@ -76,14 +72,16 @@ static struct regset judged_at(const struct inspection *in, const struct instruc
 static struct fault *note_fault(const struct inspection *in, struct instruction *instruction,
 				enum fault_kind kind, int reg, uint64_t sample)
 {
-	return audit_note(instruction,
-			  (struct fault){kind, reg, .recording = in->recording, sample});
+	return audit_note(instruction, (struct fault){.kind = kind,
+						      .reg = reg,
+						      .recording = in->recording,
+						      .sample = sample});
 }
 
 static void note_missing_row(struct inspection *in, struct instruction *instruction,
 			     const struct sample *sample, const struct step *step)
 {
-	const bool absent = step->status == STEP_NO_FDE;
+	const bool absent = step->status == ROW_ABSENT;
 	struct fault *fault = note_fault(in, instruction, absent ? FAULT_NO_CFI : FAULT_BAD_CFI,
 					 NO_REGISTER, sample->number);
 
@@ -120,72 +118,18 @@ static void note_confirmed(struct instruction *instruction, const struct step *s
 	}
 }
 
-/*
- * A leaf on s390x keeps sp in a register and may have no rule that uses the CFA. Debuggers and
- * libgcc still tell frames apart by it. Where rules do use it, it may point anywhere that suits
- * them.
- */
-static bool has_wrong_idle_cfa(const struct arch *arch, const struct step *step,
-			       const struct true_frame *caller)
+static void note_rules(struct inspection *in, struct instruction *instruction,
+		       const struct stepper *stepper, enum fault_kind kind, struct regset regs)
 {
-	if (!caller || caller->interrupted ||
-	    !cfi_row_rule(&step->row, (uint64_t)arch->regs[REG_SP].dwarf) ||
-	    step->cfa.value == caller->regs.value[REG_SP] + arch->cfa_bias)
-		return false;
-	for (unsigned i = 0; i < step->row.rule_count; i++) {
-		const enum rule_kind kind = step->row.rules[i].kind;
-
-		if (kind != RULE_REGISTER && kind != RULE_SAME && kind != RULE_UNDEFINED)
-			return false;
-	}
-	return !regset_has(step->undefined, REG_PC);
-}
-
-static bool follows_a_call(const struct mapping *mapping, uint64_t pc)
-{
-	const struct image *image = mapping->module->image;
-
-	for (unsigned size = 1; size < MAX_INSN_SIZE; size++) {
-		const struct insn insn = code_classify(image, pc - mapping->bias - size);
-
-		if (insn.kind == INSN_CALL && insn.size == size)
-			return true;
-	}
-	return false;
-}
-
-/*
- * A runtime may start a context by a jump, with a return address that it made up, as Go does. No
- * call made that caller, so the truth has none; yet the row is right. A stale address follows a
- * call.
- */
-static bool finds_planted_caller(const struct sample *sample, const struct step *step)
-{
-	const struct derivation *pc = &step->regs[REG_PC];
-	const struct mapping *mapping =
-		pc->status == DERIVED ? space_find(sample->space, pc->value) : NULL;
-
-	return mapping && mapping->module && !follows_a_call(mapping, pc->value);
-}
-
-/* The callee left the scratch register alone this time, but no ABI says that it always will. */
-static void note_reliance_on_callee(struct inspection *in, struct instruction *instruction,
-				    const struct stepper *stepper, const struct step *step)
-{
-	const struct regset judged =
-		regset_and(regset_and(step->borrowed, judged_at(in, instruction)),
-			   regset_or(REGSET_PC_SP, in->checker.preserved));
-	/* Every other rule follows from the CFA. */
-	const struct regset named = regset_has(judged, REG_SP) ? regset_of(REG_SP) : judged;
-
-	regset_each (reg, named) {
+	regset_each (reg, regs) {
 		struct fault *fault =
-			note_fault(in, instruction, FAULT_UNPROVEN, reg, stepper->sample->number);
+			note_fault(in, instruction, kind, reg, stepper->sample->number);
 
-		if (!fault)
-			continue;
-		diagnose(in->audit, stepper, step, fault);
-		fault->hint = "it is right only while the callee leaves a scratch register alone";
+		if (fault)
+			diagnose(in->audit, stepper, &stepper->step, fault);
+		if (fault && kind == FAULT_UNPROVEN)
+			fault->hint =
+				"it is right only while the callee leaves a scratch register alone";
 	}
 }
 
@@ -196,15 +140,15 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 	const struct true_frame *caller = sample->frames[step->frame]->caller;
 	struct instruction *instruction = instruction_of(in, sample, sample->frames[step->frame]);
 
-	if (!instruction)
+	const struct row_faults faults = row_faults_of(stepper, step, in->judged);
+
+	if (!instruction || !faults.judged)
 		return;
-	if (step->status != STEP_APPLIED) {
+	if (step->status != ROW_FOUND) {
 		note_missing_row(in, instruction, sample, step);
 		return;
 	}
-	if (!caller && finds_planted_caller(sample, step))
-		return;
-	if (!regset_any(step->wrong) && has_wrong_idle_cfa(in->checker.arch, step, caller)) {
+	if (faults.idle_cfa) {
 		struct fault *fault =
 			note_fault(in, instruction, FAULT_BAD_CFI, REG_SP, sample->number);
 
@@ -213,32 +157,15 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 		return;
 	}
 	const struct regset judged = judged_at(in, instruction);
-	/* A wrong CFA spoils every rule, so it is never passed over. */
-	const struct regset faulty =
-		regset_and(step_faulty_regs(sample, step), regset_or(judged, regset_of(REG_SP)));
-	const struct regset undefined = regset_and(step->undefined, judged);
-
-	regset_each (reg, faulty) {
-		struct fault *fault =
-			note_fault(in, instruction, FAULT_BAD_CFI, reg, sample->number);
-
-		if (fault)
-			diagnose(in->audit, stepper, step, fault);
-	}
-	regset_each (reg, undefined) {
-		struct fault *fault =
-			note_fault(in, instruction, FAULT_NO_CFI, reg, sample->number);
-
-		if (fault)
-			diagnose(in->audit, stepper, step, fault);
-	}
+	note_rules(in, instruction, stepper, FAULT_BAD_CFI, faults.wrong);
+	note_rules(in, instruction, stepper, FAULT_NO_CFI, faults.undefined);
 	if (!caller || regset_has(step->wrong, REG_SP))
 		return;
 	note_confirmed(instruction, step, &caller->regs);
 	proofs_observe(in->audit, instruction, sample, step,
 		       regset_and(judged, in->checker.preserved), in->recording);
 	if (step->frame) {
-		note_reliance_on_callee(in, instruction, stepper, step);
+		note_rules(in, instruction, stepper, FAULT_UNPROVEN, faults.borrowed);
 		return;
 	}
 	note_clobbers(instruction, regset_and(step->wrong, caller->violated));

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "harness/audit/audit.h"
-#include "harness/judge/step.h"
+#include "harness/checker/step.h"
 
 /* One rule of one register, throughout a function. */
 struct proof {

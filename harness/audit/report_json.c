@@ -1,8 +1,8 @@
 /* The audit's JSON. Fields may be added; none may change or go. */
-#include "harness/audit/names.h"
 #include "harness/audit/report.h"
 #include "harness/audit/suppressions.h"
-#include "harness/report/json.h"
+#include "harness/base/json.h"
+#include "harness/known/names.h"
 
 static json_t *function_json(const struct function *function)
 {
@@ -75,7 +75,7 @@ static void add_findings(json_t *document, const struct audit *audit)
 	for (guint i = 0; i < audit->missing->len; i++)
 		json_array_append_new(missing, json_text(audit->missing->pdata[i]));
 	for (guint i = 0; i < suppressions->len; i++) {
-		const struct suppression *suppression = suppressions->pdata[i];
+		const struct known_entry *suppression = suppressions->pdata[i];
 
 		if (suppression_is_unused(suppression, audit))
 			json_array_append_new(unused, json_text(suppression->place));
@@ -111,7 +111,7 @@ static json_t *module_json(const struct code *code)
 			 "checked_instructions", json_count(code->checked_instructions),
 			 "functions", json_count(code->known_functions), "entered_functions",
 			 json_count(code->entered_functions), "pc_and_sp_only",
-			 !code_preserves_registers(code));
+			 !module_preserves_registers(code->module));
 }
 
 static void add_coverage(json_t *document, const struct audit *audit)

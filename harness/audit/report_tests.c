@@ -54,7 +54,7 @@ static struct test_record requirement_record(const struct audit *audit, const ch
 
 GArray *audit_test_records(const struct audit *audit)
 {
-	const GPtrArray *required = audit->options->selection.required;
+	const GPtrArray *required = audit->options->scope.required;
 	GArray *records = test_records_create();
 	struct test_record record;
 

@@ -1,10 +1,10 @@
 /* The audit for people: what fails first, then what is missing or unchecked, then the totals. */
 #include <inttypes.h>
 
-#include "harness/audit/names.h"
 #include "harness/audit/report.h"
 #include "harness/audit/suppressions.h"
 #include "harness/base/text.h"
+#include "harness/known/names.h"
 #include "harness/report/disassembly.h"
 
 enum {
@@ -111,7 +111,7 @@ static bool is_printed_whole(const struct page *page, const struct audit_finding
 {
 	return finding->fails ||
 	       (!finding->suppression && (page->verbose || finding->function->required ||
-					  page->audit->options->selection.functions->len));
+					  page->audit->options->scope.functions->len));
 }
 
 /* The functions of CODE with findings of KIND that are not printed whole, or NULL. */
@@ -224,7 +224,7 @@ static void print_coverage(const struct page *page)
 		else
 			say(page, "              %s: %" PRIu64 " instruction%s", module,
 			    code->checked_instructions, plural(code->checked_instructions));
-		if (!code_preserves_registers(code))
+		if (!module_preserves_registers(code->module))
 			say(page,
 			    "              on pc and sp only, since Go preserves no registers");
 	}
@@ -236,7 +236,7 @@ static void print_suppressions(const struct page *page)
 	const GPtrArray *suppressions = page->audit->options->suppressions;
 
 	for (guint i = 0; i < suppressions->len; i++) {
-		const struct suppression *suppression = suppressions->pdata[i];
+		const struct known_entry *suppression = suppressions->pdata[i];
 
 		if (suppression_is_unused(suppression, page->audit))
 			say(page, "%s: the suppression [%s] matched nothing", suppression->place,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "harness/audit/audit.h"
-#include "harness/judge/step.h"
+#include "harness/checker/step.h"
 
 /* For one recording. */
 struct signatures *signatures_create(void);

@@ -83,6 +83,7 @@ char *text_join_names(const char *const *names, size_t count)
 	GString *list = g_string_new(NULL);
 
 	for (size_t i = 0; i < count; i++)
-		g_string_append_printf(list, "%s%s", i ? ", " : "", names[i]);
+		g_string_append_printf(list, "%s%s", list->len && names[i] ? ", " : "",
+				       names[i] ?: "");
 	return g_string_free(list, FALSE);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "harness/judge/suite.h"
+#include "harness/suites/suite.h"
 
 enum {
 	OPT_EXPECT = 0x200,
@@ -19,6 +19,7 @@ enum {
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct check_session *session = state->input;
+	g_autoptr(GPtrArray) named = g_ptr_array_new(); /* a suite adds nothing to chosen cases */
 	struct fc_error err;
 
 	switch (key) {
@@ -29,14 +30,16 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		session->expect_folder = arg;
 		break;
 	case OPT_SUITE:
-		session->run.suite = suite_named(arg, &err);
-		if (!session->run.suite)
-			usage_error(state, "%s", err.message);
-		break;
 	case OPT_CASE:
-		session->run.suite = suite_named("malformed", &err);
-		if (!session->run.suite || !case_set_add(&session->run.cases, arg, &err))
+		if (!session->names_cases)
+			g_ptr_array_set_size(session->run.settings, 0);
+		if (key == OPT_CASE
+			    ? !settings_choose(session->run.settings, suites_settings(), arg, true,
+					       &err)
+			    : !suites_choose(session->names_cases ? named : session->run.settings,
+					     arg, &err))
 			usage_error(state, "%s", err.message);
+		session->names_cases |= key == OPT_CASE;
 		break;
 	case OPT_STRICT:
 		session->run.strict = true;
@@ -75,7 +78,8 @@ const struct argp check_session_argp = {
 			{"without", OPT_WITHOUT, "NAME", 0, "Every installed unwinder but this one",
 			 0},
 			{"suite", OPT_SUITE, "NAME", 0,
-			 "replay (default): whole samples; malformed: cut, odd and damaged ones",
+			 "replay (default): whole samples; malformed: cut, odd and damaged ones; "
+			 "or all",
 			 0},
 			{"case", OPT_CASE, "PATTERN", 0,
 			 "Only these cases of the malformed suite, such as 'stack-*'", 0},
@@ -95,9 +99,12 @@ void check_session_init(struct check_session *session)
 {
 	*session = (struct check_session){.loose_paths = g_ptr_array_new(),
 					  .without = g_ptr_array_new(),
-					  .recordings = recordings_create(),
-					  .run.suite = &replay_suite,
-					  .run.jobs = MIN(g_get_num_processors(), MAX_JOBS)};
+					  .run = {.judge_block = suites_judge_block,
+						  .all_settings = suites_settings(),
+						  .settings = g_ptr_array_new(),
+						  .recordings = recordings_create(),
+						  .jobs = MIN(g_get_num_processors(), MAX_JOBS)}};
+	suites_choose(session->run.settings, replay_suite.name, &(struct fc_error){""});
 	replay_arguments_init(&session->arguments);
 }
 
@@ -106,16 +113,18 @@ void check_session_deinit(struct check_session *session)
 	replay_arguments_deinit(&session->arguments);
 	g_ptr_array_unref(session->loose_paths);
 	g_ptr_array_unref(session->without);
-	g_ptr_array_unref(session->recordings);
-	g_clear_pointer(&session->unwinders, g_ptr_array_unref);
-	g_clear_pointer(&session->expectations, g_ptr_array_unref);
+	g_ptr_array_unref(session->run.recordings);
+	g_ptr_array_unref(session->run.settings);
+	g_clear_pointer(&session->run.seen, g_ptr_array_unref);
+	g_clear_pointer(&session->run.unwinders, g_ptr_array_unref);
+	g_clear_pointer(&session->run.expectations, g_ptr_array_unref);
 }
 
 static bool add_paths(struct check_session *session, const GPtrArray *paths, bool loose,
 		      struct fc_error *err)
 {
 	for (guint i = 0; i < paths->len; i++) {
-		if (!recordings_add(session->recordings, paths->pdata[i], loose, err))
+		if (!recordings_add(session->run.recordings, paths->pdata[i], loose, err))
 			return false;
 	}
 	return true;
@@ -124,15 +133,16 @@ static bool add_paths(struct check_session *session, const GPtrArray *paths, boo
 static bool read_expectations(struct check_session *session, bool drafts_allowed,
 			      struct fc_error *err)
 {
-	session->expectations =
+	session->run.expectations =
 		g_ptr_array_new_with_free_func((GDestroyNotify)expectations_destroy);
-	for (guint i = 0; i < session->unwinders->len; i++) {
-		struct expectations *expectations = expectations_read(
-			session->expect_folder, session->unwinders->pdata[i], drafts_allowed, err);
+	for (guint i = 0; i < session->run.unwinders->len; i++) {
+		struct expectations *expectations =
+			expectations_read(session->expect_folder, session->run.unwinders->pdata[i],
+					  suites_settings(), drafts_allowed, err);
 
 		if (!expectations)
 			return false;
-		g_ptr_array_add(session->expectations, expectations);
+		g_ptr_array_add(session->run.expectations, expectations);
 	}
 	return true;
 }
@@ -144,7 +154,7 @@ static GPtrArray *open_unwinders(struct check_session *session, struct fc_error 
 	if (session->arguments.unwinders->len)
 		return unwinders_open(session->arguments.unwinders, err);
 	/* Damaged samples would test gdb's adapter, and not gdb. */
-	if (session->run.suite != &replay_suite)
+	if (setting_is_case(session->run.settings->pdata[session->run.settings->len - 1]))
 		g_ptr_array_add(session->without, "gdb");
 	GPtrArray *unwinders = unwinders_open_installed(session->without, &left_out, err);
 
@@ -164,13 +174,10 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 	if (!add_paths(session, arguments->paths, false, err) ||
 	    !add_paths(session, session->loose_paths, true, err))
 		return false;
-	session->unwinders = open_unwinders(session, err);
-	if (!session->unwinders ||
+	session->run.unwinders = open_unwinders(session, err);
+	if (!session->run.unwinders ||
 	    (session->expect_folder && !read_expectations(session, drafts_allowed, err)))
 		return false;
-	run->recordings = session->recordings;
-	run->unwinders = session->unwinders;
-	run->expectations = session->expectations;
 	run->layouts = arguments->layouts;
 	run->replay = arguments->replay;
 	run->one_sample = arguments->has_sample;
@@ -183,7 +190,7 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 	return true;
 }
 
-static void show_progress(UNUSED void *context, uint64_t done, uint64_t total)
+static void show_progress(uint64_t done, uint64_t total)
 {
 	static uint64_t shown = UINT64_MAX;
 	const uint64_t percent = total ? done * 100 / total : 0;
@@ -203,35 +210,4 @@ struct results *check_session_run(struct check_session *session, struct fc_error
 	if (session->run.progress)
 		fputs("\r\033[K", stderr);
 	return results;
-}
-
-bool check_session_judged(const struct check_session *session, const struct results *results,
-			  struct fc_error *err)
-{
-	return something_was_judged(results, session->arguments.unwinders->len, err);
-}
-
-bool something_was_judged(const struct results *results, bool by_each, struct fc_error *err)
-{
-	uint64_t total = 0;
-
-	for (guint i = 0; i < results->unwinders->len; i++) {
-		const char *name =
-			g_array_index(results->unwinders, struct result_unwinder, i).name;
-		uint64_t judged = 0;
-
-		for (guint j = 0; j < results->tallies->len; j++) {
-			const struct tally *tally = results->tallies->pdata[j];
-
-			judged += tally->cell.unwinder == name ? tally_judged(tally) : 0;
-		}
-		if (!judged && by_each)
-			return error_set(err,
-					 "nothing was judged for %s; give it samples that have a "
-					 "truth, of an architecture and layout that it declares",
-					 name);
-		total += judged;
-	}
-	return total || error_set(err, "nothing was judged; name recordings whose samples have a "
-				       "truth, in a layout that their target has");
 }

@@ -8,7 +8,7 @@ struct check_session {
 	const char *expect_folder;
 	GPtrArray *without; /* names of installed unwinders to leave out */
 	GPtrArray *loose_paths;
-	GPtrArray *recordings, *unwinders, *expectations;
+	bool names_cases; /* the run's settings came from --case, and not from --suite */
 	struct run_options run;
 };
 
@@ -23,10 +23,3 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 
 /* With progress on a terminal. NULL on an error. */
 struct results *check_session_run(struct check_session *session, struct fc_error *err);
-
-/* False if no sample was judged, or none for an unwinder that was asked for by name. */
-bool check_session_judged(const struct check_session *session, const struct results *results,
-			  struct fc_error *err);
-
-/* The same for any results; with BY_EACH, every unwinder must have judged a sample. */
-bool something_was_judged(const struct results *results, bool by_each, struct fc_error *err);

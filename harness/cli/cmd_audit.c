@@ -9,7 +9,7 @@
 #include "harness/base/io.h"
 #include "harness/base/text.h"
 #include "harness/cli/record_options.h"
-#include "harness/judge/recordings.h"
+#include "harness/format/recordings.h"
 #include "harness/report/test_report.h"
 
 enum {
@@ -95,13 +95,13 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[0] = &request->record;
 		break;
 	case OPT_MODULE:
-		g_ptr_array_add(request->audit.selection.modules, arg);
+		g_ptr_array_add(request->audit.scope.modules, arg);
 		break;
 	case OPT_FUNCTION:
-		g_ptr_array_add(request->audit.selection.functions, arg);
+		g_ptr_array_add(request->audit.scope.functions, arg);
 		break;
 	case OPT_REQUIRE_RUN:
-		g_ptr_array_add(request->audit.selection.required, arg);
+		g_ptr_array_add(request->audit.scope.required, arg);
 		break;
 	case OPT_REGISTERS:
 		add_registers(state, request->audit.registers, arg);

@@ -1,14 +1,10 @@
 #include "harness/base/text.h"
 #include "harness/cli/check_session.h"
-#include "harness/malformed/witness.h"
-#include "harness/report/comparison.h"
-#include "harness/report/shard.h"
-#include "harness/report/verdict_map.h"
+#include "harness/cli/report_options.h"
+#include "harness/suites/suite.h"
 
 enum {
-	OPT_FORMAT = 0x300,
-	OPT_ALLOW_UNLISTED,
-	OPT_CFI_GAPS,
+	OPT_ALLOW_UNLISTED = 0x300,
 	OPT_SHARD,
 	OPT_AS_SHARD,
 	MAX_SHARDS = 10000
@@ -16,18 +12,14 @@ enum {
 
 struct check {
 	struct check_session session;
-	report_writer *write;
-	struct report_options report;
+	struct report_arguments report;
 	struct shard_place shard;
 };
 
 static const struct argp_option options[] = {
-	{"format", OPT_FORMAT, "FORMAT", 0, REPORT_FORMATS_HELP, 0},
 	{"allow-unlisted", OPT_ALLOW_UNLISTED, NULL, 0,
 	 "With --expect: a version of libdw, libunwind or gdb that has no file there is scored but "
 	 "fails nothing",
-	 0},
-	{"cfi-gaps", OPT_CFI_GAPS, NULL, 0, "List the functions whose own CFI is wrong or missing",
 	 0},
 	{"shard", OPT_SHARD, "I/N", 0,
 	 "Judge only the Ith of N even parts, counted from 1; 'merge' joins their JSON", 0},
@@ -57,22 +49,13 @@ static void parse_shard(struct check *check, const char *text, bool own_recordin
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct check *check = state->input;
-	struct fc_error err;
-
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &check->session;
-		break;
-	case OPT_FORMAT:
-		check->write = report_writer_named(arg, &err);
-		if (!check->write)
-			usage_error(state, "%s", err.message);
+		state->child_inputs[1] = &check->report;
 		break;
 	case OPT_ALLOW_UNLISTED:
 		check->session.run.allow_unlisted = true;
-		break;
-	case OPT_CFI_GAPS:
-		check->report.list_gaps = true;
 		break;
 	case OPT_SHARD:
 	case OPT_AS_SHARD:
@@ -93,54 +76,45 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-/* Adds to the report's options what its format needs beyond the results. */
-static bool prepare_report(struct check *check, const struct results *results,
-			   const struct verdict_map *map, struct fc_error *err)
+/* Adds what the report's format needs beyond a run's results. */
+static bool complete_results(struct check *check, struct results *results, struct fc_error *err)
 {
-	const bool is_json = check->write == report_full_json;
-	const bool for_merge = is_json && check->shard.count;
-	struct report_options *report = &check->report;
+	const bool for_merge = check->report.write == report_json && check->shard.count;
 
-	if (is_json)
-		report->sample_verdicts = verdict_map_json(map);
-	if (for_merge || check->write == report_html) {
-		report->comparisons =
-			comparisons_replay(results, &check->session.run, witness_text, err);
-		if (!report->comparisons)
-			return false;
-	}
-	if (!for_merge)
-		return true;
+	if ((for_merge || check->report.write == report_html) &&
+	    !suites_compare_examples(results, &check->session.run, err))
+		return false;
 	check->shard.named_unwinders = check->session.arguments.unwinders->len;
-	report->shard = shard_json(&check->shard, results, &check->session.run, report, err);
-	return report->shard;
+	results->shard =
+		for_merge ? shard_json(&check->shard, results, &check->session.run, err) : NULL;
+	return results->shard || !for_merge;
 }
 
 static enum exit_status check_and_report(struct check *check)
 {
-	AUTO(verdict_map) map = verdict_map_create();
 	struct fc_error err;
 
-	if (!check_session_open(&check->session, false, &err))
-		return command_fail(&err);
-	if (check->write == report_full_json) {
-		check->session.run.observe = verdict_map_observe;
-		check->session.run.context = map;
-	}
-	AUTO(results) results = check_session_run(&check->session, &err);
+	check->session.run.keeps_sample_verdicts = check->report.write == report_json;
+	AUTO(results)
+	results = check_session_open(&check->session, false, &err)
+			  ? check_session_run(&check->session, &err)
+			  : NULL;
 
-	if (!results || !prepare_report(check, results, map, &err))
+	if (!results || !complete_results(check, results, &err))
 		return command_fail(&err);
-	check->write(stdout, results, &check->report);
+	const enum exit_status status = report_print(&check->report, results);
+
 	/* A shard may well be empty; `merge` asks this of the whole. */
-	if (check->shard.count < 2 && !check_session_judged(&check->session, results, &err))
-		return command_fail(&err);
-	return results_unexpected(results) ? EXIT_FINDINGS : EXIT_CLEAN;
+	return check->shard.count > 1 ||
+			       results_judged_something(results, check->shard.named_unwinders, &err)
+		       ? status
+		       : command_fail(&err);
 }
 
 static enum exit_status run(int argc, char **argv)
 {
-	static const struct argp_child children[] = {{.argp = &check_session_argp}, {0}};
+	static const struct argp_child children[] = {
+		{.argp = &check_session_argp}, {.argp = &report_options_argp}, {0}};
 	static const struct argp argp = {
 		options, parse, "PATH...",
 		"Replay recordings, or folders of them, to unwinders and judge every frame. "
@@ -151,15 +125,12 @@ static enum exit_status run(int argc, char **argv)
 		"  framecheck check --shard 2/4 --format json corpus >shard-2.json\n"
 		"  framecheck check --unwinder elfutils --sample 7 --wrap 'gdb --args' run.fcr",
 		.children = children};
-	struct check check = {.write = report_text, .report.program = invoked_as};
+	struct check check = {0};
 
 	check_session_init(&check.session);
 	argp_parse(&argp, argc, argv, 0, NULL, &check);
 	enum exit_status status = check_and_report(&check);
 
-	json_decref(check.report.comparisons);
-	json_decref(check.report.sample_verdicts);
-	json_decref(check.report.shard);
 	check_session_deinit(&check.session);
 	return status;
 }

@@ -1,8 +1,8 @@
-#include <glib.h>
-
 #include "harness/cli/command.h"
-#include "harness/report/diff.h"
-#include "harness/report/results_reader.h"
+#include "harness/report/report.h"
+#include "harness/results/diff.h"
+#include "harness/results/document.h"
+#include "harness/suites/suite.h"
 
 enum {
 	OPT_FORMAT = 0x100,
@@ -53,6 +53,14 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
+static bool load(struct results *results, const char *path, struct fc_error *err)
+{
+	json_auto_t *document = document_load(path, err);
+
+	return document &&
+	       (results_add_json(results, document, false, err) || error_prefix(err, "%s", path));
+}
+
 static enum exit_status run(int argc, char **argv)
 {
 	static const struct argp argp = {
@@ -65,9 +73,12 @@ static enum exit_status run(int argc, char **argv)
 	struct fc_error err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
-	json_auto_t *old = report_load(arguments.paths[0], &err);
-	json_auto_t *new = old ? report_load(arguments.paths[1], &err) : NULL;
-	json_auto_t *diff = new ? diff_reports(old, new, &err) : NULL;
+	AUTO(results) old = results_create(suites_settings());
+	AUTO(results) new = results_create(suites_settings());
+	json_auto_t *diff =
+		load(old, arguments.paths[0], &err) && load(new, arguments.paths[1], &err)
+			? results_diff(old, new, &err)
+			: NULL;
 
 	if (!diff) {
 		command_fail(&err);
@@ -76,7 +87,7 @@ static enum exit_status run(int argc, char **argv)
 	if (arguments.json)
 		json_print_document(stdout, json_incref(diff));
 	else
-		diff_print_text(stdout, diff);
+		report_diff(stdout, diff);
 	return json_array_size(json_object_get(diff, "broke")) ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 

@@ -1,11 +1,11 @@
 #include <unistd.h>
 
-#include "generators/recorder/launch.h"
+#include "generators/recorder/engines/launch.h"
 #include "harness/base/home.h"
 #include "harness/cli/command.h"
-#include "harness/judge/unwinder.h"
 #include "harness/report/disassembly.h"
 #include "harness/report/table.h"
+#include "harness/subject/unwinder.h"
 
 static void add_gap(GPtrArray *gaps, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -85,7 +85,7 @@ static void examine_unwinder(struct table *table, GPtrArray *gaps, char *argumen
 		return;
 	}
 	const struct unwinder *unwinder = opened->pdata[0];
-	const GPtrArray *loaded = unwinder->description->loaded;
+	const GPtrArray *loaded = unwinder->description.loaded;
 
 	for (guint i = 0; i < MAX(loaded->len, 1); i++) {
 		table_row(table);

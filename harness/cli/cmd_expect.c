@@ -1,5 +1,5 @@
 #include "harness/cli/check_session.h"
-#include "harness/judge/rewrite.h"
+#include "harness/run/rewrite.h"
 
 enum {
 	OPT_LOOSE = 0x300
@@ -27,35 +27,31 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static void observe(void *rewrite, const struct block_outcome *outcome)
-{
-	rewrite_observe(rewrite, outcome);
-}
-
 static bool rewrite_all(struct check_session *session, struct fc_error *err)
 {
 	g_mkdir_with_parents(session->expect_folder, 0777);
 	if (!check_session_open(session, true, err))
 		return false;
-	AUTO(rewrite) rewrite = rewrite_create(&session->run);
+	struct run_options *run = &session->run;
 
-	session->run.observe = observe;
-	session->run.context = rewrite;
+	run->seen = g_ptr_array_new_with_free_func((GDestroyNotify)g_tree_unref);
+	for (guint i = 0; i < run->unwinders->len; i++)
+		g_ptr_array_add(run->seen, pins_create());
 	AUTO(results) results = check_session_run(session, err);
 
-	if (!results || !check_session_judged(session, results, err))
+	if (!results || !results_judged_something(results, session->arguments.unwinders->len, err))
 		return false;
-	for (guint i = 0; i < session->unwinders->len; i++) {
+	for (guint i = 0; i < session->run.unwinders->len; i++) {
 		struct rewrite_counts counts;
 
-		if (!rewrite_save(rewrite, i, results, &counts, err))
+		if (!rewrite_save(run, i, results, &counts, err))
 			return false;
 		printf("%s: %u entries added, %u removed",
-		       ((struct unwinder *)session->unwinders->pdata[i])->name, counts.added,
+		       ((struct unwinder *)session->run.unwinders->pdata[i])->name, counts.added,
 		       counts.removed);
 		if (counts.drafts)
 			printf("; %u need a reason in %s", counts.drafts,
-			       ((struct expectations *)session->expectations->pdata[i])->path);
+			       ((struct expectations *)session->run.expectations->pdata[i])->path);
 		putchar('\n');
 	}
 	return true;

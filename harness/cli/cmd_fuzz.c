@@ -1,12 +1,11 @@
 #include <errno.h>
 
 #include "harness/cli/check_session.h"
-#include "harness/malformed/fuzz.h"
-#include "harness/report/report.h"
+#include "harness/cli/report_options.h"
+#include "harness/suites/malformed/fuzz.h"
 
 enum {
-	OPT_FORMAT = 0x300,
-	OPT_SEED,
+	OPT_SEED = 0x300,
 	OPT_SECONDS,
 	OPT_INPUTS
 };
@@ -14,7 +13,7 @@ enum {
 struct campaign {
 	struct check_session session;
 	struct fuzz_options fuzz;
-	report_writer *write;
+	struct report_arguments report;
 };
 
 static const struct argp_option options[] = {
@@ -22,7 +21,6 @@ static const struct argp_option options[] = {
 	{"seed", OPT_SEED, "N", 0, "The same seed tries the same inputs (default: 1)", 0},
 	{"seconds", OPT_SECONDS, "N", 0, "Stop after this long (default: 60)", 0},
 	{"inputs", OPT_INPUTS, "N", 0, "Stop after this many inputs", 0},
-	{"format", OPT_FORMAT, "FORMAT", 0, "As for 'check'", 0},
 	{0},
 };
 
@@ -30,9 +28,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct campaign *campaign = state->input;
 	struct replay_arguments *arguments = &campaign->session.arguments;
-	struct fc_error err;
-
 	if (key == ARGP_KEY_INIT) {
+		state->child_inputs[1] = &campaign->report;
 		state->child_inputs[0] = arguments;
 	} else if (key == 'o') {
 		campaign->fuzz.folder = arg;
@@ -43,10 +40,6 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			(double)option_number(state, "--seconds", arg, 1, INT32_MAX);
 	} else if (key == OPT_INPUTS) {
 		campaign->fuzz.inputs = option_number(state, "--inputs", arg, 1, INT64_MAX);
-	} else if (key == OPT_FORMAT) {
-		campaign->write = report_writer_named(arg, &err);
-		if (!campaign->write)
-			usage_error(state, "%s", err.message);
 	} else if (key != ARGP_KEY_END) {
 		return ARGP_ERR_UNKNOWN;
 	} else if (!campaign->fuzz.folder || arguments->unwinders->len != 1 ||
@@ -70,22 +63,22 @@ static enum exit_status fuzz_and_report(struct campaign *campaign)
 	}
 	AUTO(results) results = fuzz_run(&campaign->session.run, &campaign->fuzz, &err);
 
-	if (!results || !check_session_judged(&campaign->session, results, &err))
+	if (!results || !results_judged_something(results, true, &err))
 		return command_fail(&err);
-	campaign->write(stdout, results, &(struct report_options){.program = invoked_as});
-	return results_unexpected(results) ? EXIT_FINDINGS : EXIT_CLEAN;
+	return report_print(&campaign->report, results);
 }
 
 static enum exit_status run(int argc, char **argv)
 {
-	static const struct argp_child children[] = {{.argp = &replay_options_argp}, {0}};
+	static const struct argp_child children[] = {
+		{.argp = &replay_options_argp}, {.argp = &format_option_argp}, {0}};
 	static const struct argp argp = {options, parse, "--unwinder NAME -o DIR PATH...",
 					 "Send random mutations of recorded samples to an "
 					 "unwinder, under the rules of the malformed suite."
 					 "\vExample:\n  framecheck fuzz --unwinder elfutils "
 					 "--seconds 20 -o found corpus/x86_64",
 					 .children = children};
-	struct campaign campaign = {.fuzz = {.seed = 1, .seconds = 60}, .write = report_text};
+	struct campaign campaign = {.fuzz = {.seed = 1, .seconds = 60}};
 
 	check_session_init(&campaign.session);
 	argp_parse(&argp, argc, argv, 0, NULL, &campaign);

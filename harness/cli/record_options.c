@@ -65,9 +65,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case OPT_ENGINE:
-		if (strcmp(arg, "plugin") != 0 && strcmp(arg, "gdb") != 0)
+		record->engine = engine_named(arg);
+		if (!record->engine)
 			usage_error(state, "--engine takes plugin or gdb, not '%s'", arg);
-		record->engine = strcmp(arg, "gdb") == 0 ? ENGINE_GDB : ENGINE_PLUGIN;
 		break;
 	case OPT_EVERY:
 		record->settings.every = parse_every(state, arg);

@@ -1,7 +1,7 @@
 /* The options of every command that runs a guest. */
 #pragma once
 
-#include "generators/recorder/record.h"
+#include "generators/recorder/engines/record.h"
 #include "harness/cli/command.h"
 
 /* An argp child whose input is a struct record_options from record_options_init(). */

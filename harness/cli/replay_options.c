@@ -182,8 +182,7 @@ bool replay_arguments_presentation(const struct replay_arguments *arguments,
 				   const struct summary *summary, struct presentation *how,
 				   struct fc_error *err)
 {
-	const struct recording recording = {.arch = summary->arch,
-					    .signature_mask = summary->signature_mask};
+	const struct recording recording = recording_of(arguments->paths->pdata[0], summary);
 
 	*how = replay_presentation(&arguments->replay, &recording,
 				   (enum layout)__builtin_ctz(arguments->layouts));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/cli/command.h"
-#include "harness/judge/run.h"
+#include "harness/run/run.h"
 
 struct replay_arguments {
 	GPtrArray *unwinders, *paths; /* strings from the command line */

@@ -6,7 +6,7 @@
 #include "arch/peers.h"
 #include "harness/base/outfile.h"
 #include "harness/export/fields.h"
-#include "harness/judge/layout.h"
+#include "harness/subject/layout.h"
 
 struct core {
 	const struct sample *sample;

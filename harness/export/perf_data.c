@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "harness/export/fields.h"
-#include "harness/judge/layout.h"
+#include "harness/subject/layout.h"
 
 enum {
 	FILE_HEADER_SIZE = 104,

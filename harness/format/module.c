@@ -6,66 +6,54 @@
 #include <unistd.h>
 
 #include "harness/base/io.h"
-#include "harness/cfi/exidx.h"
-
-struct fde_range {
-	uint64_t start, end;
-	struct fde *fde;
-};
-
 struct module_tables {
-	GArray *eh_ranges, *debug_ranges; /* struct fde_range, sorted */
-	GMutex lock;			  /* libdw is not thread-safe */
+	GArray *entries[TABLE_KINDS]; /* struct cfi_entry, sorted */
+	GMutex lock;		      /* libdw is not thread-safe */
 	Dwfl *dwfl;
 	Dwfl_Module *dwfl_module;
 	GArray *symbols; /* struct symbol, sorted; built on first use */
 };
 
-/* Both struct fde_range and struct symbol start with their address. */
-static int compare_addresses(const void *left, const void *right)
+static int compare_addresses(uint64_t a, uint64_t b)
 {
-	const uint64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
+	return (a > b) - (a < b);
 }
 
-/* The last element of a sorted array that starts at or below ADDRESS. */
-static const void *last_at_or_below(const GArray *array, size_t element_size, uint64_t address)
+/* The last element whose address, FIELD bytes into it, is at or below ADDRESS. */
+static const void *last_at_or_below(const GArray *sorted, size_t element_size, size_t field,
+				    uint64_t address)
 {
 	size_t low = 0;
 
-	for (size_t high = array->len; low < high;) {
+	for (size_t high = sorted->len; low < high;) {
 		size_t middle = (low + high) / 2;
 
-		if (compare_addresses(array->data + middle * element_size, &address) <= 0)
+		if (*(const uint64_t *)(sorted->data + middle * element_size + field) <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low ? array->data + (low - 1) * element_size : NULL;
+	return low ? sorted->data + (low - 1) * element_size : NULL;
 }
 
-static void range_clear(void *data)
+static int compare_entries(const void *left, const void *right)
 {
-	g_free(((struct fde_range *)data)->fde);
+	return compare_addresses(((const struct cfi_entry *)left)->start,
+				 ((const struct cfi_entry *)right)->start);
 }
 
-static GArray *list_ranges(const struct cfi_section *section)
+static GArray *list_entries(const struct cfi_section *section)
 {
-	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct fde_range));
-	enum cfi_entry entry;
-	struct fde fde;
+	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct cfi_entry));
+	enum entry_status status;
+	struct cfi_entry entry = {0};
 
-	g_array_set_clear_func(ranges, range_clear);
-	for (size_t offset = 0; (entry = cfi_read_entry(section, &offset, &fde)) != CFI_END;) {
-		if (entry == CFI_FDE && fde_describes_code(&fde))
-			g_array_append_vals(ranges,
-					    &(struct fde_range){fde.start, fde.end,
-								g_memdup2(&fde, sizeof(fde))},
-					    1);
+	for (size_t offset = 0; (status = cfi_read_entry(section, &offset, &entry)) != CFI_END;) {
+		if (status == CFI_ENTRY && cfi_entry_describes_code(&entry))
+			g_array_append_val(entries, entry);
 	}
-	g_array_sort(ranges, compare_addresses);
-	return ranges;
+	g_array_sort(entries, compare_entries);
+	return entries;
 }
 
 static char *path_of_descriptor(int fd)
@@ -78,8 +66,8 @@ static void module_clear(void *data)
 	struct module *module = data;
 	struct module_tables *tables = module->tables;
 
-	g_array_unref(tables->eh_ranges);
-	g_array_unref(tables->debug_ranges);
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		g_array_unref(tables->entries[kind]);
 	g_clear_pointer(&tables->symbols, g_array_unref);
 	dwfl_end(tables->dwfl);
 	g_mutex_clear(&tables->lock);
@@ -105,8 +93,8 @@ struct module *module_create(const char *name, int fd, int debug_fd, struct fc_e
 	module->name = g_strdup(name);
 	module->image = image;
 	module->tables = g_new0(struct module_tables, 1);
-	module->tables->eh_ranges = list_ranges(&image->eh_frame);
-	module->tables->debug_ranges = list_ranges(&image->debug_frame);
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		module->tables->entries[kind] = list_entries(&image->tables[kind]);
 	g_mutex_init(&module->tables->lock);
 	module->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	module->debug_fd = debug_fd < 0 ? -1 : fcntl(debug_fd, F_DUPFD_CLOEXEC, 0);
@@ -138,34 +126,28 @@ const char *module_base_name(const struct module *module)
 	return slash ? slash + 1 : module->name;
 }
 
-static bool find_in(const GArray *ranges, uint64_t address, struct fde *fde)
+const GArray *module_entries(const struct module *module, enum table_kind kind)
 {
-	const struct fde_range *range = last_at_or_below(ranges, sizeof(*range), address);
-
-	if (!range || address >= range->end)
-		return false;
-	*fde = *range->fde;
-	return true;
+	return module->tables->entries[kind];
 }
 
-bool module_find_fde(const struct module *module, uint64_t address, struct fde *fde)
+const struct cfi_entry *module_entry_in(const struct module *module, enum table_kind kind,
+					uint64_t address)
 {
-	return find_in(module->tables->eh_ranges, address, fde) ||
-	       find_in(module->tables->debug_ranges, address, fde) ||
-	       exidx_find(module->image, address, fde);
+	const struct cfi_entry *entry =
+		last_at_or_below(module->tables->entries[kind], sizeof(*entry),
+				 offsetof(struct cfi_entry, start), address);
+
+	return entry && address < entry->end ? entry : NULL;
 }
 
-GArray *module_fde_starts(const struct module *module)
+const struct cfi_entry *module_find_entry(const struct module *module, uint64_t address)
 {
-	GArray *const lists[] = {module->tables->eh_ranges, module->tables->debug_ranges};
-	GArray *starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	const struct cfi_entry *entry = NULL;
 
-	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
-		for (guint k = 0; k < lists[i]->len; k++)
-			g_array_append_val(starts,
-					   g_array_index(lists[i], struct fde_range, k).start);
-	}
-	return starts;
+	for (int kind = 0; !entry && kind < TABLE_KINDS; kind++)
+		entry = module_entry_in(module, kind, address);
+	return entry;
 }
 
 const char *module_code_section(const struct module *module, uint64_t address, GElf_Shdr *header)
@@ -216,7 +198,7 @@ static Dwfl_Module *open_in_libdw(const struct module *module)
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
-	int order = compare_addresses(a, b);
+	int order = compare_addresses(a->address, b->address);
 
 	if (!order)
 		order = (a->size > 0) - (b->size > 0);
@@ -294,8 +276,8 @@ const GArray *module_symbols(const struct module *module)
 
 const struct symbol *module_find_symbol(const struct module *module, uint64_t address)
 {
-	const struct symbol *symbol =
-		last_at_or_below(module_symbols(module), sizeof(*symbol), address);
+	const struct symbol *symbol = last_at_or_below(module_symbols(module), sizeof(*symbol),
+						       offsetof(struct symbol, address), address);
 
 	return symbol && address < symbol->end ? symbol : NULL;
 }

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "harness/cfi/entry.h"
+#include "harness/tables/table.h"
 
 struct symbol {
 	uint64_t address, size;
@@ -29,8 +29,13 @@ const char *module_base_name(const struct module *module);
 
 /* Addresses below are the file's own. */
 
-/* By the FDEs' own ranges, never by a search table; .eh_frame wins over .debug_frame. */
-bool module_find_fde(const struct module *module, uint64_t address, struct fde *fde);
+/* The entry of one table that covers ADDRESS, or NULL: by its own range, never by a search table.
+ */
+const struct cfi_entry *module_entry_in(const struct module *module, enum table_kind kind,
+					uint64_t address);
+
+/* The same in the first table that has one. */
+const struct cfi_entry *module_find_entry(const struct module *module, uint64_t address);
 
 /* The function that holds ADDRESS, or NULL. */
 const struct symbol *module_find_symbol(const struct module *module, uint64_t address);
@@ -38,8 +43,8 @@ const struct symbol *module_find_symbol(const struct module *module, uint64_t ad
 /* The struct symbol of every function, by address. The module owns the array. */
 const GArray *module_symbols(const struct module *module);
 
-/* Where each FDE starts, as uint64_t in no order. The caller frees it. */
-GArray *module_fde_starts(const struct module *module);
+/* The struct cfi_entry of one table, by address. The module owns the array. */
+const GArray *module_entries(const struct module *module, enum table_kind kind);
 
 /* The name of the section of code that holds ADDRESS, with its HEADER; or NULL. */
 const char *module_code_section(const struct module *module, uint64_t address, GElf_Shdr *header);

@@ -1,6 +1,7 @@
 /* The code mappings of a process at one moment. Immutable: a change makes a new space. */
 #pragma once
 
+#include "arch/signal.h"
 #include "harness/format/module.h"
 
 struct mapping {
@@ -14,6 +15,12 @@ struct space {
 	size_t count;
 	struct mapping mappings[];
 };
+
+/* MAPPING may be NULL. */
+static inline bool mapping_is_qemu_sigreturn(const struct mapping *mapping)
+{
+	return mapping && !mapping->module && strcmp(mapping->name, QEMU_SIGRETURN_MAPPING) == 0;
+}
 
 struct space *space_create(void);
 struct space *space_ref(struct space *space);

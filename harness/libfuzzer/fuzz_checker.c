@@ -1,6 +1,6 @@
 /* The evidence checker, with the ELF and CFI readers under it. The input is a scene. */
 #include "harness/base/io.h"
-#include "harness/judge/step.h"
+#include "harness/checker/step.h"
 #include "harness/libfuzzer/scene.h"
 
 enum {
@@ -50,14 +50,14 @@ static void step_each_function(const struct checker *checker, const struct sampl
 			       const struct cfi_section *section, uint64_t bias)
 {
 	size_t offset = 0;
-	struct fde fde;
+	struct cfi_entry fde;
 
 	for (int i = 0; section->bytes && i < FUNCTIONS_TRIED; i++) {
-		const enum cfi_entry entry = cfi_read_entry(section, &offset, &fde);
+		const enum entry_status entry = cfi_read_entry(section, &offset, &fde);
 
 		if (entry == CFI_END)
 			break;
-		if (entry == CFI_FDE)
+		if (entry == CFI_ENTRY)
 			step_at(checker, draft, fde.end + bias);
 	}
 }
@@ -78,8 +78,8 @@ static void check(const struct scene *scene, const struct mapping *mapping)
 	draft.sampled.caller->regs = regs;
 	checker_init(&checker, scene->arch, scene->sample.signature_mask);
 	step_at(&checker, &draft, regs.value[REG_PC]);
-	step_each_function(&checker, &draft, &image->eh_frame, mapping->bias);
-	step_each_function(&checker, &draft, &image->debug_frame, mapping->bias);
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		step_each_function(&checker, &draft, &image->tables[kind], mapping->bias);
 	g_free(space_describe(draft.space, regs.value[REG_PC], regs.value[REG_PC]));
 	true_frame_unref(draft.sampled.caller);
 	space_unref(draft.space);

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "harness/base/io.h"
-#include "harness/judge/layout.h"
 #include "harness/libfuzzer/scene.h"
+#include "harness/subject/layout.h"
 
 /* Newer than the headers that we build with. */
 void *dwflst_tracker_begin(const Dwfl_Callbacks *callbacks);

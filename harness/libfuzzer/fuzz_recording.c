@@ -5,10 +5,11 @@
 #include <zstd.h>
 
 #include "harness/base/io.h"
+#include "harness/checker/evidence.h"
 #include "harness/format/blob.h"
 #include "harness/format/reader.h"
-#include "harness/judge/evidence.h"
 #include "harness/libfuzzer/target.h"
+#include "harness/subject/layout.h"
 
 enum {
 	SAMPLES_EXAMINED = 24

@@ -2,9 +2,10 @@
  * What framecheck reads from an adapter. The input is a byte that chooses a sample, then the stream
  * of replies: a description, and answers, each of which is judged against that sample.
  */
-#include "harness/judge/link.h"
-#include "harness/judge/verdict.h"
 #include "harness/libfuzzer/target.h"
+#include "harness/subject/layout.h"
+#include "harness/subject/link.h"
+#include "harness/subject/verdict.h"
 
 int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
 {

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "harness/adapters/kit.h"
-#include "harness/judge/answer.h"
 #include "harness/libfuzzer/target.h"
+#include "harness/subject/answer.h"
 
 static void describe(struct kit_reply *reply)
 {

@@ -22,8 +22,8 @@ $(FUZZ_DIR)/obj/%.o: %.c harness/libfuzzer/libfuzzer.mk | $(GENERATED) $(BUILD)/
 -include $(shell find $(FUZZ_DIR)/obj -name '*.d' 2>/dev/null)
 
 $(FUZZ_DIR)/libharness.a: $(call fuzz_objects,arch/*.c arch/*/*.c $(FUZZ_SHARED) \
-		$(patsubst %,harness/%/*.c,base cfi format unwind) $(patsubst %,harness/adapters/%.c,kit protocol) \
-		$(patsubst %,harness/judge/%.c,answer derivation description evidence layout link reglist step verdict))
+		$(patsubst %,harness/%/*.c,base tables format unwind checker) $(patsubst %,harness/adapters/%.c,kit protocol) \
+		$(patsubst %,harness/subject/%.c,answer description layout link verdict))
 	$(call say,AR,$@) rm -f $@ && $(AR) qcs $@ $^
 
 FUZZ_LINK = $(call say,LINK,$@) $(FUZZ_CC) -fsanitize=fuzzer,address,undefined -fprofile-instr-generate -o $@ $(filter %.o %.a,$^)

@@ -67,9 +67,10 @@ void scene_put(struct buffer *out, const struct mapping *mapping,
 	       const struct sample_message *sample)
 {
 	const struct image *image = mapping->module->image;
-	const struct cfi_section *cfi = image->eh_frame.size > image->debug_frame.size
-						? &image->eh_frame
-						: &image->debug_frame;
+	const struct cfi_section *cfi =
+		image->tables[TABLE_EH_FRAME].size > image->tables[TABLE_DEBUG_FRAME].size
+			? &image->tables[TABLE_EH_FRAME]
+			: &image->tables[TABLE_DEBUG_FRAME];
 	const uint8_t *found =
 		cfi->bytes ? memmem(image->bytes, image->size, cfi->bytes, cfi->size) : NULL;
 	struct buffer message = {0};

@@ -3,8 +3,8 @@
 
 #include "harness/format/container.h"
 #include "harness/format/reader.h"
-#include "harness/judge/layout.h"
 #include "harness/libfuzzer/scene.h"
+#include "harness/subject/layout.h"
 
 enum {
 	SEED_MAX_SIZE = 24 << 10,

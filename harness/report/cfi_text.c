@@ -101,7 +101,7 @@ char *rule_text(const struct arch *arch, const struct cfi_rule *rule)
 char *step_rule_text(const struct arch *arch, const struct step *step, int reg)
 {
 	const uint64_t column =
-		reg == REG_PC ? step->fde.cie.return_column : (uint64_t)arch->regs[reg].dwarf;
+		reg == REG_PC ? step->row.return_column : (uint64_t)arch->regs[reg].dwarf;
 	const struct cfi_rule *rule = cfi_row_rule(&step->row, column);
 
 	if (rule)

@@ -1,7 +1,7 @@
 /* CFI rules in words. The caller frees each result. */
 #pragma once
 
-#include "harness/judge/step.h"
+#include "harness/checker/step.h"
 
 /* The register's name, or "r123" for a column that names none. */
 char *column_text(const struct arch *arch, uint64_t column);

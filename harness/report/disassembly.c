@@ -27,11 +27,9 @@ char *disassembler_find(const struct arch *arch)
 static uint64_t known_start(const struct module *module, uint64_t address)
 {
 	const struct symbol *symbol = module_find_symbol(module, address);
-	struct fde fde;
+	const struct cfi_entry *entry = module_find_entry(module, address);
 
-	return symbol					? symbol->address
-	       : module_find_fde(module, address, &fde) ? fde.start
-							: address;
+	return symbol ? symbol->address : entry ? entry->start : address;
 }
 
 static void print_around(FILE *out, char *listing, uint64_t address)

@@ -9,16 +9,16 @@
 #include "harness/report/sample_view.h"
 #include "harness/report/table.h"
 
-static void print_input(FILE *out, const struct explanation *e)
+static void print_input(FILE *out, const struct trial *trial)
 {
-	const struct sample_message *message = &e->input->message;
-	const struct arch *arch = e->checker->arch;
+	const struct sample_message *message = &trial->input->message;
+	const struct arch *arch = trial->how.arch;
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 
 	fprintf(out,
 		"\nSent: %zu bytes of stack from 0x%" PRIx64
 		", and %zu registers as regs_mapping[i]:name=regs[i]\n",
-		message->stack_size, e->input->view.stack_address, message->n_regs);
+		message->stack_size, trial->input->view.stack_address, message->n_regs);
 	for (size_t i = 0; i < MIN(message->n_regs, message->n_regs_mapping); i++) {
 		const int number = message->regs_mapping[i];
 		const int index =
@@ -42,19 +42,19 @@ static void add_value(struct table *table, const struct regs *regs, int index)
 		table_cell(table, "unknown");
 }
 
-static void add_frame(struct table *table, const struct explanation *e, const struct focus *focus,
+static void add_frame(struct table *table, const struct trial *trial, const struct focus *focus,
 		      size_t index)
 {
 	const struct regs *truth =
-		index < e->sample->frame_count ? &e->sample->frames[index]->regs : NULL;
+		index < trial->sample->frame_count ? &trial->sample->frames[index]->regs : NULL;
 	const struct answer_frame *frame =
-		index < e->answer->frame_count ? &e->answer->frames[index] : NULL;
+		index < trial->answer->frame_count ? &trial->answer->frames[index] : NULL;
 	g_autofree char *place =
-		truth ? describe_frame(e->sample, index) : g_strdup("(past the end)");
+		truth ? describe_frame(trial->sample, index) : g_strdup("(past the end)");
 	struct regs reported;
 
 	if (frame)
-		answer_frame_regs(frame, e->checker->arch, &reported);
+		answer_frame_regs(frame, trial->how.arch, &reported);
 	table_row(table);
 	table_cell(table, "%s #%zu", focus->differs && index == focus->frame ? "=>" : "  ", index);
 	table_cell(table, "%s", place);
@@ -72,11 +72,11 @@ static void add_frame(struct table *table, const struct explanation *e, const st
 	}
 }
 
-static void print_frames(FILE *out, const struct explanation *e, const struct focus *focus)
+static void print_frames(FILE *out, const struct trial *trial, const struct focus *focus)
 {
-	const size_t count = explanation_frame_count(e);
+	const size_t count = trial_frame_count(trial);
 	AUTO(table) table = table_create();
-	g_auto(GStrv) detail = g_strsplit(e->answer->detail, "\n", -1);
+	g_auto(GStrv) detail = g_strsplit(trial->answer->detail, "\n", -1);
 
 	table_row(table);
 	table_cell(table, " ");
@@ -85,12 +85,12 @@ static void print_frames(FILE *out, const struct explanation *e, const struct fo
 		table_cell(table, "%s pc", side == 0 ? "true" : "reported");
 		table_cell(table, "sp");
 		if (focus->reg > REG_SP)
-			table_cell(table, "%s", e->checker->arch->regs[focus->reg].name);
+			table_cell(table, "%s", trial->how.arch->regs[focus->reg].name);
 		table_cell(table, "%s", side == 0 ? "|" : "found by");
 	}
 	for (size_t i = 0, skipped = 0; i < count; i++) {
-		if (focus_shows_frame(e, focus, i)) {
-			add_frame(table, e, focus, i);
+		if (focus_shows_frame(trial, focus, i)) {
+			add_frame(table, trial, focus, i);
 			skipped = 0;
 		} else if (!skipped++) {
 			table_row(table);
@@ -99,9 +99,9 @@ static void print_frames(FILE *out, const struct explanation *e, const struct fo
 	}
 	fputc('\n', out);
 	table_print(table, out, "");
-	if (e->answer->kind == ANSWER_FRAMES)
+	if (trial->answer->kind == ANSWER_FRAMES)
 		fprintf(out, "   The unwinder's reason to stop: %s\n",
-			stop_reason_names[e->answer->stop]);
+			stop_reason_names[trial->answer->stop]);
 	for (size_t i = 0; detail[i]; i++) {
 		g_autofree char *line = text_printable(detail[i]);
 
@@ -124,11 +124,11 @@ static void add_reads(struct table *table, const struct derivation *d, const str
 	table_cell(table, "%s", text->str);
 }
 
-static void add_rule(struct table *table, const struct explanation *e, const struct step *step,
+static void add_rule(struct table *table, const struct trial *trial, const struct step *step,
 		     int reg, bool marked)
 {
-	const struct arch *arch = e->checker->arch;
-	const struct true_frame *frame = e->sample->frames[step->frame];
+	const struct arch *arch = trial->how.arch;
+	const struct true_frame *frame = trial->sample->frames[step->frame];
 	const bool derived = regset_has(step->derived, reg);
 	g_autofree char *rule = step_rule_text(arch, step, reg);
 	g_autofree char *value = derived ? derivation_text(&step->regs[reg])
@@ -144,20 +144,20 @@ static void add_rule(struct table *table, const struct explanation *e, const str
 									      : NULL,
 		  reg);
 	if (derived)
-		add_reads(table, &step->regs[reg], &e->input->view);
+		add_reads(table, &step->regs[reg], &trial->input->view);
 }
 
-static void print_row(FILE *out, const struct explanation *e, const struct step *step,
+static void print_row(FILE *out, const struct trial *trial, const struct step *step,
 		      const struct focus *focus)
 {
 	const struct regset shown = regset_or(step->derived, regset_of(focus->step_reg));
-	g_autofree char *cfa_rule = cfa_rule_text(e->checker->arch, &step->row.cfa);
+	g_autofree char *cfa_rule = cfa_rule_text(trial->how.arch, &step->row.cfa);
 	g_autofree char *cfa = derivation_text(&step->cfa);
 	AUTO(table) table = table_create();
 
 	fprintf(out, "\nCFI row for 0x%" PRIx64 "-0x%" PRIx64 ", from the FDE at %s+0x%zx%s\n",
-		step->row.start, step->row.end, cfi_section_name(step->fde.section),
-		step->fde.offset,
+		step->row.start, step->row.end, table_formats[step->entry->section->kind]->section,
+		step->entry->offset,
 		step->row.return_address_signed ? "; the return address is signed" : "");
 	table_row(table);
 	for (const char *const *title =
@@ -169,22 +169,18 @@ static void print_row(FILE *out, const struct explanation *e, const struct step 
 	table_cell(table, "%s", cfa_rule);
 	table_cell(table, "%s", cfa);
 	table_cell(table, " ");
-	add_reads(table, &step->cfa, &e->input->view);
+	add_reads(table, &step->cfa, &trial->input->view);
 	regset_each (reg, shown)
-		add_rule(table, e, step, reg, focus->differs && reg == focus->step_reg);
+		add_rule(table, trial, step, reg, focus->differs && reg == focus->step_reg);
 	table_print(table, out, "  ");
 }
 
-static void print_step(FILE *out, const struct explanation *e, const struct focus *focus)
+static void print_step(FILE *out, const struct trial *trial, const struct focus *focus)
 {
-	g_autofree char *place = describe_frame(e->sample, focus->step);
+	g_autofree char *place = describe_frame(trial->sample, focus->step);
 	struct stepper stepper;
-	const struct step *step;
-
-	stepper_init(&stepper, e->checker, e->sample);
-	do
-		step = stepper_next(&stepper);
-	while (step->frame < focus->step);
+	stepper_init(&stepper, &trial->checker, trial->sample);
+	const struct step *step = stepper_seek(&stepper, focus->step);
 	const struct module *module = step->mapping ? step->mapping->module : NULL;
 
 	if (!module) {
@@ -193,34 +189,38 @@ static void print_step(FILE *out, const struct explanation *e, const struct focu
 		return;
 	}
 	const uint64_t address =
-		frame_lookup_pc(e->sample->frames[step->frame]) - step->mapping->bias;
+		frame_lookup_pc(trial->sample->frames[step->frame]) - step->mapping->bias;
 	g_autofree char *source = module_source_line(module, address);
 	g_autofree char *origin = g_strjoin(", ", module->name, source, NULL);
 	g_autofree char *printable = text_printable(origin);
 
 	fprintf(out, "\nFrame %zu is at %s (%s)\n", step->frame, place, printable);
 	disassembly_print(out, module, address);
-	if (step->status == STEP_APPLIED)
-		print_row(out, e, step, focus);
+	if (step->status == ROW_FOUND)
+		print_row(out, trial, step, focus);
 	else
-		fputs(step->status == STEP_NO_FDE
-			      ? "\nNo FDE covers this address.\n"
-			      : "\nThe instructions of its FDE are malformed.\n",
+		fputs(step->status == ROW_ABSENT ? "\nNo FDE covers this address.\n"
+						 : "\nThe instructions of its FDE are malformed.\n",
 		      out);
 }
 
-void explain(FILE *out, const struct explanation *e)
+void explain(FILE *out, const struct trial *judged, int wanted, const char *unwinder,
+	     const char *path)
 {
-	const struct focus focus = focus_of(e);
-	g_autofree char *recording = text_printable(e->recording);
-	g_autofree char *blame = focus_blame(e, &focus);
+	struct trial shown = *judged, *trial = &shown;
+	struct input storage;
+
+	shown.input = trial_present(&shown, &storage, NULL);
+	const struct focus focus = focus_of(trial, wanted);
+	g_autofree char *recording = text_printable(path);
+	g_autofree char *blame = focus_blame(trial, &focus);
 
 	fprintf(out, "%s on sample %" PRIu64 " of %s (%s, layout %s)\nverdict %s, evidence %s\n",
-		e->unwinder, e->sample->number, recording, e->checker->arch->name,
-		layout_names[e->layout], verdict_names[e->judgement->verdict],
-		evidence_names[e->evidence->kind]);
-	print_input(out, e);
-	print_frames(out, e, &focus);
-	print_step(out, e, &focus);
+		unwinder, trial->sample->number, recording, trial->how.arch->name,
+		layout_names[trial->how.layout], verdict_names[trial->judgement.verdict],
+		evidence_names[trial->evidence.kind]);
+	print_input(out, trial);
+	print_frames(out, trial, &focus);
+	print_step(out, trial, &focus);
 	fprintf(out, "\n%s\n", blame);
 }

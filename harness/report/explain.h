@@ -3,24 +3,17 @@
 
 #include <stdio.h>
 
-#include "harness/judge/verdict.h"
+#include "harness/base/json.h"
+#include "harness/subject/trial.h"
 
-struct explanation {
-	const char *unwinder, *recording;
-	enum layout layout;
-	const struct sample *sample;
-	const struct input *input;
-	const struct checker *checker;
-	const struct evidence *evidence;
-	const struct arch_support *support;
-	const struct answer *answer;
-	const struct judgement *judgement;
-	int reg; /* the register to look at instead of the worst fault's, or -1 */
-};
+/* Both take a trial that has kept its answer. WANTED is a register to follow, or -1. */
+void explain(FILE *out, const struct trial *trial, int wanted, const char *unwinder,
+	     const char *path);
 
-static inline size_t explanation_frame_count(const struct explanation *e)
-{
-	return MAX(e->sample->frame_count, e->answer->frame_count);
-}
-
-void explain(FILE *out, const struct explanation *e);
+/*
+ *   {"columns": ["pc", "sp", "rbx"], "stop": "...", "blame": "...",
+ *    "frames": [{"number": 0, "place": "f+0x4", "true": [...], "reported": [...], "method": "cfi",
+ *                "focus": false}]}
+ * Frames far from the fault are left out.
+ */
+json_t *comparison_json(const struct trial *trial, int wanted);

@@ -2,41 +2,41 @@
 
 #include <inttypes.h>
 
-#include "harness/judge/gaps.h"
 #include "harness/report/sample_view.h"
 
 /* Fills in what the unwinder said of the focus, and returns whether that is not the truth. */
-static bool compare(const struct explanation *e, struct focus *focus)
+static bool compare(const struct trial *trial, struct focus *focus)
 {
 	struct regs reported = {0};
 
-	if (focus->frame < e->answer->frame_count)
-		answer_frame_regs(&e->answer->frames[focus->frame], e->checker->arch, &reported);
+	if (focus->frame < trial->answer->frame_count)
+		answer_frame_regs(&trial->answer->frames[focus->frame], trial->how.arch, &reported);
 	focus->reported = regset_has(reported.known, focus->reg);
 	focus->value = reported.value[focus->reg];
-	if (focus->frame == e->sample->frame_count)
+	if (focus->frame == trial->sample->frame_count)
 		return focus->reported;
-	const struct true_frame *truth = e->sample->frames[focus->frame];
+	const struct true_frame *truth = trial->sample->frames[focus->frame];
 
-	return regset_has(regset_minus(regset_and(e->support->regs, truth->regs.known),
+	return regset_has(regset_minus(regset_and(trial->support->regs, truth->regs.known),
 				       truth->violated),
 			  focus->reg) &&
 	       (!focus->reported ||
-		(focus->value ^ truth->regs.value[focus->reg]) & e->support->masks[focus->reg]);
+		(focus->value ^ truth->regs.value[focus->reg]) & trial->support->masks[focus->reg]);
 }
 
 /* The first difference in REGS; with UNEXCUSED, one that no obstacle accounts for. */
-static bool find_difference(const struct explanation *e, struct regset regs, bool unexcused,
+static bool find_difference(const struct trial *trial, struct regset regs, bool unexcused,
 			    struct focus *focus)
 {
-	for (focus->frame = 0; focus->frame <= MIN(e->sample->frame_count, e->answer->frame_count);
+	for (focus->frame = 0;
+	     focus->frame <= MIN(trial->sample->frame_count, trial->answer->frame_count);
 	     focus->frame++) {
 		regset_each (reg, regs) {
 			const enum evidence_kind obstacle =
-				obstacle_to(&e->evidence->frames[focus->frame], regset_of(reg));
+				obstacle_to(&trial->evidence.frames[focus->frame], regset_of(reg));
 
 			focus->reg = reg;
-			if (compare(e, focus) &&
+			if (compare(trial, focus) &&
 			    (!unexcused || obstacle == EVIDENCE_COMPLETE ||
 			     (obstacle == EVIDENCE_OUTSIDE_SAMPLE && focus->reported)))
 				return true;
@@ -46,16 +46,16 @@ static bool find_difference(const struct explanation *e, struct regset regs, boo
 }
 
 /* Follows an obstacle back through what each rule read, to the row where it begins. */
-static void trace_obstacle(const struct explanation *e, struct focus *focus)
+static void trace_obstacle(const struct trial *trial, struct focus *focus)
 {
-	const struct obstacles *frames = e->evidence->frames;
+	const struct obstacles *frames = trial->evidence.frames;
 	const size_t count = focus->frame;
 	g_autofree struct regset *inputs = g_new0(struct regset, count * MAX_REGS + 1);
 	struct stepper stepper;
 
-	stepper_init(&stepper, e->checker, e->sample);
+	stepper_init(&stepper, &trial->checker, trial->sample);
 	for (const struct step *step; (step = stepper_next(&stepper)) && step->frame < count;) {
-		for (int reg = 0; step->status == STEP_APPLIED && reg < MAX_REGS; reg++)
+		for (int reg = 0; step->status == ROW_FOUND && reg < MAX_REGS; reg++)
 			inputs[step->frame * MAX_REGS + reg] = regset_has(step->derived, reg)
 								       ? step->regs[reg].regs_read
 								       : regset_of(reg);
@@ -77,98 +77,100 @@ static void trace_obstacle(const struct explanation *e, struct focus *focus)
 	}
 }
 
-static bool choose_value(const struct explanation *e, struct focus *focus)
+static bool choose_value(const struct trial *trial, int wanted, struct focus *focus)
 {
-	const enum verdict verdict = e->judgement->verdict;
+	const enum verdict verdict = trial->judgement.verdict;
 
-	if (e->reg >= 0 && (find_difference(e, regset_of(e->reg), true, focus) ||
-			    find_difference(e, regset_of(e->reg), false, focus)))
+	if (wanted >= 0 && (find_difference(trial, regset_of(wanted), true, focus) ||
+			    find_difference(trial, regset_of(wanted), false, focus)))
 		return true;
 	if (verdict < VERDICT_PASS) {
-		focus->frame = e->judgement->frame;
-		focus->reg = e->judgement->reg;
-		return compare(e, focus);
+		focus->frame = trial->judgement.frame;
+		focus->reg = trial->judgement.reg;
+		return compare(trial, focus);
 	}
-	if (e->evidence->first_obstructed == SIZE_MAX)
-		return find_difference(e, arch_frame_regs(e->checker->arch), false, focus);
-	focus->frame = e->evidence->first_obstructed;
-	focus->reg = regset_next(obstructed_regs(&e->evidence->frames[focus->frame]), 0);
-	compare(e, focus);
+	if (trial->evidence.first_obstructed == SIZE_MAX)
+		return find_difference(trial, arch_frame_regs(trial->how.arch), false, focus);
+	focus->frame = trial->evidence.first_obstructed;
+	focus->reg = regset_next(obstructed_regs(&trial->evidence.frames[focus->frame]), 0);
+	compare(trial, focus);
 	return true;
 }
 
-struct focus focus_of(const struct explanation *e)
+struct focus focus_of(const struct trial *trial, int wanted)
 {
 	struct focus focus = {0};
 
-	if (e->answer->kind != ANSWER_FRAMES || !e->evidence->frames || !choose_value(e, &focus))
+	if (trial->answer->kind != ANSWER_FRAMES || !trial->evidence.frames ||
+	    !choose_value(trial, wanted, &focus))
 		return (struct focus){0};
 	focus.differs = true;
-	focus.obstacle = obstacle_to(&e->evidence->frames[focus.frame], regset_of(focus.reg));
+	focus.obstacle = obstacle_to(&trial->evidence.frames[focus.frame], regset_of(focus.reg));
 	if (focus.obstacle == EVIDENCE_COMPLETE && !focus.reported &&
-	    focus.frame >= e->evidence->first_obstructed) {
-		focus.frame = e->evidence->first_obstructed;
-		focus.reg = regset_next(obstructed_regs(&e->evidence->frames[focus.frame]), 0);
+	    focus.frame >= trial->evidence.first_obstructed) {
+		focus.frame = trial->evidence.first_obstructed;
+		focus.reg = regset_next(obstructed_regs(&trial->evidence.frames[focus.frame]), 0);
 		focus.obstacle =
-			obstacle_to(&e->evidence->frames[focus.frame], regset_of(focus.reg));
-		compare(e, &focus);
+			obstacle_to(&trial->evidence.frames[focus.frame], regset_of(focus.reg));
+		compare(trial, &focus);
 	}
 	focus.step = focus.frame - (focus.frame > 0);
 	focus.step_reg = focus.reg;
 	if (focus.obstacle != EVIDENCE_COMPLETE)
-		trace_obstacle(e, &focus);
+		trace_obstacle(trial, &focus);
 	return focus;
 }
 
-static char *blame_unwinder(const struct explanation *e, const struct focus *focus,
-			    const char *name, const char *place)
+static char *blame_unwinder(const struct trial *trial, const struct focus *focus, const char *name,
+			    const char *place)
 {
-	if (focus->frame == e->sample->frame_count)
+	if (focus->frame == trial->sample->frame_count)
 		return g_strdup_printf("The unwinder is at fault: the CFI of %s ends the stack, "
 				       "but it reported another frame.",
 				       place);
 	g_autofree char *source =
 		focus->frame ? g_strdup_printf("the CFI of %s", place) : g_strdup("the sample");
-	g_autofree char *said =
-		focus->reported
-			? g_strdup_printf("reported 0x%" PRIx64, focus->value)
-			: g_strdup(focus->frame < e->answer->frame_count ? "reported it as unknown"
-				   : e->answer->stop == STOP_REFUSED	 ? "refused the sample"
-								     : "stopped before that frame");
+	g_autofree char *said = focus->reported
+					? g_strdup_printf("reported 0x%" PRIx64, focus->value)
+					: g_strdup(focus->frame < trial->answer->frame_count
+							   ? "reported it as unknown"
+						   : trial->answer->stop == STOP_REFUSED
+							   ? "refused the sample"
+							   : "stopped before that frame");
 
 	return g_strdup_printf("The unwinder is at fault: %s gives frame %zu's %s as 0x%" PRIx64
 			       ", which is true, but it %s.",
 			       source, focus->frame, name,
-			       e->sample->frames[focus->frame]->regs.value[focus->reg], said);
+			       trial->sample->frames[focus->frame]->regs.value[focus->reg], said);
 }
 
-char *focus_blame(const struct explanation *e, const struct focus *focus)
+char *focus_blame(const struct trial *trial, const struct focus *focus)
 {
-	const struct reg *regs = e->checker->arch->regs;
+	const struct reg *regs = trial->how.arch->regs;
 	const char *name = focus->reg == REG_PC ? "pc" : regs[focus->reg].name;
-	const char *guess = e->judgement->verdict == VERDICT_BAD_GUESS
+	const char *guess = trial->judgement.verdict == VERDICT_BAD_GUESS
 				    ? ", and this unwinder guessed wrong"
 				    : "";
-	g_autofree char *place = describe_frame(e->sample, focus->step);
+	g_autofree char *place = describe_frame(trial->sample, focus->step);
 
-	if (e->sample->truth != TRUTH_KNOWN)
+	if (trial->sample->truth != TRUTH_KNOWN)
 		return g_strdup_printf(
 			"Nobody is judged: the sample is %s, so it has no single truth.",
-			truth_names[e->sample->truth]);
-	if (e->answer->kind == ANSWER_NOT_ASKED)
+			truth_names[trial->sample->truth]);
+	if (trial->answer->kind == ANSWER_NOT_ASKED)
 		return g_strdup("Nobody is judged: the unwinder does not declare this architecture "
 				"and layout.");
-	if (e->answer->kind != ANSWER_FRAMES)
+	if (trial->answer->kind != ANSWER_FRAMES)
 		return g_strdup("The unwinder or its adapter is at fault: it must answer every "
 				"sample, if only to refuse it.");
-	if (regset_any(e->judgement->faults[VERDICT_DOUBT]))
+	if (regset_any(trial->judgement.faults[VERDICT_DOUBT]))
 		return g_strdup_printf("framecheck may be at fault: the unwinder got past %s by "
 				       "CFI, where the checker says that nobody can.",
 				       place);
 	if (!focus->differs)
 		return g_strdup("Nobody is at fault: every frame and register is right.");
 	if (focus->obstacle == EVIDENCE_COMPLETE)
-		return blame_unwinder(e, focus, name, place);
+		return blame_unwinder(trial, focus, name, place);
 	if (focus->obstacle == EVIDENCE_BAD_CFI)
 		return g_strdup_printf(
 			"The program's toolchain or author is at fault: the CFI of %s contradicts "
@@ -176,7 +178,7 @@ char *focus_blame(const struct explanation *e, const struct focus *focus)
 			place,
 			focus->step_reg == REG_PC ? "the return address"
 						  : regs[focus->step_reg].name);
-	if (focus->obstacle == EVIDENCE_NO_CFI && focus->step == e->evidence->first_borrowing)
+	if (focus->obstacle == EVIDENCE_NO_CFI && focus->step == trial->evidence.first_borrowing)
 		return g_strdup_printf("Nobody need know frame %zu's %s: the CFI of %s takes it "
 				       "from a register that its callee was free to change%s.",
 				       focus->frame, name, place, guess);
@@ -184,7 +186,7 @@ char *focus_blame(const struct explanation *e, const struct focus *focus)
 		return g_strdup_printf("The program is at fault: %s has no CFI for frame %zu's %s, "
 				       "so an unwinder can only stop or guess%s.",
 				       place, focus->frame, name, guess);
-	if (e->judgement->verdict == VERDICT_PASS || !focus->reported)
+	if (trial->judgement.verdict == VERDICT_PASS || !focus->reported)
 		return g_strdup_printf("Nobody is at fault: frame %zu's %s needs a register or "
 				       "stack bytes that this input leaves out.",
 				       focus->frame, name);
@@ -194,12 +196,12 @@ char *focus_blame(const struct explanation *e, const struct focus *focus)
 			       focus->frame, name, focus->value);
 }
 
-bool focus_shows_frame(const struct explanation *e, const struct focus *focus, size_t index)
+bool focus_shows_frame(const struct trial *trial, const struct focus *focus, size_t index)
 {
 	enum {
 		CONTEXT = 8
 	};
 
-	return index < CONTEXT || index + 2 >= explanation_frame_count(e) ||
+	return index < CONTEXT || index + 2 >= trial_frame_count(trial) ||
 	       (index + CONTEXT >= focus->frame && index <= focus->frame + CONTEXT);
 }

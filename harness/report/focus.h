@@ -14,10 +14,15 @@ struct focus {
 	int step_reg;
 };
 
-struct focus focus_of(const struct explanation *e);
+struct focus focus_of(const struct trial *trial, int wanted);
 
 /* The caller frees it. */
-char *focus_blame(const struct explanation *e, const struct focus *focus);
+char *focus_blame(const struct trial *trial, const struct focus *focus);
 
 /* Of a deep stack, only the ends and the frames around the focus are shown. */
-bool focus_shows_frame(const struct explanation *e, const struct focus *focus, size_t index);
+bool focus_shows_frame(const struct trial *trial, const struct focus *focus, size_t index);
+
+static inline size_t trial_frame_count(const struct trial *trial)
+{
+	return MAX(trial->sample->frame_count, trial->answer->frame_count);
+}

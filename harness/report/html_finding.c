@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "harness/judge/reglist.h"
-#include "harness/report/comparison.h"
 #include "harness/report/test_case.h"
 
 /* Nothing if there is no TEXT. */
@@ -76,10 +74,11 @@ static void print_comparison(FILE *out, const json_t *comparison)
 static void print_example(FILE *out, const struct finding *finding, const struct results *results,
 			  const struct report_options *options)
 {
-	const json_t *comparison = comparison_of(options->comparisons, results, finding);
+	g_autofree char *key = finding_key(results, finding);
+	const json_t *comparison = key ? json_object_get(results->comparisons, key) : NULL;
 	const char *explanation = json_string_value(json_object_get(comparison, "text"));
 	g_autofree char *remarks = finding_remarks(finding);
-	g_autofree char *command = report_example_command(results, finding, options);
+	g_autofree char *command = finding_command(results, finding, options->program);
 
 	print_element(out, "<p class=remarks>", remarks, "</p>\n");
 	if (comparison && !explanation)
@@ -88,54 +87,19 @@ static void print_example(FILE *out, const struct finding *finding, const struct
 	print_element(out, "<pre>$ ", command, "</pre>\n");
 }
 
-static bool same_group(const struct finding *a, const struct finding *b)
+/* The first finding is shown, and the rest are folded. */
+void html_print_group(FILE *out, const struct finding_group *whole, const struct results *results,
+		      const struct report_options *options)
 {
-	return a->verdict == b->verdict && a->stale == b->stale &&
-	       a->expectation == b->expectation && !a->new_count == !b->new_count &&
-	       a->cell.test == b->cell.test && a->mutation == b->mutation;
-}
-
-static void print_group_summary(FILE *out, const GPtrArray *group)
-{
+	const GPtrArray *group = whole->findings;
 	const struct finding *first = group->pdata[0];
-	struct regset regs = {0};
-	unsigned layouts = 0;
-	uint64_t most = 0;
+	g_autofree char *fault = group_fault_text(whole);
+	g_autofree char *extent = group_extent_text(whole);
 
-	for (guint i = 0; i < group->len; i++) {
-		const struct finding *finding = group->pdata[i];
-
-		regset_add(&regs, finding->reg);
-		layouts |= 1U << finding->cell.layout;
-		most = MAX(most, finding->new_count ? finding->new_count : finding->count);
-	}
-	g_autofree char *reg_names = reglist_text(first->cell.arch, regs, " ");
-	g_autofree char *layout_list = layout_set_text(layouts, ", ");
-
-	fprintf(out, "<summary><span class=\"tag %s\">%s</span> <b>%s %s</b> ",
-		first->new_count ? "failed" : "known", finding_standing(first),
-		verdict_names[first->verdict],
-		verdict_names_register(first->verdict) ? reg_names : "");
-	if (first->example.recording)
-		fprintf(out, "%s%" PRIu64 " sample%s%s", group->len > 1 ? "up to " : "", most,
-			most == 1 ? "" : "s", first->stale ? " no longer affected" : "");
-	else
-		fputs("expected but never seen", out);
-	if (finding_rule(first))
-		fprintf(out, " <span class=dim>(case %s; %s)</span></summary>\n",
-			first->cell.test->name, rule_source_names[finding_rule(first)->source]);
-	else
-		fprintf(out, " <span class=dim>(%s)</span></summary>\n", layout_list);
-}
-
-/* Findings that differ only in layout and register: the first is shown, the rest are folded. */
-static void print_group(FILE *out, const GPtrArray *group, const struct results *results,
-			const struct report_options *options)
-{
-	const struct finding *first = group->pdata[0];
-
-	fputs("<details class=finding>", out);
-	print_group_summary(out, group);
+	fprintf(out,
+		"<details class=finding><summary><span class=\"tag %s\">%s</span> <b>%s</b> "
+		"%s</summary>\n",
+		first->new_count ? "failed" : "known", finding_standing(first), fault, extent);
 	print_element(out, first->new_count ? "<p>See the entry <b>" : "<p><b>", first->expectation,
 		      ".</b> ");
 	print_element(out, "", first->reason, "</p>\n");
@@ -148,37 +112,9 @@ static void print_group(FILE *out, const GPtrArray *group, const struct results 
 		g_autofree char *headline = finding_headline(finding);
 
 		print_element(out, "<details><summary>", headline, "");
-		fprintf(out, " (%s)</summary>\n", layout_names[finding->cell.layout]);
+		fprintf(out, " (%s)</summary>\n", finding->cell.setting->name);
 		print_example(out, finding, results, options);
 		fputs("</details>\n", out);
 	}
 	fputs(group->len > 1 ? "</details></details>\n" : "</details>\n", out);
-}
-
-static int worst_first(const void *left, const void *right)
-{
-	const struct finding *a = *(struct finding *const *)left,
-			     *b = *(struct finding *const *)right;
-
-	return a->stale != b->stale ? a->stale - b->stale : (int)a->verdict - (int)b->verdict;
-}
-
-void html_print_findings(FILE *out, const GPtrArray *findings, const struct results *results,
-			 const struct report_options *options)
-{
-	g_autoptr(GPtrArray) left = g_ptr_array_copy((GPtrArray *)findings, NULL, NULL);
-
-	g_ptr_array_sort(left, worst_first);
-	while (left->len) {
-		g_autoptr(GPtrArray) group = g_ptr_array_new();
-		const struct finding *first = left->pdata[0];
-
-		for (guint i = 0; i < left->len;) {
-			if (same_group(first, left->pdata[i]))
-				g_ptr_array_add(group, g_ptr_array_remove_index(left, i));
-			else
-				i++;
-		}
-		print_group(out, group, results, options);
-	}
 }

@@ -3,6 +3,5 @@
 
 #include "harness/report/report.h"
 
-/* FINDINGS are those of one unwinder on one architecture. */
-void html_print_findings(FILE *out, const GPtrArray *findings, const struct results *results,
-			 const struct report_options *options);
+void html_print_group(FILE *out, const struct finding_group *group, const struct results *results,
+		      const struct report_options *options);

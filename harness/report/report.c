@@ -3,25 +3,19 @@
 #include <inttypes.h>
 
 #include "harness/base/text.h"
-#include "harness/report/results_json.h"
+#include "harness/known/reglist.h"
+#include "harness/results/document.h"
 
-void report_full_json(FILE *out, const struct results *results,
-		      const struct report_options *options)
+void report_json(FILE *out, const struct results *results, const struct report_options *options)
 {
-	json_t *document = results_json(results, options);
-
-	if (options->sample_verdicts)
-		json_object_set(document, "sample_verdicts", options->sample_verdicts);
-	if (options->shard)
-		json_object_set(document, "shard", options->shard);
-	json_print_document(out, document);
+	json_print_document(out, results_to_json(results, options->program));
 }
 
 static const struct {
 	const char *name;
 	report_writer *write;
 } formats[] = {
-	{"text", report_text},	 {"json", report_full_json}, {"tap", report_tap},
+	{"text", report_text},	 {"json", report_json}, {"tap", report_tap},
 	{"junit", report_junit}, {"html", report_html},
 };
 
@@ -40,30 +34,6 @@ report_writer *report_writer_named(const char *format, struct fc_error *err)
 	return NULL;
 }
 
-char *report_example_command(const struct results *results, const struct finding *finding,
-			     const struct report_options *options)
-{
-	if (!finding->example.recording)
-		return NULL;
-	GString *command = g_string_new(NULL);
-
-	text_append_word(command, options->program);
-	g_string_append(command, " explain --unwinder");
-	text_append_word(command, results_unwinder(results, finding->cell.unwinder)->argument);
-	if (finding->cell.test)
-		g_string_append_printf(command, " --case %s", finding->cell.test->name);
-	else if (finding->cell.layout != LAYOUT_FULL)
-		g_string_append_printf(command, " --layout %s", layout_names[finding->cell.layout]);
-	for (guint i = 0; i < results->replay_arguments->len; i++)
-		text_append_word(command, results->replay_arguments->pdata[i]);
-	if (finding_register_name(finding))
-		g_string_append_printf(command, " --register %s", finding_register_name(finding));
-	g_string_append_printf(command, " --sample %" PRIu64 "%s", finding->example.sample,
-			       *finding->example.recording == '-' ? " --" : "");
-	text_append_word(command, finding->example.recording);
-	return g_string_free(command, FALSE);
-}
-
 char *report_share(uint64_t part, uint64_t whole)
 {
 	if (part == 0 || part == whole)
@@ -73,11 +43,41 @@ char *report_share(uint64_t part, uint64_t whole)
 	return g_strdup_printf("%u.%u%%", permille / 10, permille % 10);
 }
 
-const char *finding_register_name(const struct finding *finding)
+const char *tally_in_a_word(const struct tally *tally)
 {
-	if (!verdict_names_register(finding->verdict))
-		return NULL;
-	return finding->reg == REG_PC	? "pc"
-	       : finding->reg == REG_SP ? "sp"
-					: finding->cell.arch->regs[finding->reg].name;
+	for (int verdict = 0; tally_judged(tally) && !tally->whole_stacks && verdict < FAULT_KINDS;
+	     verdict++) {
+		if (tally->verdicts[verdict] == tally_judged(tally))
+			return verdict_names[verdict];
+	}
+	return tally_judged(tally) ? NULL : verdict_names[VERDICT_NOT_RUN];
+}
+
+const char *finding_standing(const struct finding *finding)
+{
+	if (finding->stale)
+		return "STALE";
+	return finding->new_count ? "NEW" : finding->expectation ? "known" : "noted";
+}
+
+char *group_fault_text(const struct finding_group *group)
+{
+	const struct finding *first = group->findings->pdata[0];
+	g_autofree char *regs = reglist_text(first->cell.arch, group->regs, " ");
+
+	return g_strjoin(" ", verdict_names[first->verdict],
+			 verdict_names_register(first->verdict) ? regs : NULL, NULL);
+}
+
+char *group_extent_text(const struct finding_group *group)
+{
+	const struct finding *first = group->findings->pdata[0];
+	g_autofree char *settings = settings_text(group->settings, ", ", "every layout");
+
+	if (!first->example.recording)
+		return g_strdup_printf("expected but never seen (%s)", settings);
+	return g_strdup_printf("%s%" PRIu64 " sample%s%s (%s)",
+			       group->findings->len > 1 ? "up to " : "", group->most,
+			       group->most == 1 ? "" : "s",
+			       first->stale ? " no longer affected" : "", settings);
 }

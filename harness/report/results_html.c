@@ -22,7 +22,7 @@ struct page {
 	FILE *out;
 	const struct results *results;
 	const struct report_options *options;
-	GPtrArray *tests;
+	GPtrArray *tests, *groups;
 };
 
 /* One unwinder on one architecture, over all layouts. */
@@ -35,7 +35,7 @@ struct square {
 
 static const char *unwinder_name(const struct page *page, guint index)
 {
-	return g_array_index(page->results->unwinders, struct result_unwinder, index).name;
+	return results_unwinder(page->results, index)->name;
 }
 
 static bool lies_in(const struct page *page, const struct test_case *test,
@@ -47,21 +47,15 @@ static bool lies_in(const struct page *page, const struct test_case *test,
 
 static struct square square_at(const struct page *page, guint unwinder, const struct arch *arch)
 {
-	struct square square = {unwinder, arch};
+	struct square square = {.unwinder = unwinder,
+				.arch = arch,
+				.sum = results_sum(page->results, unwinder, arch, true)};
 
 	for (guint i = 0; i < page->tests->len; i++) {
 		const struct test_case *test = page->tests->pdata[i];
 
-		if (!lies_in(page, test, &square))
-			continue;
-		square.status = MAX(square.status, test->status);
-		square.sum.cell = test->tally->cell;
-		square.sum.samples += test->tally->samples;
-		square.sum.whole_stacks += test->tally->whole_stacks;
-		for (int kind = 0; kind < VERDICT_COUNT; kind++)
-			square.sum.verdicts[kind] += test->tally->verdicts[kind];
-		for (int kind = 0; kind < EVIDENCE_COUNT; kind++)
-			square.sum.evidence[kind] += test->tally->evidence[kind];
+		if (lies_in(page, test, &square))
+			square.status = MAX(square.status, test->status);
 	}
 	return square;
 }
@@ -77,12 +71,8 @@ static void print_square(const struct page *page, const struct square *square)
 	const uint64_t judged = tally_judged(&square->sum);
 	g_autofree char *passed = report_share(square->sum.verdicts[VERDICT_PASS], judged);
 	g_autofree char *whole = report_share(square->sum.whole_stacks, judged);
-	const char *score = judged ? passed : "not-run";
+	const char *score = tally_in_a_word(&square->sum) ?: passed;
 
-	for (int verdict = 0; judged && verdict < FAULT_KINDS; verdict++) {
-		if (!square->sum.whole_stacks && square->sum.verdicts[verdict] == judged)
-			score = verdict_names[verdict];
-	}
 	fprintf(page->out, "<td class=%s><a href=\"#u%u-%s\" title=\"%s\">%s %s",
 		looks[square->status].class, square->unwinder, square->arch->name,
 		looks[square->status].meaning, looks[square->status].mark, score);
@@ -153,33 +143,30 @@ static void print_verdicts(const struct page *page, const struct square *square)
 static void print_section(const struct page *page, const struct square *square)
 {
 	FILE *out = page->out;
-	g_autoptr(GPtrArray) findings = g_ptr_array_new();
-
-	for (guint i = 0; i < page->tests->len; i++) {
-		const struct test_case *test = page->tests->pdata[i];
-
-		if (lies_in(page, test, square))
-			g_ptr_array_extend(findings, test->findings, NULL, NULL);
-	}
 	fprintf(out, "<section class=cell id=\"u%u-%s\"><h2>", square->unwinder,
 		square->arch->name);
 	markup_print(out, unwinder_name(page, square->unwinder));
 	fprintf(out, " on %s <small>host: ", square->arch->name);
 	markup_print(out, square->sum.cell.host);
 	fputs("</small></h2>\n", out);
-	const struct result_unwinder *unwinder =
-		&g_array_index(page->results->unwinders, struct result_unwinder, square->unwinder);
+	const struct result_unwinder *unwinder = results_unwinder(page->results, square->unwinder);
 
 	if (unwinder->thinned)
 		fputs("<p>It " THINNED_NOTE "</p>\n", out);
 	if (unwinder->ungated)
 		fputs("<p>It has no expectation file: it is scored, but fails nothing.</p>\n", out);
-	if (!findings->len)
+	if (square->status <= CASE_PASSED)
 		fputs(square->status == CASE_SKIPPED ? "<p>Nothing was judged: " CASE_SKIP_REASON
 						       ".</p>\n"
 						     : "<p>No findings.</p>\n",
 		      out);
-	html_print_findings(out, findings, page->results, page->options);
+	for (guint i = 0; i < page->groups->len; i++) {
+		const struct finding_group *group = page->groups->pdata[i];
+		const struct cell *cell = &((struct finding *)group->findings->pdata[0])->cell;
+
+		if (cell->unwinder == unwinder->name && cell->arch == square->arch)
+			html_print_group(out, group, page->results, page->options);
+	}
 	print_verdicts(page, square);
 	fputs("</section>\n", out);
 }
@@ -254,7 +241,12 @@ static void print_heading(const struct page *page)
 void report_html(FILE *out, const struct results *results, const struct report_options *options)
 {
 	g_autoptr(GPtrArray) tests = test_cases_of(results);
-	const struct page page = {out, results, options, tests};
+	g_autoptr(GPtrArray) groups = finding_groups(results);
+	const struct page page = {.out = out,
+				  .results = results,
+				  .options = options,
+				  .tests = tests,
+				  .groups = groups};
 
 	print_heading(&page);
 	print_matrix(&page);

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "harness/base/text.h"
-#include "harness/judge/reglist.h"
 #include "harness/report/table.h"
 #include "harness/report/test_case.h"
 
@@ -10,50 +9,15 @@ enum {
 	DETAIL_LINES = 6
 };
 
-static const char *unwinder_at(const struct results *results, guint index)
-{
-	return g_array_index(results->unwinders, struct result_unwinder, index).name;
-}
-
-/* Over all layouts of the replay suite. */
-static struct tally sum_tallies(const struct results *results, const char *unwinder,
-				const struct arch *arch)
-{
-	AUTO(results) sums = results_create();
-
-	results_add_tally(sums, &(struct tally){0});
-	for (guint i = 0; i < results->tallies->len; i++) {
-		struct tally tally = *(struct tally *)results->tallies->pdata[i];
-
-		if (tally.cell.unwinder != unwinder || tally.cell.arch != arch || tally.cell.test)
-			continue;
-		tally.cell = (struct cell){0};
-		results_add_tally(sums, &tally);
-	}
-	return *(struct tally *)sums->tallies->pdata[0];
-}
-
-static bool has_arch(const struct results *results, const struct arch *arch)
-{
-	return sum_tallies(results, unwinder_at(results, 0), arch).samples;
-}
-
 static void add_score(struct table *table, const struct tally *tally)
 {
-	const uint64_t judged = tally_judged(tally);
-	g_autofree char *passed = report_share(tally->verdicts[VERDICT_PASS], judged);
-	g_autofree char *whole = report_share(tally->whole_stacks, judged);
+	g_autofree char *passed = report_share(tally->verdicts[VERDICT_PASS], tally_judged(tally));
+	g_autofree char *whole = report_share(tally->whole_stacks, tally_judged(tally));
 
-	for (int verdict = 0; verdict < FAULT_KINDS; verdict++) {
-		if (judged && !tally->whole_stacks && tally->verdicts[verdict] == judged) {
-			table_cell(table, "%s", verdict_names[verdict]);
-			return;
-		}
-	}
-	if (judged)
-		table_cell(table, "%s (%s)", passed, whole);
+	if (tally_in_a_word(tally))
+		table_cell(table, "%s", tally_in_a_word(tally));
 	else
-		table_cell(table, "not-run");
+		table_cell(table, "%s (%s)", passed, whole);
 }
 
 static uint64_t count_inputs(const struct results *results)
@@ -65,23 +29,21 @@ static uint64_t count_inputs(const struct results *results)
 	return inputs;
 }
 
-/* "pass", "not-run", or the worst verdict, over all targets. */
-static const char *case_outcome(const struct results *results, const char *unwinder,
-				const struct contract_case *test)
+/* The worst verdict on any target. UNWINDER may be NULL for any. */
+static enum verdict case_outcome(const struct results *results, const char *unwinder,
+				 const struct setting *test)
 {
-	int worst = VERDICT_COUNT;
+	enum verdict worst = VERDICT_COUNT;
 
 	for (guint i = 0; i < results->tallies->len; i++) {
 		const struct tally *tally = results->tallies->pdata[i];
 
-		for (int verdict = 0; tally->cell.unwinder == unwinder &&
-				      tally->cell.test == test && verdict < worst;
-		     verdict++) {
-			if (tally->verdicts[verdict])
-				worst = verdict;
-		}
+		if (tally->cell.setting != test || (unwinder && tally->cell.unwinder != unwinder))
+			continue;
+		for (enum verdict verdict = 0; verdict < worst; verdict++)
+			worst = tally->verdicts[verdict] ? verdict : worst;
 	}
-	return worst < VERDICT_COUNT ? verdict_names[worst] : NULL;
+	return worst;
 }
 
 static void print_cases(FILE *out, const struct results *results)
@@ -91,71 +53,68 @@ static void print_cases(FILE *out, const struct results *results)
 	table_row(table);
 	table_cell(table, "case");
 	for (guint u = 0; u < results->unwinders->len; u++)
-		table_cell(table, "%s", unwinder_at(results, u));
-	for (int id = 0; id < CASE_COUNT; id++) {
-		bool was_chosen = false;
+		table_cell(table, "%s", results_unwinder(results, u)->name);
+	for (guint i = 0; i < results->settings->len; i++) {
+		const struct setting *test = results->settings->pdata[i];
 
-		for (guint u = 0; u < results->unwinders->len; u++)
-			was_chosen |= case_outcome(results, unwinder_at(results, u),
-						   &contract_cases[id]) != NULL;
-		if (!was_chosen)
+		if (!setting_is_case(test) || case_outcome(results, NULL, test) == VERDICT_COUNT)
 			continue;
 		table_row(table);
-		table_cell(table, "%s", contract_cases[id].name);
-		for (guint u = 0; u < results->unwinders->len; u++) {
-			const char *outcome =
-				case_outcome(results, unwinder_at(results, u), &contract_cases[id]);
-
-			table_cell(table, "%s", outcome ? outcome : "not-run");
-		}
+		table_cell(table, "%s", test->name);
+		for (guint u = 0; u < results->unwinders->len; u++)
+			table_cell(table, "%s",
+				   verdict_names[MIN(
+					   case_outcome(results, results_unwinder(results, u)->name,
+							test),
+					   VERDICT_NOT_RUN)]);
 	}
 	table_print_folded(table, out);
 	fprintf(out, "\nThe worst verdict of each case on any target, from %" PRIu64 " inputs.\n",
 		count_inputs(results));
 }
 
-static bool has_suite(const struct results *results, bool malformed)
+/* The cases that ran, or the layouts. */
+static GPtrArray *settings_run(const struct results *results, bool cases)
 {
-	for (guint i = 0; i < results->tallies->len; i++) {
-		if ((((struct tally *)results->tallies->pdata[i])->cell.test != NULL) == malformed)
-			return true;
+	GPtrArray *run = g_ptr_array_new();
+
+	for (guint i = 0; i < results->settings->len; i++) {
+		if (setting_is_case(results->settings->pdata[i]) == cases &&
+		    case_outcome(results, NULL, results->settings->pdata[i]) < VERDICT_COUNT)
+			g_ptr_array_add(run, results->settings->pdata[i]);
 	}
-	return false;
+	return run;
 }
 
 /* Only where the command line chose one, as in elfutils:aarch64. */
 static void print_hosts(FILE *out, const struct results *results)
 {
-	const char *last = NULL;
+	for (guint u = 0; u < results->unwinders->len; u++) {
+		const struct cell cell = results_sum(results, u, NULL, true).cell;
+		const char *chosen = strrchr(results_unwinder(results, u)->argument, ':');
 
-	for (guint i = 0; i < results->tallies->len; i++) {
-		const struct cell *cell = &((struct tally *)results->tallies->pdata[i])->cell;
-		const char *chosen =
-			strrchr(results_unwinder(results, cell->unwinder)->argument, ':');
-
-		if (cell->unwinder != last && chosen && strcmp(chosen + 1, cell->host) == 0)
-			fprintf(out, "%s was built for %s.\n", cell->unwinder, cell->host);
-		last = cell->unwinder;
+		if (chosen && g_strcmp0(chosen + 1, cell.host) == 0)
+			fprintf(out, "%s was built for %s.\n", cell.unwinder, cell.host);
 	}
 }
 
 static void print_scores(FILE *out, const struct results *results)
 {
 	AUTO(table) table = table_create();
-	unsigned layouts = 0;
+	g_autoptr(GPtrArray) layouts = settings_run(results, false);
+	g_autofree char *names = settings_text(layouts, ", ", NULL);
 
 	table_row(table);
 	table_cell(table, "unwinder");
 	for (size_t a = 0; a < arch_count; a++) {
-		if (has_arch(results, arches[a]))
+		if (results_sum(results, 0, arches[a], false).samples)
 			table_cell(table, "%s", arches[a]->name);
 	}
 	for (guint u = 0; u < results->unwinders->len; u++) {
 		table_row(table);
-		table_cell(table, "%s", unwinder_at(results, u));
+		table_cell(table, "%s", results_unwinder(results, u)->name);
 		for (size_t a = 0; a < arch_count; a++) {
-			const struct tally sum =
-				sum_tallies(results, unwinder_at(results, u), arches[a]);
+			const struct tally sum = results_sum(results, u, arches[a], false);
 
 			if (sum.samples)
 				add_score(table, &sum);
@@ -163,58 +122,11 @@ static void print_scores(FILE *out, const struct results *results)
 	}
 	table_print_folded(table, out);
 	print_hosts(out, results);
-	for (guint i = 0; i < results->tallies->len; i++)
-		layouts |= 1U << ((struct tally *)results->tallies->pdata[i])->cell.layout;
-	g_autofree char *names = layout_set_text(layouts, ", ");
 
 	fprintf(out,
 		"\nShare of judged samples that pass (and with the whole call stack right), in "
 		"layout %s.\n",
 		names);
-}
-
-/* Findings that differ only in layout, case and register, and so share a line. */
-struct group {
-	const struct finding *first;
-	struct regset regs;
-	unsigned layouts;
-	uint64_t cases;
-	uint64_t most, most_qemu_sigreturn; /* samples, of any one of the findings */
-};
-
-static bool belongs_with(const struct finding *a, const struct finding *b)
-{
-	return a->cell.unwinder == b->cell.unwinder && a->cell.host == b->cell.host &&
-	       a->cell.arch == b->cell.arch && a->verdict == b->verdict && a->stale == b->stale &&
-	       a->expectation == b->expectation && !a->new_count == !b->new_count &&
-	       finding_rule(a) == finding_rule(b) && a->mutation == b->mutation &&
-	       (a->cell.test == b->cell.test || a->verdict > VERDICT_PROTOCOL_ERROR);
-}
-
-static GArray *group_findings(const struct results *results)
-{
-	GArray *groups = g_array_new(FALSE, TRUE, sizeof(struct group));
-
-	for (guint i = 0; i < results->findings->len; i++) {
-		const struct finding *finding = results->findings->pdata[i];
-		guint at = 0;
-
-		while (at < groups->len &&
-		       !belongs_with(g_array_index(groups, struct group, at).first, finding))
-			at++;
-		if (at == groups->len)
-			g_array_append_vals(groups, &(struct group){.first = finding}, 1);
-		struct group *group = &g_array_index(groups, struct group, at);
-
-		regset_add(&group->regs, finding->reg);
-		group->layouts |= 1U << finding->cell.layout;
-		group->cases |= cases_of_settings(cell_setting(&finding->cell));
-		group->most_qemu_sigreturn =
-			MAX(group->most_qemu_sigreturn, finding->qemu_sigreturn);
-		group->most =
-			MAX(group->most, finding->new_count ? finding->new_count : finding->count);
-	}
-	return groups;
 }
 
 /* The first line, which says how the adapter ended, and the last few of what it printed. */
@@ -230,33 +142,19 @@ static void print_detail(FILE *out, const char *detail)
 	}
 }
 
-static void print_group(FILE *out, const struct results *results, const struct group *group,
+static void print_group(FILE *out, const struct results *results, const struct finding_group *group,
 			const struct report_options *options)
 {
-	const struct finding *finding = group->first;
-	const bool named = verdict_names_register(finding->verdict);
-	g_autofree char *regs = reglist_text(finding->cell.arch, group->regs, " ");
-	g_autofree char *settings = group->cases ? case_set_text(group->cases, ", ")
-						 : layout_set_text(group->layouts, ", ");
-	g_autofree char *command = report_example_command(results, finding, options);
+	const struct finding *finding = group->findings->pdata[0];
+	const struct contract_rule *rule = rule_broken(finding->cell.setting, finding->verdict);
+	g_autofree char *fault = group_fault_text(group);
+	g_autofree char *extent = group_extent_text(group);
+	g_autofree char *command = finding_command(results, finding, options->program);
 
-	fprintf(out, "%s %s%s%s: %s on %s, ", finding_standing(finding),
-		verdict_names[finding->verdict], named ? " " : "", named ? regs : "",
-		finding->cell.unwinder, finding->cell.arch->name);
-	if (!command)
-		fputs("expected but never seen", out);
-	else
-		fprintf(out, "%s%" PRIu64 " sample%s%s",
-			regset_count(group->regs) > 1 || group->layouts & (group->layouts - 1) ||
-					group->cases & (group->cases - 1)
-				? "up to "
-				: "",
-			group->most, group->most == 1 ? "" : "s",
-			finding->stale ? " no longer affected" : "");
-	fprintf(out, " (%s)\n", group->layouts == ALL_LAYOUTS ? "every layout" : settings);
-	if (finding_rule(finding))
-		fprintf(out, "    rule %s: %s\n", finding_rule(finding)->name,
-			finding_rule(finding)->text);
+	fprintf(out, "%s %s: %s on %s, %s\n", finding_standing(finding), fault,
+		finding->cell.unwinder, finding->cell.arch->name, extent);
+	if (rule)
+		fprintf(out, "    rule %s: %s\n", rule->name, rule->text);
 	if (group->most_qemu_sigreturn)
 		fprintf(out,
 			"    %" PRIu64
@@ -288,7 +186,7 @@ static void print_evidence(FILE *out, const struct results *results)
 	for (int kind = 0; kind < EVIDENCE_COUNT; kind++)
 		table_cell(table, "%s", evidence_names[kind]);
 	for (size_t a = 0; a < arch_count; a++) {
-		const struct tally sum = sum_tallies(results, unwinder_at(results, 0), arches[a]);
+		const struct tally sum = results_sum(results, 0, arches[a], false);
 
 		if (!sum.samples)
 			continue;
@@ -305,7 +203,7 @@ static void print_evidence(FILE *out, const struct results *results)
 static void print_qemu_sigreturn(FILE *out, const struct results *results)
 {
 	for (size_t a = 0; a < arch_count; a++) {
-		const struct tally sum = sum_tallies(results, unwinder_at(results, 0), arches[a]);
+		const struct tally sum = results_sum(results, 0, arches[a], false);
 
 		if (sum.qemu_sigreturn)
 			fprintf(out,
@@ -316,7 +214,7 @@ static void print_qemu_sigreturn(FILE *out, const struct results *results)
 }
 
 /* Those that break a rule from SOURCE; for SOURCE_COUNT, those of the replay suite. */
-static void print_findings(FILE *out, const struct results *results, const GArray *groups,
+static void print_findings(FILE *out, const struct results *results, const GPtrArray *groups,
 			   enum rule_source source, const struct report_options *options)
 {
 	static const char *const headings[SOURCE_COUNT + 1] = {
@@ -325,8 +223,9 @@ static void print_findings(FILE *out, const struct results *results, const GArra
 	unsigned printed = 0;
 
 	for (guint i = 0; i < groups->len; i++) {
-		const struct group *group = &g_array_index(groups, struct group, i);
-		const struct contract_rule *rule = finding_rule(group->first);
+		const struct finding_group *group = groups->pdata[i];
+		const struct finding *first = group->findings->pdata[0];
+		const struct contract_rule *rule = rule_broken(first->cell.setting, first->verdict);
 
 		if ((rule ? rule->source : SOURCE_COUNT) != source)
 			continue;
@@ -336,13 +235,16 @@ static void print_findings(FILE *out, const struct results *results, const GArra
 	}
 }
 
-static void print_gaps(FILE *out, const struct results *results)
+/* ALL of them, or only the bad CFI that --known-gaps does not list. */
+static void print_gaps(FILE *out, const struct results *results, bool all)
 {
 	AUTO(table) table = table_create();
 
 	for (guint i = 0; i < results->gaps->len; i++) {
 		const struct cfi_gap *gap = results->gaps->pdata[i];
 
+		if (!all && (gap->entry || gap->evidence != EVIDENCE_BAD_CFI))
+			continue;
 		table_row(table);
 		table_cell(table, "%s", evidence_names[gap->evidence]);
 		table_cell(table, "%s", gap->arch->name);
@@ -353,18 +255,20 @@ static void print_gaps(FILE *out, const struct results *results)
 		table_cell(table, "--sample %" PRIu64 " %s", gap->example.sample,
 			   gap->example.recording);
 	}
-	fputs("\nWhere the programs' own CFI is wrong or missing:\n", out);
+	if (table_has_rows(table))
+		fputs(all ? "\nWhere the programs' own CFI is wrong or missing:\n"
+			  : "\nNEW bad CFI, which no list explains:\n",
+		      out);
 	table_print(table, out, "  ");
 }
 
-static void print_conclusion(FILE *out, const struct results *results, const GArray *groups)
+static void print_conclusion(FILE *out, const struct results *results, const GPtrArray *groups)
 {
 	unsigned unexpected = 0, stale = 0;
 
 	fputc('\n', out);
 	for (guint i = 0; i < results->unwinders->len; i++) {
-		const struct result_unwinder *unwinder =
-			&g_array_index(results->unwinders, struct result_unwinder, i);
+		const struct result_unwinder *unwinder = results_unwinder(results, i);
 
 		if (unwinder->thinned)
 			fprintf(out, "%s " THINNED_NOTE "\n", unwinder->name);
@@ -375,7 +279,8 @@ static void print_conclusion(FILE *out, const struct results *results, const GAr
 				unwinder->name);
 	}
 	for (guint i = 0; i < groups->len; i++) {
-		const struct finding *finding = g_array_index(groups, struct group, i).first;
+		const struct finding *finding =
+			((struct finding_group *)groups->pdata[i])->findings->pdata[0];
 
 		stale += finding->stale;
 		unexpected += !finding->stale && finding->new_count;
@@ -387,9 +292,10 @@ static void print_conclusion(FILE *out, const struct results *results, const GAr
 
 void report_text(FILE *out, const struct results *results, const struct report_options *options)
 {
-	g_autoptr(GArray) groups = group_findings(results);
-	const bool has_cases = has_suite(results, true);
-	const bool has_replay = has_suite(results, false) || !has_cases;
+	g_autoptr(GPtrArray) groups = finding_groups(results);
+	g_autoptr(GPtrArray) cases = settings_run(results, true);
+	const bool has_cases = cases->len;
+	const bool has_replay = results_sum(results, 0, NULL, false).samples || !has_cases;
 
 	if (has_replay)
 		print_scores(out, results);
@@ -404,7 +310,9 @@ void report_text(FILE *out, const struct results *results, const struct report_o
 		print_findings(out, results, groups, SOURCE_HEADER, options);
 		print_findings(out, results, groups, SOURCE_RECOMMENDATION, options);
 	}
-	if (options->list_gaps && results->gaps->len)
-		print_gaps(out, results);
+	if (options->list_gaps)
+		print_gaps(out, results, true);
+	if (results->unused_gap_entries)
+		print_gaps(out, results, false);
 	print_conclusion(out, results, groups);
 }

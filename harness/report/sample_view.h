@@ -1,9 +1,9 @@
 /* Recordings and their samples, for `show`. */
 #pragma once
 
+#include "harness/base/json.h"
 #include "harness/format/reader.h"
-#include "harness/judge/layout.h"
-#include "harness/report/json.h"
+#include "harness/subject/layout.h"
 
 /* THREAD_NAME may be NULL. */
 json_t *sample_json(const struct sample *sample, const struct arch *arch, const char *thread_name);

@@ -79,6 +79,11 @@ static void print_columns(const struct table *table, FILE *out, const char *inde
 	}
 }
 
+bool table_has_rows(const struct table *table)
+{
+	return table->rows->len;
+}
+
 void table_print(const struct table *table, FILE *out, const char *indent)
 {
 	print_columns(table, out, indent, 1, table->widths->len);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "harness/base/macros.h"
@@ -14,6 +15,7 @@ DEFINE_AUTO(table, table_destroy)
 void table_row(struct table *table);
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
+bool table_has_rows(const struct table *table);
 void table_print(const struct table *table, FILE *out, const char *indent);
 
 /* On a terminal, columns that do not fit follow below, behind the first column again. */

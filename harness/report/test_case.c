@@ -13,7 +13,7 @@ static void test_case_destroy(void *test)
 static bool same_cell(const struct cell *a, const struct cell *b)
 {
 	return a->unwinder == b->unwinder && a->host == b->host && a->arch == b->arch &&
-	       a->layout == b->layout && a->test == b->test;
+	       a->layout == b->layout && a->setting == b->setting;
 }
 
 GPtrArray *test_cases_of(const struct results *results)
@@ -43,23 +43,16 @@ char *test_case_name(const struct test_case *test)
 {
 	const struct cell *cell = &test->tally->cell;
 
-	if (cell->test)
-		return g_strjoin("/", cell->arch->name, cell_suite_name(cell), cell->test->name,
+	if (setting_is_case(cell->setting))
+		return g_strjoin("/", cell->arch->name, cell->setting->suite, cell->setting->name,
 				 NULL);
-	return g_strjoin("/", cell->arch->name, layout_names[cell->layout], NULL);
+	return g_strjoin("/", cell->arch->name, cell->setting->name, NULL);
 }
 
 char *test_case_score(const struct test_case *test)
 {
 	return g_strdup_printf("%" PRIu64 " of %" PRIu64 " judged samples pass",
 			       test->tally->verdicts[VERDICT_PASS], tally_judged(test->tally));
-}
-
-const char *finding_standing(const struct finding *finding)
-{
-	if (finding->stale)
-		return "STALE";
-	return finding->new_count ? "NEW" : finding->expectation ? "known" : "noted";
 }
 
 char *finding_headline(const struct finding *finding)
@@ -82,7 +75,7 @@ char *finding_remarks(const struct finding *finding)
 {
 	static const char *const sources[SOURCE_COUNT] = {"elfutils' header",
 							  "framecheck's recommendation"};
-	const struct contract_rule *rule = finding_rule(finding);
+	const struct contract_rule *rule = rule_broken(finding->cell.setting, finding->verdict);
 	GString *text = g_string_new(NULL);
 
 	if (rule)
@@ -120,7 +113,7 @@ char *test_case_text(const struct test_case *test, const struct results *results
 		const struct finding *finding = test->findings->pdata[i];
 		g_autofree char *headline = finding_headline(finding);
 		g_autofree char *remarks = finding_remarks(finding);
-		g_autofree char *command = report_example_command(results, finding, options);
+		g_autofree char *command = finding_command(results, finding, options->program);
 
 		append_lines(text, "", headline);
 		append_lines(text, "    ", remarks);

@@ -26,6 +26,3 @@ char *finding_remarks(const struct finding *finding);
 /* Every finding with its reason and command, as printable lines. */
 char *test_case_text(const struct test_case *test, const struct results *results,
 		     const struct report_options *options);
-
-/* "NEW", "STALE", "known" or "noted". */
-const char *finding_standing(const struct finding *finding);

@@ -3,14 +3,14 @@
 import json
 import sys
 
-from support import CORPUS, FRAMECHECK, ROOT, run
+from support import CORPUS, FRAMECHECK, run
 
-sys.path.append(str(ROOT / "generators/matrix"))
-from gate import explains, read_entries
+CORPUS_GAPS = f"--known-gaps={CORPUS / 'cfi-gaps.ini'}"
+TOOLCHAIN_GAPS = f"--known-gaps={CORPUS / 'toolchain-findings.ini'}"
 
 
 def reference_report(arch, program=FRAMECHECK, **options):
-    return json.loads(run(program, "check", "--format=json", "--unwinder=reference", "--layout=all", CORPUS / arch,
+    return json.loads(run(program, "check", "--format=json", "--unwinder=reference", "--layout=all", CORPUS_GAPS, CORPUS / arch,
                           status=None, **options).stdout)
 
 
@@ -23,16 +23,11 @@ def evidence_text(report):
     return "\n".join(lines) + "\n"
 
 
-def listed_gaps(*names):
-    return [entry for name in names for entry in read_entries(CORPUS / name)]
-
-
 def problems(arch, report):
     found = [f"the reference has the finding {finding}" for finding in report["findings"] if finding["unexpected"]]
     if evidence_text(report) != (CORPUS / arch / "evidence.txt").read_text():
         found.append(f"the evidence is not as pinned:\n{evidence_text(report)}")
-    entries = listed_gaps("cfi-gaps.ini")
-    return found + [f"not in cfi-gaps.ini: {gap}" for gap in report["cfi_gaps"] if not any(explains(e, gap) for e in entries)]
+    return found + [f"not in cfi-gaps.ini: {gap}" for gap in report["cfi_gaps"] if not gap["entry"]]
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/format/reader.h"
-#include "harness/judge/layout.h"
+#include "harness/subject/layout.h"
 #include "harness/unwind/framecheck.h"
 
 struct replayed {

@@ -29,8 +29,16 @@ def test_reference_passes_and_evidence_is_as_pinned(arch):
 def test_every_target_is_in_the_corpus_and_every_listed_gap_exists():
     assert COMMITTED == sorted(path.parent.name for path in ROOT.glob("arch/*/arch.mk"))
     assert sum(path.stat().st_size for path in CORPUS.rglob("*")) < 10e6
-    gaps = check("--unwinder=reference", CORPUS, env={**os.environ, "PATH": "/nonexistent"})["cfi_gaps"]
-    assert [entry.name for entry in corpus_gate.listed_gaps("cfi-gaps.ini") if not any(corpus_gate.explains(entry, gap) for gap in gaps)] == []
+    assert check("--unwinder=reference", corpus_gate.CORPUS_GAPS, CORPUS, env={**os.environ, "PATH": "/nonexistent"})["unused_gap_entries"] == []
+
+
+@pytest.mark.host
+def test_bad_cfi_that_no_list_has_fails_and_an_entry_without_a_gap_is_named(tmp_path):
+    (tmp_path / "list").write_text("[one]\nfunction = other\nreason = traced\n[elsewhere]\narch = arm\nreason = traced\n")
+    arguments = ["--unwinder=reference", "--known-gaps", tmp_path / "list", CORPUS / "x86_64/wrong_cfi-static.fcr"]
+    assert check(*arguments, status=1)["unused_gap_entries"] == ["one"]
+    (tmp_path / "list").write_text("[one]\nfunction = wrong_*\nreason = traced\n")
+    assert {gap["function"]: gap["entry"] for gap in check(*arguments)["cfi_gaps"]} == {"wrong_cfa": "one", "false_end": None}
 
 
 @pytest.mark.parametrize("arch", ARCHES)
@@ -72,7 +80,7 @@ MUTANTS = {
 @pytest.mark.parametrize("bug", MUTANTS)
 def test_a_bug_seeded_into_the_checker_is_caught(bug, tmp_path):
     name, old, new = MUTANTS[bug]
-    source = (ROOT / "harness/judge" / name).read_text()
+    source = (ROOT / "harness/checker" / name).read_text()
     assert source.count(old) == 1
     (tmp_path / name).write_text(source.replace(old, new))
     objects = [BUILD / "obj/harness/cli" / f"{path.stem}.o" for path in ROOT.glob("harness/cli/*.c")]

@@ -141,11 +141,12 @@ def test_shards_split_the_matrix_evenly():
     ({"complete": 10**5}, "listed", "should have"),
 ])
 def test_the_matrix_gate(evidence, function, complaint, tmp_path):
-    gap = {"arch": "s390x", "evidence": "bad-cfi", "module": "m", "function": function, "sample": 1, "recording": "r"}
+    gap = {"arch": "s390x", "evidence": "bad-cfi", "module": "m", "function": function, "sample": 1, "recording": "r",
+           "entry": "one" if function == "listed" else None}
     (tmp_path / "report").write_text(json.dumps({
-        "results": [{"arch": "s390x", "evidence": evidence}], "findings": [], "cfi_gaps": [gap] if function else []}))
-    (tmp_path / "list").write_text("[one]\nfunction = list*\nreason = traced\n")
-    done = run(sys.executable, ROOT / "generators/matrix/gate.py", "--whole", tmp_path / "report", tmp_path / "list",
+        "results": [{"arch": "s390x", "evidence": evidence}], "findings": [], "cfi_gaps": [gap] if function else [],
+        "unused_gap_entries": [] if function else ["one"]}))
+    done = run(sys.executable, ROOT / "generators/matrix/gate.py", "--whole", tmp_path / "report",
                status=1 if complaint else 0)
     assert (complaint or "no problems") in done.stdout
 

@@ -43,14 +43,13 @@ def stacks(arch, name, function):
 
 def judged(*paths):
     """The evidence counts, after making sure that the reference passes and no truth is lost."""
-    report = check("--unwinder=reference", "-j1", *paths)
+    report = check("--unwinder=reference", "-j1", corpus_gate.CORPUS_GAPS, corpus_gate.TOOLCHAIN_GAPS, *paths, status=None)
     assert report["findings"] == []
     evidence = report["results"][0]["evidence"]
     assert not evidence.get("truth-lost")
     # The compilers of the further targets have faults in nearly every function.
-    listed = [] if report["results"][0]["arch"] in MAIN_ARCHES else corpus_gate.listed_gaps("cfi-gaps.ini", "toolchain-findings.ini")
-    return evidence, {gap["function"] for gap in report["cfi_gaps"]
-                      if gap["evidence"] == "bad-cfi" and not any(corpus_gate.explains(entry, gap) for entry in listed)}
+    strict = report["results"][0]["arch"] in MAIN_ARCHES
+    return evidence, {gap["function"] for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi" and (strict or not gap["entry"])}
 
 
 @each_arch

@@ -1,5 +1,5 @@
 /* DWARF expressions as CFI may use them (DWARF 5 sections 2.5.1 and 6.4.2). */
-#include "harness/cfi/dwarf.h"
+#include "harness/tables/dwarf.h"
 #include "harness/unwind/walk.h"
 
 enum {

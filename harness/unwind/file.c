@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "harness/cfi/dwarf.h"
-#include "harness/cfi/exidx.h"
+#include "harness/tables/dwarf.h"
 #include "harness/unwind/lock.h"
 
 static void find_build_id(struct unwind_file *file, const GElf_Phdr *segment)
@@ -75,16 +74,16 @@ void unwind_file_unref(struct unwind_file *file)
 	if (!file || !refcount_drop(&file->references))
 		return;
 	image_close(file->image);
-	free(file->eh_index.starts);
-	free(file->debug_index.starts);
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		free(file->indexes[kind].starts);
 	pthread_mutex_destroy(&file->index_lock);
 	free(file);
 }
 
-static bool read_covering_fde(const struct cfi_section *section, size_t offset, uint64_t address,
-			      struct fde *fde)
+static bool read_covering_entry(const struct cfi_section *section, size_t offset, uint64_t address,
+				struct cfi_entry *fde)
 {
-	return cfi_read_entry(section, &offset, fde) == CFI_FDE && address >= fde->start &&
+	return cfi_read_entry(section, &offset, fde) == CFI_ENTRY && address >= fde->start &&
 	       address < fde->end;
 }
 
@@ -112,7 +111,7 @@ static uint64_t table_field(const struct image *image, const struct cursor *tabl
 }
 
 static bool search_table(const struct image *image, const struct cursor *table, uint64_t address,
-			 struct fde *fde)
+			 struct cfi_entry *fde)
 {
 	size_t low = 0;
 
@@ -124,36 +123,36 @@ static bool search_table(const struct image *image, const struct cursor *table, 
 		else
 			high = middle;
 	}
-	return low &&
-	       read_covering_fde(&image->eh_frame,
-				 table_field(image, table, 2 * low - 1) - image->eh_frame.address,
-				 address, fde);
+	return low && read_covering_entry(&image->tables[TABLE_EH_FRAME],
+					  table_field(image, table, 2 * low - 1) -
+						  image->tables[TABLE_EH_FRAME].address,
+					  address, fde);
 }
 
 static int compare_starts(const void *left, const void *right)
 {
-	const struct fde_start *a = left, *b = right;
+	const struct entry_start *a = left, *b = right;
 
 	return (a->address > b->address) - (a->address < b->address);
 }
 
-static bool build_index(struct unwind_file *file, struct fde_index *index,
+static bool build_index(struct unwind_file *file, struct entry_index *index,
 			const struct cfi_section *section)
 {
 	HOLD(&file->index_lock);
-	struct fde fde;
-	enum cfi_entry entry;
+	struct cfi_entry fde;
+	enum entry_status entry;
 
 	if (atomic_load_explicit(&index->built, memory_order_relaxed))
 		return true;
-	/* No FDE is shorter than eight bytes. */
-	struct fde_start *starts = calloc(section->size / 8 + 1, sizeof(*starts));
+	/* No entry is shorter than eight bytes. */
+	struct entry_start *starts = calloc(section->size / 8 + 1, sizeof(*starts));
 
 	if (!starts)
 		return false;
 	for (size_t offset = 0; (entry = cfi_read_entry(section, &offset, &fde)) != CFI_END;) {
-		if (entry == CFI_FDE && fde_describes_code(&fde))
-			starts[index->count++] = (struct fde_start){fde.start, fde.offset};
+		if (entry == CFI_ENTRY && cfi_entry_describes_code(&fde))
+			starts[index->count++] = (struct entry_start){fde.start, fde.offset};
 	}
 	qsort(starts, index->count, sizeof(*starts), compare_starts);
 	index->starts = realloc(starts, (index->count + 1) * sizeof(*starts)) ?: starts;
@@ -161,9 +160,9 @@ static bool build_index(struct unwind_file *file, struct fde_index *index,
 	return true;
 }
 
-static enum fc_status search_index(struct unwind_file *file, struct fde_index *index,
+static enum fc_status search_index(struct unwind_file *file, struct entry_index *index,
 				   const struct cfi_section *section, uint64_t address,
-				   struct fde *fde)
+				   struct cfi_entry *fde)
 {
 	size_t low = 0;
 
@@ -180,22 +179,24 @@ static enum fc_status search_index(struct unwind_file *file, struct fde_index *i
 		else
 			high = middle;
 	}
-	return low && read_covering_fde(section, index->starts[low - 1].offset, address, fde)
+	return low && read_covering_entry(section, index->starts[low - 1].offset, address, fde)
 		       ? FC_OK
 		       : FC_ERROR_NOT_FOUND;
 }
 
-enum fc_status unwind_file_find_fde(struct unwind_file *file, uint64_t address, struct fde *fde)
+enum fc_status unwind_file_find_entry(struct unwind_file *file, uint64_t address,
+				      struct cfi_entry *fde)
 {
 	const struct image *image = file->image;
-	enum fc_status status;
+	enum fc_status status = FC_ERROR_NOT_FOUND;
 	struct cursor table;
 
-	if (open_search_table(image, &table))
-		status = search_table(image, &table, address, fde) ? FC_OK : FC_ERROR_NOT_FOUND;
-	else
-		status = search_index(file, &file->eh_index, &image->eh_frame, address, fde);
-	if (status == FC_ERROR_NOT_FOUND)
-		status = search_index(file, &file->debug_index, &image->debug_frame, address, fde);
-	return status == FC_ERROR_NOT_FOUND && exidx_find(image, address, fde) ? FC_OK : status;
+	for (int kind = 0; status == FC_ERROR_NOT_FOUND && kind < TABLE_KINDS; kind++) {
+		if (kind == TABLE_EH_FRAME && open_search_table(image, &table))
+			status = search_table(image, &table, address, fde) ? FC_OK : status;
+		else
+			status = search_index(file, &file->indexes[kind], &image->tables[kind],
+					      address, fde);
+	}
+	return status;
 }

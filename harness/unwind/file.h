@@ -1,22 +1,22 @@
-/* One parsed ELF file, shared by all who map it, and the means to find the FDE for an address. */
+/* One parsed ELF file, shared by all who map it, and the means to find the entry for an address. */
 #pragma once
 
 #include <pthread.h>
 
-#include "harness/cfi/entry.h"
+#include "harness/tables/table.h"
 #include "harness/unwind/framecheck.h"
 #include "harness/unwind/refcount.h"
 #include "harness/unwind/target.h"
 
-struct fde_start {
+struct entry_start {
 	uint64_t address;
 	size_t offset;
 };
 
 /* Built on first use, for a section that has no search table. */
-struct fde_index {
+struct entry_index {
 	atomic_bool built;
-	struct fde_start *starts;
+	struct entry_start *starts;
 	size_t count;
 };
 
@@ -28,7 +28,7 @@ struct unwind_file {
 	uint8_t build_id[64]; /* a copy, which holds even if the file is overwritten */
 	size_t build_id_size;
 	pthread_mutex_t index_lock;
-	struct fde_index eh_index, debug_index;
+	struct entry_index indexes[TABLE_KINDS];
 };
 
 /* DEBUG_FD may be -1. The descriptors remain the caller's. */
@@ -36,5 +36,6 @@ enum fc_status unwind_file_create(int fd, int debug_fd, struct unwind_file **cre
 struct unwind_file *unwind_file_ref(struct unwind_file *file);
 void unwind_file_unref(struct unwind_file *file);
 
-/* .eh_frame, then .debug_frame, then .ARM.exidx. FC_ERROR_NOT_FOUND if none covers ADDRESS. */
-enum fc_status unwind_file_find_fde(struct unwind_file *file, uint64_t address, struct fde *fde);
+/* In the first table that has one. FC_ERROR_NOT_FOUND if none covers ADDRESS. */
+enum fc_status unwind_file_find_entry(struct unwind_file *file, uint64_t address,
+				      struct cfi_entry *fde);

@@ -8,11 +8,11 @@ static bool holds_elf(const struct fc_mapping *mapping)
 	       (mapping->bytes_size >= SELFMAG && memcmp(mapping->bytes, ELFMAG, SELFMAG) == 0);
 }
 
-static enum fc_status attach_file(struct fc_module *module, struct shelf *shelf,
+static enum fc_status attach_file(struct fc_module *module, struct file_cache *cache,
 				  const struct fc_mapping *mapping)
 {
 	struct unwind_file *file;
-	const enum fc_status status = shelf_get(shelf, mapping, &file);
+	const enum fc_status status = file_cache_get(cache, mapping, &file);
 
 	if (status != FC_OK)
 		return status;
@@ -25,7 +25,7 @@ static enum fc_status attach_file(struct fc_module *module, struct shelf *shelf,
 	return FC_OK;
 }
 
-enum fc_status unwind_module_create(struct shelf *shelf, const struct fc_mapping *mapping,
+enum fc_status unwind_module_create(struct file_cache *cache, const struct fc_mapping *mapping,
 				    struct fc_module **created)
 {
 	const char *name = mapping->name ?: mapping->path ?: "";
@@ -46,7 +46,7 @@ enum fc_status unwind_module_create(struct shelf *shelf, const struct fc_mapping
 		memcpy(module->code, mapping->bytes, code_size);
 	module->name = memcpy(module->code + code_size, name, name_size);
 	const enum fc_status status =
-		holds_elf(mapping) ? attach_file(module, shelf, mapping) : FC_OK;
+		holds_elf(mapping) ? attach_file(module, cache, mapping) : FC_OK;
 
 	if (status == FC_ERROR_MEMORY) {
 		free(module);

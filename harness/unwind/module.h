@@ -1,7 +1,7 @@
 /* What a process has mapped in one call: a name, and a file at a bias or bare code. Immutable. */
 #pragma once
 
-#include "harness/unwind/shelf.h"
+#include "harness/unwind/file_cache.h"
 
 struct fc_module {
 	atomic_size_t references;
@@ -15,7 +15,7 @@ struct fc_module {
 };
 
 /* *CREATED is NULL only with FC_ERROR_MEMORY. With another error, it has no file. */
-enum fc_status unwind_module_create(struct shelf *shelf, const struct fc_mapping *mapping,
+enum fc_status unwind_module_create(struct file_cache *cache, const struct fc_mapping *mapping,
 				    struct fc_module **created);
 struct fc_module *unwind_module_ref(const struct fc_module *module);
 void unwind_module_unref(const struct fc_module *module);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "harness/unwind/stub.h"
+#include "harness/unwind/plt.h"
 
 enum {
 	FIRST_BUCKET_BITS = 10,
@@ -109,42 +109,33 @@ static size_t make_stop(struct plan *plan, enum fc_stop stop)
 	return 0;
 }
 
-static size_t make_from_row(struct plan *plan, const struct target *target,
-			    const struct cfi_row *row, uint32_t return_column)
-{
-	const struct cfi_rule unmoved = {return_column, .kind = RULE_SAME};
-	const struct cfi_rule *return_rule = cfi_row_rule(row, return_column) ?: &unmoved;
-
-	if (return_rule->kind == RULE_UNDEFINED)
-		return make_stop(plan, FC_STOP_END_OF_STACK);
-	plan->return_address_signed = row->return_address_signed;
-	return (plan->signal_frame ? 0 : make_simple(plan, target, row, return_rule))
-		       ?: make_general(plan, target, row, return_rule);
-}
-
-/* FDE is NULL where there is none. */
-static size_t make(struct plan *plan, const struct unwind_file *file, const struct fde *fde)
+/* ENTRY is NULL where there is none. */
+static size_t make(struct plan *plan, const struct unwind_file *file, const struct cfi_entry *entry)
 {
 	struct cfi_row row;
-	uint32_t return_column;
+	const enum row_status status = cfi_row_at(entry, plan->address, &row);
 
-	if (!fde) {
-		if (!stub_row(file, plan->address, &row, &return_column))
-			return make_stop(plan, FC_STOP_NO_CFI);
-		plan->method = FC_METHOD_PLT;
-		return make_from_row(plan, file->target, &row, return_column);
-	}
-	if (!cfi_row_at(fde, plan->address, &row) || fde->cie.return_column > UINT32_MAX)
+	if (status == ROW_DAMAGED)
 		return make_stop(plan, FC_STOP_BAD_CFI);
-	plan->signal_frame = fde->cie.signal_frame;
-	return make_from_row(plan, file->target, &row, (uint32_t)fde->cie.return_column);
+	if (status == ROW_ABSENT && !plt_row(file, plan->address, &row))
+		return make_stop(plan, FC_STOP_NO_CFI);
+	const struct cfi_rule unmoved = {.column = row.return_column, .kind = RULE_SAME};
+	const struct cfi_rule *return_rule = cfi_row_rule(&row, row.return_column) ?: &unmoved;
+
+	plan->method = entry ? FC_METHOD_CFI : FC_METHOD_PLT;
+	plan->signal_frame = row.signal_frame;
+	if (return_rule->kind == RULE_UNDEFINED)
+		return make_stop(plan, FC_STOP_END_OF_STACK);
+	plan->return_address_signed = row.return_address_signed;
+	return (row.signal_frame ? 0 : make_simple(plan, file->target, &row, return_rule))
+		       ?: make_general(plan, file->target, &row, return_rule);
 }
 
 const struct plan *plan_cache_add(struct plan_cache *cache, struct unwind_file *file,
 				  uint64_t address)
 {
-	struct fde fde;
-	const enum fc_status status = unwind_file_find_fde(file, address, &fde);
+	struct cfi_entry fde;
+	const enum fc_status status = unwind_file_find_entry(file, address, &fde);
 
 	if (status == FC_ERROR_MEMORY)
 		return NULL;

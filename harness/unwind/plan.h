@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "harness/cfi/row.h"
+#include "harness/tables/table.h"
 #include "harness/unwind/file.h"
 
 enum plan_kind {

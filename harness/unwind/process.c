@@ -72,7 +72,7 @@ bool process_set_map(struct fc_tracker *tracker, pid_t pid, struct address_map *
 	pthread_mutex_unlock(&tracker->lock);
 	if (old) {
 		address_map_retire(old);
-		shelf_sweep(&tracker->shelf);
+		file_cache_sweep(&tracker->files);
 	}
 	return stored;
 }
@@ -101,7 +101,7 @@ enum fc_status fc_process_map(struct fc_tracker *tracker, pid_t pid,
 	if (mapping->start >= mapping->end || (mapping->build_id_size && !mapping->build_id) ||
 	    (mapping->bytes_size && (!mapping->bytes || mapping->path)))
 		return FC_ERROR_ARGUMENT;
-	status = unwind_module_create(&tracker->shelf, mapping, &module);
+	status = unwind_module_create(&tracker->files, mapping, &module);
 	const int cause = errno;
 
 	if (!module)

@@ -36,7 +36,7 @@ struct fc_tracker *fc_tracker_create(void)
 	pthread_mutex_init(&tracker->lock, NULL);
 	for (int key = 0; key < ATTRIBUTE_LIMIT; key++)
 		tracker->settings.number[key] = numbers[key].initial;
-	shelf_init(&tracker->shelf);
+	file_cache_init(&tracker->files);
 	thread_map_init(&tracker->threads);
 	return tracker;
 }
@@ -49,7 +49,7 @@ void fc_tracker_destroy(struct fc_tracker *tracker)
 		workspace_destroy(tracker->slots[i].workspace);
 	thread_map_deinit(&tracker->threads);
 	process_table_deinit(&tracker->processes);
-	shelf_deinit(&tracker->shelf);
+	file_cache_deinit(&tracker->files);
 	free(tracker->settings.regs_mapping);
 	pthread_mutex_destroy(&tracker->lock);
 	free(tracker);

@@ -1,4 +1,4 @@
-/* The tracker's parts. Locks nest in this order: the thread map's, the tracker's, the shelf's. */
+/* The tracker's parts. Locks nest in this order: the thread map's, the tracker's, the cache's. */
 #pragma once
 
 #include "harness/unwind/address_map.h"
@@ -29,7 +29,7 @@ struct fc_tracker {
 	pthread_mutex_t lock; /* for the next two */
 	struct settings settings;
 	struct id_table processes;
-	struct shelf shelf;
+	struct file_cache files;
 	struct thread_map threads;
 };
 

@@ -59,7 +59,7 @@ $(BUILD)/tidy/examples/profile.ok: TIDY_FLAGS = -Iharness/unwind
 test-inputs: $(BUILD)/examples/profile
 
 TSAN_OBJECTS := $(patsubst %.c,$(BUILD)/obj/tsan/%.o,$(wildcard harness/unwind/*.c) \
-	harness/cfi/image.c harness/tests/unit/test_library_threads.c)
+	harness/tables/image.c harness/tests/unit/test_library_threads.c)
 $(TSAN_OBJECTS): $(BUILD)/obj/tsan/%.o: %.c $(BUILD)/gen/fallbacks.h | $(GENERATED)
 	$(call say,TSAN,$<) $(CC) $(HOST_CPPFLAGS) -pthread -O1 -g -fsanitize=thread -MMD -MP -c -o $@ $<
 $(BUILD)/tests/tsan_library_threads: $(TSAN_OBJECTS) $(ARCHIVE)

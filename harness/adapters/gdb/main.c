@@ -101,7 +101,7 @@ static void learn_slots(const struct arch *arch)
 
 		for (size_t offset = 0; offset < loaded.packet_size; offset++)
 			g_string_append_printf(pattern, "%02zx", offset >> shift & 0xff);
-		session.stub.registers = pattern->str;
+		session.remote.registers = pattern->str;
 		json_auto_t *values =
 			session_call(&session, "read", json_pack("[Ob]", names, arch->big_endian));
 
@@ -165,7 +165,7 @@ static bool load(const struct arch *arch, uint32_t pid)
 	/* gdb keeps some state of an architecture, such as its description, for the next. */
 	if (loaded.arch && loaded.arch != arch)
 		json_decref(start_gdb());
-	session.stub.stack_size = 0;
+	session.remote.stack_size = 0;
 	json_auto_t *size = session_call(
 		&session, "load", json_pack("[Os?]", modules, peers_of(arch)->gdb_description));
 
@@ -179,7 +179,7 @@ static bool load(const struct arch *arch, uint32_t pid)
 	loaded.packet_size = (size_t)json_integer_value(size);
 	g_autofree char *zeros = g_strnfill(2 * loaded.packet_size, '0');
 
-	session.stub.registers = zeros;
+	session.remote.registers = zeros;
 	json_decref(session_call(&session, "connect", json_pack("[s]", ttyname(session.terminal))));
 	if (!same_packet)
 		learn_slots(arch);
@@ -253,10 +253,10 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	const struct regset reported = regset_minus(arch_frame_regs(arch), regset_of(REG_PC));
 	g_autofree char *packet = register_packet(arch, &regs, sample->signature_mask);
 
-	session.stub.registers = packet;
-	session.stub.stack_address = regs.value[REG_SP];
-	session.stub.stack = sample->stack;
-	session.stub.stack_size = regset_has(regs.known, REG_SP) ? sample->stack_size : 0;
+	session.remote.registers = packet;
+	session.remote.stack_address = regs.value[REG_SP];
+	session.remote.stack = sample->stack;
+	session.remote.stack_size = regset_has(regs.known, REG_SP) ? sample->stack_size : 0;
 	json_auto_t *result =
 		session_call(&session, "unwind",
 			     json_pack("[obI]", gdb_names(arch, reported), arch->big_endian,

@@ -26,7 +26,7 @@ bool session_start(struct session *session, const char *program, struct fc_error
 		.argv = (const char *[]){program, "-nx", "-batch", "-ex", agent_command, NULL}};
 	int pair[2];
 
-	if (openpty(&session->stub.fd, &session->terminal, NULL, NULL, NULL) != 0 ||
+	if (openpty(&session->remote.fd, &session->terminal, NULL, NULL, NULL) != 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
 		return error_set(err, "cannot connect to gdb: %s", strerror(errno));
 	struct termios raw;
@@ -34,7 +34,7 @@ bool session_start(struct session *session, const char *program, struct fc_error
 	tcgetattr(session->terminal, &raw);
 	cfmakeraw(&raw);
 	tcsetattr(session->terminal, TCSANOW, &raw);
-	session->stub.input = g_string_new(NULL);
+	session->remote.input = g_string_new(NULL);
 	session->channel = pair[0];
 	child_pass_fd(&options, pair[1], AGENT_FD);
 	const bool started = child_start(&session->gdb, &options, err);
@@ -45,13 +45,13 @@ bool session_start(struct session *session, const char *program, struct fc_error
 
 void session_stop(struct session *session)
 {
-	if (!session->stub.input)
+	if (!session->remote.input)
 		return;
 	child_kill(&session->gdb);
 	close(session->channel);
 	close(session->terminal);
-	close(session->stub.fd);
-	g_string_free(session->stub.input, TRUE);
+	close(session->remote.fd);
+	g_string_free(session->remote.input, TRUE);
 	*session = (struct session){0};
 }
 
@@ -74,12 +74,12 @@ json_t *session_call(struct session *session, const char *function, json_t *argu
 		follow_gdb(session);
 	g_string_truncate(line, 0);
 	while (!line->len || line->str[line->len - 1] != '\n') {
-		struct pollfd fds[] = {{session->stub.fd, POLLIN}, {session->channel, POLLIN}};
+		struct pollfd fds[] = {{session->remote.fd, POLLIN}, {session->channel, POLLIN}};
 		char chunk[1 << 14];
 
 		poll(fds, 2, -1);
 		if (fds[0].revents)
-			stub_serve(&session->stub);
+			remote_serve(&session->remote);
 		if (!fds[1].revents)
 			continue;
 		const ssize_t got = read(session->channel, chunk, sizeof(chunk));

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "harness/cfi/row.h"
+#include "harness/tables/table.h"
 
 static void print_rule(const struct cfi_rule *rule)
 {
@@ -19,13 +19,13 @@ static void print_rule(const struct cfi_rule *rule)
 		printf(" %u=%s", rule->column, words[rule->kind]);
 }
 
-static bool print_fde(const struct fde *fde)
+static bool print_fde(const struct cfi_entry *fde)
 {
 	struct cfi_row row;
 
 	printf("fde %zx %" PRIx64 " %" PRIx64 "\n", fde->offset, fde->start, fde->end);
 	for (uint64_t address = fde->start; address < fde->end; address = row.end) {
-		if (!cfi_row_at(fde, address, &row))
+		if (cfi_row_at(fde, address, &row) != ROW_FOUND)
 			return false;
 		if (row.cfa.kind == CFA_IS_EXPRESSION)
 			printf("row %" PRIx64 " exp", address);
@@ -41,12 +41,12 @@ static bool print_fde(const struct fde *fde)
 
 static bool print_section(const char *name, const struct cfi_section *section)
 {
-	enum cfi_entry entry;
-	struct fde fde;
+	enum entry_status entry;
+	struct cfi_entry fde;
 
 	printf("section %s\n", name);
 	for (size_t offset = 0; (entry = cfi_read_entry(section, &offset, &fde)) != CFI_END;) {
-		if (entry == CFI_DAMAGED || (entry == CFI_FDE && !print_fde(&fde)))
+		if (entry == CFI_DAMAGED || (entry == CFI_ENTRY && !print_fde(&fde)))
 			return false;
 	}
 	return true;
@@ -68,8 +68,8 @@ int main(int argc, char **argv)
 		printf("implied %u\n", image->arch->aliases[i].to);
 	for (int column = 16; image->arch->has_register_windows && column < 32; column++)
 		printf("implied %d\n", column);
-	bool whole = print_section(".eh_frame", &image->eh_frame) &&
-		     print_section(".debug_frame", &image->debug_frame);
+	bool whole = print_section(".eh_frame", &image->tables[TABLE_EH_FRAME]) &&
+		     print_section(".debug_frame", &image->tables[TABLE_DEBUG_FRAME]);
 
 	image_close(image);
 	return !whole;

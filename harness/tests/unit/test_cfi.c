@@ -1,6 +1,6 @@
 /* The CFI parser, on entries and instructions that compilers seldom write. */
-#include "harness/cfi/dwarf.h"
-#include "harness/cfi/row.h"
+#include "harness/tables/dwarf.h"
+#include "harness/tables/table.h"
 #include "harness/tests/unit/unit.h"
 
 static const struct arch big32 = {
@@ -9,22 +9,24 @@ static const struct image image = {.arch = &big32, .text_base = 0x500};
 
 static struct cfi_section section_of(const uint8_t *bytes, size_t size, bool is_debug_frame)
 {
-	return (struct cfi_section){&image, bytes, size, 0x1001, 0x9000, is_debug_frame};
+	return (struct cfi_section){&image, bytes,
+				    size,   0x1001,
+				    0x9000, is_debug_frame ? TABLE_DEBUG_FRAME : TABLE_EH_FRAME};
 }
 
 /* For 0x100-0x200. The CIE gives CFA = r1+0 and r3 at CFA-4; alignments are 2 and -4. */
 static bool row_at(const uint8_t *code, size_t size, uint64_t address, struct cfi_row *row)
 {
 	const struct cfi_section section = section_of(code, size, true);
-	const struct fde fde = {
+	const struct cfi_entry fde = {
 		&section,
 		0,
 		0x100,
 		0x200,
-		{2, -4, .instructions = cursor_over(BYTES("\x0c\x01\x00\x83\x01"), true)},
-		cursor_over(code, size, true)};
+		cursor_over(code, size, true),
+		{2, -4, .instructions = cursor_over(BYTES("\x0c\x01\x00\x83\x01"), true)}};
 
-	return cfi_row_at(&fde, address, row);
+	return cfi_row_at(&fde, address, row) == ROW_FOUND;
 }
 
 static void assert_rule(const struct cfi_row *row, uint32_t column, enum rule_kind kind,
@@ -156,7 +158,7 @@ TEST(dwarf64_and_a_version_4_cie_are_read_and_no_prefix_of_them_is)
 				    "\0\0\0\0\0\0\0\0"
 				    "\0\0\x20\0"
 				    "\0\0\0\x40";
-	struct fde fde;
+	struct cfi_entry fde;
 
 	for (size_t size = 0; size < sizeof(bytes); size++) {
 		const struct cfi_section section = section_of((const uint8_t *)bytes, size, true);
@@ -164,7 +166,7 @@ TEST(dwarf64_and_a_version_4_cie_are_read_and_no_prefix_of_them_is)
 
 		cfi_read_entry(&section, &offset, &fde);
 		assert_int_equal(cfi_read_entry(&section, &offset, &fde),
-				 size == sizeof(bytes) - 1 ? CFI_FDE : CFI_END);
+				 size == sizeof(bytes) - 1 ? CFI_ENTRY : CFI_END);
 	}
 	assert_true(fde.start == 0x2000 && fde.end == 0x2040);
 	assert_true(fde.cie.return_column == 129 && fde.cie.data_alignment == -4);

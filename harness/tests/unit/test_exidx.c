@@ -1,5 +1,5 @@
 /* The opcodes of ARM's exception index. */
-#include "harness/cfi/exidx.h"
+#include "harness/tables/table.h"
 #include "harness/tests/unit/unit.h"
 
 static struct cfi_row row;
@@ -7,8 +7,10 @@ static struct cfi_row row;
 /* Big-endian words, so that the opcodes read from left to right. */
 static bool decode(const uint8_t *bytes, size_t size)
 {
-	row.rule_count = 0;
-	return exidx_row(&(struct fde){.instructions = cursor_over(bytes, size, true)}, &row);
+	const struct cfi_entry entry = {.section = &(struct cfi_section){.kind = TABLE_EXIDX},
+					.instructions = cursor_over(bytes, size, true)};
+
+	return cfi_row_at(&entry, 0, &row) == ROW_FOUND;
 }
 
 static int64_t slot_of(uint32_t column)

@@ -1,5 +1,5 @@
 /* The library's and the checker's evaluators against values worked out by hand. */
-#include "harness/judge/derivation.h"
+#include "harness/checker/derivation.h"
 #include "harness/tests/unit/unit.h"
 #include "harness/unwind/walk.h"
 

@@ -288,7 +288,8 @@ TEST(copies_of_a_file_are_shared_by_build_id)
 	mapping.path = "/proc/self/exe";
 	mapping.build_id_size--;
 	assert_int_equal(fc_process_map(tracker, 4, &mapping), FC_ERROR_FORMAT);
-	bytes[first->file->image->eh_frame.bytes - first->file->image->bytes + 8] ^= 1;
+	bytes[first->file->image->tables[TABLE_EH_FRAME].bytes - first->file->image->bytes + 8] ^=
+		1;
 	fc_process_map(tracker, 5,
 		       &(struct fc_mapping){sizeof(mapping), "patched", 0x1000, 1 << 30,
 					    .bytes = bytes, .bytes_size = size});

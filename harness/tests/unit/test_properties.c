@@ -4,7 +4,7 @@
 
 #include "harness/format/reader.h"
 #include "harness/format/writer.h"
-#include "harness/judge/layout.h"
+#include "harness/subject/layout.h"
 #include "harness/tests/unit/unit.h"
 
 enum {

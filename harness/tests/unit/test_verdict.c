@@ -1,5 +1,5 @@
 /* The judge's rules, on a sample of three frames and evidence that is set by hand. */
-#include "harness/judge/verdict.h"
+#include "harness/subject/verdict.h"
 #include "harness/tests/unit/unit.h"
 
 enum {

@@ -1,0 +1,45 @@
+/*
+ * Shared memory between `record` and the plugin: settings go in; records and counts come out.
+ * Unlike a pipe, the guest cannot close it, and what was written survives the guest's death or
+ * exec.
+ */
+#pragma once
+
+#include "generators/recorder/truth/tracer.h"
+
+enum {
+	CHANNEL_FD = 3, /* in QEMU, until the plugin has mapped and closed it */
+	CHANNEL_RING_SIZE = 1 << 22,
+	CHANNEL_POLL_MICROSECONDS = 200,
+};
+
+enum plugin_state {
+	PLUGIN_NOT_LOADED,
+	PLUGIN_LOADED,
+	PLUGIN_REFUSED, /* before the guest ran; `refusal` says why */
+	PLUGIN_RUNNING,
+};
+
+struct channel { // NOLINT(clang-analyzer-optin.performance.Padding): a cache line for each side
+	char arch[32];
+	struct tracer_settings settings;
+
+	atomic_int state;
+	char refusal[256];
+	struct tracer_counts counts;
+
+	_Alignas(64) _Atomic uint64_t written;
+	_Alignas(64) _Atomic uint64_t consumed;
+	_Alignas(64) uint8_t ring[CHANNEL_RING_SIZE];
+};
+
+/* NULL with errno set, or if FD is not of a channel's size. */
+struct channel *channel_map(int fd);
+void channel_unmap(struct channel *channel);
+DEFINE_AUTO(channel, channel_unmap)
+
+/* The plugin's record_sink, with a channel as context. It waits while the ring is full. */
+void channel_write(void *context, const uint8_t *record, size_t size);
+
+/* The next bytes to read, which stay until they are added to `consumed`. */
+size_t channel_peek(struct channel *channel, const uint8_t **bytes);

@@ -1,0 +1,166 @@
+#include "generators/recorder/engines/record.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "generators/recorder/engines/engine.h"
+
+/* Best first. */
+static const struct engine engines[] = {
+	{.name = "plugin", .run = plugin_engine_run},
+	{.name = "gdb", .run = stub_engine_run},
+};
+
+const struct engine *engine_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(engines); i++) {
+		if (strcmp(engines[i].name, name) == 0)
+			return &engines[i];
+	}
+	return NULL;
+}
+
+/* The first string of .comment, which is where compilers leave their name. */
+static const char *compiler_of(Elf *elf)
+{
+	size_t names;
+	GElf_Shdr header;
+
+	for (Elf_Scn *scn = NULL;
+	     elf_getshdrstrndx(elf, &names) == 0 && (scn = elf_nextscn(elf, scn));) {
+		const char *name =
+			gelf_getshdr(scn, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		Elf_Data *data =
+			name && strcmp(name, ".comment") == 0 ? elf_getdata(scn, NULL) : NULL;
+
+		if (data && data->d_buf) {
+			struct cursor c = cursor_over(data->d_buf, data->d_size, false);
+			const char *first = cursor_string(&c);
+
+			return *first ? first : cursor_string(&c);
+		}
+	}
+	return NULL;
+}
+
+static void describe_origin(struct writer *writer, const struct launch *launch,
+			    const struct record_result *result)
+{
+	const struct record_options *options = launch->options;
+	g_autofree char *program = g_path_get_basename(launch->program);
+	g_autofree char *qemu = qemu_version(launch->qemu);
+	g_autofree char *every = options->settings.every == EVERY_NEW
+					 ? g_strdup("new")
+					 : g_strdup_printf("%" PRIu64, options->settings.every);
+
+	writer_property(writer, "label", options->label);
+	writer_property(writer, "program", program);
+	writer_property(writer, "compiler", compiler_of(launch->image->elf));
+	writer_property(writer, "qemu", qemu);
+	writer_property(writer, "cpu", options->cpu);
+	writer_property(writer, "engine", result->engine->name);
+	writer_property(writer, "every", every);
+	writer_property(writer, "resample", options->settings.resample_paths ? "yes" : NULL);
+	writer_property(writer, "ending", result->ending);
+	for (guint i = 0; options->notes && i < options->notes->len; i++) {
+		g_auto(GStrv) note = g_strsplit(options->notes->pdata[i], "=", 2);
+
+		writer_property(writer, note[0], note[1]);
+	}
+}
+
+static bool run_engine(struct engine_run *run, struct record_result *result, struct fc_error *err)
+{
+	const struct engine *wanted = run->launch->options->engine;
+
+	for (result->engine = wanted ?: engines;; result->engine++) {
+		const enum engine_outcome outcome = result->engine->run(run, err);
+
+		if (outcome != ENGINE_UNAVAILABLE ||
+		    result->engine == engines + ARRAY_LEN(engines) - 1)
+			return outcome == ENGINE_DONE;
+		result->fallback = *err;
+		if (wanted)
+			return error_set(err, "%s; use --engine %s", result->fallback.message,
+					 wanted[1].name);
+	}
+}
+
+static bool is_same_file(const char *left, const char *right)
+{
+	struct stat a, b;
+
+	return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+static char *describe_ending(const struct engine_run *run)
+{
+	const struct record_options *options = run->launch->options;
+
+	if (run->counts->out_of_instructions)
+		return g_strdup_printf("was stopped at the limit of %" PRIu64 " instructions",
+				       options->settings.max_instructions);
+	if (run->counts->out_of_time)
+		return g_strdup_printf("was stopped at the limit of %g seconds",
+				       options->max_seconds);
+	return child_describe_status(run->qemu.status);
+}
+
+static bool record_launched(const struct launch *launch, struct record_result *result,
+			    struct fc_error *err)
+{
+	const struct record_options *options = launch->options;
+
+	if (is_same_file(options->output, launch->program))
+		return error_set(err, "%s is the program itself; give -o another name",
+				 options->output);
+	AUTO(writer)
+	writer = writer_create(options->output, launch->machine->arch,
+			       launch->machine->signature_mask, options->share_modules, err);
+	struct engine_run run = {launch, writer, .counts = &result->counts};
+
+	if (options->max_seconds)
+		run.deadline =
+			g_get_monotonic_time() + (gint64)(options->max_seconds * G_USEC_PER_SEC);
+	bool ran = writer && run_engine(&run, result, err);
+
+	child_kill(&run.qemu);
+	if (!ran)
+		return false;
+	/* The dynamic loader's status when it lacks a library. */
+	if (WIFEXITED(run.qemu.status) && WEXITSTATUS(run.qemu.status) == 127 &&
+	    !result->counts.in_exec && !launch_check_libraries(launch, err))
+		return false;
+	g_autofree char *ending = describe_ending(&run);
+
+	result->arch = launch->machine->arch;
+	result->stopped_by_limit = result->counts.out_of_time || result->counts.out_of_instructions;
+	result->samples = writer_sample_count(writer);
+	if (!result->samples)
+		return error_set(err, "%s %s before %s started; see its message above",
+				 launch->qemu, ending, launch->program);
+	g_snprintf(result->ending, sizeof(result->ending), "%s%s",
+		   result->counts.in_exec ? "called exec, and the new program " : "", ending);
+	/* Every sample would count as no-cfi, and excuse any unwinder. */
+	if (!writer_has_modules(writer))
+		return error_set(err,
+				 "QEMU copied %s instead of mapping it, so its code has no module; "
+				 "pad the file to a whole page of the guest",
+				 launch->program);
+	describe_origin(writer, launch, result);
+	return writer_finish(writer, result->counts.instructions, err);
+}
+
+bool record_program(const struct record_options *options, struct record_result *result,
+		    struct fc_error *err)
+{
+	struct launch launch;
+
+	*result = (struct record_result){0};
+	bool recorded = launch_init(&launch, options, err) && record_launched(&launch, result, err);
+
+	launch_deinit(&launch);
+	return recorded;
+}

@@ -1,0 +1,112 @@
+#include "generators/recorder/engines/stub_guest.h"
+
+#include <stdlib.h>
+
+#include "generators/recorder/truth/codemap.h"
+
+static bool fetch_reg(struct stub_guest *guest, int index)
+{
+	const struct reg_bank *bank = machine_bank(guest->machine, index);
+	const int position = guest->machine->arch->regs[index].dwarf - bank->dwarf;
+	struct cursor bytes = cursor_over(guest->core.bytes, guest->core.size, false);
+	struct buffer single = {0};
+
+	if (bank->g_offset == NOT_IN_G) {
+		stub_request(guest->stub, "p%x", bank->stub_number + position);
+		stub_reply_bytes(guest->stub, &single);
+		bytes = cursor_over(single.bytes, single.size, false);
+	} else {
+		cursor_bytes(&bytes, (uint64_t)bank->g_offset + (uint64_t)position * bank->g_size);
+	}
+	bool decoded = bytes.at && guest_decode_reg(guest->machine, index, bank, bytes.at,
+						    bytes.left, &guest->cached);
+
+	buffer_deinit(&single);
+	return decoded;
+}
+
+static uint64_t reg_value(struct stub_guest *guest, int index)
+{
+	if (!regset_has(guest->cached.known, index) && !fetch_reg(guest, index) &&
+	    !guest->unreadable)
+		guest->unreadable = guest->machine->arch->regs[index].name;
+	return guest->cached.value[index];
+}
+
+static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
+{
+	regset_each (index, wanted)
+		regs_set(regs, index, reg_value((struct stub_guest *)base, index));
+}
+
+static const uint8_t *view_memory(struct guest *base, uint64_t address, size_t size)
+{
+	struct stub_guest *guest = (struct stub_guest *)base;
+	struct buffer bytes = {0};
+
+	buffer_reserve(&bytes, size);
+	bool whole = stub_read_memory(guest->stub, address, size, &bytes);
+
+	g_ptr_array_add(guest->views, bytes.bytes);
+	return whole ? bytes.bytes : NULL;
+}
+
+static void read_name(struct guest *guest, char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/comm", ((struct stub_guest *)guest)->pid);
+	g_autofree char *text = NULL;
+	gsize size;
+
+	/* The file ends in a newline. */
+	if (g_file_get_contents(path, &text, &size, NULL))
+		g_strlcpy(name, text, MIN(size, THREAD_NAME_SIZE));
+}
+
+uint64_t stub_guest_reg(struct stub_guest *guest, int dwarf)
+{
+	return reg_value(guest, arch_reg_by_dwarf(guest->machine->arch, dwarf));
+}
+
+void stub_guest_init(struct stub_guest *guest, struct stub *stub, const struct machine *machine)
+{
+	*guest = (struct stub_guest){{read_regs, view_memory, read_name},
+				     stub,
+				     machine,
+				     .views = g_ptr_array_new_with_free_func(free)};
+}
+
+void stub_guest_deinit(struct stub_guest *guest)
+{
+	buffer_deinit(&guest->core);
+	g_ptr_array_unref(guest->views);
+}
+
+uint64_t stub_guest_refresh(struct stub_guest *guest)
+{
+	g_ptr_array_set_size(guest->views, 0);
+	guest->cached.known = (struct regset){0};
+	struct buffer before = guest->core;
+
+	guest->core = (struct buffer){0};
+	stub_request(guest->stub, "g");
+	guest->unchanged = stub_reply_bytes(guest->stub, &guest->core) &&
+			   before.size == guest->core.size &&
+			   memcmp(before.bytes, guest->core.bytes, before.size) == 0;
+	buffer_deinit(&before);
+	return reg_value(guest, REG_PC);
+}
+
+void stub_guest_read_code(void *context, uint64_t pc, uint8_t *code)
+{
+	struct stub_guest *guest = context;
+	size_t size = MAX_INSN_SIZE;
+	const uint8_t *bytes = view_memory(&guest->guest, pc, size);
+
+	if (!bytes) {
+		size = MIN(size, GUEST_PAGE_SIZE - pc % GUEST_PAGE_SIZE);
+		bytes = view_memory(&guest->guest, pc, size);
+	}
+	memset(code, 0, MAX_INSN_SIZE);
+	if (bytes)
+		memcpy(code, bytes, size);
+}

@@ -1,0 +1,28 @@
+/* The stopped guest's registers and memory, read through the stub. */
+#pragma once
+
+#include "generators/recorder/engines/stub.h"
+#include "generators/recorder/truth/guest.h"
+
+struct stub_guest {
+	struct guest guest;
+	struct stub *stub;
+	const struct machine *machine;
+	pid_t pid;
+	struct buffer core; /* the `g` reply at this stop */
+	bool unchanged;	    /* it is the same as at the previous stop */
+	struct regs cached;
+	GPtrArray *views;
+	const char *unreadable; /* the first register that QEMU would not give, or NULL */
+};
+
+void stub_guest_init(struct stub_guest *guest, struct stub *stub, const struct machine *machine);
+void stub_guest_deinit(struct stub_guest *guest);
+
+/* To be called at each stop. Returns the pc. */
+uint64_t stub_guest_refresh(struct stub_guest *guest);
+
+uint64_t stub_guest_reg(struct stub_guest *guest, int dwarf);
+
+/* A code_reader, with a struct stub_guest as context. */
+void stub_guest_read_code(void *context, uint64_t pc, uint8_t *code);

@@ -1,0 +1,93 @@
+/*
+ * One thread's real call stack, from its calls and returns alone: no CFI is read here. Every return
+ * is compared with the frame it pops, and a transfer that nothing explains loses the truth until a
+ * return to a known frame finds it again.
+ *
+ * shadow.c follows calls and returns, switches.c the other ways to leave a frame, and signals.c the
+ * kernel's. snapshot.c makes samples.
+ */
+#pragma once
+
+#include "generators/recorder/truth/codemap.h"
+#include "generators/recorder/truth/guest.h"
+#include "generators/recorder/truth/strand.h"
+
+enum {
+	/* The first function on a new stack may be given a save area and arguments above its sp. */
+	FIRST_FRAME_REACH = 256,
+	MOST_ARGUMENT_BYTES = 256,
+};
+
+/* What the threads of one guest share. */
+struct shadow_context {
+	const struct machine *machine;
+	struct host_view host;
+	struct regset preserved, sampled;
+	int link;    /* the link register's index, or -1 */
+	GMutex lock; /* guards what follows */
+	struct encoder *encoder;
+	struct codemap codemap;
+	GHashTable *reported_violations;
+	GTree *suspended; /* the strands that no thread runs, by their innermost frame's sp */
+	GArray *maps;	  /* the host's, as last read; NULL once memory has been unmapped */
+};
+
+struct shadow {
+	struct shadow_context *context;
+	struct guest *guest;
+	uint32_t tid;
+	struct strand strand;
+	bool lost;	      /* the strand is as it was when that happened */
+	bool kernel_switches; /* the system call under way loads another context */
+	uint64_t next_sample; /* above the number of each of this thread's samples */
+	uint64_t settled;     /* `next_sample` at the latest call, return or system call */
+	struct clues clues;
+};
+
+void shadow_context_init(struct shadow_context *context, const struct machine *machine,
+			 struct host_view host, struct encoder *encoder);
+void shadow_context_deinit(struct shadow_context *context);
+
+/* At the thread's first instruction. */
+void shadow_init(struct shadow *shadow, struct shadow_context *context, struct guest *guest,
+		 uint32_t tid);
+void shadow_deinit(struct shadow *shadow);
+
+/*
+ * Accounts for the transfer that ended FROM and led to TO. True if it was a call. *DELAYED is set
+ * only if a signal's handler has returned into the delay slot of that block.
+ */
+bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to,
+		   const struct block **delayed);
+
+/* How far sp is from where it was when the innermost frame was called. */
+uint32_t shadow_frame_size(struct shadow *shadow);
+
+/* Records the thread's state before the instruction at PC. The caller holds the lock. */
+void shadow_sample(struct shadow *shadow, uint64_t pc);
+
+/* The rest is for the files named above. */
+
+static inline uint64_t shadow_reg(struct shadow *shadow, int index)
+{
+	struct regs regs;
+
+	regs.known = (struct regset){0};
+	regs.value[index] = 0;
+	shadow->guest->read_regs(shadow->guest, regset_of(index), &regs);
+	return regs.value[index];
+}
+
+/* Where the function that has just been entered would return to; 0 if that cannot be read. */
+uint64_t shadow_return_address(struct shadow *shadow, uint64_t sp);
+
+/* Adds the frame of a caller that the current function, entered at CALLEE_PC, would return to. */
+struct shadow_frame *shadow_push_caller(struct shadow *shadow, uint64_t pc, uint64_t sp,
+					uint64_t callee_pc);
+
+/* Gives TRUTH to the thread's samples from FIRST on. */
+void shadow_amend(struct shadow *shadow, uint64_t first, enum truth truth);
+void shadow_lose_truth(struct shadow *shadow);
+
+/* Start-up code pops its arguments, and so raises the top. */
+void shadow_raise_stack_top(struct shadow *shadow, uint64_t sp);

@@ -1,0 +1,182 @@
+#include "generators/recorder/truth/signals.h"
+
+#include "arch/signal.h"
+#include "generators/recorder/truth/memory.h"
+
+enum {
+	/* A signal frame further below the interrupted sp than this is on another stack. */
+	MAX_SIGNAL_FRAME = 1 << 15
+};
+
+static void read_saved_regs(struct guest *guest, struct regset wanted, struct regs *regs)
+{
+	const struct regs *saved = &((struct delivery *)guest)->regs;
+
+	regset_each (index, regset_and(wanted, saved->known))
+		regs_set(regs, index, saved->value[index]);
+}
+
+static const uint8_t *view_memory(struct guest *guest, uint64_t address, size_t size)
+{
+	struct guest *running = ((struct delivery *)guest)->running;
+
+	return running->view_memory(running, address, size);
+}
+
+/* Whether the thread is back at a handler's start, where another signal interrupted it. */
+static bool is_resumed(const struct shadow *shadow, uint64_t handler, uint64_t sp)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	return frame && frame->recorded.interrupted && frame_pc(frame) == handler &&
+	       frame_sp(frame) == sp;
+}
+
+static bool is_frame_of(const struct shadow *shadow, uint64_t return_address, uint64_t sp)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	return frame && frame_pc(frame) == return_address &&
+	       frame_sp(frame) == sp + shadow->context->machine->call_push;
+}
+
+enum entry_kind signals_classify_entry(struct shadow *shadow, const struct block *previous,
+				       uint64_t handler, struct delivery *delivery)
+{
+	const struct arch *arch = shadow->context->machine->arch;
+	const struct signal_abi *abi = signal_abi_of(arch);
+	const uint64_t sp = shadow_reg(shadow, REG_SP);
+	const uint64_t return_address = shadow_return_address(shadow, sp);
+	struct memory memory = {shadow};
+
+	if (is_frame_of(shadow, return_address, sp) || is_resumed(shadow, handler, sp) ||
+	    (previous && previous->last.kind == INSN_CALL &&
+	     return_address == previous->last_pc + previous->last.size))
+		return ENTRY_ORDINARY;
+	*delivery = (struct delivery){
+		{read_saved_regs, view_memory}, shadow->guest, .trampoline = return_address};
+	if (abi)
+		delivery->layout = signal_frame_at(arch, return_address, sp + abi->return_pops,
+						   memory_read, &memory, &delivery->entry_sp);
+	if (!delivery->layout)
+		return ENTRY_UNKNOWN;
+	shadow->guest->read_regs(shadow->guest, arch_regs_with_role(arch, ROLE_CONSTANT),
+				 &delivery->regs);
+	delivery->frame_end = signal_frame_read(arch, delivery->layout, delivery->entry_sp,
+						memory_read, &memory, &delivery->regs);
+	/* The kernel leaves in place those that it does not save. */
+	shadow->guest->read_regs(shadow->guest,
+				 regset_minus(shadow->context->preserved, delivery->regs.known),
+				 &delivery->regs);
+	return regset_any(regset_minus(REGSET_PC_SP, delivery->regs.known)) ? ENTRY_UNKNOWN
+									    : ENTRY_BY_SIGNAL;
+}
+
+/* One that no file holds is QEMU's. */
+static void map_trampoline(struct shadow_context *context, uint64_t address)
+{
+	const uint64_t page = address - address % GUEST_PAGE_SIZE;
+
+	g_mutex_lock(&context->lock);
+	if (codemap_cover(&context->codemap, address)) {
+		g_autoptr(GArray) maps = hostmaps_read(&context->host);
+		const struct host_map *map = hostmaps_find(maps, address);
+
+		if (map && !map->inode)
+			encoder_map(context->encoder, page, page + GUEST_PAGE_SIZE, 0,
+				    QEMU_SIGRETURN_MAPPING, NULL, NULL);
+	}
+	g_mutex_unlock(&context->lock);
+}
+
+void signals_follow_delivery(struct shadow *shadow, const struct delivery *delivery,
+			     uint64_t handler, const struct block *delayed)
+{
+	struct shadow_context *context = shadow->context;
+	struct strand *strand = &shadow->strand;
+	const uint64_t pc = delivery->regs.value[REG_PC], sp = delivery->regs.value[REG_SP];
+	const uint64_t entry_sp = delivery->entry_sp;
+
+	map_trampoline(context, delivery->trampoline);
+	if (shadow->lost)
+		return;
+	if (memory_is_readable(context, pc)) {
+		g_mutex_lock(&context->lock);
+		codemap_cover(&context->codemap, pc);
+		g_mutex_unlock(&context->lock);
+	}
+	struct shadow_frame *frame = strand_push(strand, pc, sp);
+
+	frame->recorded.regs = delivery->regs;
+	frame->recorded.interrupted = strand->has_had_signals = true;
+	frame->callee_pc = delivery->trampoline;
+	frame->interruption = (struct interruption){delivery->layout, entry_sp, shadow->settled,
+						    shadow->clues, delayed};
+	shadow->clues = (struct clues){entry_sp, .called_since_syscall = true};
+	if (!stack_holds(&strand->stack, entry_sp) || !stack_holds(&strand->stack, sp) ||
+	    sp - entry_sp > MAX_SIGNAL_FRAME)
+		strand->stack = memory_stack_at(context, entry_sp, delivery->frame_end - entry_sp);
+	shadow_push_caller(shadow, delivery->trampoline, entry_sp + context->machine->call_push,
+			   handler);
+}
+
+/* A handler may step over the instruction that faulted. Any other change could fake a call. */
+static bool resumes(struct shadow *shadow, const struct shadow_frame *frame, uint64_t pc)
+{
+	return shadow->clues.last_sp == frame_sp(frame) && pc - frame_pc(frame) < MAX_INSN_SIZE;
+}
+
+void signals_follow_return(struct shadow *shadow, const struct block *from, uint64_t pc,
+			   const struct block **delayed)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+	const bool resumed = resumes(shadow, frame, pc);
+
+	/* Another signal has come first, and the system call will be made again. */
+	if (!resumed && pc >= from->start && pc <= from->last_pc)
+		return;
+	shadow->clues = frame->interruption.clues;
+	strand_pop_to(&shadow->strand, shadow->strand.depth - 1);
+	if (!resumed) {
+		shadow_lose_truth(shadow);
+		return;
+	}
+	/* If the signal came in the middle of a switch, the handler's samples were in it too. */
+	shadow->settled = frame->interruption.settled;
+	if (pc == frame_pc(frame))
+		*delayed = frame->interruption.delayed;
+}
+
+static bool read_sample(void *context, uint64_t address, void *bytes, size_t size)
+{
+	const struct encoder_sample *sample = context;
+
+	for (size_t i = 0; i < sample->segment_count; i++) {
+		const struct segment *segment = &sample->segments[i];
+
+		if (size <= segment->size && address - segment->address <= segment->size - size) {
+			memcpy(bytes, segment->bytes + (address - segment->address), size);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool signals_context_changed(const struct shadow *shadow, const struct encoder_sample *sample)
+{
+	const struct arch *arch = shadow->context->machine->arch;
+
+	for (size_t i = 0; shadow->strand.has_had_signals && i < shadow->strand.depth; i++) {
+		const struct shadow_frame *frame = strand_frame(&shadow->strand, i);
+
+		if (!frame->recorded.interrupted)
+			continue;
+		struct regs now = frame->recorded.regs;
+
+		signal_frame_read(arch, frame->interruption.layout, frame->interruption.entry_sp,
+				  read_sample, (void *)sample, &now);
+		if (memcmp(now.value, frame->recorded.regs.value, sizeof(now.value)) != 0)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,92 @@
+#include "generators/recorder/truth/violations.h"
+
+/* The caller holds the lock. */
+static void amend_frame(struct shadow *shadow, struct shadow_frame *frame)
+{
+	if (!frame->recorded.id || regset_equal(frame->violated, frame->amended))
+		return;
+	encoder_amend_frame(shadow->context->encoder, frame->recorded.id, frame->violated);
+	frame->amended = frame->violated;
+}
+
+/*
+ * A value that a callee destroyed is gone for the outer frames that held it too, unless one of them
+ * saved it. That shows only when they return, which they may never do, so they are marked now.
+ */
+static void spread_violation(struct shadow *shadow, const struct shadow_frame *origin,
+			     struct regset lost)
+{
+	for (size_t i = shadow->strand.depth - 1; i-- > 0 && regset_any(lost);) {
+		struct shadow_frame *frame = strand_frame(&shadow->strand, i);
+
+		lost = regset_minus(lost, frame->violated);
+		regset_each (index, lost) {
+			if (frame->recorded.regs.value[index] != origin->recorded.regs.value[index])
+				regset_remove(&lost, index);
+		}
+		frame->violated = regset_or(frame->violated, lost);
+		amend_frame(shadow, frame);
+	}
+	shadow->strand.has_had_violations = true;
+}
+
+static void report_violation(struct shadow *shadow, const struct violation *violation)
+{
+	const uint64_t key[] = {violation->return_pc, violation->regs.bits[0],
+				violation->regs.bits[1]};
+
+	if (g_hash_table_add(shadow->context->reported_violations, g_bytes_new(key, sizeof(key))))
+		encoder_violation(shadow->context->encoder, violation);
+}
+
+void violations_check(struct shadow *shadow, uint64_t return_pc)
+{
+	struct shadow_frame *frame = strand_innermost(&shadow->strand);
+	struct regset changed = {0};
+	struct regs now;
+
+	now.known = changed;
+	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
+	regset_each (index, now.known) {
+		if (now.value[index] != frame->recorded.regs.value[index])
+			regset_add(&changed, index);
+	}
+	if (!regset_any(regset_or(changed, frame->violated)))
+		return;
+	struct violation own = {shadow->tid, frame->callee_pc, return_pc,
+				regset_minus(changed, frame->violated)};
+
+	g_mutex_lock(&shadow->context->lock);
+	if (regset_any(own.regs))
+		report_violation(shadow, &own);
+	frame->violated = changed;
+	amend_frame(shadow, frame);
+	spread_violation(shadow, frame, changed);
+	g_mutex_unlock(&shadow->context->lock);
+}
+
+void violations_excuse_landing(struct shadow *shadow, size_t depth)
+{
+	const struct regs *before = &strand_frame(&shadow->strand, depth)->recorded.regs;
+	struct regs now = {0};
+
+	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
+	g_mutex_lock(&shadow->context->lock);
+	for (size_t i = depth; i < shadow->strand.depth; i++) {
+		struct shadow_frame *frame = strand_frame(&shadow->strand, i);
+
+		regset_each (index, now.known) {
+			if (now.value[index] != before->value[index] &&
+			    frame->recorded.regs.value[index] == before->value[index])
+				regset_add(&frame->violated, index);
+		}
+		amend_frame(shadow, frame);
+	}
+	g_mutex_unlock(&shadow->context->lock);
+}
+
+void violations_publish(struct shadow *shadow)
+{
+	for (size_t i = 0; shadow->strand.has_had_violations && i < shadow->strand.depth; i++)
+		amend_frame(shadow, strand_frame(&shadow->strand, i));
+}

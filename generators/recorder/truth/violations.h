@@ -1,0 +1,16 @@
+/* Callees that do not restore a preserved register. */
+#pragma once
+
+#include "generators/recorder/truth/shadow.h"
+
+/* At the return, by the instruction at RETURN_PC, to the innermost frame. */
+void violations_check(struct shadow *shadow, uint64_t return_pc);
+
+/*
+ * At a landing pad of the frame at DEPTH. Where a handler's arguments travel in preserved
+ * registers, as on s390x, the C++ runtime has overwritten their saved values. That is no fault.
+ */
+void violations_excuse_landing(struct shadow *shadow, size_t depth);
+
+/* Tells the recording of those in frames that it has just been given. The caller holds the lock. */
+void violations_publish(struct shadow *shadow);

@@ -1,0 +1,56 @@
+/* How far a sample's input and the program's own CFI can carry any unwinder. */
+#pragma once
+
+#include "harness/checker/step.h"
+
+enum evidence_kind {
+	EVIDENCE_COMPLETE,
+	EVIDENCE_NO_CFI,
+	EVIDENCE_BAD_CFI,
+	EVIDENCE_OUTSIDE_SAMPLE,
+	EVIDENCE_SWITCHING,
+	EVIDENCE_TRUTH_LOST,
+	EVIDENCE_COUNT,
+};
+
+extern const char *const evidence_names[EVIDENCE_COUNT];
+
+/* The part of the recorded state that an unwinder is given. */
+struct view {
+	struct regset regs;
+	uint64_t stack_address;
+	size_t stack_size;
+};
+
+/* The registers of one frame that each kind of obstacle stands in the way of. */
+struct obstacles {
+	struct regset no_cfi, bad_cfi, outside;
+};
+
+struct evidence {
+	enum evidence_kind kind;
+	/*
+	 * The first frame whose pc or sp is obstructed. The frame count if only the end of the
+	 * stack is, and SIZE_MAX if nothing is.
+	 */
+	size_t first_obstructed;
+	size_t first_borrowing; /* the first frame whose row has a borrowed value, or SIZE_MAX */
+	/* One for each true frame, and one more whose pc stands for the end of the stack. */
+	struct obstacles *frames;
+};
+
+typedef void step_observer(void *context, const struct stepper *stepper, const struct step *step);
+
+/* OBSERVE, unless NULL, sees each step. The caller frees the result with evidence_deinit(). */
+void evidence_init(struct evidence *evidence, const struct checker *checker,
+		   const struct sample *sample, const struct view *view, step_observer *observe,
+		   void *context);
+void evidence_deinit(struct evidence *evidence);
+
+/* EVIDENCE_COMPLETE, or of the obstacles to any of REGS the one that excuses most. */
+enum evidence_kind obstacle_to(const struct obstacles *obstacles, struct regset regs);
+
+static inline struct regset obstructed_regs(const struct obstacles *obstacles)
+{
+	return regset_or(regset_or(obstacles->no_cfi, obstacles->bad_cfi), obstacles->outside);
+}

@@ -1,0 +1,50 @@
+/* One CFI row, applied to true frame N and compared with true frame N + 1. Plain and uncached. */
+#pragma once
+
+#include "harness/checker/derivation.h"
+
+struct checker {
+	const struct arch *arch;
+	uint64_t signature_mask;
+	struct regset preserved, unchanged;
+};
+
+void checker_init(struct checker *checker, const struct arch *arch, uint64_t signature_mask);
+
+struct step {
+	size_t frame;
+	enum row_status status;
+	const struct mapping *mapping; /* NULL if the pc is in none */
+	/* Registers of the caller. Past the last frame there is only the pc: it must be undefined
+	 * or 0. */
+	struct regset wrong;	 /* the row contradicts the truth, or cannot be followed */
+	struct regset undefined; /* the row says nothing of use */
+	struct regset borrowed;	 /* right only because a callee left a scratch register alone */
+
+	const struct cfi_entry *entry; /* NULL for ROW_ABSENT */
+	/* The rest holds for ROW_FOUND. */
+	struct cfi_row row;
+	struct derivation cfa;
+	struct regset derived; /* the pc, sp and those with a rule; the others keep their value */
+	struct derivation regs[MAX_REGS];
+};
+
+/* Walks a sample's true frames. */
+struct stepper {
+	const struct checker *checker;
+	const struct sample *sample;
+	size_t next;
+	/* The next frame's truth, and the last known value of each scratch register. */
+	struct regs state;
+	struct regset carried; /* those of STATE that neither the truth nor a row vouches for */
+	struct step step;
+};
+
+void stepper_init(struct stepper *stepper, const struct checker *checker,
+		  const struct sample *sample);
+
+/* NULL after the outermost frame's step. The result holds until the next call. */
+const struct step *stepper_next(struct stepper *stepper);
+
+/* Goes on to the step from FRAME; NULL if there is no such frame. */
+const struct step *stepper_seek(struct stepper *stepper, size_t frame);

@@ -1,0 +1,71 @@
+/*
+ * Files of findings that are known, each entry with its reason: an unwinder's expectations, an
+ * audit's suppressions, and lists of CFI gaps. They differ only in the keys that they take.
+ */
+#pragma once
+
+#include "harness/results/setting.h"
+
+enum known_key {
+	KNOWN_ARCH,
+	KNOWN_LAYOUT,
+	KNOWN_CASE,
+	KNOWN_VERDICT,
+	KNOWN_EVIDENCE,
+	KNOWN_MODULE,
+	KNOWN_FUNCTION,
+	KNOWN_REGISTER,
+	KNOWN_OFFSETS,
+	KNOWN_OPTIONAL,
+	KNOWN_REASON,
+	KNOWN_KEYS,
+};
+
+extern const char *const known_key_names[KNOWN_KEYS];
+
+struct address_range {
+	uint64_t first, last; /* of instructions */
+};
+
+/* One word of each key that it has must match. */
+struct known_entry {
+	const char *title, *reason, *place; /* interned; the last is "file:line" */
+	unsigned first_line, last_line;
+	unsigned lines[KNOWN_KEYS]; /* where each key is, or 0 */
+	GPtrArray *words[KNOWN_KEYS];
+	GPtrArray *settings; /* that its layouts and cases name */
+	struct regset *regs; /* that it names on each of `arches` */
+	bool optional;	     /* it need not occur */
+	bool used;
+};
+
+struct known_form {
+	unsigned keys;		  /* one bit for each that is allowed, beside the reason */
+	bool keys_repeat;	  /* and their words add up */
+	const char *const *kinds; /* the names that `verdict` or `evidence` takes */
+	size_t kind_count;
+	const GPtrArray *settings; /* of every suite, if it takes layouts and cases */
+};
+
+/* What is known of one finding. */
+struct known_facts {
+	const struct arch *arch;
+	const struct setting *setting;
+	const char *kind; /* its verdict or evidence */
+	int reg;	  /* -1 for none */
+	const char *module;
+	const void *function;
+	bool (*function_matches)(const void *function, const char *pattern);
+	struct address_range offsets; /* in the function */
+};
+
+/* An empty array of struct known_entry pointers. */
+GPtrArray *known_create(void);
+
+/* Adds the entries of a file. Errors name its line. */
+bool known_read(GPtrArray *entries, const char *path, const struct known_form *form,
+		struct fc_error *err);
+
+bool known_applies_to(const struct known_entry *entry, const struct arch *arch);
+struct regset known_regs(const struct known_entry *entry, const struct arch *arch);
+bool known_covers(const struct known_entry *entry, const struct known_facts *facts);

@@ -1,7 +1,0 @@
-/* Writes a finding in libdw as a C program that needs nothing of framecheck. */
-#pragma once
-
-#include "harness/malformed/witness.h"
-
-/* Writes repro.c and the modules into FOLDER, which must exist. */
-bool repro_write(const struct witness *witness, const char *folder, struct fc_error *err);

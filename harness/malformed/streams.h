@@ -1,8 +1,0 @@
-/* The cases in which many samples go through one adapter. */
-#pragma once
-
-#include "harness/malformed/rig.h"
-
-/* As case_run(). */
-bool stream_run(struct rig *rig, enum case_id id, GArray *script, struct outcome *outcome,
-		struct fc_error *err);

@@ -1,0 +1,45 @@
+/* What changed between two runs, for a terminal. */
+#include "harness/base/text.h"
+#include "harness/report/report.h"
+#include "harness/results/diff.h"
+
+static void print_line(FILE *out, const json_t *line)
+{
+	const json_int_t count = json_integer_value(json_object_get(line, "count"));
+	const char *setting =
+		json_member_text(line, *json_member_text(line, "case") ? "case" : "layout");
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_printf(text, "%s on %s (%s): %s, %" JSON_INTEGER_FORMAT " sample%s",
+			json_member_text(line, "unwinder"), json_member_text(line, "arch"), setting,
+			json_member_text(line, "change"), count, count == 1 ? "" : "s");
+	if (json_object_get(line, "recording")) {
+		g_string_append_printf(text, ", such as --sample %" JSON_INTEGER_FORMAT,
+				       json_integer_value(json_object_get(line, "sample")));
+		text_append_word(text, json_member_text(line, "recording"));
+	}
+	g_autofree char *printable = text_printable(text->str);
+
+	fprintf(out, "  %s\n", printable);
+}
+
+void report_diff(FILE *out, const json_t *diff)
+{
+	static const char *const headings[EFFECT_COUNT] = {"Broke", "Fixed",
+							   "Neither better nor worse"};
+	size_t counts[EFFECT_COUNT];
+
+	for (int effect = 0; effect < EFFECT_COUNT; effect++) {
+		const json_t *lines = json_object_get(diff, effect_names[effect]);
+
+		counts[effect] = json_array_size(lines);
+		if (!counts[effect])
+			continue;
+		fprintf(out, "%s:\n", headings[effect]);
+		for (size_t i = 0; i < counts[effect]; i++)
+			print_line(out, json_array_get(lines, i));
+		fputc('\n', out);
+	}
+	fprintf(out, "Regressions: %zu. Fixes: %zu. Other changes: %zu.\n", counts[BROKE],
+		counts[FIXED], counts[OTHER]);
+}

@@ -1,0 +1,341 @@
+#include "harness/results/document.h"
+
+#include <errno.h>
+
+#include "harness/results/fields.h"
+
+struct document {
+	struct fields fields; /* of the record at hand */
+	struct results *results;
+	const char *program; /* for writing */
+};
+
+/* Each of these writes RECORD; or, if that is NULL, reads one and adds it to the results. */
+typedef void record_fields(struct document *d, const void *record);
+
+static void unwinder_fields(struct document *d, const void *record)
+{
+	struct result_unwinder unwinder =
+		record ? *(const struct result_unwinder *)record : (struct result_unwinder){0};
+	struct fields *f = &d->fields;
+
+	field_text(f, "name", &unwinder.name);
+	field_text(f, "argument", &unwinder.argument);
+	unwinder.ungated = !field_flag(f, "gated", !unwinder.ungated);
+	unwinder.thinned = field_flag(f, "thinned", unwinder.thinned);
+	if (results_unwinder_index(d->results, unwinder.name) < 0)
+		g_array_append_val(d->results->unwinders, unwinder);
+}
+
+static void find_setting(struct document *d, struct cell *cell, const char *test)
+{
+	g_autoptr(GPtrArray) found = g_ptr_array_new();
+	struct fc_error unknown;
+
+	field_require(&d->fields, "case",
+		      settings_choose(found, d->results->settings,
+				      test ?: layout_names[cell->layout], test, &unknown));
+	cell->setting = found->len ? found->pdata[0] : d->results->settings->pdata[0];
+}
+
+static void cell_fields(struct document *d, struct cell *cell)
+{
+	const char *test =
+		cell->setting && setting_is_case(cell->setting) ? cell->setting->name : NULL;
+	struct fields *f = &d->fields;
+
+	field_text(f, "unwinder", &cell->unwinder);
+	cell->host = cell->host ?: g_intern_static_string("any");
+	field_text(f, "host", &cell->host);
+	field_arch(f, &cell->arch);
+	cell->layout = field_choice(f, "layout", cell->layout, layout_names, LAYOUT_COUNT);
+	field_derived(f, "suite", json_text(cell->setting ? cell->setting->suite : NULL));
+	field_optional_text(f, "case", &test);
+	if (f->reading)
+		find_setting(d, cell, test);
+	if (results_unwinder_index(d->results, cell->unwinder) < 0) {
+		field_require(f, "unwinder", f->lenient);
+		g_array_append_vals(d->results->unwinders,
+				    &(struct result_unwinder){.name = cell->unwinder,
+							      .argument = cell->unwinder},
+				    1);
+	}
+}
+
+static void tally_fields(struct document *d, const void *record)
+{
+	struct tally tally = record ? *(const struct tally *)record : (struct tally){0};
+	struct fields *f = &d->fields;
+
+	cell_fields(d, &tally.cell);
+	field_count(f, "samples", &tally.samples);
+	field_counts(f, "evidence", tally.evidence, evidence_names, EVIDENCE_COUNT);
+	field_require(f, "verdicts",
+		      field_counts(f, "verdicts", tally.verdicts, verdict_names, VERDICT_COUNT) ==
+			      tally.samples);
+	field_count(f, "whole_stacks", &tally.whole_stacks);
+	field_counts(f, "register_evidence", tally.register_evidence, evidence_names,
+		     EVIDENCE_COUNT);
+	field_count(f, "through_qemu_sigreturn", &tally.qemu_sigreturn);
+	field_count(f, "inputs", &tally.inputs);
+	if (!record)
+		results_add_tally(d->results, &tally);
+}
+
+/* Writes NAME, which may be NULL. Returns the register's index, or NONE. */
+static int register_field(struct fields *f, const struct arch *arch, const char *name, int none)
+{
+	field_optional_text(f, "register", &name);
+	field_require(f, "register", !name || arch_reg_by_name(arch, name) >= 0);
+	return name ? MAX(arch_reg_by_name(arch, name), 0) : none;
+}
+
+static void example_fields(struct fields *f, struct example *example)
+{
+	field_optional_text(f, "recording", &example->recording);
+	if (example->recording)
+		field_count(f, "sample", &example->sample);
+	else
+		field_derived(f, "sample", json_null());
+}
+
+static struct finding any_finding_fields(struct document *d, const struct finding *record,
+					 bool stale)
+{
+	struct finding finding = record ? *record : (struct finding){.stale = stale};
+	g_autofree char *command = finding_command(d->results, &finding, d->program);
+	struct fields *f = &d->fields;
+
+	cell_fields(d, &finding.cell);
+	finding.verdict = field_choice(f, "verdict", finding.verdict, verdict_names, FAULT_KINDS);
+	finding.reg = register_field(f, finding.cell.arch, finding_register_name(&finding), REG_PC);
+	field_count(f, "count", &finding.count);
+	field_count(f, "unexpected", &finding.new_count);
+	field_count(f, "through_qemu_sigreturn", &finding.qemu_sigreturn);
+	const struct contract_rule *rule = rule_broken(finding.cell.setting, finding.verdict);
+
+	field_derived(f, "rule", json_text(rule ? rule->name : NULL));
+	field_derived(f, "rule_source", json_text(rule ? rule_source_names[rule->source] : NULL));
+	field_optional_text(f, "mutation", &finding.mutation);
+	example_fields(f, &finding.example);
+	field_optional_text(f, "detail", &finding.detail);
+	field_optional_text(f, "expectation", &finding.expectation);
+	field_optional_text(f, "reason", &finding.reason);
+	field_require(f, "reason", !finding.expectation || finding.reason);
+	field_derived(f, "command", json_text(command));
+	return finding;
+}
+
+static void finding_fields(struct document *d, const void *record)
+{
+	const struct finding finding = any_finding_fields(d, record, false);
+
+	if (!record)
+		results_add_finding(d->results, &finding);
+}
+
+static void stale_fields(struct document *d, const void *record)
+{
+	const struct finding finding = any_finding_fields(d, record, true);
+
+	if (!record)
+		results_add_finding(d->results, &finding);
+}
+
+static void gap_fields(struct document *d, const void *record)
+{
+	struct cfi_gap gap = record ? *(const struct cfi_gap *)record : (struct cfi_gap){.reg = -1};
+	struct fields *f = &d->fields;
+
+	field_arch(f, &gap.arch);
+	gap.evidence = field_choice(f, "evidence", gap.evidence, evidence_names, EVIDENCE_COUNT);
+	field_text(f, "module", &gap.module);
+	field_optional_text(f, "function", &gap.function);
+	gap.reg =
+		register_field(f, gap.arch, gap.reg < 0 ? NULL : gap.arch->regs[gap.reg].name, -1);
+	field_count(f, "count", &gap.count);
+	example_fields(f, &gap.example);
+	field_require(f, "recording", gap.example.recording);
+	if (d->results->unused_gap_entries)
+		field_derived(f, "entry", json_text(gap.entry));
+	if (!record)
+		results_add_gap(d->results, &gap);
+}
+
+static void sample_verdicts_fields(struct document *d, const void *record)
+{
+	struct sample_verdicts names =
+		record ? *(const struct sample_verdicts *)record : (struct sample_verdicts){0};
+	struct fields *f = &d->fields;
+
+	field_text(f, "unwinder", &names.cell.unwinder);
+	field_arch(f, &names.cell.arch);
+	names.cell.layout =
+		field_choice(f, "layout", names.cell.layout, layout_names, LAYOUT_COUNT);
+	field_text(f, "recording", &names.recording);
+	field_text(f, "key", &names.key);
+	field_derived(f, "verdicts", json_object());
+	if (!record)
+		find_setting(d, &names.cell, NULL);
+	const struct sample_verdicts *row =
+		record
+			?: results_sample_verdicts(d->results, names.cell, names.recording,
+						   names.key);
+	json_t *verdicts = json_object_get(f->object, "verdicts");
+
+	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+		const char *read =
+			json_string_value(json_object_get(verdicts, verdict_names[verdict]));
+
+		field_require(f, "verdicts", ranges_add_text(row->samples[verdict], read ?: ""));
+		g_autofree char *text = record ? ranges_text(row->samples[verdict]) : NULL;
+
+		if (text && *text)
+			json_object_set_new(verdicts, verdict_names[verdict], json_string(text));
+	}
+}
+
+static json_t *write_record(struct document *d, record_fields *fields, const void *record)
+{
+	d->fields.object = json_object();
+	fields(d, record);
+	return d->fields.object;
+}
+
+static json_t *write_list(struct document *d, record_fields *fields, const GPtrArray *records)
+{
+	json_t *list = json_array();
+
+	for (guint i = 0; i < records->len; i++)
+		json_array_append_new(list, write_record(d, fields, records->pdata[i]));
+	return list;
+}
+
+/* A shard says true of an entry that it met, null of one that did not apply, or else what is stale.
+ */
+static json_t *write_shard(struct document *d)
+{
+	json_t *shard = json_copy(d->results->shard), *list = json_array();
+
+	for (guint i = 0; i < d->results->awaited->len; i++) {
+		const struct awaited *awaited =
+			&g_array_index(d->results->awaited, struct awaited, i);
+
+		json_array_append_new(list, awaited->met ? json_true()
+					    : awaited->stale.cell.unwinder
+						    ? write_record(d, stale_fields, &awaited->stale)
+						    : json_null());
+	}
+	json_object_update_new(shard, json_pack("{so sO sO}", "awaited", list, "originals",
+						d->fields.originals, "comparisons",
+						d->results->comparisons));
+	return shard;
+}
+
+json_t *results_to_json(const struct results *results, const char *program)
+{
+	json_auto_t *originals = json_object();
+	struct document d = {.fields.originals = originals,
+			     .results = (struct results *)results,
+			     .program = program};
+	json_t *unwinders = json_array(), *findings[] = {json_array(), json_array()};
+
+	for (guint i = 0; i < results->unwinders->len; i++)
+		json_array_append_new(
+			unwinders, write_record(&d, unwinder_fields, results_unwinder(results, i)));
+	for (guint i = 0; i < results->findings->len; i++) {
+		const struct finding *finding = results->findings->pdata[i];
+
+		json_array_append_new(findings[finding->stale],
+				      write_record(&d, finding_fields, finding));
+	}
+	json_t *tallies = write_list(&d, tally_fields, results->tallies);
+	json_t *gaps = write_list(&d, gap_fields, results->gaps);
+	json_t *verdicts = results->sample_verdicts ? write_list(&d, sample_verdicts_fields,
+								 results->sample_verdicts)
+						    : NULL;
+
+	return json_pack("{so so so so so so* so so* so*}", "unwinders", unwinders, "results",
+			 tallies, "findings", findings[false], "stale", findings[true], "cfi_gaps",
+			 gaps, "unused_gap_entries", json_texts(results->unused_gap_entries),
+			 "replay_arguments", json_texts(results->replay_arguments),
+			 "sample_verdicts", verdicts, "shard",
+			 results->shard ? write_shard(&d) : NULL);
+}
+
+json_t *document_load(const char *path, struct fc_error *err)
+{
+	FILE *file = fopen(path, "re");
+	json_error_t error;
+
+	if (!file) {
+		error_format(err, "%s: %s; name the output of 'check --format json'", path,
+			     strerror(errno));
+		return NULL;
+	}
+	json_auto_t *document = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
+
+	fclose(file);
+	if (!document)
+		error_format(err, "%s:%d: %s; name the whole output of 'check --format json'", path,
+			     MAX(error.line, 1), error.text);
+	else if (!json_is_array(json_object_get(document, "results")) ||
+		 !json_is_array(json_object_get(document, "findings")))
+		error_format(err, "%s has no results; name the output of 'check --format json'",
+			     path);
+	else
+		return json_incref(document);
+	return NULL;
+}
+
+static void read_awaited(struct document *d, const json_t *list)
+{
+	for (guint i = 0; i < json_array_size(list); i++) {
+		struct awaited awaited = {
+			.met = json_is_true(d->fields.object = json_array_get(list, i))};
+
+		if (json_is_object(d->fields.object))
+			awaited.stale = any_finding_fields(d, NULL, true);
+		results_add_awaited(d->results, i, &awaited);
+	}
+}
+
+bool results_add_json(struct results *results, const json_t *document, bool whole,
+		      struct fc_error *err)
+{
+	static const struct {
+		const char *name;
+		record_fields *fields;
+	} lists[] = {{"unwinders", unwinder_fields}, {"results", tally_fields},
+		     {"findings", finding_fields},   {"stale", stale_fields},
+		     {"cfi_gaps", gap_fields},	     {"sample_verdicts", sample_verdicts_fields}};
+	const json_t *shard = json_object_get(document, "shard");
+	const json_t *arguments = json_object_get(document, "replay_arguments");
+	struct document d = {.fields = {.reading = true,
+					.lenient = !whole,
+					.originals = json_object_get(shard, "originals")},
+			     .results = results};
+
+	results_keep_sample_verdicts(results);
+	for (size_t i = results->replay_arguments->len; i < json_array_size(arguments); i++) {
+		const char *argument = json_string_value(json_array_get(arguments, i));
+
+		field_require(&d.fields, "replay_arguments", argument);
+		g_ptr_array_add(results->replay_arguments, g_strdup(argument));
+	}
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+		const json_t *list = json_object_get(document, lists[i].name);
+
+		field_require(&d.fields, lists[i].name, json_is_array(list) || (!list && !whole));
+		for (size_t j = 0; !d.fields.bad && j < json_array_size(list); j++) {
+			d.fields.object = json_array_get(list, j);
+			lists[i].fields(&d, NULL);
+		}
+	}
+	read_awaited(&d, json_object_get(shard, "awaited"));
+	field_require(&d.fields, "unwinders", results->unwinders->len || !whole);
+	return !d.fields.bad || error_set(err,
+					  "a field \"%s\" is missing or wrong; check again with "
+					  "this version of framecheck",
+					  d.fields.bad);
+}

@@ -1,0 +1,152 @@
+/*
+ * The outcome of a run: plain data, which holds no recording or unwinder open. Adding parts in any
+ * order gives the same whole, so the number of jobs never shows in a report.
+ */
+#pragma once
+
+#include "harness/base/json.h"
+#include "harness/results/ranges.h"
+#include "harness/results/setting.h"
+#include "harness/subject/layout.h"
+
+/* Strings are interned with g_intern_string(), so they compare as pointers and are never freed. */
+struct cell {
+	const char *unwinder, *host;
+	const struct arch *arch;
+	enum layout layout; /* of a case, the one that it sends */
+	const struct setting *setting;
+};
+
+struct tally {
+	struct cell cell;
+	uint64_t samples, whole_stacks;
+	uint64_t evidence[EVIDENCE_COUNT], verdicts[VERDICT_COUNT];
+	/* Preserved registers in frames that can be found, by their own evidence. */
+	uint64_t register_evidence[EVIDENCE_COUNT];
+	uint64_t qemu_sigreturn; /* samples whose true stack passes through that mapping */
+	uint64_t inputs;	 /* that a case derived from the samples */
+};
+
+struct example {
+	const char *recording;
+	uint64_t sample;
+};
+
+/* One kind of fault in one register, in however many samples. */
+struct finding {
+	struct cell cell;
+	enum verdict verdict;
+	int reg;    /* REG_PC where the verdict names none */
+	bool stale; /* not a fault: samples that were expected to have it, and did not */
+	uint64_t count;
+	uint64_t new_count; /* those that fail the run */
+	/* A new one, if there is any; none for an entry that matched nothing. */
+	struct example example;
+	const char *detail;		  /* what the adapter said there, or NULL */
+	const char *expectation, *reason; /* the entry that covers it, or NULL */
+	uint64_t qemu_sigreturn;	  /* of `count`, as in a tally */
+	const char *mutation; /* keeps apart what `fuzz` saved in different files; else NULL */
+};
+
+/* An expected finding that has no pins. Only a whole run shows that it is stale. */
+struct awaited {
+	bool met;
+	struct finding
+		stale; /* in the first cell that should have had it; no unwinder if none ran */
+};
+
+/* Which samples got which verdict. With counts alone, ten fixes would hide one break from `diff`.
+ */
+struct sample_verdicts {
+	struct cell cell; /* without a host */
+	const char *recording, *key;
+	GArray *samples[VERDICT_COUNT]; /* ranges */
+};
+
+/* Where the program's own CFI is missing or wrong, whatever the unwinder and the layout. */
+struct cfi_gap {
+	const struct arch *arch;
+	enum evidence_kind evidence;
+	const char *module, *function; /* the function may be NULL */
+	int reg;		       /* -1 for the whole frame */
+	uint64_t count;
+	struct example example;
+	const char *entry; /* the title under which --known-gaps lists it, or NULL */
+};
+
+struct result_unwinder {
+	const char *name, *argument;
+	bool ungated; /* it has no expectation file, and so fails nothing */
+	bool thinned; /* it is slow, and got only a few of the samples */
+};
+
+struct results {
+	const GPtrArray *settings;   /* of every suite, in the order of reports */
+	GArray *unwinders;	     /* struct result_unwinder, in the order given */
+	GPtrArray *replay_arguments; /* options that a command needs to repeat an example */
+	GPtrArray *tallies, *findings, *gaps;
+	GArray *awaited; /* in an order that all shards share */
+	/* Each of these is NULL unless it was asked for. */
+	GPtrArray *sample_verdicts;
+	GPtrArray *unused_gap_entries; /* titles; with these, bad CFI that has no entry fails the
+					  run */
+	json_t *comparisons;	       /* the frames of each example, by finding_key() */
+	json_t *shard;		       /* what tells this run's shards from another's */
+	GHashTable *index;	       /* of the records above, by what makes two the same */
+};
+
+struct results *results_create(const GPtrArray *settings);
+void results_destroy(struct results *results);
+DEFINE_AUTO(results, results_destroy)
+
+/* Each adds to the record with the same key, or starts one. */
+void results_add_tally(struct results *results, const struct tally *tally);
+void results_add_finding(struct results *results, const struct finding *finding);
+void results_add_gap(struct results *results, const struct cfi_gap *gap);
+
+void results_add_awaited(struct results *results, guint index, const struct awaited *awaited);
+
+/* The record for these, to which the caller adds samples. */
+struct sample_verdicts *results_sample_verdicts(struct results *results, struct cell cell,
+						const char *recording, const char *key);
+void results_keep_sample_verdicts(struct results *results);
+
+/* Puts everything in the order of reports: findings worst first. */
+void results_sort(struct results *results);
+
+/* Once a whole run is in: what is still awaited becomes a stale finding. */
+void results_settle(struct results *results);
+
+/* Its place among the unwinders, or -1. NAME is interned. */
+int results_unwinder_index(const struct results *results, const char *name);
+
+static inline const struct result_unwinder *results_unwinder(const struct results *results,
+							     guint index)
+{
+	return &g_array_index(results->unwinders, struct result_unwinder, index);
+}
+
+/* Over the cells of one unwinder on ARCH, or on all if that is NULL; WITH_CASES, or layouts only.
+ */
+struct tally results_sum(const struct results *results, guint unwinder, const struct arch *arch,
+			 bool with_cases);
+
+bool results_fail(const struct results *results);
+
+/* False if no sample was judged; with BY_EACH, if none was for some unwinder. */
+bool results_judged_something(const struct results *results, bool by_each, struct fc_error *err);
+
+/* The command that shows a finding's example, or NULL if it has none. The caller frees it. */
+char *finding_command(const struct results *results, const struct finding *finding,
+		      const char *program);
+
+/* The same as valid UTF-8: it names all that the example depends on. */
+char *finding_key(const struct results *results, const struct finding *finding);
+
+/* NULL where the verdict names none. */
+const char *finding_register_name(const struct finding *finding);
+
+static inline uint64_t tally_judged(const struct tally *tally)
+{
+	return tally->samples - tally->verdicts[VERDICT_NOT_RUN];
+}

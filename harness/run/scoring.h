@@ -1,0 +1,24 @@
+/* From judged trials and expectations to tallies and findings. */
+#pragma once
+
+#include "harness/run/run.h"
+
+/* One unwinder's trials of samples of one block, in one setting. */
+struct scoring {
+	const struct sample_block *block;
+	guint unwinder; /* its index */
+	const struct setting *setting;
+	enum layout layout;
+	const struct trial *trials;
+	size_t count;
+	uint64_t inputs; /* that a case derived from them */
+};
+
+struct cell cell_of(const struct unwinder *unwinder, const struct arch *arch, enum layout layout,
+		    const struct setting *setting);
+
+/* Takes the job's lock only to add the sums. */
+void score_trials(const struct job *job, const struct scoring *scoring);
+
+/* Once all blocks are in: gives findings their reasons, and notes the entries that are awaited. */
+void score_expectations(struct results *results, const struct run_options *options);

@@ -1,0 +1,62 @@
+/*
+ * One sample, presented to one subject and judged. A crash, a hang or garbage is an answer like any
+ * other: the process is started again, and the run goes on.
+ */
+#pragma once
+
+#include "harness/subject/subject.h"
+#include "harness/subject/verdict.h"
+
+struct trial {
+	const struct sample *sample;
+	struct presentation how;
+	struct checker checker;
+
+	/* The caller may set these. */
+	struct input *input; /* in place of the sample as `how` presents it */
+	struct space *space; /* in place of the sample's */
+	bool skipped;
+	bool new_process;   /* an earlier process with this pid has ended */
+	bool survival_only; /* the input is false, so that the answer cannot be held to the truth */
+
+	bool examined; /* it has its evidence, which holds for every subject */
+	struct evidence evidence;
+
+	/* From the latest run. */
+	const struct arch_support *support; /* NULL if the target or the layout is not declared */
+	struct judgement judgement;
+	const char
+		*detail; /* interned: why the adapter stopped, where that is the fault; or NULL */
+	struct answer *answer; /* NULL unless answers are kept */
+};
+
+struct trial_policy {
+	/* The rest is not asked once failures have cost this much. A crash costs 1, and a hang 2.
+	 */
+	unsigned patience;
+	bool forgives; /* an answer clears that cost */
+	bool keeps_answers;
+	step_observer *observe; /* may be NULL; sees the steps of the samples that are examined */
+	void *context;
+};
+
+struct trial trial_of(const struct sample *sample, const struct presentation *how);
+void trial_deinit(struct trial *trial);
+
+/* An empty array of struct trial. */
+GArray *trials_create(void);
+
+/* The trial's input, which may be built in STORAGE. It finds the evidence, if that is new. */
+struct input *trial_present(struct trial *trial, struct input *storage,
+			    const struct trial_policy *policy);
+
+/* Each run begins with no processes. False only if the adapter cannot be started. */
+bool trials_run(struct subject *subject, struct trial *trials, size_t count,
+		const struct trial_policy *policy, struct fc_error *err);
+
+/* One trial, whose answer is kept. */
+static inline bool trial_run(struct subject *subject, struct trial *trial, struct fc_error *err)
+{
+	return trials_run(subject, trial, 1,
+			  &(struct trial_policy){.patience = 1, .keeps_answers = true}, err);
+}

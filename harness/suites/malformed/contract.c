@@ -1,0 +1,57 @@
+#include "harness/suites/malformed/contract.h"
+
+const struct setting contract_cases[CASE_COUNT] = {
+	[CASE_UNDAMAGED] = {"malformed", "undamaged", "whole-truth", true},
+
+	[CASE_STACK_WORDS] = {"malformed", "stack-words", "true-prefix", true},
+	[CASE_STACK_INSIDE_WORD] = {"malformed", "stack-inside-word", "true-prefix", true},
+	[CASE_STACK_EMPTY] = {"malformed", "stack-empty", "true-prefix", true},
+	[CASE_STACK_PERF_SIZES] = {"malformed", "stack-perf-sizes", "true-prefix", true},
+	[CASE_REGS_SHORT] = {"malformed", "regs-short", "true-prefix", false},
+	[CASE_REGS_EMPTY] = {"malformed", "regs-empty", "true-prefix", false},
+	[CASE_MAPPING_SHORT] = {"malformed", "mapping-short", "true-prefix", false},
+	[CASE_MAPPING_EMPTY] = {"malformed", "mapping-empty", "true-prefix", false},
+	[CASE_NO_REGISTER] = {"malformed", "no-register", "true-prefix", false},
+	[CASE_NO_PC] = {"malformed", "no-pc", "true-prefix", false},
+	[CASE_NO_SP] = {"malformed", "no-sp", "true-prefix", false},
+
+	[CASE_ANY_ORDER] = {"malformed", "any-order", "mapping-decides", true},
+	[CASE_NEGATIVE_NUMBERS] = {"malformed", "negative-numbers", "same-answer", false},
+	[CASE_HUGE_NUMBERS] = {"malformed", "huge-numbers", "same-answer", false},
+	[CASE_UNKNOWN_NUMBERS] = {"malformed", "unknown-numbers", "same-answer", false},
+	[CASE_SAME_DUPLICATE] = {"malformed", "same-duplicate", "same-answer", false},
+	[CASE_EXTRA_REGISTERS] = {"malformed", "extra-registers", "same-answer", false},
+	[CASE_UNALIGNED_STACK] = {"malformed", "unaligned-stack", "same-answer", true},
+	[CASE_HIGH_GARBAGE] = {"malformed", "high-garbage", "same-answer", false},
+
+	[CASE_FLIPPED_STACK] = {"malformed", "flipped-stack", "survives", false},
+	[CASE_FRAME_CYCLE] = {"malformed", "frame-cycle", "survives", false},
+	[CASE_WILD_PC] = {"malformed", "wild-pc", "survives", false},
+	[CASE_WILD_SP] = {"malformed", "wild-sp", "survives", false},
+	[CASE_WILD_REGISTER] = {"malformed", "wild-register", "survives", false},
+	[CASE_CONFLICTING_DUPLICATE] = {"malformed", "conflicting-duplicate", "survives", false},
+	[CASE_FOREIGN_SAMPLE] = {"malformed", "foreign-sample", "survives", false},
+	[CASE_DAMAGED_CFI] = {"malformed", "damaged-cfi", "survives", false},
+
+	[CASE_PERF_PREFERRED_MASK] = {"malformed", "perf-preferred-mask", "perf-format", true},
+	[CASE_PERF_EXTRA_BITS] = {"malformed", "perf-extra-bits", "perf-format", true},
+	[CASE_PERF_MISSING_BITS] = {"malformed", "perf-missing-bits", "true-prefix", true},
+	[CASE_PERF_UNDEFINED_BITS] = {"malformed", "perf-undefined-bits", "true-prefix", false},
+	[CASE_PERF_WRONG_ABI] = {"malformed", "perf-wrong-abi", "survives", false},
+	[CASE_PERF_WRONG_COUNT] = {"malformed", "perf-wrong-count", "true-prefix", false},
+	[CASE_PERF_FIRST_CALL] = {"malformed", "perf-first-call", "perf-format", true},
+
+	[CASE_STREAM_PROCESSES] = {"malformed", "stream-processes", "no-history", true},
+	[CASE_STREAM_THREADS] = {"malformed", "stream-threads", "no-history", true},
+	[CASE_STREAM_MAPPINGS] = {"malformed", "stream-mappings", "mapping-decides", true},
+	[CASE_STREAM_WORD_SIZES] = {"malformed", "stream-word-sizes", "no-history", true},
+	[CASE_STREAM_REUSED_IDS] = {"malformed", "stream-reused-ids", "no-history", true},
+	[CASE_STREAM_MODULE_REPLACED] = {"malformed", "stream-module-replaced", "no-history",
+					 false},
+	[CASE_STREAM_ELF_ARGUMENT] = {"malformed", "stream-elf-argument", "elf-names-arch", true},
+	[CASE_STREAM_EARLY_STOP] = {"malformed", "stream-early-stop", "callback-stops", true},
+	[CASE_STREAM_AFTER_BAD] = {"malformed", "stream-after-bad", "no-history", false},
+	[CASE_STREAM_MEMORY] = {"malformed", "stream-memory", "flat-memory", true},
+
+	[CASE_ARCH_QUERIES] = {"malformed", "arch-queries", "queries", true},
+};

@@ -1,0 +1,9 @@
+# The malformed suite, the mutating fuzzer and the reproducers.
+
+
+$(BUILD)/obj/harness/suites/malformed/repro.o: $(wildcard harness/suites/malformed/*.c.in)
+
+.PHONY: malformed-expectations
+malformed-expectations: all libdw ## Rewrite the malformed suite's expectations for elfutils
+	@$(FRAMECHECK) expect --suite malformed --expect corpus/expectations/malformed \
+		$(addprefix --unwinder=,elfutils@0.194 elfutils@0.196 elfutils-perf@0.196) corpus/x86_64/preserved-static.fcr

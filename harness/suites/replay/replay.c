@@ -1,0 +1,125 @@
+/* The replay suite: every sample whole, as it was recorded, in each layout. */
+#include "harness/report/explain.h"
+#include "harness/run/gaps.h"
+#include "harness/run/scoring.h"
+#include "harness/suites/suite.h"
+
+enum {
+	PATIENCE = 4,	   /* failures in a row; an adapter that got so far will not recover in this
+			      block */
+	MANY_FRAMES = 200, /* gdb's time grows with the square of a stack's depth */
+};
+
+static const struct setting settings[LAYOUT_COUNT] = {
+	[LAYOUT_FULL] = {"replay", "full"},	  [LAYOUT_PERF] = {"replay", "perf"},
+	[LAYOUT_MINIMAL] = {"replay", "minimal"}, [LAYOUT_SHUFFLED] = {"replay", "shuffled"},
+	[LAYOUT_SPARSE] = {"replay", "sparse"},
+};
+
+static bool judge_layout(const struct job *job, const struct sample_block *block,
+			 enum layout layout, const struct trial_policy *policy,
+			 struct fc_error *err)
+{
+	const struct run_options *options = job->options;
+	const struct presentation how =
+		replay_presentation(&options->replay, block->recording, layout);
+	struct trial model = trial_of(NULL, &how);
+	g_autoptr(GArray) list = trials_create();
+	bool is_deep = false;
+
+	for (guint i = 0; i < block->samples->len; i++) {
+		model.sample = block->samples->pdata[i];
+		is_deep |= model.sample->frame_count > MANY_FRAMES;
+		g_array_append_val(list, model);
+	}
+	struct trial *trials = &g_array_index(list, struct trial, 0);
+
+	for (guint u = 0; u < job->subjects->len; u++) {
+		for (guint i = 0; i < list->len; i++)
+			trials[i].skipped =
+				run_thins(options, u) &&
+				(is_deep ||
+				 !selection_thins_to(&options->selection, block->recording,
+						     trials[i].sample->number));
+		if (!trials_run(job->subjects->pdata[u], trials, list->len, policy, err))
+			return false;
+		score_trials(job, &(struct scoring){.block = block,
+						    .unwinder = u,
+						    .setting = &settings[layout],
+						    .layout = layout,
+						    .trials = trials,
+						    .count = list->len});
+	}
+	return true;
+}
+
+static bool judge_block(const struct job *job, const struct sample_block *block,
+			struct fc_error *err)
+{
+	AUTO(gap_collector)
+	gaps = gap_collector_create(block->recording->arch, block->recording->path);
+	struct trial_policy policy = {.patience = PATIENCE,
+				      .forgives = true,
+				      .observe = gap_collector_observe,
+				      .context = gaps};
+
+	for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++) {
+		if (!(job->options->layouts >> layout & 1) ||
+		    !layout_exists_on(layout, block->recording->arch))
+			continue;
+		if (!judge_layout(job, block, layout, &policy, err))
+			return false;
+		policy.observe = NULL; /* the gaps are the same in every layout */
+	}
+	g_mutex_lock(job->lock);
+	gap_collector_report(gaps, job->results);
+	g_mutex_unlock(job->lock);
+	return true;
+}
+
+static struct trial trial_asked(const struct question *question)
+{
+	const struct presentation how = replay_presentation(question->subject->options,
+							    question->recording, question->layout);
+
+	return trial_of(question->sample, &how);
+}
+
+static bool explain_sample(FILE *out, const struct question *question, struct fc_error *err)
+{
+	__attribute__((cleanup(trial_deinit))) struct trial trial = trial_asked(question);
+
+	if (!trial_run(question->subject, &trial, err))
+		return false;
+	explain(out, &trial, question->reg, question->subject->unwinder->name,
+		question->recording->path);
+	return true;
+}
+
+static json_t *compare(const struct question *question, const struct finding *finding,
+		       struct fc_error *err)
+{
+	__attribute__((cleanup(trial_deinit))) struct trial trial = trial_asked(question);
+
+	/* Such an answer has no frames to show, and a hang would cost its time again. */
+	trial.skipped = !finding->stale && verdict_is_fatal(finding->verdict);
+	if (!trial_run(question->subject, &trial, err))
+		return NULL;
+	if (trial.skipped)
+		trial.answer->kind = ANSWER_CRASH;
+	json_t *comparison = comparison_json(&trial, question->reg);
+
+	if (!trial.skipped &&
+	    regset_has(trial.judgement.faults[finding->verdict], finding->reg) == finding->stale)
+		json_object_set_new(comparison, "blame",
+				    json_string("Replayed alone, this sample got another answer: "
+						"it depends on earlier samples, or on chance."));
+	return comparison;
+}
+
+const struct suite replay_suite = {.name = "replay",
+				   .settings = settings,
+				   .setting_count = LAYOUT_COUNT,
+				   .judge_block = judge_block,
+				   .explain = explain_sample,
+				   .compare = compare};

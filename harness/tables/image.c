@@ -1,0 +1,233 @@
+#include "harness/tables/image.h"
+
+#include <stdlib.h>
+
+#include "harness/tables/dwarf.h"
+
+static Elf *elf_open(int fd)
+{
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+	if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
+		elf_end(elf);
+		return NULL;
+	}
+	return elf;
+}
+
+static const GElf_Phdr *segment_at(const struct image *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const GElf_Phdr *segment = &image->segments[i];
+
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz &&
+		    segment->p_offset <= image->size &&
+		    segment->p_filesz <= image->size - segment->p_offset)
+			return segment;
+	}
+	return NULL;
+}
+
+struct cursor image_bytes_at(const struct image *image, uint64_t address)
+{
+	const GElf_Phdr *segment = segment_at(image, address);
+
+	if (!segment)
+		return (struct cursor){.failed = true};
+	uint64_t skipped = address - segment->p_vaddr;
+
+	return cursor_over(image->bytes + segment->p_offset + skipped, segment->p_filesz - skipped,
+			   image->arch->big_endian);
+}
+
+bool image_read_constant(const struct image *image, uint64_t address, size_t size, uint64_t *value)
+{
+	const GElf_Phdr *segment = segment_at(image, address);
+	struct cursor c = image_bytes_at(image, address);
+
+	*value = cursor_uint(&c, size);
+	return segment && !(segment->p_flags & PF_W) && cursor_ok(&c);
+}
+
+static void read_section(Elf_Scn *scn, const GElf_Shdr *header, const char *name,
+			 struct cfi_section *section)
+{
+	if (section->bytes || header->sh_type == SHT_NOBITS)
+		return;
+	if (header->sh_flags & SHF_COMPRESSED ? elf_compress(scn, 0, 0) < 0
+					      : name[1] == 'z' && elf_compress_gnu(scn, 0, 0) < 0)
+		return;
+	Elf_Data *data = elf_getdata(scn, NULL);
+
+	if (data && data->d_buf) {
+		section->bytes = data->d_buf;
+		section->size = data->d_size;
+		section->address = header->sh_addr;
+	}
+}
+
+static void read_sections(struct image *image, Elf *elf)
+{
+	size_t names;
+	GElf_Shdr header;
+
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return;
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn));) {
+		const char *name =
+			gelf_getshdr(scn, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+
+		if (!name)
+			continue;
+		for (int kind = 0; kind < TABLE_KINDS; kind++) {
+			/* GNU's old compression puts a z after the dot. */
+			if (!table_formats[kind]->segment && *name == '.' &&
+			    strcmp(name + 1 + (name[1] == 'z'), table_formats[kind]->section + 1) ==
+				    0)
+				read_section(scn, &header, name, &image->tables[kind]);
+		}
+		if (strcmp(name, ".go.buildinfo") == 0)
+			image->is_go = true;
+		else if (strcmp(name, ".text") == 0)
+			image->text_base = header.sh_addr;
+		else if (strcmp(name, ".got") == 0)
+			image->tables[TABLE_EH_FRAME].data_base = header.sh_addr;
+	}
+}
+
+/* Returns the segment's bytes. */
+static struct cursor read_segment(const GElf_Phdr *segment, struct cfi_section *section)
+{
+	struct cursor c = image_bytes_at(section->image, segment->p_vaddr);
+
+	c = cursor_take(&c, segment->p_filesz);
+	section->bytes = c.at;
+	section->size = c.left;
+	section->address = section->data_base = segment->p_vaddr;
+	return c;
+}
+
+/* A file without section headers still leads to .eh_frame through PT_GNU_EH_FRAME. */
+static void read_eh_frame_hdr(struct image *image, const GElf_Phdr *segment)
+{
+	struct cfi_section *eh_frame = &image->tables[TABLE_EH_FRAME];
+	struct cursor c = read_segment(segment, &image->eh_frame_hdr);
+	const uint8_t *head = cursor_bytes(&c, 4);
+
+	if (eh_frame->bytes || !head || head[0] != 1)
+		return;
+	uint64_t address = cfi_read_pointer(&image->eh_frame_hdr, &c, head[1], 0);
+	struct cursor frames = image_bytes_at(image, address);
+
+	if (cursor_ok(&c)) {
+		eh_frame->bytes = frames.at;
+		eh_frame->size = frames.left;
+		eh_frame->address = address;
+	}
+}
+
+static void find_tables(struct image *image)
+{
+	image->eh_frame_hdr.image = image;
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		image->tables[kind] = (struct cfi_section){.image = image, .kind = kind};
+	read_sections(image, image->elf);
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const GElf_Phdr *segment = &image->segments[i];
+
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			read_eh_frame_hdr(image, segment);
+		for (int kind = 0; kind < TABLE_KINDS; kind++) {
+			const struct table_format *format = table_formats[kind];
+
+			if (format->segment && format->segment == segment->p_type &&
+			    (!format->machine || format->machine == image->arch->elf_machine))
+				read_segment(segment, &image->tables[kind]);
+		}
+	}
+}
+
+static bool read_segments(struct image *image, struct fc_error *err)
+{
+	size_t count;
+
+	if (elf_getphdrnum(image->elf, &count) != 0 || count > image->size)
+		return error_set(err, "its program headers are damaged");
+	image->segments = calloc(count + 1, sizeof(*image->segments));
+	if (!image->segments)
+		return error_set(err, "out of memory");
+	for (; image->segment_count < count; image->segment_count++) {
+		if (!gelf_getphdr(image->elf, (int)image->segment_count,
+				  &image->segments[image->segment_count]))
+			return error_set(err, "its program headers are damaged");
+	}
+	return true;
+}
+
+static bool image_load(struct image *image, int fd, int debug_fd, struct fc_error *err)
+{
+	GElf_Ehdr header;
+
+	image->elf = elf_open(fd);
+	if (!image->elf || !gelf_getehdr(image->elf, &header))
+		return error_set(err, "not an ELF file");
+	image->arch =
+		arch_by_elf(header.e_machine, header.e_ident[EI_CLASS], header.e_ident[EI_DATA]);
+	if (!image->arch)
+		return error_set(err, "unknown architecture (ELF machine %u, %d-bit, %s-endian)",
+				 header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32,
+				 header.e_ident[EI_DATA] == ELFDATA2MSB ? "big" : "little");
+	image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+	if (!image->bytes)
+		return error_set(err, "%s", elf_errmsg(-1));
+	if (!read_segments(image, err))
+		return false;
+	find_tables(image);
+	if (debug_fd >= 0) {
+		image->debug_elf = elf_open(debug_fd);
+		if (!image->debug_elf)
+			return error_set(err, "its debug file is not an ELF file");
+		read_sections(image, image->debug_elf);
+	}
+	return true;
+}
+
+struct image *image_open(int fd, int debug_fd, struct fc_error *err)
+{
+	struct image *image = calloc(1, sizeof(*image));
+
+	if (!image) {
+		error_format(err, "out of memory");
+	} else if (!image_load(image, fd, debug_fd, err)) {
+		image_close(image);
+		return NULL;
+	}
+	return image;
+}
+
+void image_close(struct image *image)
+{
+	if (!image)
+		return;
+	elf_end(image->elf);
+	elf_end(image->debug_elf);
+	free(image->segments);
+	free(image);
+}
+
+bool image_bias(const struct image *image, uint64_t start, uint64_t end, uint64_t offset,
+		uint64_t *bias)
+{
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const GElf_Phdr *segment = &image->segments[i];
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    offset < segment->p_offset + segment->p_filesz &&
+		    segment->p_offset < offset + (end - start)) {
+			*bias = start - offset + segment->p_offset - segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}

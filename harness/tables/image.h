@@ -1,0 +1,54 @@
+/*
+ * An ELF file as unwinding sees it: its segments and its CFI sections. Addresses are the file's
+ * own; a mapping's bias is added by the caller. An open image is immutable and has no descriptor.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "arch/arch.h"
+#include "harness/base/error.h"
+
+/* In the order in which an unwinder asks them. table.c has the reader of each. */
+enum table_kind {
+	TABLE_EH_FRAME,
+	TABLE_DEBUG_FRAME,
+	TABLE_EXIDX,
+	TABLE_KINDS,
+};
+
+struct cfi_section {
+	const struct image *image;
+	const uint8_t *bytes; /* NULL if the file has no such section */
+	size_t size;
+	uint64_t address;
+	uint64_t data_base; /* of DW_EH_PE_datarel */
+	enum table_kind kind;
+};
+
+struct image {
+	const struct arch *arch;
+	Elf *elf, *debug_elf;
+	const uint8_t *bytes;
+	size_t size;
+	GElf_Phdr *segments;
+	size_t segment_count;
+	bool is_go;	    /* Go's linker made it */
+	uint64_t text_base; /* of DW_EH_PE_textrel */
+	struct cfi_section tables[TABLE_KINDS];
+	struct cfi_section eh_frame_hdr; /* an index of .eh_frame, and no table itself */
+};
+
+/* DEBUG_FD is a separate debug file, or -1. The descriptors remain the caller's. */
+struct image *image_open(int fd, int debug_fd, struct fc_error *err);
+void image_close(struct image *image);
+
+/* What to add to the file's addresses when its code is mapped at [START, END) from OFFSET. */
+bool image_bias(const struct image *image, uint64_t start, uint64_t end, uint64_t offset,
+		uint64_t *bias);
+
+/* The file's bytes from ADDRESS to the end of their segment; a failed cursor if there are none. */
+struct cursor image_bytes_at(const struct image *image, uint64_t address);
+
+/* Reads memory that the running program cannot have changed. */
+bool image_read_constant(const struct image *image, uint64_t address, size_t size, uint64_t *value);
