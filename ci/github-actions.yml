@@ -1,4 +1,4 @@
-# Written by `make pipelines` from arch/ and ci/pipelines.py. docs/ci.md says how to use it.
+# Written by `make pipelines` from arch/ and ci/pipelines.py. docs/install.md says how to use it.
 name: framecheck
 
 on:

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-HEADER = "# Written by `make pipelines` from arch/ and ci/pipelines.py. docs/ci.md says how to use it.\n"
+HEADER = "# Written by `make pipelines` from arch/ and ci/pipelines.py. docs/install.md says how to use it.\n"
 
 GITHUB = """\
 name: framecheck

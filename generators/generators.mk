@@ -1,5 +1,5 @@
 # The QEMU plugin, and the fixtures: built for each target and recorded. Host flags never reach a
-# fixture, whose flags are test inputs. docs/corpus.md describes what a fixture may declare.
+# fixture, whose flags are test inputs. docs/development.md describes what a fixture may declare.
 
 PLUGIN := $(BUILD)/framecheck-plugin.so
 PROGRAMS += $(PLUGIN)

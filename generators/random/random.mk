@@ -1,4 +1,4 @@
-# The random program generator, and the soak test that feeds on it. docs/soak.md has the variables.
+# The random program generator, and the soak test that feeds on it. docs/testing.md has the variables.
 
 $(ARCHIVE): $(call objects,generators/random/*.c)
 

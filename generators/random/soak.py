@@ -1,4 +1,4 @@
-"""Takes random programs through build, record and check, and keeps those that fail. See docs/soak.md."""
+"""Takes random programs through build, record and check, and keeps those that fail. See docs/testing.md."""
 
 import argparse
 import hashlib

@@ -1,4 +1,4 @@
-# The speed table. docs/performance.md explains each row.
+# The speed table. docs/testing.md explains each row.
 
 PACKAGES += time
 

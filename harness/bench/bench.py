@@ -1,4 +1,4 @@
-"""Measures each speed target as a ratio within one run, and prints the table of docs/performance.md."""
+"""Measures each speed target as a ratio within one run, and prints the table of docs/testing.md."""
 
 import argparse
 import json

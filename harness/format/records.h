@@ -1,4 +1,4 @@
-/* The constants of the recording format, which docs/format.md specifies. Never renumber them. */
+/* The constants of the recording format, which docs/recording.md specifies. Never renumber them. */
 #pragma once
 
 #include "harness/base/buffer.h"

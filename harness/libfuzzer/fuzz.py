@@ -1,4 +1,4 @@
-"""Runs libFuzzer targets and prints a Markdown table of what each did. docs/libfuzzer.md has the details."""
+"""Runs libFuzzer targets and prints a Markdown table of what each did. docs/testing.md has the details."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-/* What the libFuzzer targets share. docs/libfuzzer.md describes each target and its input. */
+/* What the libFuzzer targets share. docs/testing.md describes each target and its input. */
 #pragma once
 
 #include <stdlib.h>

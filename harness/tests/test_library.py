@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ARCHES, BUILD, CHOSEN_MAIN_ARCHES, CORPUS, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, framecheck, run, samples
+from support import BUILD, CHOSEN_MAIN_ARCHES, CORPUS, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, framecheck, run, samples
 
 HEADER = (ROOT / "harness/unwind/framecheck.h").read_text()
 FUNCTIONS = set(re.findall(r"\b(fc_\w+)\(", re.sub(r"/\*.*?\*/|typedef.*?;", "", HEADER, flags=re.S)))

@@ -31,7 +31,7 @@ def test_engines_agree_on_periodic_samples(arch, every, tmp_path):
 
 
 def as_recorded(arch, name, value):
-    """A claim as docs/targets.md says that it is kept."""
+    """A claim as docs/recording.md says that it is kept."""
     if name == "pc" and arch == "arm":
         return value & ~1
     if name[0] == "f" and arch == "mips":

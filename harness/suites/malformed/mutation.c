@@ -233,7 +233,7 @@ bool mutation_parse(struct mutation *mutation, const char *text, const struct ar
 		if (!parse_op(&mutation->ops[mutation->count++], *word, arch))
 			return error_set(err,
 					 "'%.80s' is not an operation on a sample of %s; "
-					 "docs/mutations.md lists them",
+					 "docs/malformed.md lists them",
 					 *word, arch->name);
 	}
 	return true;

@@ -8,7 +8,7 @@
 #include "harness/suites/malformed/contract.h"
 
 /*
- * docs/mutations.md describes each. A later kind does more harm, and names
+ * docs/malformed.md describes each. A later kind does more harm, and names
  * a mixed mutation's case.
  */
 enum op_kind {
