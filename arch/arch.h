@@ -54,6 +54,8 @@ struct arch {
 
 	const struct reg *regs; /* the pc, sp, then the others by rising DWARF number */
 	int reg_count;
+	/* The DWARF numbers at which these classes begin; 0 if it preserves no such register. */
+	int first_float, first_vector;
 
 	unsigned cfa_bias;	     /* the CFA minus the caller's sp */
 	unsigned red_zone;	     /* bytes below sp that signal delivery leaves alone */

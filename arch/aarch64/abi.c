@@ -48,6 +48,7 @@ const struct arch arch_aarch64 = {
 	.signs_return_addresses = true,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.first_float = 64,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),
 };

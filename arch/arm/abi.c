@@ -52,6 +52,7 @@ const struct arch arch_arm = {
 	.word_size = 4,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.first_float = 256,
 	.aliases = aliases,
 	.alias_count = ARRAY_LEN(aliases),
 	.perf_regs = perf_regs,

@@ -24,4 +24,5 @@ const struct arch arch_m68k = {
 	.word_size = 4,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.first_float = 16,
 };

@@ -9,6 +9,8 @@ const struct arch arch_ppc64le = {
 	.red_zone = 288,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.first_float = 32,
+	.first_vector = 77,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),
 };

@@ -42,6 +42,7 @@ const struct arch arch_s390x = {
 	.cfa_bias = 160,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.first_float = 16,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),
 };

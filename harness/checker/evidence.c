@@ -40,7 +40,7 @@ static struct obstacles cross_step(const struct step *step, const struct obstacl
 
 	/* Past a frame that cannot be found, an unwinder may be anywhere. */
 	inherit(&after, REGSET_ALL, before, REGSET_PC_SP);
-	if (step->status != ROW_FOUND)
+	if (step->status != ROW_FOUND && !step->by_signal_frame)
 		return after;
 	after.no_cfi = regset_or(after.no_cfi, regset_minus(before->no_cfi, step->derived));
 	after.bad_cfi = regset_or(after.bad_cfi, regset_minus(before->bad_cfi, step->derived));

@@ -1,11 +1,26 @@
 #include "harness/checker/step.h"
 
+#include "harness/checker/damage.h"
+#include "harness/checker/trampoline.h"
+
 void checker_init(struct checker *checker, const struct arch *arch, uint64_t signature_mask)
 {
 	*checker = (struct checker){.arch = arch,
 				    .signature_mask = signature_mask,
 				    .preserved = arch_regs_with_role(arch, ROLE_PRESERVED),
-				    .unchanged = arch_unchanged_regs(arch)};
+				    .unchanged = arch_unchanged_regs(arch),
+				    .constant = arch_regs_with_role(arch, ROLE_CONSTANT),
+				    .link = arch_regs_with_role(arch, ROLE_LINK)};
+	regset_each (index, checker->preserved) {
+		const struct reg *reg = &arch->regs[index];
+
+		if (reg->field)
+			regset_add(&checker->fields, index);
+		else if (arch->first_vector && reg->dwarf >= arch->first_vector)
+			regset_add(&checker->vectors, index);
+		else if (arch->first_float && reg->dwarf >= arch->first_float)
+			regset_add(&checker->floats, index);
+	}
 }
 
 void stepper_init(struct stepper *stepper, const struct checker *checker,
@@ -25,9 +40,17 @@ static enum row_status find_row(const struct sample *sample, struct step *step)
 
 	const uint64_t address = mapping ? pc - mapping->bias : 0;
 
-	step->entry =
-		mapping && mapping->module ? module_find_entry(mapping->module, address) : NULL;
-	return cfi_row_at(step->entry, address, &step->row);
+	const struct module *module = mapping ? mapping->module : NULL;
+
+	step->entry = module ? module_find_entry(module, address) : NULL;
+	const struct damage damage =
+		module ? damage_at(module, step->entry, address) : (struct damage){0};
+
+	step->table = damage.table
+			      ?: step->entry ? table_formats[step->entry->section->kind]->name
+					     : NULL;
+	step->damage = damage.what ?: "the instructions of its FDE are malformed";
+	return damage.table ? ROW_DAMAGED : cfi_row_at(step->entry, address, &step->row);
 }
 
 static void derive_all(struct stepper *stepper, struct step *step)
@@ -113,7 +136,7 @@ static void enter_caller(struct stepper *stepper, const struct step *step,
 	struct regs *state = &stepper->state;
 
 	stepper->carried = regset_minus(state->known, stepper->checker->unchanged);
-	if (step->status == ROW_FOUND) {
+	if (step->status == ROW_FOUND || step->by_signal_frame) {
 		stepper->carried =
 			regset_or(regset_minus(stepper->carried, step->derived), step->borrowed);
 		regset_each (index, step->derived) {
@@ -141,6 +164,8 @@ const struct step *stepper_next(struct stepper *stepper)
 	step->undefined = step->status == ROW_ABSENT ? REGSET_ALL : (struct regset){0};
 	step->wrong = step->status == ROW_DAMAGED ? REGSET_ALL : (struct regset){0};
 	step->borrowed = (struct regset){0};
+	step->by_signal_frame = step->status == ROW_ABSENT && caller && caller->interrupted &&
+				trampoline_cross(stepper, step);
 	if (step->status == ROW_FOUND) {
 		derive_all(stepper, step);
 		if (caller)

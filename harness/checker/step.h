@@ -7,6 +7,9 @@ struct checker {
 	const struct arch *arch;
 	uint64_t signature_mask;
 	struct regset preserved, unchanged;
+	/* For naming features. */
+	struct regset constant, link, floats, vectors, fields;
+	const struct module *replacement; /* one that was mapped where another had been; or NULL */
 };
 
 void checker_init(struct checker *checker, const struct arch *arch, uint64_t signature_mask);
@@ -21,8 +24,13 @@ struct step {
 	struct regset undefined; /* the row says nothing of use */
 	struct regset borrowed;	 /* right only because a callee left a scratch register alone */
 
-	const struct cfi_entry *entry; /* NULL for ROW_ABSENT */
-	/* The rest holds for ROW_FOUND. */
+	const struct cfi_entry *entry; /* NULL if none covers the pc */
+	const char *table;  /* the name of the one that has the row, or the damage; else NULL */
+	const char *damage; /* a sentence, for ROW_DAMAGED */
+	/* The row is absent, but this is a signal trampoline, whose frame gives the `derived` ones.
+	 */
+	bool by_signal_frame;
+	/* The rest holds for ROW_FOUND, and `derived` and `regs` for a signal frame too. */
 	struct cfi_row row;
 	struct derivation cfa;
 	struct regset derived; /* the pc, sp and those with a rule; the others keep their value */
@@ -43,7 +51,7 @@ struct stepper {
 void stepper_init(struct stepper *stepper, const struct checker *checker,
 		  const struct sample *sample);
 
-/* NULL after the outermost frame's step. The result holds until the next call. */
+/* NULL after the outermost step that has a truth. The result holds until the next call. */
 const struct step *stepper_next(struct stepper *stepper);
 
 /* Goes on to the step from FRAME; NULL if there is no such frame. */

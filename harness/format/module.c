@@ -8,7 +8,8 @@
 #include "harness/base/io.h"
 struct module_tables {
 	GArray *entries[TABLE_KINDS]; /* struct cfi_entry, sorted */
-	GMutex lock;		      /* libdw is not thread-safe */
+	bool unreadable[TABLE_KINDS];
+	GMutex lock; /* libdw is not thread-safe */
 	Dwfl *dwfl;
 	Dwfl_Module *dwfl_module;
 	GArray *symbols; /* struct symbol, sorted; built on first use */
@@ -42,16 +43,21 @@ static int compare_entries(const void *left, const void *right)
 				 ((const struct cfi_entry *)right)->start);
 }
 
-static GArray *list_entries(const struct cfi_section *section)
+static GArray *list_entries(const struct cfi_section *section, bool *unreadable)
 {
 	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct cfi_entry));
 	enum entry_status status;
 	struct cfi_entry entry = {0};
 
-	for (size_t offset = 0; (status = cfi_read_entry(section, &offset, &entry)) != CFI_END;) {
+	size_t offset = 0;
+
+	while ((status = cfi_read_entry(section, &offset, &entry)) != CFI_END) {
+		*unreadable |= status == CFI_DAMAGED;
 		if (status == CFI_ENTRY && cfi_entry_describes_code(&entry))
 			g_array_append_val(entries, entry);
 	}
+	/* Less than a length is only padding. */
+	*unreadable |= section->size - offset >= sizeof(uint32_t);
 	g_array_sort(entries, compare_entries);
 	return entries;
 }
@@ -94,7 +100,8 @@ struct module *module_create(const char *name, int fd, int debug_fd, struct fc_e
 	module->image = image;
 	module->tables = g_new0(struct module_tables, 1);
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
-		module->tables->entries[kind] = list_entries(&image->tables[kind]);
+		module->tables->entries[kind] =
+			list_entries(&image->tables[kind], &module->tables->unreadable[kind]);
 	g_mutex_init(&module->tables->lock);
 	module->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	module->debug_fd = debug_fd < 0 ? -1 : fcntl(debug_fd, F_DUPFD_CLOEXEC, 0);
@@ -129,6 +136,11 @@ const char *module_base_name(const struct module *module)
 const GArray *module_entries(const struct module *module, enum table_kind kind)
 {
 	return module->tables->entries[kind];
+}
+
+bool module_has_unreadable_entry(const struct module *module, enum table_kind kind)
+{
+	return module->tables->unreadable[kind];
 }
 
 const struct cfi_entry *module_entry_in(const struct module *module, enum table_kind kind,

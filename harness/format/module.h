@@ -43,6 +43,9 @@ const struct symbol *module_find_symbol(const struct module *module, uint64_t ad
 /* The struct symbol of every function, by address. The module owns the array. */
 const GArray *module_symbols(const struct module *module);
 
+/* Whether some part of that table cannot be read as an entry. */
+bool module_has_unreadable_entry(const struct module *module, enum table_kind kind);
+
 /* The struct cfi_entry of one table, by address. The module owns the array. */
 const GArray *module_entries(const struct module *module, enum table_kind kind);
 

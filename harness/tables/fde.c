@@ -72,7 +72,7 @@ uint64_t cfi_read_pointer(const struct cfi_section *section, struct cursor *c, u
 struct entry {
 	struct cursor body; /* after the id */
 	size_t next;
-	bool is_cie;
+	bool is_cie, is_64_bit;
 	uint64_t cie_offset;
 };
 
@@ -100,6 +100,7 @@ static bool read_header(const struct cfi_section *section, uint64_t offset, stru
 	uint64_t id_offset = entry->next - length;
 	uint64_t id = cursor_uint(&entry->body, id_size);
 
+	entry->is_64_bit = id_size == 8;
 	entry->is_cie =
 		length == 0 || id == (section->kind == TABLE_DEBUG_FRAME ? size_mask(id_size) : 0);
 	entry->cie_offset = section->kind == TABLE_DEBUG_FRAME ? id : id_offset - id;
@@ -120,12 +121,12 @@ static bool read_augmentation(const struct cfi_section *section, const char *let
 		if (*letters == 'R') {
 			cie->pointer_encoding = cursor_u8(&data);
 		} else if (*letters == 'P') {
-			uint8_t encoding = cursor_u8(&data);
+			const uint8_t encoding = cie->personality_encoding = cursor_u8(&data);
 
 			if (encoding != PE_OMIT)
 				cfi_read_pointer(section, &data, encoding & ~PE_INDIRECT, 0);
 		} else if (*letters == 'L') {
-			cursor_u8(&data);
+			cie->has_lsda = cursor_u8(&data) != PE_OMIT;
 		} else if (*letters == 'S') {
 			cie->signal_frame = true;
 		} else if (*letters != 'B' && *letters != 'G') { /* aarch64's key and tag marks */
@@ -147,7 +148,10 @@ static bool read_cie(const struct cfi_section *section, uint64_t offset, struct 
 	uint8_t version = cursor_u8(c);
 	const char *augmentation = cursor_string(c);
 
-	*cie = (struct cie){.pointer_encoding = PE_ABSPTR};
+	*cie = (struct cie){.pointer_encoding = PE_ABSPTR,
+			    .personality_encoding = PE_OMIT,
+			    .version = version,
+			    .is_64_bit = entry.is_64_bit};
 	if (version != 1 && version != 3 && version != 4)
 		return false;
 	if (strncmp(augmentation, "eh", 2) == 0) { /* GCC 2's exception table pointer */

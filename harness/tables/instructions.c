@@ -217,6 +217,7 @@ static void execute(struct interpreter *in, uint8_t opcode)
 	struct cfa_rule *cfa = &in->row->cfa;
 	struct cursor *code = &in->code;
 
+	in->row->opcodes |= UINT64_C(1) << (opcode < CFA_ADVANCE_LOC ? opcode : 60 + (opcode >> 6));
 	switch (opcode) {
 	case CFA_ADVANCE_LOC ... CFA_OFFSET - 1:
 		advance(in, opcode & 0x3f);

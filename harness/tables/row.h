@@ -54,6 +54,9 @@ struct cfi_row {
 	uint32_t return_column;
 	bool return_address_signed;
 	bool signal_frame; /* the caller was interrupted, so its pc is no return address */
+	/* A bit for each DW_CFA opcode that was read. Those with an operand in them have 61 to 63.
+	 */
+	uint64_t opcodes;
 	unsigned rule_count;
 	struct cfi_rule rules[CFI_MAX_RULES];
 };

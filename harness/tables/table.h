@@ -13,7 +13,10 @@ struct cie {
 	uint64_t code_alignment;
 	int64_t data_alignment;
 	uint64_t return_column;
-	uint8_t pointer_encoding; /* a DW_EH_PE value */
+	/* DW_EH_PE values. The last is DW_EH_PE_omit if there is no personality routine. */
+	uint8_t pointer_encoding, personality_encoding;
+	uint8_t version;
+	bool is_64_bit, has_lsda;
 	uint8_t segment_size;
 	bool has_augmentation_data;
 	bool signal_frame;
