@@ -9,7 +9,7 @@ $(PLUGIN): $(call objects,generators/recorder/engines/plugin/*.c) $(ARCHIVE)
 
 # The fixtures, and what they declare.
 
-FREESTANDING_SOURCES := $(wildcard fixtures/*.c fixtures/*.S arch/*/fixtures/*.c arch/*/fixtures/*.S)
+FREESTANDING_SOURCES := $(filter-out %.plugin.c,$(wildcard fixtures/*.c fixtures/*.S arch/*/fixtures/*.c arch/*/fixtures/*.S))
 LIBC_SOURCES := $(filter-out %.plugin.c,$(wildcard fixtures/libc/*.c fixtures/libc/*.cc))
 FREESTANDING_FIXTURES := $(sort $(basename $(notdir $(FREESTANDING_SOURCES))))
 LIBC_FIXTURES := $(sort $(basename $(notdir $(LIBC_SOURCES))))
@@ -78,8 +78,10 @@ guest_compile = $(call need,$(firstword $(guest_driver)),run 'make setup ARCHES=
 guest_runtime = $(patsubst %,$(BUILD)/fixtures/$1/runtime/%-$2.o,$(if $(is_libc),hosted,freestanding start))
 guest_inputs = arch/$1/arch.mk generators/generators.mk $(wildcard arch/*/guest.h fixtures/runtime/*.h) $(variant.$2.matrix)
 source_inputs = $(wildcard $(dir $2)*.h $(if $(filter %.S,$2),fixtures/runtime/*.inc arch/$1/*.inc))
+# $(call needed_objects,ARCH,VARIANT,SOURCE). An assembly file that a fixture needs is linked with it.
+needed_objects = $(patsubst %.S,$(BUILD)/fixtures/$1/runtime/%-$2.o,$(filter %.S,$($3.needs)))
 # NAME.plugin.c becomes NAME.1.so and NAME.2.so, with PLUGIN defined as that number.
-guest_plugins = $(if $(wildcard fixtures/libc/$2.plugin.c),$(BUILD)/fixtures/$1/$2.1.so $(BUILD)/fixtures/$1/$2.2.so)
+guest_plugins = $(if $(wildcard fixtures/$2.plugin.c fixtures/libc/$2.plugin.c),$(BUILD)/fixtures/$1/$2.1.so $(BUILD)/fixtures/$1/$2.2.so)
 
 # $(call record,ARCH,VARIANT,OPTIONS). A recording is made from the program's own folder and by a
 # relative path, since the path's length moves the guest's stack. A library is given to its loader
@@ -93,11 +95,12 @@ record_inputs = $(BUILD)/fixtures/$1/%-$2 $(if $(is_shared),$(BUILD)/fixtures/$1
 
 # $(call guest_rules,ARCH,VARIANT)
 define guest_rules
-$(BUILD)/fixtures/$1/runtime/%-$2.o: $$$$(wildcard fixtures/runtime/$$$$*.c arch/$1/$$$$*.S) $(guest_inputs)
+$(BUILD)/fixtures/$1/runtime/%-$2.o: $$$$(wildcard fixtures/runtime/$$$$*.c arch/$1/$$$$*.S) $(guest_inputs) fixtures/runtime/kernel.inc
 	$$(call guest_compile,$1,$2,$$<) -c $$<
 
 $(BUILD)/fixtures/$1/%-$2: $$$$(or $$$$(call guest_source,$$$$*,$1),no-such-fixture) $(guest_runtime) $(guest_inputs) \
-		$$$$(call source_inputs,$1,$$$$(call guest_source,$$$$*,$1)) $$$$(call guest_plugins,$1,$$$$*)
+		$$$$(call source_inputs,$1,$$$$(call guest_source,$$$$*,$1)) $$$$(call guest_plugins,$1,$$$$*) \
+		$$$$(call needed_objects,$1,$2,$$$$(call guest_source,$$$$*,$1))
 	$$(call guest_compile,$1,$2,$$<) $$< $$(filter %.o,$$^) $$($$<.libs) \
 		$(foreach t,$(variant.$2.traits),$$($1.libs.$t)) $$(call variant.$2.then,$1)
 endef
@@ -112,7 +115,13 @@ endef
 
 variant.plugin.flags := $(OPTIMISED) -fPIC -shared
 variant.plugin.traits := libc-dynamic
+# A freestanding one has its headers, code and tables in one segment.
+variant.bare-plugin.flags := $(OPTIMISED) $(FREESTANDING) -fPIC -shared -Wl,-e,library_entry,-z,noseparate-code,-z,norelro
+variant.bare-plugin.traits := shared
 define plugin_rule
+$(BUILD)/fixtures/$1/%.$2.so: fixtures/%.plugin.c $(call guest_inputs,$1,bare-plugin)
+	$$(call guest_compile,$1,bare-plugin,$$<) -DPLUGIN=$2 $$<
+
 $(BUILD)/fixtures/$1/%.$2.so: fixtures/libc/%.plugin.c $(call guest_inputs,$1,plugin)
 	$$(call guest_compile,$1,plugin,$$<) -DPLUGIN=$2 $$<
 endef

@@ -4,8 +4,18 @@
 #define GUEST_SYS_WRITE 64
 #define GUEST_SYS_EXIT_GROUP 94
 #define GUEST_SYS_MMAP 222
+#define GUEST_SYS_MUNMAP 215
+#define GUEST_SYS_MPROTECT 226
+#define GUEST_SYS_OPENAT 56
+#define GUEST_SYS_CLOSE 57
+#define GUEST_SYS_RT_SIGACTION 134
+#define GUEST_SYS_SIGALTSTACK 132
+#define GUEST_SYS_FUTEX 98
+#define GUEST_SYS_SCHED_YIELD 124
+#define GUEST_SYS_EXIT 93
 #define GUEST_MAP_ANONYMOUS 0x20
 #define GUEST_RETURN_COLUMN "30"
+#define GUEST_HAS_RESTORERS
 
 /* GCC would let a register variable overwrite it without a save. */
 #define UNPLANTED_FRAME_POINTER "x29"

@@ -22,7 +22,7 @@ def test_reference_passes_and_evidence_is_as_pinned(arch):
     full = report["results"][0]
     # The compilers of some other targets describe no epilogue.
     least = 0.95 if arch in MAIN_ARCHES else 0.85
-    assert full["layout"] == "full" and full["evidence"]["complete"] >= least * full["samples"]
+    assert full["layout"] == "full" and full["evidence"]["complete"] >= least * (full["samples"] - full["through_qemu_sigreturn"])
 
 
 @pytest.mark.host

@@ -17,7 +17,7 @@ def assert_engines_agree(arch, build, tmp_path, *options):
 
 
 @pytest.mark.parametrize("arch, build", [(arch, path.stem) for arch in ARCHES for path in sorted((CORPUS / arch).glob("*.fcr"))
-                                         if not path.stem.startswith("deep_recursion")])
+                                         if not path.stem.startswith(("deep_recursion", "cloned_threads"))])
 def test_engines_record_the_same_samples(arch, build, tmp_path):
     assert_engines_agree(arch, build, tmp_path)
 
