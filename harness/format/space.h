@@ -9,6 +9,11 @@ struct mapping {
 	uint64_t bias;	       /* run-time address minus the module's own */
 	struct module *module; /* NULL for code that no ELF file backs */
 	char *name;	       /* a GRefString: the module's path, or what else is there */
+	/*
+	 * Interned: why this code's unwind tables could not be read, or NULL. They may exist, so a
+	 * missing row proves nothing here. The module, if there is one, has the rest of the file.
+	 */
+	const char *unreadable;
 };
 
 struct space {

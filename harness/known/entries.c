@@ -92,6 +92,46 @@ static bool take_word(struct known_entry *entry, const struct known_form *form, 
 	}
 }
 
+static bool is_balanced(const char *word, char open, char close)
+{
+	int depth = 0;
+
+	for (const char *at = word; *at; at++)
+		depth += (*at == open) - (*at == close);
+	return depth == 0;
+}
+
+/* Whether WORD looks like a piece of a C++ name that a blank or a comma has cut up. */
+static bool is_piece_of_name(const char *word)
+{
+	static const char *const keywords[] = {"operator", "const", "void", "bool",
+					       "char",	   "int",   "long", "unsigned",
+					       "&",	   "&&",    NULL};
+
+	return !is_balanced(word, '(', ')') || g_strv_contains(keywords, word) ||
+	       (!is_balanced(word, '<', '>') && !strstr(word, "operator")) ||
+	       g_str_has_suffix(word, "::operator");
+}
+
+/* A word that was not meant as a pattern can hide any finding, so doubt is an error. */
+static bool check_unquoted(enum known_key key, const char *word, const char *value,
+			   bool is_only_word, struct fc_error *err)
+{
+	if (key != KNOWN_MODULE && key != KNOWN_FUNCTION)
+		return true;
+	if (strchr(word, ';') || g_str_has_prefix(word, "//") || strcmp(word, "/*") == 0)
+		return error_set(
+			err, "'%s' would be a pattern; start a comment with #, or quote it", word);
+	if (strchr(word, '"'))
+		return error_set(err, "'%s' has a quote inside it; quote the whole pattern", word);
+	if (key == KNOWN_FUNCTION && is_piece_of_name(word))
+		return error_set(err, "'%s' would be a pattern of its own; quote the name: \"%s\"",
+				 word, value);
+	return is_only_word || word[strspn(word, "*")] ||
+	       error_set(err, "the lone %s would match every %s; quote the name that it belongs to",
+			 word, known_key_names[key]);
+}
+
 /* Words are parted by blanks or commas, unless quoted; a # starts a comment. */
 static bool take_words(struct known_entry *entry, const struct known_form *form, enum known_key key,
 		       const char *value, struct fc_error *err)
@@ -106,6 +146,14 @@ static bool take_words(struct known_entry *entry, const struct known_form *form,
 		if (!end)
 			return error_set(err, "the quote is never closed; add a %c", *at);
 		g_autofree char *word = g_strndup(at + quoted, (size_t)(end - at - quoted));
+		const char *next = end + quoted + strspn(end + quoted, separators);
+
+		if (quoted && next == end + 1 && *next && *next != '#')
+			return error_set(err, "'%s' follows a quote; quote the whole pattern",
+					 next);
+		if (!quoted &&
+		    !check_unquoted(key, word, value, at == value && (!*next || *next == '#'), err))
+			return false;
 		/* People also quote a whole list. Only a C++ name has commas of its own. */
 		g_auto(GStrv) parts = g_strsplit(word, ",", strpbrk(word, "(<") ? 1 : -1);
 

@@ -151,6 +151,7 @@ def test_a_name_that_selects_nothing_is_an_error(arguments, words):
 @pytest.mark.parametrize("entry, suppressed", [
     ('function = "other, wrong_*"', True), ("Module = 'a b', wrong_cfi-static # both\nregister = SP\nevidence = BAD-CFI", True),
     ("function = wrong_cfa\noffsets = 0..0x100", True), ("function = wrong_cfa\noffsets = 0", False),
+    ("function = *", True), ('function = "f(char * const)" operator<< g(int)', False),
     ("function = wrong_cfa\nregister = rbx", False), ("function = wrong_cfa\nevidence = abi-violation", False)])
 def test_suppressions(tmp_path, entry, suppressed):
     path = tmp_path / "known.ini"
@@ -164,7 +165,9 @@ def test_suppressions(tmp_path, entry, suppressed):
 @pytest.mark.host
 @pytest.mark.parametrize("entry, line", [
     ("fuction = f", 2), ("function = f\nevidence = bad", 3), ("function =", 2), ("function = 'f", 2), ("function = f", 1),
-    ("reason = r", 1), ("module = m\noffsets = 9..2", 3), ("register = rbz", 2), ("arch = vax", 2), ("reason = a\nreason = b", 3)])
+    ("reason = r", 1), ("module = m\noffsets = 9..2", 3), ("register = rbz", 2), ("arch = vax", 2), ("reason = a\nreason = b", 3),
+    ("function = foo(char * const)", 2), ("function = f ; was wrong_*", 2), ("module = m // *", 2), ("function = f *", 2),
+    ("function = 'f'*", 2), ("function = map<int, wrong_*>::at", 2), ("function = operator wrong_*", 2)])
 def test_a_mistake_in_a_suppression_names_its_line(tmp_path, entry, line):
     (tmp_path / "known.ini").write_text(f"[Known]\n{entry}\n")
     assert_one_line_error(framecheck("audit", "--suppressions", tmp_path / "known.ini", WRONG_CFI, status=2), f"known.ini:{line}:")
