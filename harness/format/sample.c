@@ -1,6 +1,6 @@
 #include "harness/format/sample.h"
 
-const char *const truth_names[TRUTH_COUNT] = {"known", "switching", "truth-lost"};
+const char *const truth_names[TRUTH_COUNT] = {"known", "switching", "truth-lost", "partial"};
 
 struct counted_frame {
 	struct true_frame frame;

@@ -8,6 +8,8 @@ enum truth {
 	TRUTH_KNOWN,
 	TRUTH_SWITCHING,
 	TRUTH_LOST,
+	/* The listed frames are true, and the caller of the outermost of them is unknown. */
+	TRUTH_PARTIAL,
 	TRUTH_COUNT,
 };
 
@@ -48,6 +50,12 @@ void true_frame_unref(struct true_frame *frame);
 struct sample *sample_create(const struct sample *draft);
 void sample_destroy(struct sample *sample);
 DEFINE_AUTO(sample, sample_destroy)
+
+/* Whether each step from one of its frames to the next can be judged. */
+static inline bool sample_has_truth(const struct sample *sample)
+{
+	return sample->truth == TRUTH_KNOWN || sample->truth == TRUTH_PARTIAL;
+}
 
 /* The recorded bytes from ADDRESS to the end of their segment; a failed cursor if none. */
 struct cursor sample_memory(const struct sample *sample, uint64_t address, bool big_endian);
