@@ -1,6 +1,7 @@
 #include "harness/adapters/kit.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -145,6 +146,76 @@ static void answer_sample(struct server *server, struct cursor *c)
 	message_end(&reply->out, start);
 }
 
+static void server_deinit(struct server *server)
+{
+	buffer_deinit(&server->reply.out);
+	fenced_deinit(&server->regs);
+	fenced_deinit(&server->mapping);
+	fenced_deinit(&server->stack);
+}
+
+static void answer_tracker(struct server *server, struct cursor *c)
+{
+	const enum tracker_command command = (enum tracker_command)cursor_u32(c);
+	const bool threaded = cursor_u32(c);
+	struct buffer *out = &server->reply.out;
+
+	if (!cursor_ok(c))
+		return;
+	const struct holdings holdings = server->adapter->tracker(command, threaded);
+	const size_t start = message_begin(out, MESSAGE_HOLDINGS);
+
+	buffer_put_uint(out, 8, holdings.heap_bytes);
+	buffer_put_uint(out, 4, holdings.descriptors);
+	buffer_put_uint(out, 4, holdings.bad_closes);
+	message_end(out, start);
+}
+
+struct lane {
+	struct server server;
+	struct cursor sample;
+	pthread_t thread;
+	pthread_barrier_t *start;
+};
+
+static void *run_lane(void *arg)
+{
+	struct lane *lane = arg;
+
+	pthread_barrier_wait(lane->start);
+	answer_sample(&lane->server, &lane->sample);
+	return NULL;
+}
+
+static void answer_together(struct server *server, struct cursor *c)
+{
+	struct lane lanes[TRACKER_THREADS];
+	pthread_barrier_t start;
+
+	pthread_barrier_init(&start, NULL, TRACKER_THREADS);
+	for (struct lane *lane = lanes; lane < lanes + TRACKER_THREADS; lane++) {
+		if (cursor_u32(c) != MESSAGE_SAMPLE)
+			cursor_fail(c);
+		*lane = (struct lane){.server.adapter = server->adapter,
+				      .sample = cursor_take(c, cursor_u32(c)),
+				      .start = &start};
+		if (pthread_create(&lane->thread, NULL, run_lane, lane) != 0) {
+			fputs("adapter: cannot start a thread\n", stderr);
+			exit(2);
+		}
+	}
+	for (struct lane *lane = lanes; lane < lanes + TRACKER_THREADS; lane++) {
+		pthread_join(lane->thread, NULL);
+		if (cursor_ok(&lane->sample))
+			buffer_put(&server->reply.out, lane->server.reply.out.bytes,
+				   lane->server.reply.out.size);
+		else
+			cursor_fail(c);
+		server_deinit(&lane->server);
+	}
+	pthread_barrier_destroy(&start);
+}
+
 static bool handle(struct server *server, uint32_t type, struct cursor c)
 {
 	if (type == MESSAGE_HELLO) {
@@ -164,6 +235,10 @@ static bool handle(struct server *server, uint32_t type, struct cursor c)
 			server->adapter->unmap(pid, start, end);
 	} else if (type == MESSAGE_EXIT) {
 		server->adapter->exit(cursor_u32(&c));
+	} else if (type == MESSAGE_TRACKER && server->adapter->tracker) {
+		answer_tracker(server, &c);
+	} else if (type == MESSAGE_TOGETHER && server->adapter->tracker) {
+		answer_together(server, &c);
 	}
 	return cursor_ok(&c);
 }
@@ -213,9 +288,6 @@ int kit_serve(const struct kit_adapter *adapter)
 	if (problem)
 		fprintf(stderr, "adapter: %s\n", problem);
 	buffer_deinit(&input);
-	buffer_deinit(&server.reply.out);
-	fenced_deinit(&server.regs);
-	fenced_deinit(&server.mapping);
-	fenced_deinit(&server.stack);
+	server_deinit(&server);
 	return problem ? 2 : 0;
 }

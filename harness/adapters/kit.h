@@ -19,6 +19,11 @@ struct kit_adapter {
 	void (*exit)(uint32_t pid);
 	/* Calls kit_frame() and kit_register() for each frame, innermost first, and kit_stop(). */
 	void (*unwind)(const struct sample_message *sample, struct kit_reply *reply);
+	/*
+	 * NULL unless it declares `tracker`. Between a BEGIN and its END, `unwind` may run on
+	 * several threads at once, for processes that differ modulo TRACKER_THREADS.
+	 */
+	struct holdings (*tracker)(enum tracker_command command, bool threaded);
 };
 
 /* Answers requests until framecheck closes the pipe. Returns an exit status. */

@@ -17,8 +17,29 @@ enum message_type {
 	MESSAGE_UNMAP = 3,
 	MESSAGE_EXIT = 4,
 	MESSAGE_SAMPLE = 5,
+	MESSAGE_TRACKER = 6, /* this and the next: only to an adapter that declares `tracker` */
+	MESSAGE_TOGETHER = 7,
 	MESSAGE_DESCRIPTION = 101,
 	MESSAGE_FRAMES = 102,
+	MESSAGE_HOLDINGS = 103,
+};
+
+enum tracker_command {
+	TRACKER_COUNT = 0, /* nothing but the reply */
+	TRACKER_BEGIN = 1,
+	TRACKER_END = 2, /* with the processes that it still has */
+};
+
+enum {
+	/* Process N belongs to thread N % TRACKER_THREADS; a TOGETHER has one sample of each. */
+	TRACKER_THREADS = 4
+};
+
+/* What the adapter's process has, once it has carried out a TRACKER message. */
+struct holdings {
+	uint64_t heap_bytes; /* 0 if they cannot be counted */
+	uint32_t descriptors;
+	uint32_t bad_closes; /* calls of close() so far on a descriptor that was not open */
 };
 
 enum stop_reason {

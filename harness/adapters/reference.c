@@ -5,6 +5,7 @@
 
 #include "arch/signal.h"
 #include "harness/adapters/declare.h"
+#include "harness/adapters/kit_holdings.h"
 #include "harness/unwind/framecheck.h"
 
 struct report {
@@ -15,6 +16,7 @@ struct report {
 };
 
 static struct fc_tracker *tracker;
+static bool guesses;
 
 static void need_memory(enum fc_status status)
 {
@@ -28,6 +30,7 @@ static void describe(struct kit_reply *reply)
 {
 	kit_declare(reply, "name", "reference");
 	kit_declare(reply, "stop-reasons", "yes");
+	kit_declare(reply, "tracker", "yes");
 	declare_host(reply);
 	for (size_t i = 0; i < arch_count; i++) {
 		declare_arch(reply, arches[i], arch_frame_regs(arches[i]));
@@ -132,7 +135,7 @@ static void unwind(const struct sample_message *message, struct kit_reply *reply
 		[FC_STOP_FRAME_LIMIT] = STOP_FRAME_LIMIT,
 		[FC_STOP_CALLBACK] = STOP_FRAME_LIMIT,
 	};
-	static struct report report;
+	static _Thread_local struct report report;
 	const struct fc_sample sample = sample_of(message);
 	enum fc_stop stop;
 
@@ -157,22 +160,40 @@ static void set(enum fc_attribute key, uint64_t value)
 	need_memory(fc_tracker_set(tracker, key, &value, sizeof(value)));
 }
 
-int main(int argc, char **argv)
+static void begin_tracker(void)
 {
-	const bool guess = argc == 2 && strcmp(argv[1], "--frame-pointers") == 0;
-
-	if (argc > 1 && !guess) {
-		fprintf(stderr, "usage: %s [--frame-pointers]\n", argv[0]);
-		return 2;
-	}
 	tracker = fc_tracker_create();
 	need_memory(tracker ? FC_OK : FC_ERROR_MEMORY);
 	set(FC_ATTR_FRAME_LIMIT, 0); /* each sample brings its own */
-	if (guess)
+	if (guesses)
 		set(FC_ATTR_FALLBACKS,
 		    FC_FALLBACK_SIGNAL_TRAMPOLINE | FC_FALLBACK_PLT | FC_FALLBACK_FRAME_POINTER);
-	const int status = kit_serve(
-		&(struct kit_adapter){describe, on_map, on_unmap, on_exit_message, unwind});
+}
+
+/* There is always one tracker, which any number of threads may share. */
+static struct holdings on_tracker(enum tracker_command command, UNUSED bool threaded)
+{
+	if (command == TRACKER_BEGIN || command == TRACKER_END) {
+		fc_tracker_destroy(tracker);
+		begin_tracker();
+	}
+	return kit_holdings();
+}
+
+int main(int argc, char **argv)
+{
+	guesses = argc == 2 && strcmp(argv[1], "--frame-pointers") == 0;
+	if (argc > 1 && !guesses) {
+		fprintf(stderr, "usage: %s [--frame-pointers]\n", argv[0]);
+		return 2;
+	}
+	begin_tracker();
+	const int status = kit_serve(&(struct kit_adapter){.describe = describe,
+							   .map = on_map,
+							   .unmap = on_unmap,
+							   .exit = on_exit_message,
+							   .unwind = unwind,
+							   .tracker = on_tracker});
 
 	fc_tracker_destroy(tracker);
 	return status;

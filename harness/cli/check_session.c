@@ -79,10 +79,10 @@ const struct argp check_session_argp = {
 			 0},
 			{"suite", OPT_SUITE, "NAME", 0,
 			 "replay (default): whole samples; malformed: cut, odd and damaged ones; "
-			 "or all",
+			 "tracker: processes and files that come and go; or all",
 			 0},
 			{"case", OPT_CASE, "PATTERN", 0,
-			 "Only these cases of the malformed suite, such as 'stack-*'", 0},
+			 "Only these cases of a suite, such as 'stack-*'", 0},
 			{"strict", OPT_STRICT, NULL, 0,
 			 "A wrong guess where there is no CFI fails too", 0},
 			{"limit", OPT_LIMIT, "N", 0,

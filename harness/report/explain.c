@@ -72,11 +72,21 @@ static void add_frame(struct table *table, const struct trial *trial, const stru
 	}
 }
 
+void explain_detail(FILE *out, const char *detail)
+{
+	g_auto(GStrv) lines = g_strsplit(detail ? detail : "", "\n", -1);
+
+	for (size_t i = 0; lines[i]; i++) {
+		g_autofree char *line = text_printable(lines[i]);
+
+		fprintf(out, "   | %s\n", line);
+	}
+}
+
 static void print_frames(FILE *out, const struct trial *trial, const struct focus *focus)
 {
 	const size_t count = trial_frame_count(trial);
 	AUTO(table) table = table_create();
-	g_auto(GStrv) detail = g_strsplit(trial->answer->detail, "\n", -1);
 
 	table_row(table);
 	table_cell(table, " ");
@@ -102,11 +112,7 @@ static void print_frames(FILE *out, const struct trial *trial, const struct focu
 	if (trial->answer->kind == ANSWER_FRAMES)
 		fprintf(out, "   The unwinder's reason to stop: %s\n",
 			stop_reason_names[trial->answer->stop]);
-	for (size_t i = 0; detail[i]; i++) {
-		g_autofree char *line = text_printable(detail[i]);
-
-		fprintf(out, "   | %s\n", line);
-	}
+	explain_detail(out, trial->answer->detail);
 }
 
 static void add_reads(struct table *table, const struct derivation *d, const struct view *view)

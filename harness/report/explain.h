@@ -10,6 +10,9 @@
 void explain(FILE *out, const struct trial *trial, int wanted, const char *unwinder,
 	     const char *path);
 
+/* Quotes what an adapter said, or how it failed. DETAIL may be NULL. */
+void explain_detail(FILE *out, const char *detail);
+
 /*
  *   {"columns": ["pc", "sp", "rbx"], "stop": "...", "blame": "...",
  *    "frames": [{"number": 0, "place": "f+0x4", "true": [...], "reported": [...], "method": "cfi",

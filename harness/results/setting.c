@@ -18,6 +18,15 @@ static const struct contract_rule rules[] = {
 	 "A callback can end the walk, and the caller learns that it did."},
 	{"queries", SOURCE_HEADER,
 	 "The architecture queries agree with the ABI and with each other."},
+	{"finds-files", SOURCE_HEADER,
+	 "A file that the tracker finds by its name unwinds as it does when it is handed over."},
+	{"shares-files", SOURCE_HEADER, "Processes that map one file share one open copy of it."},
+	{"verifies-files", SOURCE_HEADER,
+	 "A cached file is used only while its device, inode and mtime match the file on disk."},
+	{"finds-processes", SOURCE_HEADER,
+	 "A pid leads to the process that has it now, however many others come and go."},
+	{"releases-all", SOURCE_HEADER,
+	 "Ending the tracker frees its memory, and closes each of its descriptors once."},
 	{"survives", SOURCE_RECOMMENDATION,
 	 "No input causes a crash, an over-read, a hang or unbounded output."},
 	{"whole-truth", SOURCE_RECOMMENDATION,
@@ -27,6 +36,12 @@ static const struct contract_rule rules[] = {
 	{"same-answer", SOURCE_RECOMMENDATION, "A harmless oddity does not change the answer."},
 	{"no-history", SOURCE_RECOMMENDATION, "Each answer equals that of a cold start."},
 	{"flat-memory", SOURCE_RECOMMENDATION, "Memory does not grow with the number of samples."},
+	{"file-bytes", SOURCE_RECOMMENDATION,
+	 "Memory that is taken from a module's file has the value that the file gives it."},
+	{"forgets", SOURCE_RECOMMENDATION,
+	 "Nothing is kept of a process that has ended, or of a replaced file that none maps."},
+	{"independent-threads", SOURCE_RECOMMENDATION,
+	 "Threads that unwind different processes at once get the answers that one thread gets."},
 };
 
 const struct contract_rule *rule_broken(const struct setting *setting, enum verdict verdict)

@@ -84,6 +84,8 @@ static bool read_field(struct description *description, const char *key, const c
 				 PROTOCOL_VERSION);
 	if (strcmp(key, "stop-reasons") == 0)
 		description->gives_stop_reasons = strcmp(value, "yes") == 0;
+	if (strcmp(key, "tracker") == 0)
+		description->has_tracker = strcmp(value, "yes") == 0;
 	if (strcmp(key, "loaded") == 0)
 		g_ptr_array_add(description->loaded, g_strdup(value));
 	if (strcmp(key, "layouts") == 0) {

@@ -23,6 +23,7 @@ struct description {
 	char *name, *version, *host; /* the last two may be NULL */
 	unsigned layouts;
 	bool gives_stop_reasons;
+	bool has_tracker;  /* it takes TRACKER and TOGETHER messages */
 	GPtrArray *loaded; /* paths of the libraries under test */
 	GArray *supported; /* struct arch_support */
 	GArray *queries;   /* struct query */

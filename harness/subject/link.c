@@ -112,7 +112,9 @@ static bool receive_some(struct link *link)
 static enum link_event take_message(struct link *link, enum message_type wanted,
 				    struct cursor *payload, struct fc_error *err)
 {
-	const char *name = wanted == MESSAGE_FRAMES ? "FRAMES" : "DESCRIPTION";
+	const char *name = wanted == MESSAGE_FRAMES	? "FRAMES"
+			   : wanted == MESSAGE_HOLDINGS ? "HOLDINGS"
+							: "DESCRIPTION";
 	struct cursor c = cursor_over(link->in.bytes, link->in.size, false);
 
 	cursor_bytes(&c, link->in_taken);

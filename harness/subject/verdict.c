@@ -3,8 +3,8 @@
 const char *const verdict_names[VERDICT_COUNT] = {
 	"crash",	  "hang",      "protocol-error", "runaway",	   "wrong-frame",
 	"extra-frame",	  "false-end", "short",		 "wrong-register", "lost-register",
-	"changed-answer", "leak",      "wrong-query",	 "unsupported",	   "bad-guess",
-	"doubt",	  "pass",      "not-run",
+	"changed-answer", "leak",      "wrong-query",	 "bad-close",	   "unsupported",
+	"bad-guess",	  "doubt",     "pass",		 "not-run",
 };
 
 struct hearing {

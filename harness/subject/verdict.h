@@ -21,6 +21,7 @@ enum verdict {
 	VERDICT_CHANGED_ANSWER, /* this and the next two: the malformed suite */
 	VERDICT_LEAK,
 	VERDICT_WRONG_QUERY,
+	VERDICT_BAD_CLOSE, /* tracker suite: a descriptor was closed that was not open */
 	VERDICT_UNSUPPORTED,
 	VERDICT_BAD_GUESS,
 	/*

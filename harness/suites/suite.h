@@ -15,6 +15,8 @@ struct question {
 	int reg;		    /* to follow in place of the worst fault, or -1 */
 };
 
+struct reproducer;
+
 struct suite {
 	const char *name;
 	const struct setting *settings;
@@ -26,9 +28,12 @@ struct suite {
 	/* The frames of FINDING's example, or NULL. Without it, the HTML page shows `explain`. */
 	json_t *(*compare)(const struct question *question, const struct finding *finding,
 			   struct fc_error *err);
+	/* Writes the calls behind a finding, and what they should give. NULL for whole samples. */
+	bool (*reproduce)(struct reproducer *out, const struct question *question,
+			  struct fc_error *err);
 };
 
-extern const struct suite replay_suite, malformed_suite;
+extern const struct suite replay_suite, malformed_suite, tracker_suite;
 
 /* Those of every suite, in the order of reports. */
 const GPtrArray *suites_settings(void);

@@ -1,7 +1,7 @@
 #include "harness/base/text.h"
 #include "harness/suites/suite.h"
 
-static const struct suite *const suites[] = {&replay_suite, &malformed_suite};
+static const struct suite *const suites[] = {&replay_suite, &malformed_suite, &tracker_suite};
 
 static void add_settings(GPtrArray *settings, const struct suite *suite)
 {

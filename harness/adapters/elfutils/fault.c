@@ -10,9 +10,9 @@ enum {
 	GUARD_BYTES = 4096
 };
 
-static const struct sample_message *volatile watched;
+static _Thread_local const struct sample_message *volatile watched;
 static struct sigaction earlier;
-sigjmp_buf *volatile fault_escape;
+_Thread_local sigjmp_buf *volatile fault_escape;
 
 static bool is_just_past(uintptr_t address, const void *buffer, size_t size)
 {

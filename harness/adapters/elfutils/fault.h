@@ -8,7 +8,7 @@
 void fault_install(void);
 
 /* While this is set, a fault jumps there instead. */
-extern sigjmp_buf *volatile fault_escape;
+extern _Thread_local sigjmp_buf *volatile fault_escape;
 
 /* The sample being unwound, or NULL. */
 void fault_watch(const struct sample_message *sample);

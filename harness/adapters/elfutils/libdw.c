@@ -42,6 +42,12 @@ bool libdw_load(const char *libdir, struct fc_error *err)
 	LOAD(dwfl_frame_unwound_source);
 	LOAD(dwflst_tracker_begin);
 	LOAD(dwflst_tracker_dwfl_begin);
+	LOAD(dwflst_tracker_find_pid);
+	LOAD(dwflst_tracker_find_cached_elf);
+	LOAD(dwflst_tracker_cache_elf);
+	LOAD(dwflst_tracker_linux_proc_find_elf);
+	LOAD(dwflst_module_gettracker);
+	LOAD(dwflst_tracker_end);
 	LOAD(dwflst_sample_getframes);
 	LOAD(dwflst_perf_sample_getframes);
 	LOAD(dwflst_perf_sample_preferred_regs_mask);

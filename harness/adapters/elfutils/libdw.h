@@ -18,7 +18,7 @@ typedef int frame_callback(Dwfl_Frame *frame, void *arg);
 	X(dwfl_report_begin) X(dwfl_report_module) X(dwfl_report_end) \
 	X(dwfl_module_info) X(dwfl_attach_state) X(dwfl_getthread_frames) \
 	X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc) X(dwfl_frame_pc) \
-	X(dwfl_frame_reg) X(gelf_getehdr)
+	X(dwfl_frame_reg) X(gelf_getehdr) X(dwfl_report_begin_add)
 /* clang-format on */
 
 struct libdw {
@@ -29,6 +29,16 @@ struct libdw {
 	int (*dwfl_frame_unwound_source)(Dwfl_Frame *frame);
 	void *(*dwflst_tracker_begin)(const Dwfl_Callbacks *callbacks);
 	Dwfl *(*dwflst_tracker_dwfl_begin)(void *tracker);
+	Dwfl *(*dwflst_tracker_find_pid)(void *tracker, pid_t pid,
+					 Dwfl *(*begin)(void *tracker, pid_t pid, void *arg),
+					 void *arg);
+	int (*dwflst_tracker_find_cached_elf)(void *tracker, const char *name, const char *path,
+					      char **file_name, Elf **elf);
+	bool (*dwflst_tracker_cache_elf)(void *tracker, const char *name, const char *file_name,
+					 Elf *elf, int fd);
+	__typeof__(dwfl_linux_proc_find_elf) *dwflst_tracker_linux_proc_find_elf;
+	void *(*dwflst_module_gettracker)(Dwfl_Module *module);
+	void (*dwflst_tracker_end)(void *tracker);
 	int (*dwflst_sample_getframes)(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid,
 				       const void *stack, size_t stack_size, const Dwarf_Word *regs,
 				       uint32_t n_regs, const int *regs_mapping,

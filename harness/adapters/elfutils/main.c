@@ -3,6 +3,7 @@
 
 #include "harness/adapters/declare.h"
 #include "harness/adapters/elfutils/callbacks.h"
+#include "harness/adapters/elfutils/client.h"
 #include "harness/adapters/elfutils/fault.h"
 #include "harness/adapters/elfutils/queries.h"
 
@@ -47,6 +48,8 @@ static void describe(struct kit_reply *reply)
 	kit_declare(reply, "loaded", libdw.libelf_path);
 	if (entry == ENTRY_PERF)
 		kit_declare(reply, "layouts", "perf");
+	if (entry != ENTRY_CALLBACKS)
+		kit_declare(reply, "tracker", "yes");
 	declare_host(reply);
 	for (size_t i = 0; i < arch_count; i++)
 		declare_arch_width(reply, arches[i], reported_regs(arches[i]),
@@ -99,7 +102,7 @@ static void warm_up(const struct sample_message *sample, struct process *process
 		    const struct arch *arch)
 {
 	static const Dwarf_Word zeros[2];
-	static int mapping[2];
+	static _Thread_local int mapping[2];
 	GElf_Ehdr header;
 	uint64_t mask;
 
@@ -134,11 +137,17 @@ static int getframes(const struct sample_message *sample, struct process *proces
 
 static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 {
-	static struct report report;
+	static _Thread_local struct report report;
 	const struct arch *arch = arch_by_name(sample->arch);
-	struct process *process = process_prepare(sample->pid);
-	Elf *elf = process_lend_elf(process, sample->module_address);
+	struct process *process;
+	Elf *elf;
 
+	if (client_is_active()) {
+		process = client_prepare(sample->pid, &elf);
+	} else {
+		process = process_prepare(sample->pid);
+		elf = process_lend_elf(process, sample->module_address);
+	}
 	if (!arch || !elf) {
 		kit_stop(reply, STOP_REFUSED,
 			 arch ? "the process has no module" : "unknown architecture");
@@ -159,6 +168,16 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	else
 		kit_stop(reply, report.frame_count ? STOP_ERROR : STOP_REFUSED,
 			 libdw.dwfl_errmsg(-1));
+}
+
+static void on_map(const struct map_message *map)
+{
+	(client_is_active() ? client_map : process_map)(map);
+}
+
+static void on_exit_message(uint32_t pid)
+{
+	(client_is_active() ? client_exit : process_exit)(pid);
 }
 
 static bool start(int argc, char **argv, struct fc_error *err)
@@ -190,5 +209,10 @@ int main(int argc, char **argv)
 	}
 	fault_install();
 	return kit_serve(
-		&(struct kit_adapter){describe, process_map, process_unmap, process_exit, unwind});
+		&(struct kit_adapter){.describe = describe,
+				      .map = on_map,
+				      .unmap = process_unmap,
+				      .exit = on_exit_message,
+				      .unwind = unwind,
+				      .tracker = entry == ENTRY_CALLBACKS ? NULL : client_command});
 }

@@ -9,7 +9,7 @@
 static struct process *processes;
 static void *tracker;
 
-static void *need(void *pointer, const char *what)
+void *adapter_need(void *pointer, const char *what)
 {
 	if (!pointer) {
 		fprintf(stderr, "adapter: cannot get %s\n", what);
@@ -38,7 +38,7 @@ static const Dwfl_Callbacks callbacks = {.find_elf = find_elf, .find_debuginfo =
 
 void process_use_tracker(void)
 {
-	tracker = need(libdw.dwflst_tracker_begin(&callbacks), "a tracker");
+	tracker = adapter_need(libdw.dwflst_tracker_begin(&callbacks), "a tracker");
 }
 
 static struct process **find_link(uint32_t pid)
@@ -55,11 +55,11 @@ static struct process *process_of(uint32_t pid)
 	struct process **link = find_link(pid);
 
 	if (!*link) {
-		*link = need(calloc(1, sizeof(**link)), "memory");
+		*link = adapter_need(calloc(1, sizeof(**link)), "memory");
 		(*link)->pid = pid;
-		(*link)->dwfl = need(tracker ? libdw.dwflst_tracker_dwfl_begin(tracker)
-					     : libdw.dwfl_begin(&callbacks),
-				     "a Dwfl");
+		(*link)->dwfl = adapter_need(tracker ? libdw.dwflst_tracker_dwfl_begin(tracker)
+						     : libdw.dwfl_begin(&callbacks),
+					     "a Dwfl");
 	}
 	return *link;
 }
@@ -74,26 +74,28 @@ static void file_destroy(struct mapped_file *file)
 }
 
 /* libdw takes a module's start to be that of its first segment, rounded down to its alignment. */
-static bool find_extent(struct mapped_file *file, uint64_t offset)
+bool module_extent(Elf *elf, const struct map_message *map, uint64_t *start, uint64_t *end)
 {
 	uint64_t low = UINT64_MAX, high = 0, bias = 0;
 	bool found = false;
 	GElf_Phdr segment;
 
-	for (int i = 0; libdw.gelf_getphdr(file->elf, i, &segment); i++) {
+	for (int i = 0; libdw.gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD)
 			continue;
 		if (low == UINT64_MAX)
 			low = segment.p_vaddr & -segment.p_align;
 		high = segment.p_vaddr + segment.p_memsz;
 		if (!found && segment.p_flags & PF_X &&
-		    offset < segment.p_offset + segment.p_filesz) {
-			bias = file->start - offset + segment.p_offset - segment.p_vaddr;
+		    map->offset < segment.p_offset + segment.p_filesz) {
+			bias = map->start - map->offset + segment.p_offset - segment.p_vaddr;
 			found = true;
 		}
 	}
-	file->load_start = bias + low;
-	file->load_end = bias + high;
+	if (found) {
+		*start = bias + low;
+		*end = bias + high;
+	}
 	return found;
 }
 
@@ -104,16 +106,16 @@ void process_map(const struct map_message *map)
 	process_unmap(map->pid, map->start, map->end);
 	if (!*map->path)
 		return;
-	struct mapped_file *file = need(calloc(1, sizeof(*file)), "memory");
+	struct mapped_file *file = adapter_need(calloc(1, sizeof(*file)), "memory");
 
 	file->start = map->start;
 	file->end = map->end;
-	file->name = need(strdup(map->name), "memory");
+	file->name = adapter_need(strdup(map->name), "memory");
 	file->fd = open(map->path, O_RDONLY | O_CLOEXEC);
 	file->debug_fd = *map->debug_path ? open(map->debug_path, O_RDONLY | O_CLOEXEC) : -1;
-	need(file->fd < 0 ? NULL : file, map->path);
+	adapter_need(file->fd < 0 ? NULL : file, map->path);
 	file->elf = libdw.elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
-	if (!find_extent(file, map->offset)) {
+	if (!module_extent(file->elf, map, &file->load_start, &file->load_end)) {
 		file_destroy(file);
 		return;
 	}

@@ -24,6 +24,12 @@ struct process {
 	bool attached; /* by dwfl_attach_state, or by a warm-up call */
 };
 
+/* POINTER; if that is NULL, the adapter ends and says that it cannot get WHAT. */
+void *adapter_need(void *pointer, const char *what);
+
+/* Where the whole module lies that MAP is a part of. False if it is no code of ELF. */
+bool module_extent(Elf *elf, const struct map_message *map, uint64_t *start, uint64_t *end);
+
 /* From now on, processes share one dwflst tracker. */
 void process_use_tracker(void);
 

@@ -1,6 +1,7 @@
 #include "harness/adapters/elfutils/queries.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "harness/adapters/elfutils/fault.h"
 #include "harness/adapters/elfutils/libdw.h"
@@ -14,16 +15,20 @@ static void declare(struct kit_reply *reply, const struct arch *arch, const char
 
 bool query_perf_mask(uint16_t machine, uint64_t *mask)
 {
+	/* libdw answers from one backend, which it keeps in a global variable. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static sigjmp_buf escape;
+	volatile bool answered = false;
 
-	if (sigsetjmp(escape, 1)) {
-		fault_escape = NULL;
-		return false;
+	pthread_mutex_lock(&lock);
+	if (!sigsetjmp(escape, 1)) {
+		fault_escape = &escape;
+		*mask = libdw.dwflst_perf_sample_preferred_regs_mask(machine);
+		answered = true;
 	}
-	fault_escape = &escape;
-	*mask = libdw.dwflst_perf_sample_preferred_regs_mask(machine);
 	fault_escape = NULL;
-	return true;
+	pthread_mutex_unlock(&lock);
+	return answered;
 }
 
 void queries_declare(struct kit_reply *reply, const struct arch *arch)

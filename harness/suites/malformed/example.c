@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "harness/base/text.h"
 #include "harness/report/explain.h"
 
 struct case_example *case_example_find(const struct question *question, struct fc_error *err)
@@ -52,17 +51,6 @@ void case_example_destroy(struct case_example *example)
 	g_free(example);
 }
 
-static void print_lines(FILE *out, const char *text)
-{
-	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-
-	for (size_t i = 0; lines[i]; i++) {
-		g_autofree char *line = text_printable(lines[i]);
-
-		fprintf(out, "  | %s\n", line);
-	}
-}
-
 static void print_answer(FILE *out, const char *title, const struct answer *answer,
 			 const struct arch *arch)
 {
@@ -95,7 +83,7 @@ static void print_example(FILE *out, const struct case_example *example, const c
 	fprintf(out, "Case %s, %" PRIu64 " inputs: %s\nRule %s (%s): %s\n", example->test->name,
 		outcome->inputs, verdict_names[verdict], rule->name,
 		rule_source_names[rule->source], rule->text);
-	print_lines(out, detail);
+	explain_detail(out, detail);
 	if (verdict == VERDICT_PASS || !outcome->answer)
 		return;
 	if (!verdict_names_register(verdict)) {

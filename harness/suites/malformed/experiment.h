@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/subject/trial.h"
-#include "harness/suites/malformed/comparison.h"
+#include "harness/suites/comparison.h"
 #include "harness/suites/malformed/mutated.h"
 
 /* The answer to the sample without damage, whose faults are not held against a mutation again. */

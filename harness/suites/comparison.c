@@ -1,4 +1,4 @@
-#include "harness/suites/malformed/comparison.h"
+#include "harness/suites/comparison.h"
 
 /* The first declared register that differs, or -1. */
 static int differing_reg(const struct answer_frame *left, const struct answer_frame *right,
