@@ -151,7 +151,7 @@ def test_a_name_that_selects_nothing_is_an_error(arguments, words):
 @pytest.mark.parametrize("entry, suppressed", [
     ('function = "other, wrong_*"', True), ("Module = 'a b', wrong_cfi-static # both\nregister = SP\nevidence = BAD-CFI", True),
     ("function = wrong_cfa\noffsets = 0..0x100", True), ("function = wrong_cfa\noffsets = 0", False),
-    ("function = *", True), ('function = "f(char * const)" operator<< g(int)', False),
+    ("function = *\noffsets = 0x1000", False), ('function = "f(char * const)" operator<< g(int)', False),
     ("function = wrong_cfa\nregister = rbx", False), ("function = wrong_cfa\nevidence = abi-violation", False)])
 def test_suppressions(tmp_path, entry, suppressed):
     path = tmp_path / "known.ini"
