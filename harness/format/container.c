@@ -23,9 +23,12 @@ bool container_out_open(struct container_out *out, const char *path, struct fc_e
 	if (!out->zstd)
 		return error_set(err, "out of memory");
 	ZSTD_CCtx_setParameter(out->zstd, ZSTD_c_checksumFlag, 1);
+	if (!outfile_open(&out->file, path, err))
+		return false;
 	buffer_put(&out->packed, FCR_MAGIC, FCR_MAGIC_SIZE);
-	buffer_put_uint(&out->packed, 4, FCR_VERSION);
-	return outfile_open(&out->file, path, err) && write_packed(out, err);
+	/* What has gone into a pipe cannot be corrected at the end. */
+	buffer_put_uint(&out->packed, 4, out->file.partial_path ? FCR_FIRST_VERSION : FCR_VERSION);
+	return write_packed(out, err);
 }
 
 void container_out_close(struct container_out *out)
@@ -56,6 +59,17 @@ bool container_out_chunk(struct container_out *out, struct buffer *records, stru
 	return write_packed(out, err);
 }
 
+static bool correct_version(struct container_out *out, struct fc_error *err)
+{
+	if (!out->needs_latest_version || !out->file.partial_path)
+		return true;
+	if (lseek(out->file.fd, FCR_MAGIC_SIZE, SEEK_SET) < 0)
+		return error_set(err, "cannot seek in %s: %s; write to another file system",
+				 out->file.path, strerror(errno));
+	buffer_put_uint(&out->packed, 4, FCR_VERSION);
+	return write_packed(out, err);
+}
+
 bool container_out_finish(struct container_out *out, struct buffer *summary, struct fc_error *err)
 {
 	uint64_t summary_offset = out->offset;
@@ -64,7 +78,8 @@ bool container_out_finish(struct container_out *out, struct buffer *summary, str
 		return false;
 	buffer_put_uint(&out->packed, 8, summary_offset);
 	buffer_put(&out->packed, FCR_END_MAGIC, FCR_MAGIC_SIZE);
-	return write_packed(out, err) && outfile_commit(&out->file, err);
+	return write_packed(out, err) && correct_version(out, err) &&
+	       outfile_commit(&out->file, err);
 }
 
 static bool read_at(int fd, uint64_t offset, void *bytes, size_t size)

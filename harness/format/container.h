@@ -11,6 +11,7 @@ struct container_out {
 	ZSTD_CCtx *zstd;
 	uint64_t offset;
 	struct buffer packed;
+	bool needs_latest_version; /* may be set until container_out_finish() */
 };
 
 /* After either outcome the caller calls container_out_close(). */

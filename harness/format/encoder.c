@@ -2,9 +2,20 @@
 
 #include "harness/format/mirror.h"
 
+enum {
+	/*
+	 * A function saves registers in its own frame or just above it. This far into the frames
+	 * that have not run since the previous sample, the stack is compared; the rest is taken as
+	 * unchanged.
+	 */
+	WATCHED_BYTES = 1 << 16,
+	OBSERVED_ALIGNMENT = 8,
+};
+
 struct thread_state {
 	struct regs regs;
-	GArray *frame_ids; /* of the previous sample, outermost first */
+	GArray *frame_keys;		/* of the previous sample, outermost first */
+	size_t sizes[FCR_MAX_SEGMENTS]; /* of its segments */
 	struct mirror mirrors[FCR_MAX_SEGMENTS];
 };
 
@@ -12,7 +23,8 @@ struct encoder {
 	record_sink *sink;
 	void *context;
 	GHashTable *threads;
-	uint64_t sample_count, frame_count;
+	uint64_t sample_count, frame_count, doubt_count;
+	bool needs_latest_version;
 	struct buffer payload, record;
 };
 
@@ -22,7 +34,7 @@ static void thread_state_destroy(void *data)
 
 	for (size_t i = 0; i < FCR_MAX_SEGMENTS; i++)
 		mirror_deinit(&thread->mirrors[i]);
-	g_array_unref(thread->frame_ids);
+	g_array_unref(thread->frame_keys);
 	g_free(thread);
 }
 
@@ -109,30 +121,52 @@ static void put_sampled_regs(struct buffer *out, const struct regs *regs, struct
 	buffer_put_uleb(out, 0);
 }
 
-static void put_frames(struct encoder *encoder, struct thread_state *thread,
-		       const struct encoder_sample *sample)
+/* Equal for two frames only if they read the same, with all the frames outside them. */
+static uint64_t frame_key(const struct encoder_frame *frame)
+{
+	return frame->doubt ? 2 * frame->doubt_number + 1 : 2 * frame->id;
+}
+
+static void put_frame(struct encoder *encoder, struct encoder_frame *frame, const struct regs *base)
+{
+	struct buffer *out = &encoder->payload;
+
+	/* A frame comes back with its old id when its context is resumed. */
+	buffer_put_uleb(out, frame->id);
+	if (!frame->id)
+		frame->id = ++encoder->frame_count;
+	buffer_put_uleb(out, (frame->interrupted ? FRAME_INTERRUPTED : 0) |
+				     (frame->doubt ? FRAME_DOUBTED : 0) |
+				     (frame->doubt == UNLIKELY ? FRAME_UNLIKELY : 0));
+	if (frame->doubt) {
+		if (!frame->doubt_number)
+			frame->doubt_number = ++encoder->doubt_count;
+		buffer_put_uleb(out, frame->doubt_number);
+	}
+	put_regs(out, &frame->regs, base);
+}
+
+/* How many frames the thread's previous sample had too. */
+static size_t put_frames(struct encoder *encoder, struct thread_state *thread,
+			 const struct encoder_sample *sample)
 {
 	static const struct regs none;
-	struct buffer *out = &encoder->payload;
-	size_t kept = MIN(thread->frame_ids->len, sample->frame_count);
+	GArray *keys = thread->frame_keys;
+	size_t kept = MIN(keys->len, sample->frame_count);
 
 	while (kept &&
-	       sample->frames[kept - 1]->id != g_array_index(thread->frame_ids, uint64_t, kept - 1))
+	       frame_key(sample->frames[kept - 1]) != g_array_index(keys, uint64_t, kept - 1))
 		kept--;
-	buffer_put_uleb(out, thread->frame_ids->len - kept);
-	buffer_put_uleb(out, sample->frame_count - kept);
-	g_array_set_size(thread->frame_ids, (guint)kept);
+	buffer_put_uleb(&encoder->payload, keys->len - kept);
+	buffer_put_uleb(&encoder->payload, sample->frame_count - kept);
+	g_array_set_size(keys, (guint)kept);
 	for (size_t i = kept; i < sample->frame_count; i++) {
-		struct encoder_frame *frame = sample->frames[i];
+		put_frame(encoder, sample->frames[i], i ? &sample->frames[i - 1]->regs : &none);
+		const uint64_t key = frame_key(sample->frames[i]);
 
-		/* A frame comes back with its old id when its context is resumed. */
-		buffer_put_uleb(out, frame->id);
-		if (!frame->id)
-			frame->id = ++encoder->frame_count;
-		buffer_put_uleb(out, frame->interrupted);
-		put_regs(out, &frame->regs, i ? &sample->frames[i - 1]->regs : &none);
-		g_array_append_val(thread->frame_ids, frame->id);
+		g_array_append_val(keys, key);
 	}
+	return kept;
 }
 
 static size_t first_difference(const uint8_t *a, const uint8_t *b, size_t at, size_t size)
@@ -146,26 +180,60 @@ static size_t first_difference(const uint8_t *a, const uint8_t *b, size_t at, si
 	return at;
 }
 
-static void put_segment(struct buffer *out, struct mirror *mirror, const struct segment *segment)
+/* SAMPLE's first segment differs from BEFORE in the bytes from START to END. */
+static void tell_observer(const struct encoder_sample *sample, const uint8_t *before, size_t start,
+			  size_t end)
+{
+	const struct segment *stack = &sample->segments[0];
+
+	start -= MIN(start, (stack->address + start) % OBSERVED_ALIGNMENT);
+	end = MIN(stack->size, end + -(stack->address + end) % OBSERVED_ALIGNMENT);
+	sample->observe(
+		sample->observer,
+		&(struct segment){stack->address + start, end - start, stack->bytes + start},
+		before + start);
+}
+
+/* How many of the segment's lowest bytes may have changed. RESTING has not run, and may be NULL. */
+static size_t bytes_to_compare(const struct thread_state *thread, const struct segment *segment,
+			       size_t index, const struct encoder_frame *resting)
+{
+	const uint64_t top = segment->address + segment->size;
+	const uint64_t offset =
+		resting ? resting->regs.value[REG_SP] - segment->address : UINT64_MAX;
+
+	if (thread->mirrors[index].top != top || offset > segment->size ||
+	    segment->size - offset > thread->sizes[index])
+		return segment->size;
+	return MIN(segment->size, offset + WATCHED_BYTES);
+}
+
+static void put_segment(struct buffer *out, struct thread_state *thread,
+			const struct encoder_sample *sample, size_t index, size_t kept)
 {
 	enum {
 		WORTH_A_NEW_RUN = 3
 	};
+	const struct segment *segment = &sample->segments[index];
+	struct mirror *mirror = &thread->mirrors[index];
 	const uint64_t top = segment->address + segment->size;
 	const uint8_t *now = segment->bytes;
+	const size_t size =
+		bytes_to_compare(thread, segment, index, kept ? sample->frames[kept - 1] : NULL);
 
 	buffer_put_sleb(out, (int64_t)(top - mirror->top));
-	buffer_put_uleb(out, segment->size);
+	buffer_put_uleb(out, thread->sizes[index] = segment->size);
 	uint8_t *before = mirror_window(mirror, top, segment->size);
 
-	for (size_t done = 0, start;
-	     (start = first_difference(before, now, done, segment->size)) < segment->size;) {
+	for (size_t done = 0, start; (start = first_difference(before, now, done, size)) < size;) {
 		size_t end = start + 1;
 
-		for (size_t at = end; at < segment->size && at - end < WORTH_A_NEW_RUN; at++) {
+		for (size_t at = end; at < size && at - end < WORTH_A_NEW_RUN; at++) {
 			if (before[at] != now[at])
 				end = at + 1;
 		}
+		if (sample->observe && !index)
+			tell_observer(sample, before, start, end);
 		/* Through the mirror: another thread of the guest may be writing these bytes. */
 		memcpy(before + start, now + start, end - start);
 		buffer_put_uleb(out, end - start);
@@ -176,6 +244,13 @@ static void put_segment(struct buffer *out, struct mirror *mirror, const struct 
 	buffer_put_uleb(out, 0);
 }
 
+static void need_latest_version(struct encoder *encoder)
+{
+	if (!encoder->needs_latest_version)
+		emit(encoder, RECORD_NEEDS_VERSION);
+	encoder->needs_latest_version = true;
+}
+
 void encoder_sample(struct encoder *encoder, const struct encoder_sample *sample)
 {
 	struct thread_state *thread =
@@ -184,18 +259,23 @@ void encoder_sample(struct encoder *encoder, const struct encoder_sample *sample
 
 	if (!thread) {
 		thread = g_new0(struct thread_state, 1);
-		thread->frame_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+		thread->frame_keys = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 		g_hash_table_insert(encoder->threads, GUINT_TO_POINTER(sample->tid), thread);
 	}
 	buffer_put_uleb(out, sample->tid);
 	buffer_put_uleb(out, sample->truth);
 	put_sampled_regs(out, sample->regs, &thread->regs);
-	put_frames(encoder, thread, sample);
+	const size_t kept = put_frames(encoder, thread, sample);
+
 	buffer_put_uleb(out, sample->segment_count);
 	for (size_t i = 0; i < sample->segment_count; i++)
-		put_segment(out, &thread->mirrors[i], &sample->segments[i]);
+		put_segment(out, thread, sample, i, kept);
+	for (size_t i = sample->segment_count; i < FCR_MAX_SEGMENTS; i++)
+		thread->sizes[i] = 0;
 	emit(encoder, RECORD_SAMPLE);
 	encoder->sample_count++;
+	if (encoder->doubt_count || sample->truth == TRUTH_PARTIAL)
+		need_latest_version(encoder);
 }
 
 void encoder_map(struct encoder *encoder, uint64_t start, uint64_t end, uint64_t offset,
@@ -242,13 +322,33 @@ void encoder_violation(struct encoder *encoder, const struct violation *violatio
 
 void encoder_amend_samples(struct encoder *encoder, uint32_t tid, uint64_t first, enum truth truth)
 {
-	if (first >= encoder->sample_count)
+	encoder_amend_range(encoder, tid, first, encoder->sample_count, truth);
+}
+
+void encoder_amend_range(struct encoder *encoder, uint32_t tid, uint64_t first, uint64_t end,
+			 enum truth truth)
+{
+	if (first >= end)
 		return;
+	if (end < encoder->sample_count || truth == TRUTH_PARTIAL)
+		need_latest_version(encoder);
 	buffer_put_uleb(&encoder->payload, tid);
 	buffer_put_uleb(&encoder->payload, first);
-	buffer_put_uleb(&encoder->payload, encoder->sample_count - first);
+	buffer_put_uleb(&encoder->payload, end - first);
 	buffer_put_uleb(&encoder->payload, truth);
 	emit(encoder, RECORD_AMEND_SAMPLES);
+}
+
+void encoder_settle_doubt(struct encoder *encoder, struct encoder_frame *frame,
+			  enum doubt_outcome outcome)
+{
+	if (frame->doubt_number && outcome != DOUBT_OPEN) {
+		buffer_put_uleb(&encoder->payload, frame->doubt_number);
+		buffer_put_uleb(&encoder->payload, outcome);
+		emit(encoder, RECORD_SETTLE_DOUBT);
+	}
+	frame->doubt = SURE;
+	frame->doubt_number = 0;
 }
 
 void encoder_amend_frame(struct encoder *encoder, uint64_t frame_id, struct regset violated)

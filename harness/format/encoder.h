@@ -7,12 +7,24 @@
 
 #include "harness/format/sample.h"
 
+/* How sure the recorder is of a frame, until encoder_settle_doubt() says more. */
+enum doubt {
+	SURE,
+	DOUBTED,  /* if never settled, samples end inside this frame and are partial */
+	UNLIKELY, /* if never settled, samples leave out this frame alone */
+};
+
 /* An outer frame. The encoder gives it an id when it first goes into a sample. */
 struct encoder_frame {
 	uint64_t id; /* 0 until then */
 	bool interrupted;
 	struct regs regs;
+	enum doubt doubt;      /* may change only while it is the innermost */
+	uint64_t doubt_number; /* 0 until it goes into a sample with that doubt */
 };
+
+/* Told of aligned bytes in which the thread's previous sample differed: it held BEFORE. */
+typedef void change_observer(void *context, const struct segment *now, const uint8_t *before);
 
 struct encoder_sample {
 	uint32_t tid;
@@ -22,6 +34,8 @@ struct encoder_sample {
 	size_t frame_count;
 	struct segment segments[FCR_MAX_SEGMENTS];
 	size_t segment_count;
+	change_observer *observe; /* for the first segment; may be NULL */
+	void *observer;
 };
 
 /* A return at which preserved registers differed from their values at the call. */
@@ -50,9 +64,15 @@ void encoder_thread_name(struct encoder *encoder, uint32_t tid, const char *name
 void encoder_thread_end(struct encoder *encoder, uint32_t tid);
 void encoder_violation(struct encoder *encoder, const struct violation *violation);
 
-/*
- * Later amendments replace earlier ones. This is for the samples of TID
- * from FIRST to the latest.
+/* Later amendments replace earlier ones. This is for the samples of TID from FIRST to the latest.
  */
 void encoder_amend_samples(struct encoder *encoder, uint32_t tid, uint64_t first, enum truth truth);
+
+/* The same for those before END. */
+void encoder_amend_range(struct encoder *encoder, uint32_t tid, uint64_t first, uint64_t end,
+			 enum truth truth);
+
+/* For the samples that have held FRAME with its present doubt. It is sure from now on. */
+void encoder_settle_doubt(struct encoder *encoder, struct encoder_frame *frame,
+			  enum doubt_outcome outcome);
 void encoder_amend_frame(struct encoder *encoder, uint64_t frame_id, struct regset violated);

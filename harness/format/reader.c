@@ -5,12 +5,19 @@
 #include "harness/format/blob.h"
 #include "harness/format/container.h"
 #include "harness/format/mirror.h"
+#include "harness/format/pool.h"
+
+/* An outer frame as recorded. Samples leave out one whose doubt was not confirmed. */
+struct recorded_frame {
+	struct true_frame *own;
+	struct true_frame *listed; /* the innermost from here on that samples list, or NULL */
+	bool cut;		   /* the frames that they list do not reach the outermost */
+};
 
 struct thread_state {
 	char *name;
 	struct regs regs;
-	struct true_frame *innermost;
-	uint64_t depth;
+	GArray *frames; /* struct recorded_frame, outermost first */
 	struct mirror mirrors[FCR_MAX_SEGMENTS];
 };
 
@@ -24,10 +31,16 @@ struct reader {
 	GHashTable *threads;
 	GArray *violations;
 	struct space *space;
+	struct sample_pool pool;
 	uint64_t sample_count, frame_count;
 	uint64_t chunk_offset;
 	uint64_t live_frames, live_stack_bytes; /* over all threads */
 };
+
+static void recorded_frame_clear(void *data)
+{
+	true_frame_unref(((struct recorded_frame *)data)->own);
+}
 
 static void thread_state_destroy(void *data)
 {
@@ -35,7 +48,7 @@ static void thread_state_destroy(void *data)
 
 	for (size_t i = 0; i < FCR_MAX_SEGMENTS; i++)
 		mirror_deinit(&thread->mirrors[i]);
-	true_frame_unref(thread->innermost);
+	g_array_unref(thread->frames);
 	g_free(thread->name);
 	g_free(thread);
 }
@@ -76,6 +89,7 @@ void reader_close(struct reader *reader)
 	g_hash_table_unref(reader->modules);
 	g_hash_table_unref(reader->threads);
 	g_array_unref(reader->violations);
+	sample_pool_deinit(&reader->pool);
 	space_unref(reader->space);
 	g_free(reader->path);
 	g_free(reader);
@@ -114,6 +128,8 @@ static struct thread_state *thread_of(struct reader *reader, uint32_t tid)
 
 	if (!thread) {
 		thread = g_new0(struct thread_state, 1);
+		thread->frames = g_array_new(FALSE, FALSE, sizeof(struct recorded_frame));
+		g_array_set_clear_func(thread->frames, recorded_frame_clear);
 		g_hash_table_insert(reader->threads, GUINT_TO_POINTER(tid), thread);
 	}
 	return thread;
@@ -132,42 +148,56 @@ static void read_regs(const struct summary *summary, struct cursor *c, struct re
 		cursor_fail(c);
 }
 
-static void replace_innermost(struct thread_state *thread, struct true_frame *frame)
+static struct recorded_frame innermost_of(const struct thread_state *thread)
 {
-	true_frame_unref(thread->innermost);
-	thread->innermost = frame;
+	const GArray *frames = thread->frames;
+
+	return frames->len ? g_array_index(frames, struct recorded_frame, frames->len - 1)
+			   : (struct recorded_frame){0};
+}
+
+static void read_frame(struct reader *reader, struct cursor *c, struct thread_state *thread)
+{
+	struct recorded_frame recorded = innermost_of(thread);
+	struct true_frame *frame = true_frame_create(recorded.listed);
+	const uint64_t id = cursor_uleb(c), flags = cursor_uleb(c);
+	const enum doubt_outcome outcome = flags & FRAME_DOUBTED
+						   ? summary_doubt(&reader->summary, cursor_uleb(c))
+						   : DOUBT_CONFIRMED;
+
+	frame->violated = summary_violated(&reader->summary, id ? id : ++reader->frame_count);
+	frame->interrupted = flags & FRAME_INTERRUPTED;
+	if (recorded.own)
+		frame->regs = recorded.own->regs;
+	read_regs(&reader->summary, c, &frame->regs);
+	if (outcome == DOUBT_CONFIRMED)
+		recorded.listed = frame;
+	else if (outcome == DOUBT_OPEN && !(flags & FRAME_UNLIKELY))
+		recorded = (struct recorded_frame){.cut = true};
+	recorded.own = frame;
+	g_array_append_val(thread->frames, recorded);
 }
 
 static void read_frames(struct reader *reader, struct cursor *c, struct thread_state *thread)
 {
 	uint64_t dropped = cursor_uleb(c), added = cursor_uleb(c);
 
-	if (dropped > thread->depth || added > c->left)
+	if (dropped > thread->frames->len || added > c->left)
 		cursor_fail(c);
 	if (!cursor_ok(c))
 		return;
-	thread->depth += added - dropped;
 	reader->live_frames += added - dropped;
 	if (reader->live_frames > FCR_MAX_FRAMES)
 		cursor_fail(c);
-	for (; dropped && thread->innermost; dropped--)
-		replace_innermost(thread, true_frame_ref(thread->innermost->caller));
-	for (; added && cursor_ok(c); added--) {
-		struct true_frame *frame = true_frame_create(thread->innermost);
-		uint64_t id = cursor_uleb(c);
-
-		frame->violated =
-			summary_violated(&reader->summary, id ? id : ++reader->frame_count);
-		frame->interrupted = cursor_uleb(c) & 1;
-		if (frame->caller)
-			frame->regs = frame->caller->regs;
-		read_regs(&reader->summary, c, &frame->regs);
-		replace_innermost(thread, frame);
-	}
+	g_array_set_size(thread->frames, thread->frames->len - (guint)dropped);
+	for (; added && cursor_ok(c); added--)
+		read_frame(reader, c, thread);
 }
 
-static struct segment read_segment(struct reader *reader, struct cursor *c, struct mirror *mirror)
+static struct segment read_segment(struct reader *reader, struct cursor *c, uint32_t tid,
+				   size_t index)
 {
+	struct mirror *mirror = &thread_of(reader, tid)->mirrors[index];
 	uint64_t top = mirror->top + (uint64_t)cursor_sleb(c);
 	uint64_t size = cursor_uleb(c);
 
@@ -175,6 +205,8 @@ static struct segment read_segment(struct reader *reader, struct cursor *c, stru
 		cursor_fail(c);
 		return (struct segment){0};
 	}
+	if (top != mirror->top)
+		sample_pool_note_change(&reader->pool, tid, index, 0);
 	reader->live_stack_bytes -= mirror->capacity;
 	uint8_t *bytes = mirror_window(mirror, top, size);
 
@@ -191,6 +223,7 @@ static struct segment read_segment(struct reader *reader, struct cursor *c, stru
 		}
 		memcpy(bytes + done + gap, run, length);
 		done += gap + length;
+		sample_pool_note_change(&reader->pool, tid, index, size - done);
 	}
 	return (struct segment){top - size, size, bytes};
 }
@@ -210,14 +243,19 @@ static struct sample *read_sample(struct reader *reader, struct cursor *c)
 		cursor_fail(c);
 	for (; cursor_ok(c) && draft.segment_count < segment_count; draft.segment_count++)
 		draft.segments[draft.segment_count] =
-			read_segment(reader, c, &thread->mirrors[draft.segment_count]);
+			read_segment(reader, c, draft.tid, draft.segment_count);
 	if (!cursor_ok(c))
 		return NULL;
 	draft.truth = summary_truth(&reader->summary, draft.tid, draft.number, (enum truth)truth);
 	draft.sampled.regs = thread->regs;
 	draft.sampled.interrupted = true;
-	draft.sampled.caller = thread->innermost;
-	return sample_create(&draft);
+	draft.sampled.caller = innermost_of(thread).listed;
+	if (draft.truth == TRUTH_KNOWN && innermost_of(thread).cut)
+		draft.truth = TRUTH_PARTIAL;
+	/* With no caller, there is no step that is known. */
+	if (draft.truth == TRUTH_PARTIAL && !draft.sampled.caller)
+		draft.truth = TRUTH_LOST;
+	return sample_pool_create(&reader->pool, &draft);
 }
 
 static bool within(uint64_t count, int limit, const char *what, struct fc_error *err)
@@ -241,7 +279,7 @@ static void end_thread(struct reader *reader, uint32_t tid)
 {
 	const struct thread_state *thread = thread_of(reader, tid);
 
-	reader->live_frames -= thread->depth;
+	reader->live_frames -= thread->frames->len;
 	for (size_t i = 0; i < FCR_MAX_SEGMENTS; i++)
 		reader->live_stack_bytes -= thread->mirrors[i].capacity;
 	g_hash_table_remove(reader->threads, GUINT_TO_POINTER(tid));

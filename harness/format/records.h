@@ -9,7 +9,9 @@
 #define FCR_END_MAGIC "FCR-END\n"
 
 enum {
-	FCR_VERSION = 1,
+	FCR_VERSION = 2,
+	/* A file that uses nothing of a later version says this one, so that more can read it. */
+	FCR_FIRST_VERSION = 1,
 	FCR_MAGIC_SIZE = 8,
 	FCR_HEADER_SIZE = FCR_MAGIC_SIZE + 4,
 	FCR_TRAILER_SIZE = 8 + FCR_MAGIC_SIZE,
@@ -53,10 +55,26 @@ enum record_type {
 	RECORD_AMEND_SAMPLES = 34,
 	RECORD_AMEND_FRAME = 35,
 	RECORD_TOTALS = 36,
+	RECORD_SETTLE_DOUBT = 37,
 	/* A reader skips types from here on that it does not know. */
 	RECORD_OPTIONAL = 64,
+	/* Only from the recorder to the writer: the file needs FCR_VERSION. */
+	RECORD_NEEDS_VERSION = 126,
 	/* Only from the recorder to the writer, which turns it into blobs and a RECORD_MAP. */
 	RECORD_MAP_FILE = 127,
+};
+
+enum frame_flag {
+	FRAME_INTERRUPTED = 1,
+	FRAME_DOUBTED = 2,  /* a doubt's number follows */
+	FRAME_UNLIKELY = 4, /* that doubt, unless it is settled, counts as DOUBT_REFUTED */
+};
+
+/* What became of a frame that the recorder was not sure of. */
+enum doubt_outcome {
+	DOUBT_OPEN, /* nothing is known of it, or of the frames outside it */
+	DOUBT_CONFIRMED,
+	DOUBT_REFUTED, /* there was no such frame, and the others stand */
 };
 
 static inline void record_put(struct buffer *out, enum record_type type, const void *payload,

@@ -1,10 +1,13 @@
 #include "harness/format/sample.h"
 
+#include "harness/format/pool.h"
+
 const char *const truth_names[TRUTH_COUNT] = {"known", "switching", "truth-lost", "partial"};
 
 struct counted_frame {
 	struct true_frame frame;
 	gatomicrefcount references;
+	uint32_t depth;
 };
 
 struct true_frame *true_frame_create(struct true_frame *caller)
@@ -13,7 +16,13 @@ struct true_frame *true_frame_create(struct true_frame *caller)
 
 	g_atomic_ref_count_init(&counted->references);
 	counted->frame.caller = true_frame_ref(caller);
+	counted->depth = (uint32_t)true_frame_depth(caller) + 1;
 	return &counted->frame;
+}
+
+size_t true_frame_depth(const struct true_frame *frame)
+{
+	return frame ? ((const struct counted_frame *)frame)->depth : 0;
 }
 
 struct true_frame *true_frame_ref(struct true_frame *frame)
@@ -46,6 +55,7 @@ struct sample *sample_create(const struct sample *draft)
 		g_malloc(sizeof(*sample) + frame_count * sizeof(void *) + stack_size);
 
 	*sample = *draft;
+	sample->store = NULL;
 	space_ref(sample->space);
 	true_frame_ref(sample->sampled.caller);
 	sample->frames = (const struct true_frame **)(sample + 1);
@@ -68,6 +78,7 @@ void sample_destroy(struct sample *sample)
 		return;
 	space_unref(sample->space);
 	true_frame_unref(sample->sampled.caller);
+	sample_store_unref(sample->store);
 	g_free(sample);
 }
 

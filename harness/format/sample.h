@@ -40,11 +40,15 @@ struct sample {
 	struct segment segments[FCR_MAX_SEGMENTS];
 	size_t segment_count;
 	struct true_frame sampled;
+	struct sample_store *store; /* holds `frames` and the bytes of a large sample; else NULL */
 };
 
 struct true_frame *true_frame_create(struct true_frame *caller);
 struct true_frame *true_frame_ref(struct true_frame *frame);
 void true_frame_unref(struct true_frame *frame);
+
+/* How many frames there are from FRAME outwards. It is NULL or from true_frame_create(). */
+size_t true_frame_depth(const struct true_frame *frame);
 
 /* A sample that owns copies of DRAFT's segments; `frames` is derived from `sampled.caller`. */
 struct sample *sample_create(const struct sample *draft);

@@ -66,7 +66,44 @@ static bool read_target(struct summary *summary, struct cursor *c, struct fc_err
 	return true;
 }
 
-/* An amendment runs up to the latest sample, so it can overlap only the end of earlier ones. */
+/* The index of the first of RANGES that ends after SAMPLE. */
+static guint first_range_after(const GArray *ranges, uint64_t sample)
+{
+	guint low = 0;
+
+	for (guint high = ranges->len; low < high;) {
+		const guint middle = low + (high - low) / 2;
+
+		if (g_array_index(ranges, struct amended_range, middle).end <= sample)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void overlay_range(GArray *ranges, struct amended_range range)
+{
+	const guint from = first_range_after(ranges, range.first);
+	guint to = from, count = 0;
+	struct amended_range parts[3];
+
+	while (to < ranges->len &&
+	       g_array_index(ranges, struct amended_range, to).first < range.end)
+		to++;
+	if (to > from && g_array_index(ranges, struct amended_range, from).first < range.first) {
+		parts[count] = g_array_index(ranges, struct amended_range, from);
+		parts[count++].end = range.first;
+	}
+	parts[count++] = range;
+	if (to > from && g_array_index(ranges, struct amended_range, to - 1).end > range.end) {
+		parts[count] = g_array_index(ranges, struct amended_range, to - 1);
+		parts[count++].first = range.end;
+	}
+	g_array_remove_range(ranges, from, to - from);
+	g_array_insert_vals(ranges, from, parts, count);
+}
+
 static void read_amended_samples(struct summary *summary, struct cursor *c)
 {
 	void *tid = GUINT_TO_POINTER((uint32_t)cursor_uleb(c));
@@ -76,7 +113,7 @@ static void read_amended_samples(struct summary *summary, struct cursor *c)
 	uint64_t truth = cursor_uleb(c);
 	GArray *ranges = g_hash_table_lookup(summary->amended_samples, tid);
 
-	if (truth >= TRUTH_COUNT) {
+	if (truth >= TRUTH_COUNT || range.end < range.first) {
 		cursor_fail(c);
 		return;
 	}
@@ -85,16 +122,18 @@ static void read_amended_samples(struct summary *summary, struct cursor *c)
 		ranges = g_array_new(FALSE, FALSE, sizeof(range));
 		g_hash_table_insert(summary->amended_samples, tid, ranges);
 	}
-	while (ranges->len) {
-		struct amended_range *last =
-			&g_array_index(ranges, struct amended_range, ranges->len - 1);
+	if (range.first < range.end)
+		overlay_range(ranges, range);
+}
 
-		last->end = MIN(last->end, range.first);
-		if (last->first < last->end)
-			break;
-		g_array_set_size(ranges, ranges->len - 1);
-	}
-	g_array_append_val(ranges, range);
+static void read_settled_doubt(struct summary *summary, struct cursor *c)
+{
+	const uint64_t doubt = cursor_uleb(c), outcome = cursor_uleb(c);
+
+	if (outcome > DOUBT_REFUTED)
+		cursor_fail(c);
+	g_hash_table_insert(summary->doubts, g_memdup2(&doubt, sizeof(doubt)),
+			    GUINT_TO_POINTER(outcome));
 }
 
 static void read_amended_frame(struct summary *summary, struct cursor *c)
@@ -124,6 +163,9 @@ static bool read_record(struct summary *summary, uint64_t type, struct cursor *c
 	case RECORD_AMEND_FRAME:
 		read_amended_frame(summary, c);
 		break;
+	case RECORD_SETTLE_DOUBT:
+		read_settled_doubt(summary, c);
+		break;
 	case RECORD_TOTALS:
 		summary->sample_count = cursor_uleb(c);
 		summary->instruction_count = cursor_uleb(c);
@@ -141,6 +183,7 @@ bool summary_init(struct summary *summary, struct cursor records, struct fc_erro
 		.amended_samples =
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 		.amended_frames = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.doubts = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 	};
 	while (records.left) {
 		uint64_t type;
@@ -160,6 +203,7 @@ void summary_deinit(struct summary *summary)
 	g_clear_pointer(&summary->properties, g_ptr_array_unref);
 	g_clear_pointer(&summary->amended_samples, g_hash_table_unref);
 	g_clear_pointer(&summary->amended_frames, g_hash_table_unref);
+	g_clear_pointer(&summary->doubts, g_hash_table_unref);
 }
 
 const char *summary_property(const struct summary *summary, const char *key)
@@ -176,19 +220,18 @@ enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t s
 {
 	GArray *ranges = g_hash_table_lookup(summary->amended_samples, GUINT_TO_POINTER(tid));
 
-	for (size_t low = 0, high = ranges ? ranges->len : 0; low < high;) {
-		size_t middle = (low + high) / 2;
-		const struct amended_range *range =
-			&g_array_index(ranges, struct amended_range, middle);
+	const guint index = ranges ? first_range_after(ranges, sample) : 0;
 
-		if (sample < range->first)
-			high = middle;
-		else if (sample >= range->end)
-			low = middle + 1;
-		else
-			return range->truth;
-	}
-	return recorded;
+	if (!ranges || index == ranges->len)
+		return recorded;
+	const struct amended_range *range = &g_array_index(ranges, struct amended_range, index);
+
+	return range->first <= sample ? range->truth : recorded;
+}
+
+enum doubt_outcome summary_doubt(const struct summary *summary, uint64_t doubt)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(summary->doubts, &doubt));
 }
 
 struct regset summary_violated(const struct summary *summary, uint64_t frame_id)

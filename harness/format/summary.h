@@ -14,6 +14,7 @@ struct summary {
 	size_t reg_count;
 	GHashTable *amended_samples; /* tid to a GArray of disjoint, rising ranges */
 	GHashTable *amended_frames;  /* frame id to the violated registers */
+	GHashTable *doubts;	     /* a doubt's number to its enum doubt_outcome */
 };
 
 /* After either outcome the caller calls summary_deinit(). */
@@ -26,6 +27,7 @@ const char *summary_property(const struct summary *summary, const char *key);
 enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t sample,
 			 enum truth recorded);
 struct regset summary_violated(const struct summary *summary, uint64_t frame_id);
+enum doubt_outcome summary_doubt(const struct summary *summary, uint64_t doubt);
 
 /*
  * The next entry of a register list as an index of the table; -1 at the

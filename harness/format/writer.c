@@ -146,6 +146,10 @@ static bool add_record(struct writer *writer, uint64_t type, struct cursor recor
 {
 	if (type == RECORD_MAP_FILE)
 		return add_mapping(writer, record, err);
+	if (type == RECORD_NEEDS_VERSION) {
+		writer->out.needs_latest_version = true;
+		return true;
+	}
 	bool in_summary = type >= RECORD_TARGET && type < RECORD_OPTIONAL;
 
 	writer->sample_count += type == RECORD_SAMPLE;

@@ -144,9 +144,10 @@ static struct history *record_at_random(guint32 seed)
 		if (below(random, 8) == 0) {
 			const size_t first = below(random, n + 1);
 			const enum truth truth = (enum truth)below(random, TRUTH_COUNT);
+			const size_t end = first + 1 + below(random, n + 1 - first);
 
-			encoder_amend_samples(encoder, tid, first, truth);
-			for (size_t i = first; i <= n; i++) {
+			encoder_amend_range(encoder, tid, first, end, truth);
+			for (size_t i = first; i < end; i++) {
 				if (history->samples[i].tid == tid)
 					history->samples[i].truth = truth;
 			}
@@ -197,7 +198,12 @@ TEST(whatever_is_encoded_is_read_back)
 
 			assert_non_null(sample);
 			assert_int_equal(sample->tid, history->samples[n].tid);
-			assert_int_equal(sample->truth, history->samples[n].truth);
+			const enum truth truth = history->samples[n].truth;
+
+			assert_int_equal(sample->truth,
+					 truth == TRUTH_PARTIAL && sample->frame_count == 1
+						 ? TRUTH_LOST
+						 : truth);
 			assert_same_state(sample, &history->samples[n].state);
 		}
 		assert_null(reader_seek(reader, SAMPLES, &err));
