@@ -1,7 +1,10 @@
 /*
  * The adapter for libunwind's remote interface, which unwinds the one target that the library was
- * built for. As perf does, it hands libunwind each module's .eh_frame_hdr table to search.
+ * built for. As perf does on x86, it hands libunwind each module's .eh_frame_hdr table to search,
+ * and has nothing to offer for a module without one.
  */
+#include <dwarf.h>
+#include <errno.h>
 #include <libunwind.h>
 #include <link.h>
 #include <stdio.h>
@@ -9,7 +12,6 @@
 #include "harness/adapters/declare.h"
 #include "harness/adapters/mappings.h"
 #include "harness/adapters/sample_regs.h"
-#include "harness/tables/table.h"
 
 extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
 
@@ -24,86 +26,59 @@ struct walk {
 	bool found_cfi; /* in the latest search */
 };
 
-struct table_entry {
-	int32_t start, fde;
+enum {
+	TABLE_ENTRY_SIZE = 8,
+	/* perf's answer where it has no table. Unlike UNW_ENOINFO, it stops libunwind from
+	 * guessing. */
+	NO_TABLE = -EINVAL,
 };
-
-/* In the kernel's half of the address space, where no sample can point. */
-static const unw_word_t MADE_TABLE_ADDRESS = (unw_word_t) - (1 << 28);
-
-static struct {
-	const struct mapped_file *file;
-	uint64_t generation;
-	GArray *entries;
-} made;
 
 static const struct arch *arch;
 static unw_addr_space_t address_space;
 
-static int compare_entries(const void *left, const void *right)
+/* False for an encoding that perf refuses. */
+static bool read_header_field(struct cursor *c, uint8_t encoding, uint64_t *value)
 {
-	const struct table_entry *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
-/* GCC's static programs have no .eh_frame_hdr. They get the table that the linker would make. */
-static void make_table(const struct mapped_file *file)
-{
-	const struct cfi_section *section = &file->image->tables[TABLE_EH_FRAME];
-	enum entry_status kind;
-	size_t offset = 0;
-	struct cfi_entry fde;
-
-	if (made.file == file && made.generation == mappings_generation())
-		return;
-	made.file = file;
-	made.generation = mappings_generation();
-	g_array_set_size(made.entries, 0);
-	while (section->bytes && (kind = cfi_read_entry(section, &offset, &fde)) != CFI_END) {
-		if (kind == CFI_ENTRY && cfi_entry_describes_code(&fde)) {
-			const struct table_entry entry = {(int32_t)(fde.start - section->address),
-							  (int32_t)fde.offset};
-
-			g_array_append_val(made.entries, entry);
-		}
+	*value = 0;
+	switch (encoding == DW_EH_PE_omit ? encoding : encoding & ~DW_EH_PE_pcrel) {
+	case DW_EH_PE_omit:
+		return true;
+	case DW_EH_PE_udata4:
+	case DW_EH_PE_sdata4:
+		*value = cursor_u32(c);
+		return cursor_ok(c);
+	case DW_EH_PE_absptr:
+	case DW_EH_PE_udata8:
+	case DW_EH_PE_sdata8:
+		*value = cursor_u64(c);
+		return cursor_ok(c);
+	default:
+		return false;
 	}
-	g_array_sort(made.entries, compare_entries);
 }
 
-static unw_dyn_remote_table_info_t table_of(const struct mapped_file *file)
+/* Like perf, it takes the entries' encoding on trust, and an omitted count for an empty table. */
+static bool find_table(const struct mapped_file *file, unw_dyn_remote_table_info_t *table)
 {
-	/* A version, then the encodings of a 4-byte pointer, a udata4 count and the entries. */
-	enum {
-		COUNT_ENCODING = 0x03,
-		ENTRY_ENCODING = 0x3b,
-		COUNT_OFFSET = 8,
-		TABLE_OFFSET = 12
-	};
 	const struct cfi_section *header = &file->image->eh_frame_hdr;
-	unw_dyn_remote_table_info_t table = {0};
-	uint64_t count;
+	struct cursor c = cursor_over(header->bytes, header->size, arch->big_endian);
+	const uint8_t *encodings = cursor_bytes(&c, 4); /* the first byte is a version */
+	uint64_t eh_frame, count;
 
-	if (header->size >= TABLE_OFFSET && header->bytes[2] == COUNT_ENCODING &&
-	    header->bytes[3] == ENTRY_ENCODING) {
-		table.segbase = file->bias + header->address;
-		table.table_data = table.segbase + TABLE_OFFSET;
-		count = load_uint(header->bytes + COUNT_OFFSET, 4, arch->big_endian);
-	} else {
-		make_table(file);
-		table.segbase = file->bias + file->image->tables[TABLE_EH_FRAME].address;
-		table.table_data = MADE_TABLE_ADDRESS;
-		count = made.entries->len;
-	}
-	table.table_len = count * sizeof(struct table_entry) / sizeof(unw_word_t);
-	return table;
+	if (!encodings || !read_header_field(&c, encodings[1], &eh_frame) ||
+	    !read_header_field(&c, encodings[2], &count))
+		return false;
+	table->segbase = file->bias + header->address;
+	table->table_data = table->segbase + header->size - c.left;
+	table->table_len = count * TABLE_ENTRY_SIZE / sizeof(unw_word_t);
+	return true;
 }
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
 			  int need_unwind_info, void *arg)
 {
 	struct walk *walk = arg;
-	int result = -UNW_ENOINFO;
+	int result = NO_TABLE;
 
 	for (const GList *link = mappings_all(); link; link = link->next) {
 		const struct mapped_file *file = link->data;
@@ -112,10 +87,11 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
 			continue;
 		unw_dyn_info_t table = {.start_ip = file->start,
 					.end_ip = file->end,
-					.format = UNW_INFO_FORMAT_REMOTE_TABLE,
-					.u.rti = table_of(file)};
+					.format = UNW_INFO_FORMAT_REMOTE_TABLE};
 
-		result = search_unwind_table(space, pc, &table, info, need_unwind_info, arg);
+		if (find_table(file, &table.u.rti))
+			result =
+				search_unwind_table(space, pc, &table, info, need_unwind_info, arg);
 	}
 	walk->found_cfi = result == 0;
 	return result;
@@ -147,10 +123,7 @@ static int access_mem(UNUSED unw_addr_space_t space, unw_word_t address, unw_wor
 
 	if (write)
 		return -UNW_EINVAL;
-	if (read_word(sample->stack, sample->stack_size, address - walk->regs.value[REG_SP],
-		      value) ||
-	    read_word(made.entries->data, made.entries->len * sizeof(struct table_entry),
-		      address - MADE_TABLE_ADDRESS, value))
+	if (read_word(sample->stack, sample->stack_size, address - walk->regs.value[REG_SP], value))
 		return 0;
 	for (const GList *link = mappings_all(); link; link = link->next) {
 		const struct mapped_file *file = link->data;
@@ -225,6 +198,10 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	}
 	while (report_frame(&cursor, method, reply)) {
 		result = unw_step(&cursor);
+		if (result == NO_TABLE) {
+			kit_stop(reply, STOP_NO_CFI, "there is no .eh_frame_hdr to search");
+			return;
+		}
 		if (result <= 0) {
 			kit_stop(reply, result ? STOP_ERROR : STOP_END_OF_STACK,
 				 result ? unw_strerror(result) : NULL);
@@ -246,7 +223,6 @@ int main(void)
 
 	arch = arch_by_elf(__ehdr_start.e_machine, __ehdr_start.e_ident[EI_CLASS],
 			   __ehdr_start.e_ident[EI_DATA]);
-	made.entries = g_array_new(FALSE, FALSE, sizeof(struct table_entry));
 	address_space = unw_create_addr_space(&accessors, 0);
 	if (!address_space)
 		abort();

@@ -14,11 +14,26 @@ needs_libunwind = pytest.mark.skipif(not (BUILD / "adapters/libunwind").exists()
 
 
 @needs_libunwind
-@pytest.mark.parametrize("build", ["static", "pie", "shared"])
-def test_libunwind_passes_with_and_without_a_search_table(build):
-    report = check("--unwinder=libunwind", "--layout=all", CORPUS / "x86_64" / f"preserved-{build}.fcr")
+@pytest.mark.parametrize("build", ["preserved-pie", "personality-pie", "signal_plain-static", "replaced_library-static"])
+def test_libunwind_passes_with_a_search_table(build):
+    report = check("--unwinder=libunwind", "--layout=all", CORPUS / "x86_64" / f"{build}.fcr")
     for result in report["results"]:
-        assert result["verdicts"] == {"pass": result["samples"]} and result["whole_stacks"] == result["samples"]
+        assert result["verdicts"] == {"pass": result["samples"]} and result["whole_stacks"] >= result["evidence"]["complete"]
+
+
+@needs_libunwind
+@pytest.mark.skipif("x86_64" not in ARCHES, reason="it needs that target's fixtures")
+def test_libunwind_is_given_no_table_that_the_program_lacks(tmp_path):
+    program = bytearray(fixture("x86_64", "preserved-pie").read_bytes())
+    sections = run("readelf", "-SW", fixture("x86_64", "preserved-pie")).stdout.split()
+    header = int(sections[sections.index(".eh_frame_hdr") + 3], 16)
+    program[header + 2:header + 4] = b"\xff\xff"  # the count and the table are omitted
+    (tmp_path / "program").write_bytes(program)
+    (tmp_path / "program").chmod(0o755)
+    framecheck("record", "-o", tmp_path / "omitted.fcr", "--", tmp_path / "program")
+    for recording in (tmp_path / "omitted.fcr", CORPUS / "x86_64/preserved-static.fcr"):
+        [result] = check("--unwinder=libunwind", recording, status=None)["results"]
+        assert result["whole_stacks"] < result["samples"] / 10 and result["verdicts"]["short"] > 0
 
 
 def test_by_default_gdb_gets_a_few_samples_and_the_report_says_so():
