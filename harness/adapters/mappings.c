@@ -3,11 +3,31 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static GList *files;
+struct bare_code {
+	uint32_t pid;
+	uint64_t start;
+	size_t size;
+	uint8_t bytes[];
+};
+
+static GList *files, *bare_codes;
 static uint64_t generation;
+
+static void keep_code(const struct map_message *map)
+{
+	struct bare_code *code = g_malloc(sizeof(*code) + map->code_size);
+
+	*code = (struct bare_code){.pid = map->pid, .start = map->start, .size = map->code_size};
+	memcpy(code->bytes, map->code, map->code_size);
+	bare_codes = g_list_prepend(bare_codes, code);
+}
 
 void mappings_map(const struct map_message *map)
 {
+	if (map->code_size) {
+		keep_code(map);
+		return;
+	}
 	const int fd = open(map->path, O_RDONLY | O_CLOEXEC);
 	struct mapped_file file = {map->pid, map->start, map->end};
 	struct fc_error ignored;
@@ -30,6 +50,15 @@ void mappings_map(const struct map_message *map)
 
 void mappings_unmap(uint32_t pid, uint64_t start, uint64_t end)
 {
+	for (GList *link = bare_codes, *next; link; link = next) {
+		struct bare_code *code = link->data;
+
+		next = link->next;
+		if (code->pid == pid && start < code->start + code->size && code->start < end) {
+			g_free(code);
+			bare_codes = g_list_delete_link(bare_codes, link);
+		}
+	}
 	for (GList *link = files, *next; link; link = next) {
 		struct mapped_file *file = link->data;
 
@@ -53,6 +82,18 @@ void mappings_exit(uint32_t pid)
 const GList *mappings_all(void)
 {
 	return files;
+}
+
+struct cursor mappings_code_at(uint32_t pid, uint64_t address)
+{
+	for (const GList *link = bare_codes; link; link = link->next) {
+		const struct bare_code *code = link->data;
+		const uint64_t offset = address - code->start;
+
+		if (code->pid == pid && offset < code->size)
+			return cursor_over(code->bytes + offset, code->size - offset, false);
+	}
+	return cursor_over(NULL, 0, false);
 }
 
 uint64_t mappings_generation(void)

@@ -13,13 +13,16 @@ struct mapped_file {
 	struct image *image;
 };
 
-/* These three are a kit_adapter's. A mapping that has no usable file is left out. */
+/* These three are a kit_adapter's. A mapping with neither a usable file nor bytes is left out. */
 void mappings_map(const struct map_message *map);
 void mappings_unmap(uint32_t pid, uint64_t start, uint64_t end);
 void mappings_exit(uint32_t pid);
 
 /* The struct mapped_file pointers, oldest first. */
 const GList *mappings_all(void);
+
+/* From ADDRESS on, the bytes that came with its mapping; none if there is no such mapping. */
+struct cursor mappings_code_at(uint32_t pid, uint64_t address);
 
 /* Grows with every change to the list. */
 uint64_t mappings_generation(void);

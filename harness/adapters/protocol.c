@@ -31,6 +31,10 @@ void message_put_map(struct buffer *out, const struct map_message *map)
 	buffer_put_string(out, map->name);
 	buffer_put_string(out, map->path);
 	buffer_put_string(out, map->debug_path);
+	if (map->code_size) {
+		buffer_put_uint(out, 4, map->code_size);
+		buffer_put(out, map->code, map->code_size);
+	}
 	message_end(out, start);
 }
 
@@ -44,6 +48,8 @@ struct map_message message_read_map(struct cursor *c)
 	map.name = cursor_string(c);
 	map.path = cursor_string(c);
 	map.debug_path = cursor_string(c);
+	map.code_size = c->left ? cursor_u32(c) : 0;
+	map.code = map.code_size ? cursor_bytes(c, map.code_size) : NULL;
 	return map;
 }
 

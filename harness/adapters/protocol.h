@@ -74,6 +74,8 @@ struct map_message {
 	uint64_t start, end, offset;
 	const char *name;
 	const char *path, *debug_path; /* "" where there is no such file */
+	const uint8_t *code; /* the memory at `start`, of a signal trampoline that no file holds */
+	size_t code_size;
 };
 
 enum sample_flag {

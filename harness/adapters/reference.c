@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "arch/signal.h"
 #include "harness/adapters/declare.h"
 #include "harness/adapters/kit_holdings.h"
 #include "harness/unwind/framecheck.h"
@@ -51,8 +50,8 @@ static void on_map(const struct map_message *map)
 		.offset = map->offset,
 		.path = *map->path ? map->path : NULL,
 		.debug_path = *map->debug_path ? map->debug_path : NULL,
-		.flags = strcmp(map->name, QEMU_SIGRETURN_MAPPING) == 0 ? FC_MAPPING_QEMU_SIGRETURN
-									: 0,
+		.bytes = map->code,
+		.bytes_size = map->code_size,
 	};
 
 	need_memory(fc_process_map(tracker, (pid_t)map->pid, &mapping));

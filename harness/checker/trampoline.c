@@ -41,7 +41,12 @@ bool trampoline_cross(const struct stepper *stepper, struct step *step)
 {
 	const struct signal_abi *abi = signal_abi_of(stepper->checker->arch);
 	const uint64_t sp = stepper->sample->frames[step->frame]->regs.value[REG_SP];
+	const struct mapping *mapping = space_find(
+		stepper->sample->space, stepper->sample->frames[step->frame]->regs.value[REG_PC]);
 
+	/* Nobody can know a trampoline whose code the recording does not hold. */
+	if (!mapping || !(mapping->module || mapping->code))
+		return false;
 	for (size_t i = 0; abi && i < abi->frame_count; i++) {
 		const struct signal_frame *layout = &abi->frames[i];
 

@@ -290,6 +290,14 @@ void encoder_map(struct encoder *encoder, uint64_t start, uint64_t end, uint64_t
 	emit(encoder, RECORD_MAP_FILE);
 }
 
+void encoder_code(struct encoder *encoder, uint64_t start, const void *bytes, size_t size)
+{
+	buffer_put_uleb(&encoder->payload, start);
+	buffer_put_uleb(&encoder->payload, size);
+	buffer_put(&encoder->payload, bytes, size);
+	emit(encoder, RECORD_CODE);
+}
+
 void encoder_unmap(struct encoder *encoder, uint64_t start, uint64_t end)
 {
 	buffer_put_uleb(&encoder->payload, start);

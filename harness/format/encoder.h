@@ -59,6 +59,8 @@ void encoder_sample(struct encoder *encoder, const struct encoder_sample *sample
 /* The writer reads the ELF file at PATH, which is NULL for other code, and calls it NAME. */
 void encoder_map(struct encoder *encoder, uint64_t start, uint64_t end, uint64_t offset,
 		 const char *name, const char *path, const char *debug_path);
+/* The bytes of the mapping that begins at START, which no file holds. */
+void encoder_code(struct encoder *encoder, uint64_t start, const void *bytes, size_t size);
 void encoder_unmap(struct encoder *encoder, uint64_t start, uint64_t end);
 void encoder_thread_name(struct encoder *encoder, uint32_t tid, const char *name);
 void encoder_thread_end(struct encoder *encoder, uint32_t tid);

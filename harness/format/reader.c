@@ -6,6 +6,7 @@
 #include "harness/format/container.h"
 #include "harness/format/mirror.h"
 #include "harness/format/pool.h"
+#include "harness/format/qemu_page.h"
 
 /* An outer frame as recorded. Samples leave out one whose doubt was not confirmed. */
 struct recorded_frame {
@@ -358,8 +359,27 @@ static bool read_map(struct reader *reader, struct cursor *c, struct fc_error *e
 		return record_malformed(RECORD_MAP, err);
 	if (fd >= 0 && !attach_module(reader, &mapping, fd, debug_fd, err))
 		return false;
+	g_autoptr(GBytes) code = mapping.code = qemu_page_recall(&reader->summary, &mapping);
+
 	change_space(reader, mapping.start, mapping.end, &mapping);
 	return true;
+}
+
+static void read_code(struct reader *reader, struct cursor *c)
+{
+	const uint64_t start = cursor_uleb(c);
+	const struct cursor bytes = cursor_take(c, cursor_uleb(c));
+	const struct mapping *found = space_find(reader->space, start);
+
+	if (!cursor_ok(c) || !found || found->start != start || found->module ||
+	    bytes.left > MIN(found->end - start, FCR_MAX_CODE)) {
+		cursor_fail(c);
+		return;
+	}
+	struct mapping mapping = *found;
+	g_autoptr(GBytes) code = mapping.code = g_bytes_new(bytes.at, bytes.left);
+
+	change_space(reader, mapping.start, mapping.end, &mapping);
 }
 
 static void read_violation(struct reader *reader, struct cursor *c)
@@ -394,6 +414,9 @@ static bool read_record(struct reader *reader, struct sample **sample, struct fc
 		return blob_append(reader->blobs->pdata[reader->blobs->len - 1], c.at, c.left, err);
 	case RECORD_MAP:
 		return read_map(reader, &c, err);
+	case RECORD_CODE:
+		read_code(reader, &c);
+		break;
 	case RECORD_UNMAP:
 		start = cursor_uleb(&c);
 		change_space(reader, start, cursor_uleb(&c), NULL);

@@ -31,6 +31,7 @@ enum {
 	FCR_MAX_CHUNK = FCR_LIMIT(1 << 30, 1 << 20),
 	FCR_MAX_SEGMENT = FCR_LIMIT(1 << 28, 1 << 18),
 	FCR_MAX_MODULE_BYTES = FCR_LIMIT(INT32_MAX, 1 << 20),
+	FCR_MAX_CODE = 1 << 16,
 	FCR_MAX_BLOBS = FCR_LIMIT(1 << 14, 16),
 	FCR_MAX_MAPPINGS = FCR_LIMIT(1 << 14, 64),
 	/* At one time, over all threads. */
@@ -58,6 +59,7 @@ enum record_type {
 	RECORD_SETTLE_DOUBT = 37,
 	/* A reader skips types from here on that it does not know. */
 	RECORD_OPTIONAL = 64,
+	RECORD_CODE = 72,
 	/* Only from the recorder to the writer: the file needs FCR_VERSION. */
 	RECORD_NEEDS_VERSION = 126,
 	/* Only from the recorder to the writer, which turns it into blobs and a RECORD_MAP. */

@@ -25,6 +25,7 @@ static void space_clear(void *data)
 
 	for (size_t i = 0; i < space->count; i++) {
 		module_unref(space->mappings[i].module);
+		g_bytes_unref(space->mappings[i].code);
 		g_ref_string_release(space->mappings[i].name);
 	}
 }
@@ -41,6 +42,8 @@ static void append(struct space *space, const struct mapping *mapping)
 
 	*copy = *mapping;
 	module_ref(copy->module);
+	if (copy->code)
+		g_bytes_ref(copy->code);
 	copy->name = g_ref_string_new_intern(mapping->name);
 }
 

@@ -14,6 +14,7 @@ struct mapping {
 	 * missing row proves nothing here. The module, if there is one, has the rest of the file.
 	 */
 	const char *unreadable;
+	GBytes *code; /* the bytes at `start` of a signal trampoline's page, or NULL */
 };
 
 struct space {

@@ -103,7 +103,7 @@ static bool has_mapping(const struct space *space, const struct mapping *wanted)
 
 	return found && found->start == wanted->start && found->end == wanted->end &&
 	       found->offset == wanted->offset && found->module == wanted->module &&
-	       found->name == wanted->name;
+	       found->name == wanted->name && found->code == wanted->code;
 }
 
 static void put_space_changes(struct subject *subject, uint32_t pid, struct space *space)
@@ -121,10 +121,13 @@ static void put_space_changes(struct subject *subject, uint32_t pid, struct spac
 		const struct mapping *m = &space->mappings[i];
 
 		if (!has_mapping(old, m))
-			message_put_map(out, &(struct map_message){
-						     pid, m->start, m->end, m->offset, m->name,
-						     m->module ? m->module->path : NULL,
-						     m->module ? m->module->debug_path : NULL});
+			message_put_map(out,
+					&(struct map_message){
+						pid, m->start, m->end, m->offset, m->name,
+						m->module ? m->module->path : NULL,
+						m->module ? m->module->debug_path : NULL,
+						m->code ? g_bytes_get_data(m->code, NULL) : NULL,
+						m->code ? g_bytes_get_size(m->code) : 0});
 	}
 	g_hash_table_insert(subject->spaces, GUINT_TO_POINTER(pid), space_ref(space));
 }

@@ -2,7 +2,7 @@
 
 $(BUILD)/gen/fallbacks.h: FORCE
 	$(call update,$(patsubst arch/%/fallback.c,'FALLBACK(%)',$(sort $(wildcard arch/*/fallback.c))))
-$(BUILD)/obj/harness/unwind/target.o $(BUILD)/tidy/harness/unwind/target.ok: $(BUILD)/gen/fallbacks.h
+$(foreach f,harness/unwind/target harness/format/qemu_page,$(BUILD)/obj/$f.o $(BUILD)/tidy/$f.ok): $(BUILD)/gen/fallbacks.h
 
 OBJCOPY ?= objcopy
 SONAME := libframecheck.so.1

@@ -73,18 +73,25 @@ enum entry_kind signals_classify_entry(struct shadow *shadow, const struct block
 }
 
 /* One that no file holds is QEMU's. */
-static void map_trampoline(struct shadow_context *context, uint64_t address)
+static void map_trampoline(struct shadow *shadow, uint64_t address)
 {
+	struct shadow_context *context = shadow->context;
 	const uint64_t page = address - address % GUEST_PAGE_SIZE;
 
 	g_mutex_lock(&context->lock);
 	if (codemap_cover(&context->codemap, address)) {
 		g_autoptr(GArray) maps = hostmaps_read(&context->host);
 		const struct host_map *map = hostmaps_find(maps, address);
+		const uint8_t *code =
+			map && !map->inode
+				? shadow->guest->view_memory(shadow->guest, page, GUEST_PAGE_SIZE)
+				: NULL;
 
-		if (map && !map->inode)
+		if (code) {
 			encoder_map(context->encoder, page, page + GUEST_PAGE_SIZE, 0,
 				    QEMU_SIGRETURN_MAPPING, NULL, NULL);
+			encoder_code(context->encoder, page, code, GUEST_PAGE_SIZE);
+		}
 	}
 	g_mutex_unlock(&context->lock);
 }
@@ -97,7 +104,7 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 	const uint64_t pc = delivery->regs.value[REG_PC], sp = delivery->regs.value[REG_SP];
 	const uint64_t entry_sp = delivery->entry_sp;
 
-	map_trampoline(context, delivery->trampoline);
+	map_trampoline(shadow, delivery->trampoline);
 	if (shadow->lost)
 		return;
 	if (memory_is_readable(context, pc)) {

@@ -4,6 +4,7 @@
 
 /* The sample being unwound. The adapter has one thread. */
 static struct {
+	const struct process *process;
 	const struct arch *arch;
 	const struct sample_message *sample;
 	struct regs regs;
@@ -33,7 +34,7 @@ static bool get_thread(UNUSED Dwfl *dwfl, UNUSED pid_t tid, UNUSED void *arg,
 	return true;
 }
 
-static bool memory_read(UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *result, UNUSED void *arg)
+static bool read_stack(Dwarf_Addr address, Dwarf_Word *result)
 {
 	struct cursor stack = cursor_over(current.sample->stack, current.sample->stack_size,
 					  current.arch->big_endian);
@@ -43,6 +44,19 @@ static bool memory_read(UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *resul
 	cursor_bytes(&stack, address - current.regs.value[REG_SP]);
 	*result = cursor_uint(&stack, current.arch->word_size);
 	return cursor_ok(&stack);
+}
+
+/* Code too, as libdw's own callbacks give it: a backend may know a signal trampoline by that. */
+static bool memory_read(UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *result, UNUSED void *arg)
+{
+	uint8_t code[sizeof(*result)];
+
+	if (read_stack(address, result))
+		return true;
+	if (!process_read_code(current.process, address, code, current.arch->word_size))
+		return false;
+	*result = load_uint(code, current.arch->word_size, current.arch->big_endian);
+	return true;
 }
 
 static bool set_initial_registers(Dwfl_Thread *thread, UNUSED void *arg)
@@ -77,6 +91,7 @@ int callbacks_getframes(struct process *process, Elf *elf, const struct arch *ar
 		.set_initial_registers = set_initial_registers,
 	};
 
+	current.process = process;
 	current.arch = arch;
 	current.sample = sample;
 	current.regs.known = (struct regset){0};

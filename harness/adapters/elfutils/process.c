@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "harness/base/io.h"
 
@@ -99,17 +101,34 @@ bool module_extent(Elf *elf, const struct map_message *map, uint64_t *start, uin
 	return found;
 }
 
+static void keep_bare_code(struct process *process, const struct map_message *map)
+{
+	struct mapped_file *file = adapter_need(malloc(sizeof(*file)), "memory");
+
+	*file = (struct mapped_file){.next = process->files,
+				     .start = map->start,
+				     .end = map->end,
+				     .fd = memfd_create("code", MFD_CLOEXEC),
+				     .debug_fd = -1};
+	process->files =
+		adapter_need(io_write_all(file->fd, map->code, map->code_size) ? file : NULL,
+			     "a file in memory");
+}
+
 void process_map(const struct map_message *map)
 {
 	struct process *process = process_of(map->pid);
 
 	process_unmap(map->pid, map->start, map->end);
+	if (map->code_size)
+		keep_bare_code(process, map);
 	if (!*map->path)
 		return;
 	struct mapped_file *file = adapter_need(calloc(1, sizeof(*file)), "memory");
 
 	file->start = map->start;
 	file->end = map->end;
+	file->offset = map->offset;
 	file->name = adapter_need(strdup(map->name), "memory");
 	file->fd = open(map->path, O_RDONLY | O_CLOEXEC);
 	file->debug_fd = *map->debug_path ? open(map->debug_path, O_RDONLY | O_CLOEXEC) : -1;
@@ -131,9 +150,10 @@ static void report_modules(struct process *process)
 	libdw.dwfl_report_begin(process->dwfl);
 	for (struct mapped_file *file = process->files; file; file = file->next) {
 		Dwfl_Module *module =
-			file->unmapped ? NULL
-				       : libdw.dwfl_report_module(process->dwfl, file->name,
-								  file->load_start, file->load_end);
+			file->unmapped || !file->elf
+				? NULL
+				: libdw.dwfl_report_module(process->dwfl, file->name,
+							   file->load_start, file->load_end);
 
 		if (libdw.dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL))
 			*userdata = file;
@@ -188,12 +208,25 @@ struct process *process_prepare(uint32_t pid)
 	return process;
 }
 
+bool process_read_code(const struct process *process, uint64_t address, void *bytes, size_t size)
+{
+	for (const struct mapped_file *file = process->files; file; file = file->next) {
+		if (!file->unmapped && address >= file->start && address < file->end)
+			return size <= file->end - address &&
+			       pread(file->fd, bytes, size,
+				     (off_t)(file->offset + address - file->start)) ==
+				       (ssize_t)size;
+	}
+	return false;
+}
+
 Elf *process_lend_elf(struct process *process, uint64_t address)
 {
-	struct mapped_file *chosen = process->files;
+	struct mapped_file *chosen = NULL;
 
-	for (struct mapped_file *file = chosen; file; file = file->next) {
-		if (!file->unmapped && address >= file->start && address < file->end)
+	for (struct mapped_file *file = process->files; file; file = file->next) {
+		if (file->elf &&
+		    (!chosen || (!file->unmapped && address >= file->start && address < file->end)))
 			chosen = file;
 	}
 	if (!chosen)

@@ -7,10 +7,11 @@
 struct mapped_file {
 	struct mapped_file *next;
 	uint64_t start, end;	       /* of the mapping */
+	uint64_t offset;	       /* of `start` in the file */
 	uint64_t load_start, load_end; /* of the whole module */
 	char *name;
 	int fd, debug_fd;
-	Elf *elf;
+	Elf *elf;      /* NULL for bare code, whose bytes `fd` holds */
 	bool unmapped; /* kept only because libdw was given its Elf */
 	bool lent;
 };
@@ -39,6 +40,9 @@ void process_exit(uint32_t pid);
 
 /* The process, with its modules reported to libdw. */
 struct process *process_prepare(uint32_t pid);
+
+/* Copies from an executable mapping, as ptrace would; false if none holds all SIZE bytes. */
+bool process_read_code(const struct process *process, uint64_t address, void *bytes, size_t size);
 
 /* The module at ADDRESS, or else any; NULL if there is none. It lives as long as the process. */
 Elf *process_lend_elf(struct process *process, uint64_t address);

@@ -254,6 +254,7 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	g_autofree char *packet = register_packet(arch, &regs, sample->signature_mask);
 
 	session.remote.registers = packet;
+	session.remote.pid = sample->pid;
 	session.remote.stack_address = regs.value[REG_SP];
 	session.remote.stack = sample->stack;
 	session.remote.stack_size = regset_has(regs.known, REG_SP) ? sample->stack_size : 0;

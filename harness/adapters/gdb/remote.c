@@ -2,20 +2,26 @@
 
 #include <unistd.h>
 
+#include "harness/adapters/mappings.h"
 #include "harness/base/io.h"
 
 static void put_memory(const struct remote *remote, const char *arguments, GString *reply)
 {
 	static const char digits[] = "0123456789abcdef";
 	char *comma;
-	const uint64_t offset = g_ascii_strtoull(arguments, &comma, 16) - remote->stack_address;
+	const uint64_t address = g_ascii_strtoull(arguments, &comma, 16);
 	const uint64_t size = *comma ? g_ascii_strtoull(comma + 1, NULL, 16) : 0;
+	const uint64_t offset = address - remote->stack_address;
+	const struct cursor memory =
+		offset < remote->stack_size
+			? cursor_over(remote->stack + offset, remote->stack_size - offset, false)
+			: mappings_code_at(remote->pid, address);
 
-	if (offset >= remote->stack_size)
+	if (!memory.left)
 		g_string_append(reply, "E01");
-	for (uint64_t at = offset; at < remote->stack_size && at - offset < size; at++) {
-		g_string_append_c(reply, digits[remote->stack[at] >> 4]);
-		g_string_append_c(reply, digits[remote->stack[at] & 15]);
+	for (size_t i = 0; i < MIN(size, memory.left); i++) {
+		g_string_append_c(reply, digits[memory.at[i] >> 4]);
+		g_string_append_c(reply, digits[memory.at[i] & 15]);
 	}
 }
 

@@ -1,6 +1,6 @@
 /*
  * A gdb remote target that never runs: it has one thread's registers and
- * stack, and nothing else.
+ * stack, and the code that came with a mapping.
  */
 #pragma once
 
@@ -11,6 +11,7 @@ struct remote {
 	int fd;
 	GString *input;
 	const char *registers; /* the reply to `g` */
+	uint32_t pid;
 	uint64_t stack_address;
 	const uint8_t *stack;
 	size_t stack_size;

@@ -180,6 +180,9 @@ static void encode_sample(struct buffer *records, const struct sample *sample)
 		encoder_map(encoder, m->start, m->end, m->offset, m->name,
 			    m->module ? m->module->path : NULL,
 			    m->module ? m->module->debug_path : NULL);
+		if (m->code)
+			encoder_code(encoder, m->start, g_bytes_get_data(m->code, NULL),
+				     g_bytes_get_size(m->code));
 	}
 	for (size_t i = 0; i < count; i++) {
 		frames[i].regs = sample->frames[i + 1]->regs;
