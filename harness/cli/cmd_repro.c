@@ -1,8 +1,7 @@
-#include <errno.h>
-
+#include "harness/base/outfile.h"
 #include "harness/base/text.h"
 #include "harness/cli/question_options.h"
-#include "harness/suites/malformed/repro.h"
+#include "harness/report/reproducer.h"
 
 struct order {
 	struct question_arguments arguments;
@@ -10,7 +9,7 @@ struct order {
 };
 
 static const struct argp_option options[] = {
-	{"output", 'o', "DIR", 0, "Write repro.c and the modules here", 0},
+	{"output", 'o', "DIR", 0, "Write repro.c, repro.samples and the modules here", 0},
 	{0},
 };
 
@@ -29,6 +28,22 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
+/* Those of the prefix that LIBDIR is in, as lib or as lib/TRIPLE; or NULL. */
+static char *headers_beside(const char *libdir)
+{
+	g_autofree char *real = realpath(libdir, NULL);
+
+	for (int up = 1; real && up <= 2; up++) {
+		g_autofree char *folder =
+			g_canonicalize_filename(up == 1 ? "../include" : "../../include", real);
+		g_autofree char *header = g_build_filename(folder, "elfutils/libdwfl.h", NULL);
+
+		if (g_file_test(header, G_FILE_TEST_EXISTS))
+			return g_steal_pointer(&folder);
+	}
+	return NULL;
+}
+
 /* The libdw under test is seldom the system's. An RPATH, unlike a RUNPATH, finds its libelf too. */
 static void print_commands(const struct unwinder *unwinder, const char *folder)
 {
@@ -40,10 +55,19 @@ static void print_commands(const struct unwinder *unwinder, const char *folder)
 	if (!libdw)
 		return;
 	g_autofree char *libdir = g_path_get_dirname(libdw);
+	g_autofree char *headers = headers_beside(libdir);
 
 	text_append_word(command, folder);
 	g_string_append(command, " && cc repro.c");
-	text_append_word(command, libdw);
+	if (headers) {
+		text_append_word(command, "-I");
+		text_append_word(command, headers);
+	}
+	for (guint i = 0; i < loaded->len; i++) {
+		g_autofree char *library = g_canonicalize_filename(loaded->pdata[i], NULL);
+
+		text_append_word(command, library);
+	}
 	g_string_append(command, " -Wl,--disable-new-dtags -Xlinker -rpath -Xlinker");
 	text_append_word(command, libdir);
 	printf("%s && ./a.out\n", command->str);
@@ -51,12 +75,13 @@ static void print_commands(const struct unwinder *unwinder, const char *folder)
 
 static bool reproduce(const struct question *question, const void *folder, struct fc_error *err)
 {
-	AUTO(case_example) example = case_example_find(question, err);
+	AUTO(reproducer) out = reproducer_create(question->subject->unwinder, err);
+	g_autofree char *program = g_build_filename(folder, "repro.c", NULL);
 
-	if (example && g_mkdir_with_parents(folder, 0777) != 0)
-		return error_set(err, "cannot make %s: %s; name another folder",
-				 (const char *)folder, g_strerror(errno));
-	if (!example || !repro_write(example, folder, err))
+	if (!out ||
+	    !(suite_asked(question)->reproduce ?: malformed_suite.reproduce)(out, question, err) ||
+	    !reproducer_save(out, folder, "repro.samples", NULL, err) ||
+	    !outfile_save(program, reproducer_program, strlen(reproducer_program), err))
 		return false;
 	print_commands(question->subject->unwinder, folder);
 	return true;

@@ -5,6 +5,7 @@
 
 #include "harness/adapters/elfutils/fault.h"
 #include "harness/adapters/elfutils/libdw.h"
+#include "harness/adapters/uname.h"
 
 static void declare(struct kit_reply *reply, const struct arch *arch, const char *name,
 		    uint64_t argument, int64_t result)
@@ -44,7 +45,7 @@ void queries_declare(struct kit_reply *reply, const struct arch *arch)
 
 	declare(reply, arch, answered ? "perf-mask" : "perf-mask-crash", 0, (int64_t)preferred);
 	if (libdw.dwflst_arch_from_uname)
-		declare(reply, arch, "machine", 0, libdw.dwflst_arch_from_uname(arch->name));
+		declare(reply, arch, "machine", 0, libdw.dwflst_arch_from_uname(arch_uname(arch)));
 	if (libdw.dwflst_arch_expected_frame_nregs)
 		declare(reply, arch, "least-regs", 0,
 			libdw.dwflst_arch_expected_frame_nregs(machine));

@@ -1,5 +1,6 @@
 #include "harness/suites/malformed/cases.h"
 
+#include "harness/suites/malformed/fallback.h"
 #include "harness/suites/malformed/forgery.h"
 #include "harness/suites/malformed/queries.h"
 #include "harness/suites/malformed/streams.h"
@@ -370,13 +371,15 @@ bool case_run(struct experiment *experiment, const struct setting *test, GArray 
 	if (!experiment->support)
 		return true;
 	if (case_id(test) == CASE_ARCH_QUERIES) {
-		queries_judge(&experiment->unwinder->description, experiment->how.arch, outcome);
+		queries_judge(experiment, outcome);
 		return true;
 	}
 	const struct baseline *baseline = experiment_baseline(experiment, false, err);
 
 	if (!baseline || (case_id(test) != CASE_UNDAMAGED && !baseline_is_usable(baseline)))
 		return baseline;
+	if (case_id(test) == CASE_FILE_FALLBACK)
+		return fallback_run(experiment, script, outcome, err);
 	if (case_is_stream(test))
 		return stream_run(experiment, case_id(test), script, outcome, err);
 	write_case(experiment, case_id(test), script);

@@ -53,5 +53,6 @@ const struct setting contract_cases[CASE_COUNT] = {
 	[CASE_STREAM_AFTER_BAD] = {"malformed", "stream-after-bad", "no-history", false},
 	[CASE_STREAM_MEMORY] = {"malformed", "stream-memory", "flat-memory", true},
 
+	[CASE_FILE_FALLBACK] = {"malformed", "file-fallback", "file-bytes", false},
 	[CASE_ARCH_QUERIES] = {"malformed", "arch-queries", "queries", true},
 };

@@ -58,6 +58,8 @@ enum {
 	EH_FRAME_AT = 0x100,
 	NAMES_AT = 0x180,
 	SECTIONS_AT = 0x200,
+	DATA_AT = 0x340,
+	DATA_SIZE = 0x40,
 	CODE_AT = 0x400,
 	PROGRAM_SIZE = 0x1000,
 	STACK_BASE = 0x7000000,
@@ -109,7 +111,7 @@ static void put_headers(struct pen pen)
 	put(&pen, 2, wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
 	put(&pen, 2, 1);
 	put(&pen, 2, wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
-	put(&pen, 2, 3); /* sections: none, the names, .eh_frame */
+	put(&pen, 2, 4); /* sections: none, the names, .eh_frame, .rodata */
 	put(&pen, 2, 1);
 
 	put(&pen, 4, PT_LOAD);
@@ -166,9 +168,27 @@ static size_t put_eh_frame(struct pen pen)
 	return (size_t)(pen.at - start);
 }
 
+/* No two bytes are equal, and no target takes any of its bits for a signature or a mode. */
+static uint64_t file_return_address(const struct arch *arch)
+{
+	return arch->word_size == 8 ? 0x1234567890 : 0x12345670;
+}
+
+uint64_t forged_file_pc(const struct arch *arch)
+{
+	return arch_return_address(arch, file_return_address(arch));
+}
+
+uint64_t forged_file_word(const struct arch *arch, uint64_t place)
+{
+	const uint64_t offsets[FORGED_FILE_WORDS] = {16, 33, DATA_SIZE - arch->word_size};
+
+	return PROGRAM_BASE + DATA_AT + offsets[place % FORGED_FILE_WORDS];
+}
+
 static struct module *forge_program(const struct arch *arch)
 {
-	static const char names[] = "\0.shstrtab\0.eh_frame";
+	static const char names[] = "\0.shstrtab\0.eh_frame\0.rodata";
 	uint8_t file[PROGRAM_SIZE] = {0};
 	struct pen sections = {arch, file + SECTIONS_AT};
 
@@ -178,6 +198,11 @@ static struct module *forge_program(const struct arch *arch)
 	put_section(&sections, 1, SHT_STRTAB, NAMES_AT, sizeof(names));
 	put_section(&sections, sizeof("\0.shstrtab"), SHT_PROGBITS, EH_FRAME_AT,
 		    put_eh_frame((struct pen){arch, file + EH_FRAME_AT}));
+	put_section(&sections, sizeof("\0.shstrtab\0.eh_frame"), SHT_PROGBITS, DATA_AT, DATA_SIZE);
+	memset(file + DATA_AT, 0x55, DATA_SIZE);
+	for (uint64_t place = 0; place < FORGED_FILE_WORDS; place++)
+		store_uint(file + forged_file_word(arch, place) - PROGRAM_BASE, arch->word_size,
+			   arch->big_endian, file_return_address(arch));
 	return module_of_bytes("forged", file, sizeof(file), -1);
 }
 

@@ -12,3 +12,11 @@ struct space *space_with_copy(const struct space *space, const struct module *mo
 
 /* A sample of three frames in a program of one function, without truth. NULL on a failure. */
 struct sample *forge_sample(const struct arch *arch);
+
+enum {
+	FORGED_FILE_WORDS = 3 /* aligned, unaligned, and the last of its section */
+};
+
+/* Where that program's .rodata holds a return address, and the pc that it stands for. */
+uint64_t forged_file_word(const struct arch *arch, uint64_t place);
+uint64_t forged_file_pc(const struct arch *arch);

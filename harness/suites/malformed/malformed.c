@@ -1,6 +1,8 @@
 /* The malformed suite: runs the named cases on a few samples of each block. */
 #include "harness/run/scoring.h"
 #include "harness/suites/malformed/example.h"
+#include "harness/suites/malformed/queries.h"
+#include "harness/suites/malformed/repro.h"
 
 enum {
 	CHOSEN_SAMPLES = 3, /* each costs a thousand inputs or so */
@@ -86,15 +88,15 @@ static bool judge_case(const struct job *job, struct experiment *experiment, str
 	return true;
 }
 
-/* The cases below END, or the one of a SAVED mutation. */
+/* The cases from FIRST to below END, or the one of a SAVED mutation. */
 static bool judge_sample(const struct job *job, struct scoring scoring, const struct sample *sample,
-			 int end, const struct mutation *saved, struct fc_error *err)
+			 int first, int end, const struct mutation *saved, struct fc_error *err)
 {
 	const struct recording *recording = scoring.block->recording;
 	AUTO(experiment)
 	experiment = experiment_create(job->subjects->pdata[scoring.unwinder], recording, sample);
 
-	for (int id = 0; id < end; id++) {
+	for (int id = first; id < end; id++) {
 		scoring.setting = &contract_cases[id];
 		if ((saved ? scoring.setting == mutation_case(saved, recording->arch)
 			   : g_ptr_array_find(job->options->settings, scoring.setting, NULL)) &&
@@ -102,6 +104,22 @@ static bool judge_sample(const struct job *job, struct scoring scoring, const st
 			return false;
 	}
 	return true;
+}
+
+/* The first sample that shows the preferred mask not to suffice, or else BEST. */
+static const struct sample *sample_for_queries(const struct job *job,
+					       const struct sample_block *block, guint unwinder,
+					       const struct sample *best)
+{
+	for (guint i = 0; i < block->samples->len; i++) {
+		AUTO(experiment)
+		experiment = experiment_create(job->subjects->pdata[unwinder], block->recording,
+					       block->samples->pdata[i]);
+
+		if (mask_shortfall(experiment))
+			return experiment->sample;
+	}
+	return best;
 }
 
 /* A recording that `fuzz` saved names the mutation that all its samples are to get. */
@@ -121,14 +139,20 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 		text ? g_ptr_array_ref(block->samples) : choose_samples(job, block, &best);
 
 	for (guint u = 0; u < job->subjects->len; u++) {
+		const struct scoring scoring = {.block = block, .unwinder = u};
+
 		for (guint i = 0; i < chosen->len; i++) {
-			/* Streams cost process starts, and queries need no sample. */
-			if (!judge_sample(job, (struct scoring){.block = block, .unwinder = u},
-					  chosen->pdata[i],
-					  text || i == best ? CASE_COUNT : CASE_STREAM_PROCESSES,
+			/* Streams cost process starts. */
+			if (!judge_sample(job, scoring, chosen->pdata[i], 0,
+					  text || i == best ? CASE_ARCH_QUERIES
+							    : CASE_STREAM_PROCESSES,
 					  text ? &saved : NULL, err))
 				return false;
 		}
+		if (!text && !judge_sample(job, scoring,
+					   sample_for_queries(job, block, u, chosen->pdata[best]),
+					   CASE_ARCH_QUERIES, CASE_COUNT, NULL, err))
+			return false;
 	}
 	return true;
 }
@@ -137,4 +161,5 @@ const struct suite malformed_suite = {.name = "malformed",
 				      .settings = contract_cases,
 				      .setting_count = CASE_COUNT,
 				      .judge_block = judge_block,
-				      .explain = case_explain};
+				      .explain = case_explain,
+				      .reproduce = case_reproduce};

@@ -1,7 +1,6 @@
 # The malformed suite, the mutating fuzzer and the reproducers.
 
-
-$(BUILD)/obj/harness/suites/malformed/repro.o: $(wildcard harness/suites/malformed/*.c.in)
+$(BUILD)/obj/harness/report/reproducer.o: harness/report/reproducer.c.in
 
 .PHONY: malformed-expectations
 malformed-expectations: all libdw ## Rewrite the malformed suite's expectations for elfutils

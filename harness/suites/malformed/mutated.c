@@ -342,7 +342,11 @@ struct mutated *mutated_create(const struct sample *sample, const struct present
 	mutated->forged = sibling ? forge_sample(arches[sibling->a]) : NULL;
 	if (mutated->forged) {
 		const struct arch *arch = arches[sibling->a];
+		const struct op *in_file = mutation_find(mutation, OP_IN_FILE);
 
+		if (in_file)
+			regs_set(&mutated->forged->sampled.regs, REG_SP,
+				 forged_file_word(arch, in_file->a));
 		apply(mutated, mutated->forged,
 		      (struct presentation){arch, 0, how->layout, SIZE_MAX,
 					    arch->regs[REG_PC].dwarf},

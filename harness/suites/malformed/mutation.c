@@ -17,6 +17,7 @@ static const struct {
 	[OP_ELF] = {"elf", "d", CASE_STREAM_ELF_ARGUMENT},
 	[OP_LIMIT] = {"limit", "d", CASE_STREAM_EARLY_STOP},
 	[OP_FRAME] = {"frame", "d", CASE_STREAM_THREADS},
+	[OP_IN_FILE] = {"in-file", "d", CASE_FILE_FALLBACK},
 	[OP_SIBLING] = {"sibling", "t", CASE_STREAM_WORD_SIZES},
 	[OP_MASK] = {"mask", "x", CASE_PERF_EXTRA_BITS},
 	[OP_FIRST_CALL] = {"first-call", "", CASE_PERF_FIRST_CALL},
@@ -83,6 +84,15 @@ void mutation_remove(struct mutation *mutation, unsigned index)
 {
 	memmove(&mutation->ops[index], &mutation->ops[index + 1],
 		(--mutation->count - index) * sizeof(struct op));
+}
+
+struct mutation mutation_without_history(struct mutation mutation)
+{
+	for (unsigned i = mutation.count; i-- > 0;) {
+		if (mutation.ops[i].kind <= OP_LIMIT)
+			mutation_remove(&mutation, i);
+	}
+	return mutation;
 }
 
 bool mutation_suits_perf(const struct mutation *mutation)

@@ -19,6 +19,7 @@ enum op_kind {
 	OP_ELF,
 	OP_LIMIT,
 	OP_FRAME,
+	OP_IN_FILE, /* with the next: sp points into the forged program, and no stack is sent */
 	OP_SIBLING,
 	/* Harmless. */
 	OP_MASK,
@@ -83,6 +84,9 @@ const struct op *mutation_find(const struct mutation *mutation, enum op_kind kin
 uint64_t mutation_kinds(const struct mutation *mutation);
 
 void mutation_remove(struct mutation *mutation, unsigned index);
+
+/* Without the operations that must not matter to the answer: ids, limits and the like. */
+struct mutation mutation_without_history(struct mutation mutation);
 
 /* Whether it means anything to an unwinder that takes a perf mask and no regs_mapping. */
 bool mutation_suits_perf(const struct mutation *mutation);

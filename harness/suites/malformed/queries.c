@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "harness/adapters/uname.h"
+
 enum {
 	NOT_HANDLED = -1,
 	SP_NOT_IN_MASK = -2,
@@ -35,55 +37,167 @@ static int64_t sp_place(const struct arch *arch, uint64_t mask)
 	return mask & sp ? __builtin_popcountll(mask & (sp - 1)) : SP_NOT_IN_MASK;
 }
 
-/* What is wrong with the result, or NULL. To say that a target is not handled is never wrong. */
-static char *objection(const struct description *description, const struct query *query)
+/* How many frames the sample's CFI leads to from the registers of MASK. */
+static size_t reach(const struct experiment *experiment, uint64_t mask)
+{
+	AUTO(mutated)
+	mutated = mutated_create(experiment->sample, &experiment->how, &MUTATION({OP_MASK, mask}));
+	__attribute__((cleanup(trial_deinit))) struct trial trial =
+		trial_of(experiment->sample, &experiment->how);
+
+	trial.input = &mutated->input;
+	trial_present(&trial, NULL, NULL);
+	return MIN(trial.evidence.first_obstructed, experiment->sample->frame_count);
+}
+
+uint64_t mask_shortfall(const struct experiment *experiment)
+{
+	const struct arch *arch = experiment->how.arch;
+	const uint64_t preferred = declared_perf_mask(&experiment->unwinder->description, arch),
+		       all = plain_perf_mask(arch);
+	uint64_t needed = 0;
+
+	if (!experiment->support || !preferred || !(all & ~preferred))
+		return 0;
+	const size_t frames = reach(experiment, all);
+
+	if (reach(experiment, preferred & all) >= frames)
+		return 0;
+	for (uint64_t left = all & ~preferred; left; left &= left - 1)
+		needed |= reach(experiment, all & ~(left & -left)) < frames ? left & -left : 0;
+	return needed;
+}
+
+/* The results that a query may give. */
+struct bounds {
+	int64_t least, most;
+	uint64_t needed_bits, allowed_bits;
+	const char *source; /* of a range */
+};
+
+static struct bounds between(int64_t least, int64_t most, const char *source)
+{
+	return (struct bounds){
+		.least = least, .most = most, .allowed_bits = UINT64_MAX, .source = source};
+}
+
+static struct bounds exactly(int64_t value, const char *source)
+{
+	return between(value, value, source);
+}
+
+/* A library may say that it does not handle a target, but not beside a mask for it. */
+static struct bounds bounds_of(const struct experiment *experiment, const struct query *query)
+{
+	const struct description *description = &experiment->unwinder->description;
+	const struct arch *arch = query->arch;
+	const int64_t result = (int64_t)query->result;
+	const uint64_t mask = declared_perf_mask(description, arch);
+	struct bounds any = between(INT64_MIN, INT64_MAX, "");
+
+	if (strcmp(query->name, "perf-mask") == 0 && mask && arch->perf_regs) {
+		any.needed_bits =
+			perf_mask_of(arch, regset_or(REGSET_PC_SP,
+						     arch_regs_with_role(arch, ROLE_LINK))) |
+			mask_shortfall(experiment);
+		any.allowed_bits = arch_perf_mask(arch);
+	}
+	if (strcmp(query->name, "least-regs") == 0 && mask)
+		return between(1, __builtin_popcountll(mask), "the preferred mask allows");
+	if (strcmp(query->name, "least-regs") == 0 && find_query(description, arch, "perf-mask"))
+		return exactly(0, "an empty preferred mask allows");
+	if (strcmp(query->name, "machine") == 0 && (mask || result != EM_NONE))
+		return exactly(arch->elf_machine, "the ELF machine is");
+	if (strcmp(query->name, "sp-number") == 0 && (mask || result != NOT_HANDLED))
+		return exactly(arch->regs[REG_SP].dwarf, "sp's DWARF number is");
+	if (strcmp(query->name, "sp-place") == 0 && (mask || result != NOT_HANDLED) &&
+	    arch->perf_regs)
+		return exactly(sp_place(arch, query->argument), "perf's order gives");
+	return any;
+}
+
+/* What is wrong with the result, or NULL. */
+static char *objection(const struct query *query, const struct bounds *bounds)
 {
 	const struct arch *arch = query->arch;
 	const int64_t result = (int64_t)query->result;
-	const uint64_t needed =
-		perf_mask_of(arch, regset_or(REGSET_PC_SP, arch_regs_with_role(arch, ROLE_LINK)));
-	const int mask_bits = __builtin_popcountll(declared_perf_mask(description, arch));
+	g_autoptr(GString) lacking = g_string_new(NULL);
 
-	if (strcmp(query->name, "perf-mask") == 0 && result && arch->perf_regs &&
-	    (query->result & ~arch_perf_mask(arch) || needed & ~query->result))
-		return g_strdup_printf("a mask needs the bits 0x%" PRIx64
-				       ", and the kernel takes only 0x%" PRIx64,
-				       needed, arch_perf_mask(arch));
-	if (strcmp(query->name, "least-regs") == 0 && find_query(description, arch, "perf-mask") &&
-	    result > mask_bits)
-		return g_strdup_printf("the preferred mask has only %d bits", mask_bits);
-	if (strcmp(query->name, "machine") == 0 && result != EM_NONE && result != arch->elf_machine)
-		return g_strdup_printf("the ELF machine is %d", arch->elf_machine);
-	if (strcmp(query->name, "sp-number") == 0 && result != NOT_HANDLED &&
-	    result != arch->regs[REG_SP].dwarf)
-		return g_strdup_printf("sp's DWARF number is %d", arch->regs[REG_SP].dwarf);
-	if (strcmp(query->name, "sp-place") == 0 && result != NOT_HANDLED && arch->perf_regs &&
-	    result != sp_place(arch, query->argument))
-		return g_strdup_printf("perf's order gives %" PRId64,
-				       sp_place(arch, query->argument));
-	return g_str_has_suffix(query->name, "-crash") ? g_strdup("the call crashed") : NULL;
+	if (g_str_has_suffix(query->name, "-crash"))
+		return g_strdup("the call crashed");
+	if (result < bounds->least || result > bounds->most)
+		return bounds->least == bounds->most
+			       ? g_strdup_printf("%s %" PRId64, bounds->source, bounds->least)
+			       : g_strdup_printf("%s %" PRId64 " to %" PRId64, bounds->source,
+						 bounds->least, bounds->most);
+	if (query->result & ~bounds->allowed_bits)
+		return g_strdup_printf("the kernel takes only the bits 0x%" PRIx64,
+				       bounds->allowed_bits);
+	regset_each (reg, arch_all_regs(arch)) {
+		if (perf_mask_of(arch, regset_of(reg)) & bounds->needed_bits & ~query->result)
+			g_string_append_printf(lacking, " %s", arch->regs[reg].name);
+	}
+	return lacking->len
+		       ? g_strconcat("this sample cannot be unwound without", lacking->str, NULL)
+		       : NULL;
 }
 
-void queries_judge(const struct description *description, const struct arch *arch,
-		   struct outcome *outcome)
+void queries_judge(const struct experiment *experiment, struct outcome *outcome)
 {
+	const GArray *queries = experiment->unwinder->description.queries;
 	g_autoptr(GString) note = g_string_new(NULL);
 
-	for (guint i = 0; i < description->queries->len; i++) {
-		const struct query *query = &g_array_index(description->queries, struct query, i);
+	for (guint i = 0; i < queries->len; i++) {
+		const struct query *query = &g_array_index(queries, struct query, i);
 
-		if (query->arch != arch)
+		if (query->arch != experiment->how.arch)
 			continue;
-		g_autofree char *wrong = objection(description, query);
+		const struct bounds bounds = bounds_of(experiment, query);
+		g_autofree char *wrong = objection(query, &bounds);
 		const struct judgement judgement =
 			judgement_of(wrong ? VERDICT_WRONG_QUERY : VERDICT_PASS, 0);
 
 		outcome_add(outcome, i, &judgement, NULL, NULL);
 		if (wrong)
-			g_string_append_printf(
-				note, "%squery %s (0x%" PRIx64 ") gives %" PRId64 ", but %s",
-				note->len ? "\n" : "", query->name, query->argument,
-				(int64_t)query->result, wrong);
+			g_string_append_printf(note,
+					       bounds.needed_bits ? "%squery %s (0x%" PRIx64
+								    ") gives 0x%" PRIx64 ", but %s"
+								  : "%squery %s (0x%" PRIx64
+								    ") gives %" PRId64 ", but %s",
+					       note->len ? "\n" : "", query->name, query->argument,
+					       query->result, wrong);
 	}
 	outcome->note = note->len ? g_strdup(note->str) : NULL;
+}
+
+void queries_reproduce(struct reproducer *out, const struct experiment *experiment)
+{
+	const struct description *description = &experiment->unwinder->description;
+	const struct arch *arch = experiment->how.arch;
+
+	reproducer_target(out, arch, experiment->how.pc_number, 0);
+	for (guint i = 0; i < description->queries->len; i++) {
+		const struct query *query = &g_array_index(description->queries, struct query, i);
+
+		if (query->arch != arch)
+			continue;
+		const struct bounds bounds = bounds_of(experiment, query);
+		g_autofree char *wrong = objection(query, &bounds);
+		g_autofree char *argument =
+			strcmp(query->name, "machine") == 0
+				? g_strdup(arch_uname(arch))
+				: g_strdup_printf("0x%" PRIx64, query->argument);
+
+		/* Either of two answers may be the one to mend, so these are compared as they run.
+		 */
+		if (wrong && strcmp(query->name, "least-regs") == 0)
+			reproducer_line(out, "query spare-regs 0 0 64 0 -1");
+		if (wrong && (strcmp(query->name, "least-regs") != 0 || bounds.least))
+			reproducer_line(
+				out, "query %s %s %" PRId64 " %" PRId64 " 0x%" PRIx64 " 0x%" PRIx64,
+				g_str_has_prefix(query->name, "perf-mask") ? "perf-mask"
+									   : query->name,
+				argument, bounds.least, bounds.most, bounds.needed_bits,
+				bounds.allowed_bits);
+	}
 }

@@ -1,11 +1,20 @@
-/* Checks the `query` lines of an adapter's description against arch/. */
+/* Judges what a library says about a target: against arch/, against itself, and against a sample.
+ */
 #pragma once
 
+#include "harness/report/reproducer.h"
 #include "harness/suites/malformed/experiment.h"
 
-/* The perf mask that the unwinder asks for, or 0. */
+/* 0 if there is none. */
 uint64_t declared_perf_mask(const struct description *description, const struct arch *arch);
 
-/* Each query about ARCH is one input. The note lists those that are wrong. */
-void queries_judge(const struct description *description, const struct arch *arch,
-		   struct outcome *outcome);
+void queries_judge(const struct experiment *experiment, struct outcome *outcome);
+
+/* The queries that are wrong, with what they should give. */
+void queries_reproduce(struct reproducer *out, const struct experiment *experiment);
+
+/*
+ * The bits that the preferred mask lacks, and without which the sample's CFI does not lead to a
+ * frame that it leads to with them. 0 if there is no such mask.
+ */
+uint64_t mask_shortfall(const struct experiment *experiment);

@@ -1,194 +1,227 @@
+/*
+ * Only the one fault is tested, so that mending it is enough to pass. But saying nothing must never
+ * pass: where a damaged input allows that, the undamaged one goes first, with its true pcs.
+ */
 #include "harness/suites/malformed/repro.h"
 
-#include <inttypes.h>
+#include "harness/report/reproducer.h"
+#include "harness/suites/malformed/example.h"
+#include "harness/suites/malformed/forgery.h"
+#include "harness/suites/malformed/queries.h"
+#include "harness/suites/malformed/streams.h"
 
-#include "harness/base/outfile.h"
-#include "harness/base/text.h"
-
-#define EMBED(name, file)                                                                   \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"harness/suites/malformed/" file \
-		"\"\n.byte 0\n.popsection");                                                \
-	extern const char name[] __attribute__((visibility("hidden")))
-
-/* The parts of the program that hold no data: two ways to call libdw, and the test. */
-EMBED(repro_by_sample, "repro_sample.c.in");
-EMBED(repro_by_callbacks, "repro_callbacks.c.in");
-EMBED(repro_body, "repro.c.in");
-
-enum entry {
-	BY_SAMPLE,
-	BY_PERF,
-	BY_CALLBACKS,
-	ENTRY_COUNT
-};
-
-/* Files are named by number: a name from a recording never chooses a path. */
-static bool write_modules(GString *text, const struct space *space, const char *folder,
-			  struct fc_error *err)
+static struct mutated *write_input(struct reproducer *out, const struct experiment *experiment,
+				   const struct mutation *mutation)
 {
-	g_string_append(
-		text, "static const struct { const char *file; GElf_Addr bias; } modules[] = {\n");
-	for (size_t i = 0; i < space->count; i++) {
-		const struct mapping *m = &space->mappings[i];
-		g_autofree char *path = g_strdup_printf("%s/module%zu.elf", folder, i);
+	struct mutated *mutated = mutated_create(experiment->sample, &experiment->how, mutation);
+	g_autofree char *words = mutation_text(mutation, experiment->how.arch);
 
-		if (!m->module)
-			continue;
-		if (!outfile_save(path, m->module->image->bytes, m->module->image->size, err))
-			return false;
-		g_string_append_printf(text, "\t{\"module%zu.elf\", 0x%" PRIx64 "},\n", i, m->bias);
-	}
-	g_string_append(text, "};\n");
-	return true;
+	reproducer_line(out, "# mutation %s", words);
+	if (mutation_find(mutation, OP_NEW_PROCESS))
+		reproducer_exit(out, mutated->input.message.pid);
+	reproducer_input(out, &mutated->input.message);
+	reproducer_space(out, mutated->input.message.pid, mutated->space);
+	return mutated;
 }
 
-/* The callbacks leave out the registers that their adapter does. */
-static int number_for_callbacks(const struct experiment *experiment, int number, int pc_number)
+/* WORD, unless NULL, is a line that goes before the call. If ALONE, its process then ends. */
+static void write_call(struct reproducer *out, const struct experiment *experiment,
+		       const struct mutation *mutation, const char *word, bool alone)
 {
-	const struct arch *arch = experiment->how.arch;
-	const int index = number == pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
+	AUTO(mutated) mutated = write_input(out, experiment, mutation);
 
-	return index < 0 || (arch->regs[index].role == ROLE_PRESERVED &&
-			     !regset_has(experiment->support->regs, index))
-		       ? DWARF_NONE
-		       : number;
+	if (word)
+		reproducer_line(out, "%s", word);
+	reproducer_call(out, &mutated->input.message);
+	if (alone)
+		reproducer_exit(out, mutated->input.message.pid);
 }
 
-static void write_input(GString *text, const struct sample_message *m,
-			const struct experiment *experiment, enum entry entry)
+/* With the evidence for that input. It has a copy of ANSWER. */
+static struct trial trial_with(const struct experiment *experiment, struct mutated *mutated,
+			       const struct answer *answer)
 {
-	const struct arch *arch = experiment->how.arch;
+	struct trial trial = trial_of(experiment->sample, &experiment->how);
 
-	g_string_append_printf(text,
-			       "enum { N_REGS = %zu, N_MAPPING = %zu, STACK_SIZE = %zu };\n#define "
-			       "PC_AND_SP %d, %d\n",
-			       m->n_regs, m->n_regs_mapping, m->stack_size, m->pc_number,
-			       arch->regs[REG_SP].dwarf);
-	if (entry == BY_CALLBACKS)
-		g_string_append_printf(text,
-				       "enum { WORD_SIZE = %d, IS_BIG_ENDIAN = %d };\n#define "
-				       "SIGNATURE_MASK 0x%" PRIx64 "\n",
-				       arch->word_size, arch->big_endian, m->signature_mask);
-	else
-		g_string_append_printf(text,
-				       "enum { MISALIGNMENT = %u, PERF = %d, WARM_UP = %d, "
-				       "PERF_ABI = %d };\n#define PERF_MASK 0x%" PRIx64 "\n",
-				       m->stack_misalignment, entry == BY_PERF,
-				       entry == BY_PERF && m->flags & SAMPLE_MAY_WARM_UP,
-				       (int)m->perf_abi, m->perf_mask);
-	g_string_append(text, "static const Dwarf_Word regs[N_REGS + 1] = {");
-	for (size_t i = 0; i < m->n_regs; i++)
-		g_string_append_printf(text, "%s0x%" PRIx64 ",", i % 4 ? " " : "\n\t", m->regs[i]);
-	g_string_append(text, "};\nstatic const int mapping[N_MAPPING + 1] = {");
-	for (size_t i = 0; i < m->n_regs_mapping; i++)
-		g_string_append_printf(
-			text, "%s%d,", i % 16 ? " " : "\n\t",
-			entry == BY_CALLBACKS
-				? number_for_callbacks(experiment, m->regs_mapping[i], m->pc_number)
-				: m->regs_mapping[i]);
-	g_string_append(text, "};\nstatic const unsigned char stack[STACK_SIZE + 1] = {");
-	for (size_t i = 0; i < m->stack_size; i++)
-		g_string_append_printf(text, "%s%u,", i % 24 ? "" : "\n\t", m->stack[i]);
-	g_string_append(text, "};\n\n");
+	trial.input = &mutated->input;
+	trial_present(&trial, NULL, NULL);
+	trial.answer = answer_copy(answer);
+	return trial;
 }
 
-/* The first frame in which REG is false; or, if LOST, unknown. -1 if there is none. */
-static int faulty_frame(const struct case_example *w, int reg, bool lost)
+static void write_undamaged(struct reproducer *out, const struct experiment *experiment,
+			    const struct answer *answer)
 {
-	const struct sample *sample = w->experiment->sample;
-	const struct answer *answer = w->outcome.answer;
+	AUTO(mutated) whole = write_input(out, experiment, &(struct mutation){0});
+	__attribute__((cleanup(trial_deinit))) struct trial trial =
+		trial_with(experiment, whole, answer);
+
+	reproducer_true_pcs(out, &trial, SIZE_MAX);
+	reproducer_call(out, &whole->input.message);
+	reproducer_exit(out, whole->input.message.pid);
+}
+
+/* The first frame in which REG is false, or if LOST unknown, without an excuse. */
+static size_t faulty_frame(const struct trial *trial, const struct arch_support *support, int reg,
+			   bool lost)
+{
+	const size_t count = MIN(trial->answer->frame_count, trial->sample->frame_count);
 	struct regs regs;
 
-	for (size_t i = 0; i < MIN(answer->frame_count, sample->frame_count); i++) {
-		answer_frame_regs(&answer->frames[i], w->experiment->how.arch, &regs);
+	for (size_t i = 0; i < count; i++) {
+		const struct true_frame *truth = trial->sample->frames[i];
+		const enum evidence_kind obstacle =
+			obstacle_to(&trial->evidence.frames[i], regset_of(reg));
+
+		answer_frame_regs(&trial->answer->frames[i], trial->how.arch, &regs);
+		if (!regset_has(regset_minus(truth->regs.known, truth->violated), reg))
+			continue;
 		if (regset_has(regs.known, reg)
-			    ? !lost && (regs.value[reg] ^ sample->frames[i]->regs.value[reg]) &
-					       w->experiment->support->masks[reg]
-			    : lost)
-			return (int)i;
+			    ? !lost &&
+				      (regs.value[reg] ^ truth->regs.value[reg]) &
+					      support->masks[reg] &&
+				      (obstacle == EVIDENCE_COMPLETE ||
+				       obstacle == EVIDENCE_OUTSIDE_SAMPLE)
+			    : lost && obstacle == EVIDENCE_COMPLETE)
+			return i;
 	}
-	return -1;
+	return SIZE_MAX;
 }
 
-/* Only this fault is tested, so that mending it is enough to make the program pass. */
-static void write_expectation(GString *text, const struct case_example *w, uint32_t frame_limit)
+static void write_expectation(struct reproducer *out, const struct case_example *example,
+			      const struct trial *trial, enum harm harm)
 {
-	const struct judgement *judgement = &w->outcome.judgement;
-	enum verdict verdict = judgement->verdict;
-	int reg = judgement->reg;
+	const struct outcome *outcome = &example->outcome;
+	const struct sample *sample = trial->sample;
+	const size_t given = trial->answer->frame_count,
+		     most = trial->input->message.frame_limit - 1;
+	enum verdict verdict = outcome->judgement.verdict;
+	int reg = outcome->judgement.reg;
 
-	for (enum verdict kind = FAULT_KINDS; w->outcome.wanted_reg >= 0 && kind-- > 0;) {
+	for (enum verdict kind = FAULT_KINDS; outcome->wanted_reg >= 0 && kind-- > 0;) {
 		if (verdict_names_register(kind) &&
-		    regset_has(judgement->faults[kind], w->outcome.wanted_reg)) {
+		    regset_has(outcome->judgement.faults[kind], outcome->wanted_reg)) {
 			verdict = kind;
-			reg = w->outcome.wanted_reg;
+			reg = outcome->wanted_reg;
 		}
 	}
-	const bool lost = verdict == VERDICT_LOST_REGISTER;
-	const bool ends_early = verdict == VERDICT_SHORT || verdict == VERDICT_UNSUPPORTED ||
-				verdict == VERDICT_FALSE_END;
-	const int frame =
-		!verdict_names_register(verdict) ? -1
-		: verdict == judgement->verdict && reg == judgement->reg && !w->outcome.expected
-			? (int)judgement->frame
-			: faulty_frame(w, reg, lost);
-	const struct reg *row = &w->experiment->how.arch->regs[reg];
-	const uint64_t mask = w->experiment->support->masks[reg];
+	const bool ends_early = verdict == VERDICT_SHORT || verdict == VERDICT_UNSUPPORTED;
+	const size_t frame = ends_early ? given
+			     : verdict_names_register(verdict)
+				     ? faulty_frame(trial, example->experiment->support, reg,
+						    verdict == VERDICT_LOST_REGISTER)
+				     : SIZE_MAX;
 
-	g_string_append_printf(
-		text,
-		"/* What is expected. A FRAME of -1 checks no value, and a REGISTER of -1 is the "
-		"pc. */\n"
-		"enum { LEAST_FRAMES = %zu, MOST_FRAMES = %zu, MAY_FAIL = %d };\nenum { FRAME = "
-		"%d, REGISTER = %d, MUST_KNOW = %d };\n"
-		"#define REGISTER_NAME \"%s\"\n#define VALUE UINT64_C(0x%" PRIx64
-		")\n#define MASK UINT64_C(0x%" PRIx64 ")\n\n",
-		ends_early ? w->outcome.answer->frame_count + 1 : 0,
-		verdict == VERDICT_EXTRA_FRAME ? w->experiment->sample->frame_count
-					       : frame_limit - 1,
-		verdict == VERDICT_FALSE_END, frame, reg == REG_PC ? -1 : row->dwarf, lost,
-		row->name,
-		frame < 0 ? 0 : w->experiment->sample->frames[frame]->regs.value[reg] & mask, mask);
+	if (harm == HARM_NONE)
+		reproducer_true_pcs(out, trial, frame);
+	if (frame < sample->frame_count) {
+		reg = ends_early ? REG_PC : reg;
+		reproducer_value(out, frame, reg, sample->frames[frame]->regs.value[reg],
+				 harm == HARM_NONE && frame < trial->evidence.first_obstructed &&
+					 obstacle_to(&trial->evidence.frames[frame],
+						     regset_of(reg)) == EVIDENCE_COMPLETE);
+	}
+	if (verdict == VERDICT_FALSE_END)
+		reproducer_line(out, "frames %zu %zu 1", given + 1, most);
+	else if (verdict == VERDICT_CHANGED_ANSWER)
+		reproducer_line(out, "same");
+	else if (frame == SIZE_MAX)
+		reproducer_line(out, "frames 0 %zu 0",
+				verdict == VERDICT_EXTRA_FRAME ? sample->frame_count : most);
 }
 
-bool repro_write(const struct case_example *w, const char *folder, struct fc_error *err)
+static void write_single(struct reproducer *out, const struct case_example *example,
+			 const struct mutation *mutation)
 {
-	static const char *const names[ENTRY_COUNT] = {"elfutils", "elfutils-perf",
-						       "elfutils-callbacks"};
-	const int entry =
-		text_find_name(names, ENTRY_COUNT, w->experiment->unwinder->description.name);
-	const enum verdict verdict = w->outcome.judgement.verdict;
+	const struct experiment *experiment = example->experiment;
+	const struct mutation masked = MUTATION({OP_MASK, plain_perf_mask(experiment->how.arch)});
 
-	if (entry < 0)
-		return error_set(err, "reproducers call libdw; use --unwinder elfutils, "
-				      "elfutils-perf or elfutils-callbacks");
-	if (verdict >= VERDICT_BAD_GUESS)
+	if (example->outcome.judgement.verdict == VERDICT_CHANGED_ANSWER)
+		write_call(out, experiment,
+			   mutation_find(mutation, OP_MASK) ? &masked : &(struct mutation){0},
+			   "remember", true);
+	AUTO(mutated) mutated = write_input(out, experiment, mutation);
+	__attribute__((cleanup(trial_deinit))) struct trial trial =
+		trial_with(experiment, mutated, example->outcome.answer);
+
+	write_expectation(out, example, &trial, mutation_harm(mutation, experiment->how.arch));
+	reproducer_line(out, "show");
+	reproducer_call(out, &mutated->input.message);
+}
+
+static void write_stream(struct reproducer *out, const struct case_example *example)
+{
+	const struct mutation *mutations = (const struct mutation *)example->script->data;
+	const size_t last = example->outcome.index;
+	const struct mutation cold = mutation_without_history(mutations[last]);
+
+	write_call(out, example->experiment, &cold, "remember", true);
+	for (size_t i = 0; i <= last; i++)
+		write_call(out, example->experiment, &mutations[i], i == last ? "same\nshow" : NULL,
+			   false);
+}
+
+/* One round to fill the caches, and the three that the program compares. */
+static void write_leak(struct reproducer *out, const struct case_example *example)
+{
+	const GArray *script = example->script;
+
+	for (int round = 0; round <= 3; round++) {
+		reproducer_line(out, "mark");
+		for (guint i = 0; i < script->len; i++)
+			write_call(out, example->experiment,
+				   &g_array_index(script, struct mutation, i), NULL, false);
+		if (round)
+			reproducer_line(out, "freed %u", script->len * LEAK_BYTES_A_SAMPLE);
+	}
+}
+
+static void write_file_word(struct reproducer *out, const struct case_example *example,
+			    const struct mutation *mutation)
+{
+	AUTO(mutated) mutated = write_input(out, example->experiment, mutation);
+
+	reproducer_value(out, 1, REG_PC, forged_file_pc(mutated->arch), false);
+	reproducer_line(out, "frames 2 %u 1\nshow", mutated->input.message.frame_limit);
+	reproducer_call(out, &mutated->input.message);
+}
+
+bool case_reproduce(struct reproducer *out, const struct question *question, struct fc_error *err)
+{
+	AUTO(case_example) example = case_example_find(question, err);
+
+	if (!example)
+		return false;
+	struct experiment *experiment = example->experiment;
+	const enum verdict verdict = example->outcome.judgement.verdict;
+
+	if (verdict >= VERDICT_PASS || verdict == VERDICT_BAD_GUESS)
 		return error_set(err, "there is no finding here; copy --sample and --case from a "
 				      "report of 'check'");
-	if (case_is_stream(w->test) || !w->outcome.answer || verdict == VERDICT_CHANGED_ANSWER)
-		return error_set(err, "a reproducer makes one call, and this finding needs "
-				      "several; use 'framecheck explain'");
+	reproducer_line(out, "# %s: %s on %s, in the case %s", experiment->unwinder->name,
+			verdict_names[verdict], experiment->how.arch->name, example->test->name);
+	if (verdict == VERDICT_WRONG_QUERY) {
+		queries_reproduce(out, experiment);
+		return true;
+	}
+	const struct baseline *baseline = experiment_baseline(experiment, false, err);
 	const struct mutation *mutation =
-		&g_array_index(w->script, struct mutation, w->outcome.index);
-	AUTO(mutated)
-	mutated = mutated_create(w->experiment->sample, &w->experiment->how, mutation);
-	g_autofree char *words = mutation_text(mutation, w->experiment->how.arch);
-	g_autofree char *path = g_build_filename(folder, "repro.c", NULL);
-	g_autoptr(GString) text = g_string_new(NULL);
+		&g_array_index(example->script, struct mutation, example->outcome.index);
 
-	g_string_printf(text,
-			"/*\n * %s: %s on %s, with the mutation %s.\n * Exits with 1 while the "
-			"fault is there:  cc repro.c -ldw && ./a.out\n */\n"
-			"#include <elfutils/libdwfl.h>\n#include <inttypes.h>\n#include "
-			"<signal.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
-			"#include <string.h>\n#include <sys/mman.h>\n#include <unistd.h>\n\n",
-			w->experiment->unwinder->name, verdict_names[verdict],
-			w->experiment->how.arch->name, words);
-	write_expectation(text, w, mutated->input.message.frame_limit);
-	if (!write_modules(text, mutated->space, folder, err))
+	if (!baseline)
 		return false;
-	write_input(text, &mutated->input.message, w->experiment, (enum entry)entry);
-	g_string_append(text, entry == BY_CALLBACKS ? repro_by_callbacks : repro_by_sample);
-	g_string_append(text, repro_body);
-	return outfile_save(path, text->str, text->len, err);
+	if (!baseline_is_usable(baseline))
+		reproducer_line(out, "must-support");
+	else if (case_is_stream(example->test) || mutation_find(mutation, OP_IN_FILE) ||
+		 mutation_harm(mutation, experiment->how.arch) != HARM_NONE)
+		write_undamaged(out, experiment, baseline->answer);
+	if (verdict == VERDICT_LEAK)
+		write_leak(out, example);
+	else if (case_is_stream(example->test))
+		write_stream(out, example);
+	else if (mutation_find(mutation, OP_IN_FILE))
+		write_file_word(out, example, mutation);
+	else
+		write_single(out, example, mutation);
+	return true;
 }

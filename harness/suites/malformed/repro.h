@@ -1,7 +1,6 @@
-/* Writes a finding in libdw as a C program that needs nothing of framecheck. */
+/* A finding of the malformed suite, or of a whole sample, as lines for a reproducer. */
 #pragma once
 
-#include "harness/suites/malformed/example.h"
+#include "harness/suites/suite.h"
 
-/* Writes repro.c and the modules into FOLDER, which must exist. */
-bool repro_write(const struct case_example *example, const char *folder, struct fc_error *err);
+bool case_reproduce(struct reproducer *out, const struct question *question, struct fc_error *err);

@@ -178,9 +178,6 @@ static bool measure_memory(const struct experiment *experiment, uint64_t *bytes)
 static bool watch_memory(struct experiment *experiment, const GArray *script,
 			 struct outcome *outcome, struct fc_error *err)
 {
-	enum {
-		LEAK_BYTES_A_SAMPLE = 16 /* less than the smallest block that malloc gives */
-	};
 	static const size_t runs[] = {512, 2048, 8192, 32768};
 	uint64_t before = 0, after = 0;
 

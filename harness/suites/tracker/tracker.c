@@ -5,6 +5,7 @@
 #include "harness/run/scoring.h"
 #include "harness/suites/suite.h"
 #include "harness/suites/tracker/play.h"
+#include "harness/suites/tracker/repro.h"
 
 /* The one whose CFI allows the most frames, up to a few: a story sends it thousands of times. */
 static const struct sample *choose_sample(const struct job *job, const struct sample_block *block)
@@ -160,4 +161,5 @@ const struct suite tracker_suite = {.name = "tracker",
 				    .settings = tracker_cases,
 				    .setting_count = STORY_COUNT,
 				    .judge_block = judge_block,
-				    .explain = explain_story};
+				    .explain = explain_story,
+				    .reproduce = story_reproduce};
