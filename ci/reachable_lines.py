@@ -15,10 +15,14 @@ MISSED = "not reached"
 STACK_TEST = r"! (push|pop) \([^|]*\)"
 RULES = [
     ("allocation fails", r"E_NOMEM|! enough_registers"),
+    ("an assertion says that it cannot happen", r"assert ?\(false\); /\* Should not"),
     ("the expression stack is empty or full", rf"^if \({STACK_TEST}( \|\| {STACK_TEST})*\) [{{r]"),
     ("the CFI is malformed", r"^(?!default)(?!if \(found|case).*E_INVALID_(DWARF|CFI)|cfi_assert \(false\)"),
     ("the caller gave no memory callback", r"^if \(process->callbacks->memory_read == NULL\)"),
 ]
+# Each of these must meet the target; a folder does so as a whole. The sample code of libebl and the
+# backends is only reported, because how much of it can run depends on the host's <asm/perf_regs.h>.
+GATED = ["libdwfl/frame_unwind.c", "libdw/cfi.c", "libdwfl_stacktrace/"]
 BRANCH_START = re.compile(r"\s*(else )?if \(|\s*(else$|case |default:)")
 
 
@@ -64,29 +68,55 @@ def ranges(numbers: list[int]) -> str:
     return " ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
 
 
-def report(path: Path, counts: dict[int, int]) -> bool:
+def label(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"
+
+
+def read_calls(info: Path) -> dict[str, int]:
+    """The calls of each public function of libdwfl_stacktrace."""
+    calls: dict[str, int] = defaultdict(int)
+    for record in info.read_text().split("end_of_record"):
+        if re.search(r"^SF:.*/libdwfl_stacktrace/", record, re.M):
+            for count, name in re.findall(r"^FNDA:(\d+),(dwflst_\w+)", record, re.M):
+                calls[name] += int(count)
+    return calls
+
+
+def report(path: Path, counts: dict[int, int]) -> tuple[int, int]:
+    """Prints one file, and returns the lines that ran and those that could have."""
     source = path.read_text().split("\n")
     idle: dict[str, list[int]] = defaultdict(list)
     for number in sorted(counts):
         if not counts[number]:
             idle[classify(source, number)].append(number)
     reached = sum(count > 0 for count in counts.values())
-    share = reached / max(1, reached + len(idle.get(MISSED, [])))
-    print(f"{path.parent.name}/{path.name}: {reached} of {len(counts)} lines ran; {share:.1%} of those that well-formed input can reach")
+    reachable = reached + len(idle.get(MISSED, []))
+    share = reached / max(1, reachable)
+    print(f"{label(path)}: {reached} of {len(counts)} lines ran; {share:.1%} of those that well-formed input can reach")
     for reason, numbers in sorted(idle.items()):
         print(f"  {reason} ({len(numbers)}): {ranges(numbers)}")
-    return share >= TARGET
+    return reached, reachable
 
 
 def main() -> int:
-    counts = read_counts(Path(sys.argv[1]))
-    if len(counts) != 2:
-        print(f"{sys.argv[1]} should hold frame_unwind.c and cfi.c; did an adapter run?", file=sys.stderr)
-        return 2
-    if all([report(path, lines) for path, lines in sorted(counts.items())]):
-        return 0
-    print(f"The target is {TARGET:.0%} of each file.")
-    return 1
+    info = Path(sys.argv[1])
+    totals = {label(path): report(path, lines) for path, lines in sorted(read_counts(info).items())}
+    calls = read_calls(info)
+    met = all(calls.values())
+    print()
+    for gated in GATED:
+        parts = [total for name, total in totals.items() if name.startswith(gated)]
+        if not parts:
+            print(f"{info} holds nothing of {gated}; did an adapter run?", file=sys.stderr)
+            return 2
+        reached, reachable = sum(part[0] for part in parts), sum(part[1] for part in parts)
+        print(f"{gated}: {reached} of {reachable} reachable lines, {reached / reachable:.1%}")
+        met &= reached >= TARGET * reachable
+    idle = sorted(name for name, count in calls.items() if not count)
+    print(f"{len(calls) - len(idle)} of {len(calls)} dwflst_ functions were called", *idle, sep="\n  not ")
+    if not met:
+        print(f"The target is {TARGET:.0%} of each, and every function.")
+    return int(not met)
 
 
 if __name__ == "__main__":

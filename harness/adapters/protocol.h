@@ -11,6 +11,11 @@ enum {
 	MESSAGE_MAX_SIZE = 1 << 29,
 };
 
+/* While the variable is set, an adapter that crashes may print lines of PREFIX, address and file.
+ */
+#define BACKTRACE_VARIABLE "FRAMECHECK_BACKTRACE"
+#define BACKTRACE_PREFIX "backtrace: "
+
 enum message_type {
 	MESSAGE_HELLO = 1,
 	MESSAGE_MAP = 2,

@@ -36,6 +36,7 @@ static enum exit_status run(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 	if (!arguments.replay.unwinders->len)
 		g_ptr_array_add(arguments.replay.unwinders, "reference");
+	g_setenv(BACKTRACE_VARIABLE, "1", TRUE);
 	const bool explained = question_ask(&arguments, answer, NULL, &err);
 
 	replay_arguments_deinit(&arguments.replay);

@@ -1,7 +1,9 @@
 #include "harness/report/explain.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
+#include "harness/base/io.h"
 #include "harness/base/text.h"
 #include "harness/report/cfi_text.h"
 #include "harness/report/disassembly.h"
@@ -9,25 +11,50 @@
 #include "harness/report/sample_view.h"
 #include "harness/report/table.h"
 
-static void print_input(FILE *out, const struct trial *trial)
+static char *entry_text(const struct trial *trial, const char *key, int number, size_t i)
+{
+	const struct sample_message *message = &trial->input->message;
+	const struct arch *arch = trial->how.arch;
+	const int index = number == message->pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
+	const char *name = index < 0 ? "-" : arch->regs[index].name;
+
+	return i < message->n_regs
+		       ? g_strdup_printf("%s:%s=0x%" PRIx64, key, name, message->regs[i])
+		       : g_strdup_printf("%s:%s", key, name);
+}
+
+/* A subject that takes only perf's layout is given no regs_mapping. */
+static void print_input(FILE *out, const struct trial *trial, bool by_mask)
 {
 	const struct sample_message *message = &trial->input->message;
 	const struct arch *arch = trial->how.arch;
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+	uint64_t bits = message->perf_mask;
+	const size_t keys = by_mask ? (size_t)__builtin_popcountll(bits) : message->n_regs_mapping;
 
-	fprintf(out,
-		"\nSent: %zu bytes of stack from 0x%" PRIx64
-		", and %zu registers as regs_mapping[i]:name=regs[i]\n",
-		message->stack_size, trial->input->view.stack_address, message->n_regs);
-	for (size_t i = 0; i < MIN(message->n_regs, message->n_regs_mapping); i++) {
-		const int number = message->regs_mapping[i];
-		const int index =
-			number == message->pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
+	fprintf(out, "\nSent: %zu bytes of stack from 0x%" PRIx64 ", ", message->stack_size,
+		trial->input->view.stack_address);
+	if (by_mask)
+		fprintf(out,
+			"the perf mask 0x%" PRIx64
+			", abi %u, and %zu registers as bit:name=regs[i]\n",
+			message->perf_mask, message->perf_abi, message->n_regs);
+	else
+		fprintf(out, "and %zu registers as regs_mapping[i]:name=regs[i]\n",
+			message->n_regs);
+	for (size_t i = 0; i < MAX(message->n_regs, keys); i++, bits &= bits - 1) {
+		const int key = i >= keys ? DWARF_NONE
+				: by_mask ? __builtin_ctzll(bits)
+					  : message->regs_mapping[i];
+		g_autofree char *key_text =
+			i < keys ? g_strdup_printf("%d", key) : g_strdup("none");
+		const bool has_bit = i < keys && key < arch->perf_reg_count;
 
-		g_ptr_array_add(words, index < 0 ? g_strdup_printf("%d:-", number)
-						 : g_strdup_printf("%d:%s=0x%" PRIx64, number,
-								   arch->regs[index].name,
-								   message->regs[i]));
+		g_ptr_array_add(words, entry_text(trial, key_text,
+						  !by_mask  ? key
+						  : has_bit ? arch->perf_regs[key]
+							    : DWARF_NONE,
+						  i));
 	}
 	print_wrapped(out, "  ", words);
 }
@@ -72,12 +99,34 @@ static void add_frame(struct table *table, const struct trial *trial, const stru
 	}
 }
 
+/* "in FUNCTION, FILE:LINE (libdw.so.1+0x10)" for "0x10 PATH", as far as PATH tells. */
+static char *backtrace_text(const char *line)
+{
+	char *path;
+	const uint64_t address = g_ascii_strtoull(line, &path, 16);
+	AUTO_CLOSE int fd = open(path += *path == ' ', O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct module *module = fd < 0 ? NULL : module_create(path, fd, -1, &(struct fc_error){""});
+	const struct symbol *symbol = module ? module_find_symbol(module, address) : NULL;
+	g_autofree char *source = module ? module_source_line(module, address) : NULL;
+	g_autofree char *file = g_path_get_basename(path);
+	char *text = g_strdup_printf("  in %s%s%s (%s+0x%" PRIx64 ")", symbol ? symbol->name : "?",
+				     source ? ", " : "", source ? source : "", file, address);
+
+	if (module)
+		module_unref(module);
+	return text;
+}
+
 void explain_detail(FILE *out, const char *detail)
 {
 	g_auto(GStrv) lines = g_strsplit(detail ? detail : "", "\n", -1);
 
 	for (size_t i = 0; lines[i]; i++) {
-		g_autofree char *line = text_printable(lines[i]);
+		g_autofree char *frame =
+			g_str_has_prefix(lines[i], BACKTRACE_PREFIX)
+				? backtrace_text(lines[i] + strlen(BACKTRACE_PREFIX))
+				: NULL;
+		g_autofree char *line = text_printable(frame ?: lines[i]);
 
 		fprintf(out, "   | %s\n", line);
 	}
@@ -225,7 +274,7 @@ void explain(FILE *out, const struct trial *judged, int wanted, const char *unwi
 		unwinder, trial->sample->number, recording, trial->how.arch->name,
 		layout_names[trial->how.layout], verdict_names[trial->judgement.verdict],
 		evidence_names[trial->evidence.kind]);
-	print_input(out, trial);
+	print_input(out, trial, g_str_has_prefix(unwinder, "elfutils-perf@"));
 	print_frames(out, trial, &focus);
 	print_step(out, trial, &focus);
 	fprintf(out, "\n%s\n", blame);

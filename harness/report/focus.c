@@ -121,6 +121,56 @@ struct focus focus_of(const struct trial *trial, int wanted)
 	return focus;
 }
 
+/* Small numbers are in many registers by chance. */
+static bool is_distinctive(uint64_t value)
+{
+	return value > UINT8_MAX;
+}
+
+/* Whose value was reported: another register's in this frame or its callee, or the callee's own. */
+static char *owner_of_value(const struct trial *trial, const struct focus *focus, uint64_t mask)
+{
+	for (size_t back = 0; back <= MIN(focus->frame, 1); back++) {
+		const struct regs *regs = &trial->sample->frames[focus->frame - back]->regs;
+		const bool is_own = back && regset_has(regs->known, focus->reg) &&
+				    !((regs->value[focus->reg] ^ focus->value) & mask);
+
+		if (is_own)
+			return g_strdup_printf(" That is still its value in frame %zu.",
+					       focus->frame - 1);
+		regset_each (reg, regs->known) {
+			if (!((regs->value[reg] ^ focus->value) & mask))
+				return g_strdup_printf(" That is the value of %s in frame %zu.",
+						       trial->how.arch->regs[reg].name,
+						       focus->frame - back);
+		}
+	}
+	return g_strdup("");
+}
+
+/* A sentence on how a false value relates to the true one, after a space; or "". */
+static char *likeness(const struct trial *trial, const struct focus *focus)
+{
+	const uint64_t mask = trial->support->masks[focus->reg], value = focus->value & mask,
+		       truth = trial->sample->frames[focus->frame]->regs.value[focus->reg] & mask;
+	const unsigned size = trial->how.arch->regs[focus->reg].size;
+
+	if (!focus->reported)
+		return g_strdup("");
+	if (value == (size == 4 ? GUINT32_SWAP_LE_BE((uint32_t)truth) : GUINT64_SWAP_LE_BE(truth)))
+		return g_strdup(" That is the true value byte-swapped.");
+	if (value && value == (uint32_t)truth)
+		return g_strdup(" That is the true value cut to 32 bits.");
+	if (value == (uint64_t)(int64_t)(int32_t)truth && value)
+		return g_strdup(" That is the true value cut to 32 bits and sign-extended.");
+	g_autofree char *owner =
+		is_distinctive(value) ? owner_of_value(trial, focus, mask) : g_strdup("");
+
+	if (value == truth + 1 || value == truth - 1)
+		return g_strconcat(" That is off by one.", owner, NULL);
+	return g_steal_pointer(&owner);
+}
+
 static char *blame_unwinder(const struct trial *trial, const struct focus *focus, const char *name,
 			    const char *place)
 {
@@ -137,11 +187,13 @@ static char *blame_unwinder(const struct trial *trial, const struct focus *focus
 						   : trial->answer->stop == STOP_REFUSED
 							   ? "refused the sample"
 							   : "stopped before that frame");
+	g_autofree char *hint = likeness(trial, focus);
 
 	return g_strdup_printf("The unwinder is at fault: %s gives frame %zu's %s as 0x%" PRIx64
-			       ", which is true, but it %s.",
+			       ", which is true, but it %s.%s",
 			       source, focus->frame, name,
-			       trial->sample->frames[focus->frame]->regs.value[focus->reg], said);
+			       trial->sample->frames[focus->frame]->regs.value[focus->reg], said,
+			       hint);
 }
 
 char *focus_blame(const struct trial *trial, const struct focus *focus)
