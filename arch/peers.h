@@ -30,7 +30,12 @@ struct peers {
 	const char *gdb_architecture; /* what a gdb that knows the target lists under `set
 					 architecture` */
 	const struct gdb_names *gdb_names;
-	const char *gdb_description;	/* XML, where gdb's default one lacks what CFI can name */
+	const char *gdb_description; /* XML, where gdb's default one lacks what CFI can name */
+	/*
+	 * If not 0, the DWARF number of a register that gives vectors' length in 64-bit words. The
+	 * description is then a printf format that takes 1, 64 and 8 times that length.
+	 */
+	int gdb_vector_length;
 	const char *gdb_signature_mask; /* the register of that description which holds it */
 
 	const struct core_note *core_notes; /* as Linux writes them */

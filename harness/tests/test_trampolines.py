@@ -50,6 +50,7 @@ def test_an_old_recording_gives_the_bytes_that_a_new_one_holds(tmp_path):
     assert recorded.startswith(b"\x00\x10\x00\x00" b"\x0a\x77\x0a\xad") and code_sent(WITHOUT_BYTES, tmp_path / "old") == recorded
 
 
-@pytest.mark.parametrize("unwinder, arch, handler", [("gdb", "riscv64", "with_info"), ("elfutils-callbacks", "s390x", "without_info")])
+@pytest.mark.parametrize("unwinder, arch, handler", [
+    ("gdb", "aarch64", "with_info"), ("gdb", "riscv64", "with_info"), ("elfutils-callbacks", "s390x", "without_info")])
 def test_other_unwinders_cross_a_trampoline_that_they_know(unwinder, arch, handler):
     assert judged_in(unwinder, CORPUS / arch / "signal_kernel_trampoline-static.fcr", handler)["whole_stacks"] == 1

@@ -25,6 +25,7 @@ static struct {
 	const struct arch *arch;
 	uint32_t pid;
 	uint64_t generation;
+	unsigned vector_length;
 	size_t packet_size;
 	struct slot slots[MAX_REGS + 1]; /* the signature mask follows the registers */
 } loaded;
@@ -151,10 +152,22 @@ static json_t *modules_of(uint32_t pid, GArray *files)
 	return modules;
 }
 
-/* False if the process has no file from which gdb could tell its architecture. */
-static bool load(const struct arch *arch, uint32_t pid)
+/* The shortest, where the sample has no valid one. */
+static unsigned vector_length_of(const struct arch *arch, const struct regs *regs)
 {
-	if (loaded.arch == arch && loaded.pid == pid && loaded.generation == mappings_generation())
+	const int dwarf = peers_of(arch)->gdb_vector_length;
+	const int index = dwarf ? arch_reg_by_dwarf(arch, dwarf) : -1;
+	const uint64_t length =
+		index >= 0 && regset_has(regs->known, index) ? regs->value[index] : 0;
+
+	return length && length % 2 == 0 && length <= 32 ? (unsigned)length : 2;
+}
+
+/* False if the process has no file from which gdb could tell its architecture. */
+static bool load(const struct arch *arch, uint32_t pid, unsigned vector_length)
+{
+	if (loaded.arch == arch && loaded.pid == pid &&
+	    loaded.generation == mappings_generation() && loaded.vector_length == vector_length)
 		return true;
 	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(int));
 	json_auto_t *modules = modules_of(pid, files);
@@ -163,11 +176,16 @@ static bool load(const struct arch *arch, uint32_t pid)
 	if (!json_array_size(modules))
 		return false;
 	/* gdb keeps some state of an architecture, such as its description, for the next. */
-	if (loaded.arch && loaded.arch != arch)
+	if (loaded.arch && (loaded.arch != arch || loaded.vector_length != vector_length))
 		json_decref(start_gdb());
 	session.remote.stack_size = 0;
-	json_auto_t *size = session_call(
-		&session, "load", json_pack("[Os?]", modules, peers_of(arch)->gdb_description));
+	const char *format = peers_of(arch)->gdb_description;
+	g_autofree char *description =
+		format ? g_strdup_printf(format, vector_length, 64 * vector_length,
+					 8 * vector_length)
+		       : NULL;
+	json_auto_t *size =
+		session_call(&session, "load", json_pack("[Os?]", modules, description));
 
 	const bool same_packet = loaded.packet_size == (size_t)json_integer_value(size);
 
@@ -175,6 +193,7 @@ static bool load(const struct arch *arch, uint32_t pid)
 	open_files = g_steal_pointer(&files);
 	loaded.arch = arch;
 	loaded.pid = pid;
+	loaded.vector_length = vector_length;
 	loaded.generation = mappings_generation();
 	loaded.packet_size = (size_t)json_integer_value(size);
 	g_autofree char *zeros = g_strnfill(2 * loaded.packet_size, '0');
@@ -244,12 +263,13 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	const struct arch *arch = arch_by_name(sample->arch);
 	struct regs regs;
 
-	if (!arch || !load(arch, sample->pid)) {
+	if (arch)
+		sample_regs(sample, arch, &regs);
+	if (!arch || !load(arch, sample->pid, vector_length_of(arch, &regs))) {
 		kit_stop(reply, STOP_REFUSED,
 			 arch ? "the process has no module" : "unknown target");
 		return;
 	}
-	sample_regs(sample, arch, &regs);
 	const struct regset reported = regset_minus(arch_frame_regs(arch), regset_of(REG_PC));
 	g_autofree char *packet = register_packet(arch, &regs, sample->signature_mask);
 
