@@ -7,8 +7,9 @@
 
 struct outfile {
 	char *path;
-	char *partial_path; /* NULL for a device or a pipe, which is written directly */
+	char *partial_path; /* NULL for a device, a pipe or a file without a name: no rename */
 	int fd;
+	int lock; /* on the partial file, to tell it from one that a killed run left */
 };
 
 /* After either outcome the caller calls outfile_close(). */

@@ -123,11 +123,7 @@ void check_session_deinit(struct check_session *session)
 static bool add_paths(struct check_session *session, const GPtrArray *paths, bool loose,
 		      struct fc_error *err)
 {
-	for (guint i = 0; i < paths->len; i++) {
-		if (!recordings_add(session->run.recordings, paths->pdata[i], loose, err))
-			return false;
-	}
-	return true;
+	return recordings_add(session->run.recordings, paths, loose, err);
 }
 
 static bool read_expectations(struct check_session *session, bool drafts_allowed,

@@ -5,7 +5,6 @@
 
 #include "harness/audit/report.h"
 #include "harness/audit/suppressions.h"
-#include "harness/base/interrupt.h"
 #include "harness/base/io.h"
 #include "harness/base/text.h"
 #include "harness/cli/record_options.h"
@@ -165,9 +164,9 @@ static bool add_recordings(struct audit *audit, const GPtrArray *paths, struct f
 		if (is_program(path))
 			return error_set(err, "%s is a program, not a recording; put -- before it",
 					 path);
-		if (!recordings_add(recordings, path, false, err))
-			return false;
 	}
+	if (!recordings_add(recordings, paths, false, err))
+		return false;
 	for (guint i = 0; i < recordings->len; i++) {
 		const struct recording *recording = recordings->pdata[i];
 
@@ -194,19 +193,17 @@ static bool add_program(struct audit *audit, struct record_options record, struc
 	record.settings.resample_paths = record.settings.every == EVERY_NEW;
 	if (record.output)
 		return record_and_add(audit, &record, true, err);
-	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "framecheck-XXXXXX.fcr", NULL);
-	AUTO_CLOSE int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+	g_autofree char *name = g_build_filename(g_get_tmp_dir(), "framecheck-XXXXXX.fcr", NULL);
+	AUTO_CLOSE int fd = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, 0600);
 
-	if (fd < 0)
+	/* A file without a name is gone however we end. */
+	if (fd < 0 || unlink(name) != 0)
 		return error_set(err, "%s: %s; set TMPDIR, or keep the recording with -o",
 				 g_get_tmp_dir(), g_strerror(errno));
-	record.output = path;
-	interrupt_watch_path(path);
-	const bool added = record_and_add(audit, &record, false, err);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 
-	unlink(path);
-	interrupt_forget_path(path);
-	return added;
+	record.output = path;
+	return record_and_add(audit, &record, false, err);
 }
 
 static enum exit_status serve(struct request *request)

@@ -1,11 +1,11 @@
 #include "harness/format/blob.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
 #include "harness/base/io.h"
 #include "harness/base/outfile.h"
+#include "harness/format/module.h"
 
 static void finish_hash(GChecksum *checksum, uint8_t *hash)
 {
@@ -54,12 +54,10 @@ bool blob_share(const char *recording_path, const uint8_t *hash, const void *byt
 
 struct blob *blob_create(const uint8_t *hash, uint64_t size, struct fc_error *err)
 {
-	int fd = memfd_create("framecheck-module", MFD_CLOEXEC);
+	const int fd = module_file_create(NULL, 0, err);
 
-	if (fd < 0) {
-		error_format(err, "cannot hold a module: %s", g_strerror(errno));
+	if (fd < 0)
 		return NULL;
-	}
 	struct blob *blob = g_new(struct blob, 1);
 
 	*blob = (struct blob){
@@ -73,6 +71,7 @@ void blob_destroy(struct blob *blob)
 	if (!blob)
 		return;
 	io_close(&blob->fd);
+	g_clear_pointer(&blob->file, g_mapped_file_unref);
 	g_checksum_free(blob->checksum);
 	g_free(blob);
 }
@@ -117,4 +116,21 @@ bool blob_load_shared(struct blob *blob, const char *recording_path, struct fc_e
 		return error_set(
 			err, "its shared module %s is damaged; delete that and record again", path);
 	return true;
+}
+
+int blob_take_descriptor(struct blob *blob, struct fc_error *err)
+{
+	g_autoptr(GError) error = NULL;
+	const int fd = blob->fd;
+
+	if (blob->file)
+		return module_file_create(g_mapped_file_get_contents(blob->file),
+					  g_mapped_file_get_length(blob->file), err);
+	blob->file = g_mapped_file_new_from_fd(fd, FALSE, &error);
+	if (!blob->file) {
+		error_format(err, "cannot hold a module: %s", error->message);
+		return -1;
+	}
+	blob->fd = -1;
+	return fd;
 }

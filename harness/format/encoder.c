@@ -325,7 +325,9 @@ void encoder_violation(struct encoder *encoder, const struct violation *violatio
 	buffer_put_uleb(&encoder->payload, violation->entry_pc);
 	buffer_put_uleb(&encoder->payload, violation->return_pc);
 	put_regset(&encoder->payload, violation->regs);
-	emit(encoder, RECORD_VIOLATION);
+	if (violation->inner_return_pc)
+		buffer_put_uleb(&encoder->payload, violation->inner_return_pc);
+	emit(encoder, violation->inner_return_pc ? RECORD_PASSED_VIOLATION : RECORD_VIOLATION);
 }
 
 void encoder_amend_samples(struct encoder *encoder, uint32_t tid, uint64_t first, enum truth truth)

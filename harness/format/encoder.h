@@ -43,6 +43,8 @@ struct violation {
 	uint32_t tid;
 	uint64_t entry_pc, return_pc; /* the callee's first and last instruction */
 	struct regset regs;
+	/* If not 0, it only passed on what its own callee, which returned there, had changed. */
+	uint64_t inner_return_pc;
 };
 
 /* Gets one whole record at a time. */

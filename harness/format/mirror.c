@@ -14,7 +14,7 @@ uint8_t *mirror_window(struct mirror *mirror, uint64_t top, size_t size)
 	if (mirror->top != top)
 		mirror_deinit(mirror);
 	if (!mirror->bytes || size > mirror->capacity) {
-		size_t capacity = size + size / 2 + 1024;
+		size_t capacity = mirror_room_for(size);
 		uint8_t *bytes = g_malloc0(capacity);
 
 		if (mirror->bytes)

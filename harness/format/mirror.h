@@ -10,6 +10,12 @@ struct mirror {
 	size_t capacity;
 };
 
+/* The capacity that a mirror takes when it has to grow to SIZE. */
+static inline size_t mirror_room_for(size_t size)
+{
+	return size + size / 2 + 1024;
+}
+
 void mirror_deinit(struct mirror *mirror);
 
 /* The SIZE bytes that end at TOP. Bytes never recorded are zero, as are all when TOP changes. */

@@ -3,9 +3,22 @@
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "harness/base/io.h"
+
+enum {
+	/* With libdw's, each has up to four descriptors. Reports go back and forth among a few. */
+	MOST_AWAKE = 8,
+};
+
+/* Where the code of a runtime that preserves no registers begins or ends. */
+struct runtime_mark {
+	uint64_t address;
+	const char *runtime; /* NULL at an end */
+};
+
 struct module_tables {
 	GArray *entries[TABLE_KINDS]; /* struct cfi_entry, sorted */
 	bool unreadable[TABLE_KINDS];
@@ -13,7 +26,12 @@ struct module_tables {
 	Dwfl *dwfl;
 	Dwfl_Module *dwfl_module;
 	GArray *symbols; /* struct symbol, sorted; built on first use */
+	GStringChunk *symbol_names;
+	GArray *runtime_marks; /* sorted; built with the symbols */
+	bool may_rest;	       /* module_wake() has been called */
 };
+
+static GQueue awake = G_QUEUE_INIT; /* the latest last */
 
 static int compare_addresses(uint64_t a, uint64_t b)
 {
@@ -67,6 +85,56 @@ static char *path_of_descriptor(int fd)
 	return fd < 0 ? NULL : g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
 }
 
+int module_file_create(const void *bytes, size_t size, struct fc_error *err)
+{
+	int fd = memfd_create("framecheck-module", MFD_CLOEXEC);
+
+	if (fd >= 0 && io_write_all(fd, bytes, size))
+		return fd;
+	error_format(err, "cannot hold a module: %s%s", g_strerror(errno),
+		     errno == EMFILE ? "; raise 'ulimit -n'" : "");
+	io_close(&fd);
+	return -1;
+}
+
+static void module_rest(struct module *module)
+{
+	g_clear_pointer(&module->tables->dwfl, dwfl_end);
+	io_close(&module->fd);
+	io_close(&module->debug_fd);
+	g_clear_pointer(&module->path, g_free);
+	g_clear_pointer(&module->debug_path, g_free);
+}
+
+/* Another module has just given up its descriptors, so only memory can be short. */
+static int file_of(Elf *elf)
+{
+	size_t size = 0;
+	const char *bytes = elf ? elf_rawfile(elf, &size) : NULL;
+	struct fc_error err;
+	const int fd = elf ? module_file_create(bytes, size, &err) : -1;
+
+	if (elf && fd < 0)
+		g_error("%s", err.message);
+	return fd;
+}
+
+void module_wake(const struct module *constant)
+{
+	struct module *module = (struct module *)constant;
+
+	module->tables->may_rest = true;
+	if (!g_queue_remove(&awake, module) && awake.length == MOST_AWAKE)
+		module_rest(g_queue_pop_head(&awake));
+	g_queue_push_tail(&awake, module);
+	if (module->fd >= 0)
+		return;
+	module->fd = file_of(module->image->elf);
+	module->debug_fd = file_of(module->image->debug_elf);
+	module->path = path_of_descriptor(module->fd);
+	module->debug_path = path_of_descriptor(module->debug_fd);
+}
+
 static void module_clear(void *data)
 {
 	struct module *module = data;
@@ -75,15 +143,15 @@ static void module_clear(void *data)
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		g_array_unref(tables->entries[kind]);
 	g_clear_pointer(&tables->symbols, g_array_unref);
-	dwfl_end(tables->dwfl);
+	g_clear_pointer(&tables->symbol_names, g_string_chunk_free);
+	g_clear_pointer(&tables->runtime_marks, g_array_unref);
+	if (tables->may_rest)
+		g_queue_remove(&awake, module);
+	module_rest(module);
 	g_mutex_clear(&tables->lock);
 	g_free(tables);
 	image_close(module->image);
-	io_close(&module->fd);
-	io_close(&module->debug_fd);
 	g_free(module->name);
-	g_free(module->path);
-	g_free(module->debug_path);
 }
 
 struct module *module_create(const char *name, int fd, int debug_fd, struct fc_error *err)
@@ -195,6 +263,8 @@ static Dwfl_Module *open_in_libdw(const struct module *module)
 	struct module_tables *tables = module->tables;
 	void **userdata;
 
+	if (tables->may_rest)
+		module_wake(module);
 	if (tables->dwfl)
 		return tables->dwfl_module;
 	tables->dwfl = dwfl_begin(&callbacks);
@@ -246,12 +316,38 @@ static void drop_inner_labels(GArray *symbols)
 	g_array_set_size(symbols, kept);
 }
 
+/* Both compilers put symbols around their own code, which may share a module with C's. */
+static void note_runtime_mark(GArray *marks, const char *name, uint64_t address)
+{
+	const bool is_caml = g_str_has_prefix(name, "caml");
+	struct runtime_mark mark = {.address = address};
+
+	if (strcmp(name, "runtime.text") == 0)
+		mark.runtime = "Go";
+	else if (is_caml && g_str_has_suffix(name, "code_begin"))
+		mark.runtime = "OCaml";
+	else if (is_caml ? !g_str_has_suffix(name, "code_end") : strcmp(name, "runtime.etext") != 0)
+		return;
+	g_array_append_val(marks, mark);
+}
+
+/* One unit may begin where another ends. */
+static int compare_marks(const void *left, const void *right)
+{
+	const struct runtime_mark *a = left, *b = right;
+
+	return compare_addresses(a->address, b->address) ?: !b->runtime - !a->runtime;
+}
+
 /* libdw's own look-up reads the whole table each time. */
 static GArray *list_symbols(const struct module *module)
 {
 	Dwfl_Module *mod = open_in_libdw(module);
 	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+	struct module_tables *tables = module->tables;
 
+	tables->symbol_names = g_string_chunk_new(4096);
+	tables->runtime_marks = g_array_new(FALSE, FALSE, sizeof(struct runtime_mark));
 	for (int i = 0, count = dwfl_module_getsymtab(mod); i < count; i++) {
 		GElf_Sym sym;
 		GElf_Addr address;
@@ -263,13 +359,19 @@ static GArray *list_symbols(const struct module *module)
 			continue;
 		address &= ~(uint64_t)module->image->arch->mode_bits;
 		const bool label = !sym.st_size && module_code_section(module, address, &section);
-		const struct symbol symbol = {address, sym.st_size, name,
-					      label ? section.sh_addr + section.sh_size
-						    : address + sym.st_size};
 
-		if (names_function(&sym, name, label))
-			g_array_append_val(symbols, symbol);
+		note_runtime_mark(tables->runtime_marks, name, address);
+		if (!names_function(&sym, name, label))
+			continue;
+		const struct symbol symbol = {
+			.address = address,
+			.size = sym.st_size,
+			.name = g_string_chunk_insert(tables->symbol_names, name),
+			.end = label ? section.sh_addr + section.sh_size : address + sym.st_size};
+
+		g_array_append_val(symbols, symbol);
 	}
+	g_array_sort(tables->runtime_marks, compare_marks);
 	g_array_sort(symbols, compare_symbols);
 	drop_inner_labels(symbols);
 	return symbols;
@@ -292,6 +394,18 @@ const struct symbol *module_find_symbol(const struct module *module, uint64_t ad
 						       offsetof(struct symbol, address), address);
 
 	return symbol && address < symbol->end ? symbol : NULL;
+}
+
+const char *module_runtime_at(const struct module *module, uint64_t address)
+{
+	module_symbols(module);
+	const GArray *marks = module->tables->runtime_marks;
+	const struct runtime_mark *mark = last_at_or_below(
+		marks, sizeof(*mark), offsetof(struct runtime_mark, address), address);
+
+	if (!marks->len)
+		return module->image->is_go ? "Go" : NULL;
+	return mark ? mark->runtime : NULL;
 }
 
 /* libdw finds a unit through .debug_aranges, which clang and Go do not write. */

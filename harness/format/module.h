@@ -25,6 +25,15 @@ struct module *module_create(const char *name, int fd, int debug_fd, struct fc_e
 struct module *module_ref(struct module *module);
 void module_unref(struct module *module);
 
+/*
+ * For one thread that holds more modules than it may have descriptors. From its first call on,
+ * MODULE has its descriptors and paths only while it is among the few that were woken last.
+ */
+void module_wake(const struct module *module);
+
+/* An anonymous file that holds BYTES, or -1. */
+int module_file_create(const void *bytes, size_t size, struct fc_error *err);
+
 const char *module_base_name(const struct module *module);
 
 /* Addresses below are the file's own. */
@@ -39,6 +48,9 @@ const struct cfi_entry *module_find_entry(const struct module *module, uint64_t 
 
 /* The function that holds ADDRESS, or NULL. */
 const struct symbol *module_find_symbol(const struct module *module, uint64_t address);
+
+/* The runtime whose code is at ADDRESS, if its functions preserve no register; or NULL. */
+const char *module_runtime_at(const struct module *module, uint64_t address);
 
 /* The struct symbol of every function, by address. The module owns the array. */
 const GArray *module_symbols(const struct module *module);

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "harness/format/blob.h"
 #include "harness/format/container.h"
 #include "harness/format/mirror.h"
 #include "harness/format/pool.h"
 #include "harness/format/qemu_page.h"
+#include "harness/format/stock.h"
 
 /* An outer frame as recorded. Samples leave out one whose doubt was not confirmed. */
 struct recorded_frame {
@@ -16,10 +16,20 @@ struct recorded_frame {
 };
 
 struct thread_state {
+	uint32_t tid; /* as samples have it: unique over all processes */
 	char *name;
 	struct regs regs;
 	GArray *frames; /* struct recorded_frame, outermost first */
 	struct mirror mirrors[FCR_MAX_SEGMENTS];
+};
+
+struct process {
+	uint32_t number, parent;
+	GHashTable *threads; /* by the process's own number for them */
+	struct space *space;
+	uint64_t sample_count, frame_count, doubt_count;
+	uint64_t parents_frames,
+		parents_doubts; /* numbers up to these were given before the fork */
 };
 
 struct reader {
@@ -27,13 +37,15 @@ struct reader {
 	struct container_in in;
 	struct summary summary;
 	struct cursor chunk;
-	GPtrArray *blobs;
-	GHashTable *modules; /* by blob numbers and name, so that a reload shares the parsed file */
-	GHashTable *threads;
+	struct stock *stock;
+	GHashTable *processes;
+	struct process *process; /* whose records come now; NULL after its end */
+	GHashTable *threads;	 /* those of all processes, by their unique tid */
+	uint32_t last_tid;
+	bool has_other_processes;
 	GArray *violations;
-	struct space *space;
 	struct sample_pool pool;
-	uint64_t sample_count, frame_count;
+	uint64_t sample_count;
 	uint64_t chunk_offset;
 	uint64_t live_frames, live_stack_bytes; /* over all threads */
 };
@@ -54,6 +66,30 @@ static void thread_state_destroy(void *data)
 	g_free(thread);
 }
 
+static void process_destroy(void *data)
+{
+	struct process *process = data;
+
+	g_hash_table_unref(process->threads);
+	space_unref(process->space);
+	g_free(process);
+}
+
+static struct process *process_of(struct reader *reader, uint32_t number)
+{
+	struct process *process = g_hash_table_lookup(reader->processes, GUINT_TO_POINTER(number));
+
+	if (!process) {
+		process = g_new(struct process, 1);
+		*process = (struct process){.number = number,
+					    .threads = g_hash_table_new(NULL, NULL),
+					    .space = space_create()};
+		g_hash_table_insert(reader->processes, GUINT_TO_POINTER(number), process);
+	}
+	reader->has_other_processes |= number != 0;
+	return process;
+}
+
 static void violation_clear(void *data)
 {
 	space_unref(((struct placed_violation *)data)->space);
@@ -65,16 +101,17 @@ struct reader *reader_open(const char *path, struct fc_error *err)
 	const struct buffer *records = &reader->in.records;
 
 	reader->path = g_strdup(path);
-	reader->blobs = g_ptr_array_new_with_free_func((GDestroyNotify)blob_destroy);
-	reader->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						(GDestroyNotify)module_unref);
+	reader->processes = g_hash_table_new_full(NULL, NULL, NULL, process_destroy);
 	reader->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_state_destroy);
 	reader->violations = g_array_new(FALSE, FALSE, sizeof(struct placed_violation));
 	g_array_set_clear_func(reader->violations, violation_clear);
-	reader->space = space_create();
+	reader->process = process_of(reader, 0);
 	if (container_in_open(&reader->in, path, err) &&
-	    summary_init(&reader->summary, cursor_over(records->bytes, records->size, false), err))
+	    summary_init(&reader->summary, cursor_over(records->bytes, records->size, false),
+			 err)) {
+		reader->stock = stock_create(reader->path, reader->summary.arch);
 		return reader;
+	}
 	error_add_context(err, "%s", path);
 	reader_close(reader);
 	return NULL;
@@ -86,12 +123,11 @@ void reader_close(struct reader *reader)
 		return;
 	container_in_close(&reader->in);
 	summary_deinit(&reader->summary);
-	g_ptr_array_unref(reader->blobs);
-	g_hash_table_unref(reader->modules);
+	stock_destroy(reader->stock);
+	g_hash_table_unref(reader->processes);
 	g_hash_table_unref(reader->threads);
 	g_array_unref(reader->violations);
 	sample_pool_deinit(&reader->pool);
-	space_unref(reader->space);
 	g_free(reader->path);
 	g_free(reader);
 }
@@ -99,6 +135,11 @@ void reader_close(struct reader *reader)
 const struct summary *reader_summary(const struct reader *reader)
 {
 	return &reader->summary;
+}
+
+void reader_rest_modules(struct reader *reader)
+{
+	stock_rest_modules(reader->stock);
 }
 
 GArray *reader_violations(const struct reader *reader)
@@ -125,13 +166,17 @@ static uint32_t read_tid(struct cursor *c)
 
 static struct thread_state *thread_of(struct reader *reader, uint32_t tid)
 {
-	struct thread_state *thread = g_hash_table_lookup(reader->threads, GUINT_TO_POINTER(tid));
+	GHashTable *own = reader->process->threads;
+	struct thread_state *thread = g_hash_table_lookup(own, GUINT_TO_POINTER(tid));
 
 	if (!thread) {
 		thread = g_new0(struct thread_state, 1);
 		thread->frames = g_array_new(FALSE, FALSE, sizeof(struct recorded_frame));
 		g_array_set_clear_func(thread->frames, recorded_frame_clear);
-		g_hash_table_insert(reader->threads, GUINT_TO_POINTER(tid), thread);
+		thread->tid = reader->has_other_processes ? reader->last_tid + 1 : tid;
+		reader->last_tid = MAX(reader->last_tid, thread->tid);
+		g_hash_table_insert(own, GUINT_TO_POINTER(tid), thread);
+		g_hash_table_insert(reader->threads, GUINT_TO_POINTER(thread->tid), thread);
 	}
 	return thread;
 }
@@ -157,16 +202,37 @@ static struct recorded_frame innermost_of(const struct thread_state *thread)
 			   : (struct recorded_frame){0};
 }
 
+static struct regset violated_in(const struct reader *reader, uint64_t frame_id)
+{
+	const struct process *process = reader->process;
+	const struct regset *violated =
+		summary_violated(&reader->summary, process->number, frame_id);
+
+	if (!violated && frame_id <= process->parents_frames)
+		violated = summary_violated(&reader->summary, process->parent, frame_id);
+	return violated ? *violated : (struct regset){0};
+}
+
+static enum doubt_outcome outcome_of(const struct reader *reader, uint64_t doubt)
+{
+	struct process *process = reader->process;
+	const enum doubt_outcome outcome = summary_doubt(&reader->summary, process->number, doubt);
+
+	process->doubt_count = MAX(process->doubt_count, doubt);
+	return outcome == DOUBT_OPEN && doubt <= process->parents_doubts
+		       ? summary_doubt(&reader->summary, process->parent, doubt)
+		       : outcome;
+}
+
 static void read_frame(struct reader *reader, struct cursor *c, struct thread_state *thread)
 {
 	struct recorded_frame recorded = innermost_of(thread);
 	struct true_frame *frame = true_frame_create(recorded.listed);
 	const uint64_t id = cursor_uleb(c), flags = cursor_uleb(c);
-	const enum doubt_outcome outcome = flags & FRAME_DOUBTED
-						   ? summary_doubt(&reader->summary, cursor_uleb(c))
-						   : DOUBT_CONFIRMED;
+	const enum doubt_outcome outcome =
+		flags & FRAME_DOUBTED ? outcome_of(reader, cursor_uleb(c)) : DOUBT_CONFIRMED;
 
-	frame->violated = summary_violated(&reader->summary, id ? id : ++reader->frame_count);
+	frame->violated = violated_in(reader, id ? id : ++reader->process->frame_count);
 	frame->interrupted = flags & FRAME_INTERRUPTED;
 	if (recorded.own)
 		frame->regs = recorded.own->regs;
@@ -195,10 +261,10 @@ static void read_frames(struct reader *reader, struct cursor *c, struct thread_s
 		read_frame(reader, c, thread);
 }
 
-static struct segment read_segment(struct reader *reader, struct cursor *c, uint32_t tid,
-				   size_t index)
+static struct segment read_segment(struct reader *reader, struct cursor *c,
+				   struct thread_state *thread, size_t index)
 {
-	struct mirror *mirror = &thread_of(reader, tid)->mirrors[index];
+	struct mirror *mirror = &thread->mirrors[index];
 	uint64_t top = mirror->top + (uint64_t)cursor_sleb(c);
 	uint64_t size = cursor_uleb(c);
 
@@ -207,7 +273,7 @@ static struct segment read_segment(struct reader *reader, struct cursor *c, uint
 		return (struct segment){0};
 	}
 	if (top != mirror->top)
-		sample_pool_note_change(&reader->pool, tid, index, 0);
+		sample_pool_note_change(&reader->pool, thread->tid, index, 0);
 	reader->live_stack_bytes -= mirror->capacity;
 	uint8_t *bytes = mirror_window(mirror, top, size);
 
@@ -224,16 +290,18 @@ static struct segment read_segment(struct reader *reader, struct cursor *c, uint
 		}
 		memcpy(bytes + done + gap, run, length);
 		done += gap + length;
-		sample_pool_note_change(&reader->pool, tid, index, size - done);
+		sample_pool_note_change(&reader->pool, thread->tid, index, size - done);
 	}
 	return (struct segment){top - size, size, bytes};
 }
 
 static struct sample *read_sample(struct reader *reader, struct cursor *c)
 {
+	struct process *process = reader->process;
+	const uint32_t own_tid = read_tid(c);
+	struct thread_state *thread = thread_of(reader, own_tid);
 	struct sample draft = {
-		.number = reader->sample_count++, .tid = read_tid(c), .space = reader->space};
-	struct thread_state *thread = thread_of(reader, draft.tid);
+		.number = reader->sample_count++, .tid = thread->tid, .space = process->space};
 	uint64_t truth = cursor_uleb(c);
 
 	read_regs(&reader->summary, c, &thread->regs);
@@ -244,10 +312,11 @@ static struct sample *read_sample(struct reader *reader, struct cursor *c)
 		cursor_fail(c);
 	for (; cursor_ok(c) && draft.segment_count < segment_count; draft.segment_count++)
 		draft.segments[draft.segment_count] =
-			read_segment(reader, c, draft.tid, draft.segment_count);
+			read_segment(reader, c, thread, draft.segment_count);
 	if (!cursor_ok(c))
 		return NULL;
-	draft.truth = summary_truth(&reader->summary, draft.tid, draft.number, (enum truth)truth);
+	draft.truth = summary_truth(&reader->summary, process->number, own_tid,
+				    process->sample_count++, (enum truth)truth);
 	draft.sampled.regs = thread->regs;
 	draft.sampled.interrupted = true;
 	draft.sampled.caller = innermost_of(thread).listed;
@@ -259,109 +328,76 @@ static struct sample *read_sample(struct reader *reader, struct cursor *c)
 	return sample_pool_create(&reader->pool, &draft);
 }
 
-static bool within(uint64_t count, int limit, const char *what, struct fc_error *err)
-{
-	return count <= (uint64_t)limit ||
-	       error_set(err, "it has more than %d %s; record a smaller run", limit, what);
-}
-
 static bool within_limits(const struct reader *reader, struct fc_error *err)
 {
-	return within(reader->live_frames, FCR_MAX_FRAMES, "frames at once", err) &&
-	       within(reader->live_stack_bytes, FCR_MAX_STACK_BYTES, "bytes of stack at once",
-		      err) &&
-	       within(g_hash_table_size(reader->threads), FCR_MAX_THREADS, "threads at once",
-		      err) &&
-	       within(reader->space->count, FCR_MAX_MAPPINGS, "mappings at once", err) &&
-	       within(reader->blobs->len, FCR_MAX_BLOBS, "modules", err);
+	return record_within(reader->live_frames, FCR_MAX_FRAMES, "frames at once", err) &&
+	       record_within(reader->live_stack_bytes, FCR_MAX_STACK_BYTES,
+			     "bytes of stack at once", err) &&
+	       record_within(g_hash_table_size(reader->threads), FCR_MAX_THREADS, "threads at once",
+			     err) &&
+	       record_within(g_hash_table_size(reader->processes), FCR_MAX_PROCESSES,
+			     "processes at once", err) &&
+	       record_within(reader->process ? reader->process->space->count : 0, FCR_MAX_MAPPINGS,
+			     "mappings at once", err);
 }
 
-static void end_thread(struct reader *reader, uint32_t tid)
+/* As a GHRFunc. The thread's process still lists it. */
+static gboolean end_thread(UNUSED void *own_tid, void *data, void *context)
 {
-	const struct thread_state *thread = thread_of(reader, tid);
+	const struct thread_state *thread = data;
+	struct reader *reader = context;
 
 	reader->live_frames -= thread->frames->len;
 	for (size_t i = 0; i < FCR_MAX_SEGMENTS; i++)
 		reader->live_stack_bytes -= thread->mirrors[i].capacity;
-	g_hash_table_remove(reader->threads, GUINT_TO_POINTER(tid));
+	return g_hash_table_remove(reader->threads, GUINT_TO_POINTER(thread->tid));
 }
 
-static bool read_blob(struct reader *reader, struct cursor *c, struct fc_error *err)
+static void read_thread_end(struct reader *reader, struct cursor *c)
 {
-	const uint8_t *hash = cursor_bytes(c, FCR_HASH_SIZE);
-	uint64_t size = cursor_uleb(c), place = cursor_uleb(c);
+	void *own_tid = GUINT_TO_POINTER(read_tid(c));
+	void *thread = g_hash_table_lookup(reader->process->threads, own_tid);
 
-	if (!cursor_ok(c) || place > BLOB_SHARED)
-		return record_malformed(RECORD_BLOB, err);
-	if (!within(size, FCR_MAX_MODULE_BYTES, "bytes in one module", err))
-		return false;
-	struct blob *blob = blob_create(hash, size, err);
-
-	if (!blob)
-		return false;
-	g_ptr_array_add(reader->blobs, blob);
-	return place == BLOB_INSIDE || blob_load_shared(blob, reader->path, err);
+	if (thread && end_thread(own_tid, thread, reader))
+		g_hash_table_remove(reader->process->threads, own_tid);
 }
 
-/* The descriptor of a whole blob, or -1 for number 0. */
-static int read_blob_number(const struct reader *reader, struct cursor *c)
+/* The child has the mappings, and goes on with the numbering of samples and frames. */
+static void read_fork(struct reader *reader, struct cursor *c)
 {
-	uint64_t number = cursor_uleb(c);
-	const struct blob *blob =
-		number - 1 < reader->blobs->len ? reader->blobs->pdata[number - 1] : NULL;
+	const struct process *parent = reader->process;
+	const uint32_t number = (uint32_t)cursor_uleb(c);
 
-	if (number && (!blob || blob->missing))
+	if (g_hash_table_contains(reader->processes, GUINT_TO_POINTER(number))) {
 		cursor_fail(c);
-	return blob ? blob->fd : -1;
-}
-
-static void change_space(struct reader *reader, uint64_t start, uint64_t end,
-			 const struct mapping *added)
-{
-	struct space *changed = space_change(reader->space, start, end, added);
-
-	space_unref(reader->space);
-	reader->space = changed;
-}
-
-static bool attach_module(struct reader *reader, struct mapping *mapping, int fd, int debug_fd,
-			  struct fc_error *err)
-{
-	g_autofree char *key = g_strdup_printf("%d %d %s", fd, debug_fd, mapping->name);
-
-	mapping->module = g_hash_table_lookup(reader->modules, key);
-	if (!mapping->module) {
-		mapping->module = module_create(mapping->name, fd, debug_fd, err);
-		if (!mapping->module)
-			return false;
-		g_hash_table_insert(reader->modules, g_steal_pointer(&key), mapping->module);
+		return;
 	}
-	const struct image *image = mapping->module->image;
+	struct process *child = process_of(reader, number);
 
-	if (image->arch != reader->summary.arch ||
-	    !image_bias(image, mapping->start, mapping->end, mapping->offset, &mapping->bias))
-		return error_set(err,
-				 "module %s has no %s code where it is mapped; record it again",
-				 mapping->name, reader->summary.arch->name);
-	return true;
+	space_unref(child->space);
+	child->space = space_ref(parent->space);
+	child->parent = parent->number;
+	child->sample_count = parent->sample_count;
+	child->frame_count = child->parents_frames = parent->frame_count;
+	child->doubt_count = child->parents_doubts = parent->doubt_count;
+}
+
+static void end_process(struct reader *reader)
+{
+	g_hash_table_foreach_remove(reader->process->threads, end_thread, reader);
+	g_hash_table_remove(reader->processes, GUINT_TO_POINTER(reader->process->number));
+	reader->process = NULL;
 }
 
 static bool read_map(struct reader *reader, struct cursor *c, struct fc_error *err)
 {
-	int fd = read_blob_number(reader, c);
-	int debug_fd = read_blob_number(reader, c);
-	struct mapping mapping = {.start = cursor_uleb(c)};
+	struct mapping mapping;
 
-	mapping.end = cursor_uleb(c);
-	mapping.offset = cursor_uleb(c);
-	mapping.name = (char *)cursor_string(c);
-	if (!cursor_ok(c) || mapping.start >= mapping.end)
-		return record_malformed(RECORD_MAP, err);
-	if (fd >= 0 && !attach_module(reader, &mapping, fd, debug_fd, err))
+	if (!stock_read_map(reader->stock, c, reader->process->space, &mapping, err))
 		return false;
 	g_autoptr(GBytes) code = mapping.code = qemu_page_recall(&reader->summary, &mapping);
 
-	change_space(reader, mapping.start, mapping.end, &mapping);
+	space_update(&reader->process->space, mapping.start, mapping.end, &mapping);
 	return true;
 }
 
@@ -369,7 +405,7 @@ static void read_code(struct reader *reader, struct cursor *c)
 {
 	const uint64_t start = cursor_uleb(c);
 	const struct cursor bytes = cursor_take(c, cursor_uleb(c));
-	const struct mapping *found = space_find(reader->space, start);
+	const struct mapping *found = space_find(reader->process->space, start);
 
 	if (!cursor_ok(c) || !found || found->start != start || found->module ||
 	    bytes.left > MIN(found->end - start, FCR_MAX_CODE)) {
@@ -379,18 +415,19 @@ static void read_code(struct reader *reader, struct cursor *c)
 	struct mapping mapping = *found;
 	g_autoptr(GBytes) code = mapping.code = g_bytes_new(bytes.at, bytes.left);
 
-	change_space(reader, mapping.start, mapping.end, &mapping);
+	space_update(&reader->process->space, mapping.start, mapping.end, &mapping);
 }
 
-static void read_violation(struct reader *reader, struct cursor *c)
+static void read_violation(struct reader *reader, struct cursor *c, bool is_passed_on)
 {
-	struct placed_violation placed = {.space = space_ref(reader->space),
+	struct placed_violation placed = {.space = space_ref(reader->process->space),
 					  .next_sample = reader->sample_count};
 
 	placed.violation.tid = read_tid(c);
 	placed.violation.entry_pc = cursor_uleb(c);
 	placed.violation.return_pc = cursor_uleb(c);
 	placed.violation.regs = summary_read_regset(&reader->summary, c);
+	placed.violation.inner_return_pc = is_passed_on ? cursor_uleb(c) : 0;
 	g_array_append_val(reader->violations, placed);
 }
 
@@ -400,18 +437,16 @@ static bool read_record(struct reader *reader, struct sample **sample, struct fc
 	struct cursor c = record_take(&reader->chunk, &type);
 	struct thread_state *thread;
 
-	if (!cursor_ok(&c))
+	if (!cursor_ok(&c) || (!reader->process && type != RECORD_PROCESS))
 		return record_malformed(type, err);
 	switch (type) {
 	case RECORD_SAMPLE:
 		*sample = read_sample(reader, &c);
 		break;
 	case RECORD_BLOB:
-		return read_blob(reader, &c, err);
+		return stock_read_blob(reader->stock, &c, err);
 	case RECORD_BLOB_DATA:
-		if (!reader->blobs->len)
-			return record_malformed(type, err);
-		return blob_append(reader->blobs->pdata[reader->blobs->len - 1], c.at, c.left, err);
+		return stock_read_blob_data(reader->stock, &c, err);
 	case RECORD_MAP:
 		return read_map(reader, &c, err);
 	case RECORD_CODE:
@@ -419,7 +454,7 @@ static bool read_record(struct reader *reader, struct sample **sample, struct fc
 		break;
 	case RECORD_UNMAP:
 		start = cursor_uleb(&c);
-		change_space(reader, start, cursor_uleb(&c), NULL);
+		space_update(&reader->process->space, start, cursor_uleb(&c), NULL);
 		break;
 	case RECORD_THREAD_NAME:
 		thread = thread_of(reader, read_tid(&c));
@@ -427,10 +462,20 @@ static bool read_record(struct reader *reader, struct sample **sample, struct fc
 		thread->name = g_strdup(cursor_string(&c));
 		break;
 	case RECORD_THREAD_END:
-		end_thread(reader, read_tid(&c));
+		read_thread_end(reader, &c);
 		break;
 	case RECORD_VIOLATION:
-		read_violation(reader, &c);
+	case RECORD_PASSED_VIOLATION:
+		read_violation(reader, &c, type == RECORD_PASSED_VIOLATION);
+		break;
+	case RECORD_PROCESS:
+		reader->process = process_of(reader, (uint32_t)cursor_uleb(&c));
+		break;
+	case RECORD_FORK:
+		read_fork(reader, &c);
+		break;
+	case RECORD_PROCESS_END:
+		end_process(reader);
 		break;
 	default:
 		return record_may_be_skipped(type, err);

@@ -10,6 +10,9 @@ DEFINE_AUTO(reader, reader_close)
 
 const struct summary *reader_summary(const struct reader *reader);
 
+/* Before the first sample: modules are to need module_wake(), and so any number can be held. */
+void reader_rest_modules(struct reader *reader);
+
 /* *SAMPLE is the caller's, and may outlive the reader. It is NULL after the last. */
 bool reader_next(struct reader *reader, struct sample **sample, struct fc_error *err);
 

@@ -22,7 +22,7 @@ GPtrArray *recordings_create(void)
 
 struct search {
 	GPtrArray *recordings;
-	GHashTable *seen; /* real paths, against links that loop and files that are named twice */
+	GHashTable *folders, *files; /* real paths, against links that loop and names given twice */
 	bool loose;
 	size_t found;
 };
@@ -45,11 +45,11 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static bool is_new(struct search *search, const char *path)
+static bool is_new(GHashTable *seen, const char *path)
 {
 	char *real = realpath(path, NULL);
 
-	return !real || g_hash_table_add(search->seen, real);
+	return !real || g_hash_table_add(seen, real);
 }
 
 static bool add_path(struct search *search, const char *path, struct fc_error *err)
@@ -58,7 +58,7 @@ static bool add_path(struct search *search, const char *path, struct fc_error *e
 	const bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
 
 	search->found += !is_folder;
-	if (!is_new(search, path))
+	if (!is_new(is_folder ? search->folders : search->files, path))
 		return true;
 	if (!is_folder)
 		return add_file(search, path, err);
@@ -80,16 +80,28 @@ static bool add_path(struct search *search, const char *path, struct fc_error *e
 	return true;
 }
 
-bool recordings_add(GPtrArray *recordings, const char *path, bool loose, struct fc_error *err)
+bool recordings_add(GPtrArray *recordings, const GPtrArray *paths, bool loose, struct fc_error *err)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
-	struct search search = {.recordings = recordings, .seen = seen, .loose = loose};
+	g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+	g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+	struct search search = {
+		.recordings = recordings, .folders = folders, .files = files, .loose = loose};
 
 	for (guint i = 0; i < recordings->len; i++)
-		is_new(&search, ((struct recording *)recordings->pdata[i])->path);
-	return add_path(&search, path, err) &&
-	       (search.found ||
-		error_set(err, "%s holds no .fcr file; make one with 'framecheck record'", path));
+		is_new(files, ((struct recording *)recordings->pdata[i])->path);
+	for (guint i = 0; i < paths->len; i++) {
+		const char *path = paths->pdata[i];
+
+		search.found = 0;
+		g_hash_table_remove_all(folders);
+		if (!add_path(&search, path, err))
+			return false;
+		if (!search.found)
+			return error_set(err,
+					 "%s holds no .fcr file; make one with 'framecheck record'",
+					 path);
+	}
+	return true;
 }
 
 char *recording_key(const struct recording *recording, struct fc_error *err)

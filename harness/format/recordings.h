@@ -17,11 +17,9 @@ struct recording recording_of(const char *path, const struct summary *summary);
 
 GPtrArray *recordings_create(void);
 
-/*
- * Adds the recording at PATH, or all below the folder PATH in the order of
- * their names; each once.
- */
-bool recordings_add(GPtrArray *recordings, const char *path, bool loose, struct fc_error *err);
+/* Adds each of PATHS: a recording, or all below a folder in the order of their names. Each once. */
+bool recordings_add(GPtrArray *recordings, const GPtrArray *paths, bool loose,
+		    struct fc_error *err);
 
 /* What pins know it by: its label, or else a digest of its bytes. The caller frees it. */
 char *recording_key(const struct recording *recording, struct fc_error *err);

@@ -34,6 +34,7 @@ enum {
 	FCR_MAX_CODE = 1 << 16,
 	FCR_MAX_BLOBS = FCR_LIMIT(1 << 14, 16),
 	FCR_MAX_MAPPINGS = FCR_LIMIT(1 << 14, 64),
+	FCR_MAX_PROCESSES = FCR_LIMIT(1 << 10, 8), /* at one time */
 	/* At one time, over all threads. */
 	FCR_MAX_THREADS = FCR_LIMIT(1 << 16, 64),
 	FCR_MAX_FRAMES = FCR_LIMIT(1 << 20, 1 << 12),
@@ -50,6 +51,9 @@ enum record_type {
 	RECORD_THREAD_END = 6,
 	RECORD_SAMPLE = 7,
 	RECORD_VIOLATION = 8,
+	RECORD_PROCESS = 9, /* in the summary too */
+	RECORD_FORK = 10,
+	RECORD_PROCESS_END = 11,
 	/* The summary, which is written last and read first. */
 	RECORD_TARGET = 32,
 	RECORD_PROPERTY = 33,
@@ -59,6 +63,7 @@ enum record_type {
 	RECORD_SETTLE_DOUBT = 37,
 	/* A reader skips types from here on that it does not know. */
 	RECORD_OPTIONAL = 64,
+	RECORD_PASSED_VIOLATION = 65,
 	RECORD_CODE = 72,
 	/* Only from the recorder to the writer: the file needs FCR_VERSION. */
 	RECORD_NEEDS_VERSION = 126,

@@ -1,4 +1,4 @@
-/* The code mappings of a process at one moment. Immutable: a change makes a new space. */
+/* The code mappings of a process at one moment. Immutable once it is shared. */
 #pragma once
 
 #include "arch/signal.h"
@@ -18,8 +18,10 @@ struct mapping {
 };
 
 struct space {
-	size_t count;
-	struct mapping mappings[];
+	size_t count, capacity;
+	gatomicrefcount references;
+	uint32_t *by_address;	   /* indexes of `mappings` */
+	struct mapping mappings[]; /* the oldest first */
 };
 
 /* MAPPING may be NULL. */
@@ -35,6 +37,9 @@ void space_unref(struct space *space);
 /* A new space without the mappings that overlap [START, END), and with ADDED unless it is NULL. */
 struct space *space_change(const struct space *space, uint64_t start, uint64_t end,
 			   const struct mapping *added);
+
+/* The same in place of *SPACE, whose reference it takes. It copies only if others hold one too. */
+void space_update(struct space **space, uint64_t start, uint64_t end, const struct mapping *added);
 
 const struct mapping *space_find(const struct space *space, uint64_t address);
 

@@ -12,6 +12,12 @@ struct amended_frame {
 	struct regset violated;
 };
 
+/* No process has 2^40 frames. */
+static uint64_t key_in(uint32_t process, uint64_t number)
+{
+	return (uint64_t)process << 40 ^ number;
+}
+
 bool record_may_be_skipped(uint64_t type, struct fc_error *err)
 {
 	return type >= RECORD_OPTIONAL ||
@@ -22,6 +28,12 @@ bool record_may_be_skipped(uint64_t type, struct fc_error *err)
 bool record_malformed(uint64_t type, struct fc_error *err)
 {
 	return error_set(err, "a record of type %" PRIu64 " is malformed; record it again", type);
+}
+
+bool record_within(uint64_t count, int limit, const char *what, struct fc_error *err)
+{
+	return count <= (uint64_t)limit ||
+	       error_set(err, "it has more than %d %s; record a smaller run", limit, what);
 }
 
 int summary_read_reg(const struct summary *summary, struct cursor *c)
@@ -106,12 +118,12 @@ static void overlay_range(GArray *ranges, struct amended_range range)
 
 static void read_amended_samples(struct summary *summary, struct cursor *c)
 {
-	void *tid = GUINT_TO_POINTER((uint32_t)cursor_uleb(c));
+	const uint64_t thread = key_in(summary->process, (uint32_t)cursor_uleb(c));
 	struct amended_range range = {.first = cursor_uleb(c)};
 
 	range.end = range.first + cursor_uleb(c);
 	uint64_t truth = cursor_uleb(c);
-	GArray *ranges = g_hash_table_lookup(summary->amended_samples, tid);
+	GArray *ranges = g_hash_table_lookup(summary->amended_samples, &thread);
 
 	if (truth >= TRUTH_COUNT || range.end < range.first) {
 		cursor_fail(c);
@@ -120,7 +132,8 @@ static void read_amended_samples(struct summary *summary, struct cursor *c)
 	range.truth = (enum truth)truth;
 	if (!ranges) {
 		ranges = g_array_new(FALSE, FALSE, sizeof(range));
-		g_hash_table_insert(summary->amended_samples, tid, ranges);
+		g_hash_table_insert(summary->amended_samples, g_memdup2(&thread, sizeof(thread)),
+				    ranges);
 	}
 	if (range.first < range.end)
 		overlay_range(ranges, range);
@@ -128,7 +141,7 @@ static void read_amended_samples(struct summary *summary, struct cursor *c)
 
 static void read_settled_doubt(struct summary *summary, struct cursor *c)
 {
-	const uint64_t doubt = cursor_uleb(c), outcome = cursor_uleb(c);
+	const uint64_t doubt = key_in(summary->process, cursor_uleb(c)), outcome = cursor_uleb(c);
 
 	if (outcome > DOUBT_REFUTED)
 		cursor_fail(c);
@@ -140,7 +153,7 @@ static void read_amended_frame(struct summary *summary, struct cursor *c)
 {
 	struct amended_frame *frame = g_new(struct amended_frame, 1);
 
-	frame->id = cursor_uleb(c);
+	frame->id = key_in(summary->process, cursor_uleb(c));
 	frame->violated = summary_read_regset(summary, c);
 	g_hash_table_add(summary->amended_frames, frame);
 }
@@ -166,6 +179,9 @@ static bool read_record(struct summary *summary, uint64_t type, struct cursor *c
 	case RECORD_SETTLE_DOUBT:
 		read_settled_doubt(summary, c);
 		break;
+	case RECORD_PROCESS:
+		summary->process = (uint32_t)cursor_uleb(c);
+		break;
 	case RECORD_TOTALS:
 		summary->sample_count = cursor_uleb(c);
 		summary->instruction_count = cursor_uleb(c);
@@ -180,8 +196,8 @@ bool summary_init(struct summary *summary, struct cursor records, struct fc_erro
 {
 	*summary = (struct summary){
 		.properties = g_ptr_array_new_with_free_func(g_free),
-		.amended_samples =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.amended_samples = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
+							 (GDestroyNotify)g_array_unref),
 		.amended_frames = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 		.doubts = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 	};
@@ -215,10 +231,11 @@ const char *summary_property(const struct summary *summary, const char *key)
 	return NULL;
 }
 
-enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t sample,
-			 enum truth recorded)
+enum truth summary_truth(const struct summary *summary, uint32_t process, uint32_t tid,
+			 uint64_t sample, enum truth recorded)
 {
-	GArray *ranges = g_hash_table_lookup(summary->amended_samples, GUINT_TO_POINTER(tid));
+	GArray *ranges =
+		g_hash_table_lookup(summary->amended_samples, &(uint64_t){key_in(process, tid)});
 
 	const guint index = ranges ? first_range_after(ranges, sample) : 0;
 
@@ -229,14 +246,17 @@ enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t s
 	return range->first <= sample ? range->truth : recorded;
 }
 
-enum doubt_outcome summary_doubt(const struct summary *summary, uint64_t doubt)
+enum doubt_outcome summary_doubt(const struct summary *summary, uint32_t process, uint64_t doubt)
 {
-	return GPOINTER_TO_UINT(g_hash_table_lookup(summary->doubts, &doubt));
+	return GPOINTER_TO_UINT(
+		g_hash_table_lookup(summary->doubts, &(uint64_t){key_in(process, doubt)}));
 }
 
-struct regset summary_violated(const struct summary *summary, uint64_t frame_id)
+const struct regset *summary_violated(const struct summary *summary, uint32_t process,
+				      uint64_t frame_id)
 {
-	const struct amended_frame *frame = g_hash_table_lookup(summary->amended_frames, &frame_id);
+	const struct amended_frame *frame = g_hash_table_lookup(
+		summary->amended_frames, &(uint64_t){key_in(process, frame_id)});
 
-	return frame ? frame->violated : (struct regset){0};
+	return frame ? &frame->violated : NULL;
 }

@@ -12,9 +12,10 @@ struct summary {
 	/* The file's register numbers: a later release may have added rows to the table. */
 	int reg_index[MAX_REGS];
 	size_t reg_count;
-	GHashTable *amended_samples; /* tid to a GArray of disjoint, rising ranges */
+	GHashTable *amended_samples; /* thread to a GArray of disjoint, rising ranges */
 	GHashTable *amended_frames;  /* frame id to the violated registers */
 	GHashTable *doubts;	     /* a doubt's number to its enum doubt_outcome */
+	uint32_t process;	     /* whose amendments are being read */
 };
 
 /* After either outcome the caller calls summary_deinit(). */
@@ -24,10 +25,13 @@ void summary_deinit(struct summary *summary);
 /* NULL if it is not there. */
 const char *summary_property(const struct summary *summary, const char *key);
 
-enum truth summary_truth(const struct summary *summary, uint32_t tid, uint64_t sample,
-			 enum truth recorded);
-struct regset summary_violated(const struct summary *summary, uint64_t frame_id);
-enum doubt_outcome summary_doubt(const struct summary *summary, uint64_t doubt);
+/* Each process numbers its own threads, samples, frames and doubts. */
+enum truth summary_truth(const struct summary *summary, uint32_t process, uint32_t tid,
+			 uint64_t sample, enum truth recorded);
+/* NULL if that frame has no amendment. */
+const struct regset *summary_violated(const struct summary *summary, uint32_t process,
+				      uint64_t frame_id);
+enum doubt_outcome summary_doubt(const struct summary *summary, uint32_t process, uint64_t doubt);
 
 /*
  * The next entry of a register list as an index of the table; -1 at the
@@ -39,3 +43,6 @@ struct regset summary_read_regset(const struct summary *summary, struct cursor *
 /* For a record of a TYPE that the reader has no use for: an error unless it is optional. */
 bool record_may_be_skipped(uint64_t type, struct fc_error *err);
 bool record_malformed(uint64_t type, struct fc_error *err);
+
+/* An error if COUNT of WHAT are more than a reader accepts. */
+bool record_within(uint64_t count, int limit, const char *what, struct fc_error *err);

@@ -1,5 +1,6 @@
 #include "harness/tables/image.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "harness/tables/dwarf.h"
@@ -50,21 +51,72 @@ bool image_read_constant(const struct image *image, uint64_t address, size_t siz
 	return segment && !(segment->p_flags & PF_W) && cursor_ok(&c);
 }
 
-static void read_section(Elf_Scn *scn, const GElf_Shdr *header, const char *name,
-			 struct cfi_section *section)
+/*
+ * libelf knows zstd from 0.189 on, if it was built with it. libzstd is not linked, since programs
+ * link libframecheck.a with libelf alone. Returns why it failed, or NULL.
+ */
+static const char *unpack_zstd(struct image *image, Elf *elf, Elf_Scn *scn,
+			       struct cfi_section *section)
 {
-	if (section->bytes || header->sh_type == SHT_NOBITS)
-		return;
-	if (header->sh_flags & SHF_COMPRESSED ? elf_compress(scn, 0, 0) < 0
-					      : name[1] == 'z' && elf_compress_gnu(scn, 0, 0) < 0)
-		return;
+	enum {
+		COMPRESS_ZSTD = 2,   /* the gABI's ELFCOMPRESS_ZSTD */
+		MOST_RATIO = 1 << 15 /* of a zstd frame, whose blocks give 128 KiB for 4 bytes */
+	};
+	static const char damaged[] = "a compressed unwind table of its file is damaged";
+	const size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	const Elf_Data *packed = elf_rawdata(scn, NULL);
+	GElf_Chdr header;
+
+	if (!packed || !gelf_getchdr(scn, &header) || header.ch_type == ELFCOMPRESS_ZLIB ||
+	    header.ch_size / MOST_RATIO > packed->d_size ||
+	    (size_t)header.ch_size != header.ch_size)
+		return damaged;
+	if (header.ch_type != COMPRESS_ZSTD)
+		return "an unwind table of its file is compressed by an unknown method";
+	void *library = dlopen("libzstd.so.1", RTLD_LAZY);
+
+	if (!library)
+		return "an unwind table of its file needs libzstd.so.1, which is not installed";
+	size_t (*decompress)(void *, size_t, const void *, size_t) =
+		dlsym(library, "ZSTD_decompress");
+	void *bytes = malloc(header.ch_size ?: 1);
+	const bool whole = bytes && decompress &&
+			   decompress(bytes, header.ch_size, (const char *)packed->d_buf + skipped,
+				      packed->d_size - skipped) == header.ch_size;
+
+	dlclose(library);
+	if (!whole) {
+		free(bytes);
+		return damaged;
+	}
+	section->bytes = image->unpacked[section->kind] = bytes;
+	section->size = header.ch_size;
+	return NULL;
+}
+
+/* Returns why it failed, or NULL. */
+static const char *read_section(struct image *image, Elf *elf, Elf_Scn *scn,
+				const GElf_Shdr *header, const char *name,
+				struct cfi_section *section)
+{
+	const bool compressed = header->sh_flags & SHF_COMPRESSED;
+
+	if (section->bytes || header->sh_type == SHT_NOBITS || !header->sh_size)
+		return NULL;
+	if (compressed && elf_compress(scn, 0, 0) < 0)
+		return unpack_zstd(image, elf, scn, section);
+	if (!compressed && name[1] == 'z' && elf_compress_gnu(scn, 0, 0) < 0)
+		return "a compressed unwind table of its file is damaged";
 	Elf_Data *data = elf_getdata(scn, NULL);
 
-	if (data && data->d_buf) {
+	if (!data)
+		return "an unwind table lies outside its file";
+	if (data->d_buf) {
 		section->bytes = data->d_buf;
 		section->size = data->d_size;
 		section->address = header->sh_addr;
 	}
+	return NULL;
 }
 
 static void read_sections(struct image *image, Elf *elf)
@@ -85,7 +137,9 @@ static void read_sections(struct image *image, Elf *elf)
 			if (!table_formats[kind]->segment && *name == '.' &&
 			    strcmp(name + 1 + (name[1] == 'z'), table_formats[kind]->section + 1) ==
 				    0)
-				read_section(scn, &header, name, &image->tables[kind]);
+				image->unreadable = read_section(image, elf, scn, &header, name,
+								 &image->tables[kind])
+							    ?: image->unreadable;
 		}
 		if (strcmp(name, ".go.buildinfo") == 0)
 			image->is_go = true;
@@ -212,6 +266,8 @@ void image_close(struct image *image)
 		return;
 	elf_end(image->elf);
 	elf_end(image->debug_elf);
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		free(image->unpacked[kind]);
 	free(image->segments);
 	free(image);
 }

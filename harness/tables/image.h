@@ -37,6 +37,8 @@ struct image {
 	uint64_t text_base; /* of DW_EH_PE_textrel */
 	struct cfi_section tables[TABLE_KINDS];
 	struct cfi_section eh_frame_hdr; /* an index of .eh_frame, and no table itself */
+	void *unpacked[TABLE_KINDS];	 /* the bytes of a table that libelf could not decompress */
+	const char *unreadable;		 /* why a table that it has is not in `tables`; or NULL */
 };
 
 /* DEBUG_FD is a separate debug file, or -1. The descriptors remain the caller's. */
