@@ -275,7 +275,10 @@ static void execute(struct interpreter *in, uint8_t opcode)
 		cursor_uleb(code);
 		break;
 	case CFA_GNU_WINDOW_SAVE:
-		if (fde->section->image->arch->has_register_windows)
+	case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC: /* what salts a signature does not matter to
+						     stripping it */
+		if (opcode == CFA_GNU_WINDOW_SAVE &&
+		    fde->section->image->arch->has_register_windows)
 			save_window(in);
 		else if (fde->section->image->arch->signs_return_addresses)
 			in->row->return_address_signed = !in->row->return_address_signed;
