@@ -284,8 +284,12 @@ static bool write_script(const struct core *core, const char *core_path, struct 
 		g_string_new("set confirm off\nset osabi GNU/Linux\nset backtrace past-main on\n");
 	const struct mapping *previous = NULL;
 
-	g_string_append_printf(script, "file '%s'\ncore-file %s\n",
-			       saved_module_path(core->saved, core->program->module), core_path);
+	g_autofree char *folder = g_path_get_dirname(core_path);
+	g_autofree char *name = g_path_get_basename(core_path);
+
+	/* Since gdb 16, core-file needs the quotes that it took literally before. cd never does. */
+	g_string_append_printf(script, "file '%s'\ncd %s\ncore-file %s\n",
+			       saved_module_path(core->saved, core->program->module), folder, name);
 	for (guint i = 0; i < core->regions->len; i++) {
 		const struct mapping *m = g_array_index(core->regions, struct region, i).mapping;
 		const char *file = saved_module_path(core->saved, m->module);

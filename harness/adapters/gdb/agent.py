@@ -18,6 +18,7 @@ SETTINGS = [
 UNSTATED, IN_REGISTERS, BY_CFI, BY_KNOWN_CODE, GUESSED = 0, 1, 2, 3, 4
 DESCRIPTION_FD = os.memfd_create("target.xml")
 FRAME_TRACE = re.compile(r'level=(\d+),type=\w+,unwinder="([^"]*)"')
+REMOTE_REGISTER = re.compile(r" ?\S+ +\d+ +\d+ +\d+ +(?P<size>\d+) .* \d+ +(?P<offset>\d+) *(yes)? *$")
 
 Place = tuple[int, int | None]  # a pc, and the type of the frame that it called
 unwinders: dict[Place, str] = {}
@@ -53,8 +54,9 @@ def load(modules: list[tuple[str, str]], description: str | None) -> int:
     if description:
         os.pwrite(DESCRIPTION_FD, description.encode(), 0)
         run(f"set tdesc filename /proc/self/fd/{DESCRIPTION_FD}")
-    rows = (re.match(r" \S+ +\d+ +\d+ +\d+ +(\d+) .* \d+ +(\d+) *$", row) for row in run("maint print remote-registers").splitlines())
-    return max(int(row[1]) + int(row[2]) for row in rows if row)
+    # Since gdb 16 the rows are not indented, and end with whether the register is expedited.
+    rows = (REMOTE_REGISTER.match(row) for row in run("maint print remote-registers").splitlines())
+    return max(int(row["size"]) + int(row["offset"]) for row in rows if row)
 
 
 def connect(terminal: str) -> None:
