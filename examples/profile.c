@@ -11,6 +11,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <framecheck.h>
 #include <linux/perf_event.h>
 #include <search.h>
@@ -333,6 +334,16 @@ static void print_path(const void *node, VISIT visit, int depth)
 		printf("%s %lu\n", path->key, path->count);
 }
 
+/* uname names a model where libframecheck names a family: i686 and armv7l, for instance. */
+static const char *target_of_machine(const char *machine)
+{
+	if (fnmatch("i?86", machine, 0) == 0)
+		return "i386";
+	if (fnmatch("armv*l", machine, 0) == 0)
+		return "arm";
+	return strcmp(machine, "mips64") == 0 ? "mips64el" : machine;
+}
+
 int main(int argc, char **argv)
 {
 	static union record record;
@@ -341,7 +352,7 @@ int main(int argc, char **argv)
 	if (argc < 2)
 		errx(2, "usage: profile COMMAND [ARG...]");
 	uname(&host);
-	regs_mask = fc_arch_perf_mask(host.machine);
+	regs_mask = fc_arch_perf_mask(target_of_machine(host.machine));
 	if (!regs_mask)
 		errx(EXIT_SKIPPED, "skipped: libframecheck knows no perf registers of %s",
 		     host.machine);
