@@ -107,5 +107,6 @@ struct regset arch_unchanged_regs(const struct arch *arch)
 
 uint64_t arch_perf_mask(const struct arch *arch)
 {
-	return ((UINT64_C(1) << arch->perf_reg_count) - 1) & ~arch->perf_unavailable;
+	return ((UINT64_C(1) << arch->perf_reg_count) - 1) &
+	       ~(arch->perf_unavailable | arch->perf_optional);
 }

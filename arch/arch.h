@@ -71,6 +71,8 @@ struct arch {
 	const int *perf_regs; /* the DWARF number for each bit of a perf mask; NULL if no order */
 	int perf_reg_count;
 	uint64_t perf_unavailable; /* bits of that order which the kernel refuses to sample */
+	uint64_t perf_optional; /* bits that it takes, but not on every CPU or in every release */
+	int perf_fields_bit;	/* if not 0, the bit of the register that holds all the fields */
 };
 
 /* Sorted by name. */
@@ -94,8 +96,14 @@ struct regset arch_frame_regs(const struct arch *arch);
 /* Those that keep their value in the caller when CFI has no rule for them. */
 struct regset arch_unchanged_regs(const struct arch *arch);
 
-/* Every perf register that the kernel samples; 0 if the target has no perf order. */
+/* Every perf register that the kernel always samples; 0 if the target has no perf order. */
 uint64_t arch_perf_mask(const struct arch *arch);
+
+/* Those, and the ones that only some machines have. */
+static inline uint64_t arch_perf_accepted(const struct arch *arch)
+{
+	return arch_perf_mask(arch) | arch->perf_optional;
+}
 
 static inline uint64_t arch_word_mask(const struct arch *arch)
 {

@@ -24,11 +24,29 @@ ifneq ($(filter-out $(ALL_ARCHES),$(ARCHES)),)
 $(error unknown architecture $(filter-out $(ALL_ARCHES),$(ARCHES)); set ARCHES to some of $(ALL_ARCHES), or all)
 endif
 
-HOST_DEBIAN := $(shell dpkg --print-architecture 2>/dev/null)
+# What `make setup` found: NO_COMPILER and NO_PLUGIN, each a list of targets.
+ifeq ($(filter setup,$(MAKECMDGOALS)),)
+$(eval $(file <$(BUILD)/setup-findings))
+endif
+LEFT_OUT := $(filter $(NO_COMPILER),$(ARCHES))
+override ARCHES := $(filter-out $(LEFT_OUT),$(ARCHES))
+ifeq ($(ARCHES),)
+$(error this system has no compiler for $(LEFT_OUT); install one and run 'make setup' again, or check the committed corpus)
+endif
+
+NATIVE_ARCH := $(patsubst i%86,i386,$(patsubst armv%,arm,$(shell uname -m)))
+
+# The newest clang, since loongarch64 needs 19. The other LLVM tools are taken from beside it.
+CLANG ?= $(notdir $(lastword clang $(sort $(wildcard /usr/bin/clang-[0-9][0-9]))))
+LLVM_BIN = $(patsubst %/,%,$(dir $(realpath $(firstword $(wildcard /usr/bin/$(CLANG) $(CLANG))))))
+LLVM_PACKAGES := clang-19/clang lld-19/lld llvm-19/llvm
 
 define arch_defaults
 $1.cc ?= $($1.triple)-gcc
 $1.qemu ?= qemu-$1
-$1.packages ?= $(if $(filter $(HOST_DEBIAN),$($1.debian)),gcc libc6-dev,gcc-$(subst _,-,$($1.triple)) libc6-dev-$($1.debian)-cross)
+$1.packages ?= $(if $(filter $(NATIVE_ARCH),$1),gcc libc6-dev,gcc-$(subst _,-,$($1.triple))? libc6-dev-$($1.debian)-cross?)
 endef
 $(foreach a,$(ALL_ARCHES),$(eval $(call arch_defaults,$a)))
+
+# $(call package_names,ARCH), for a message: without the marks that ci/packages.sh reads.
+package_names = $(foreach p,$(subst ?,,$($1.packages)),$(firstword $(subst /, ,$p)))

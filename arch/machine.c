@@ -1,5 +1,8 @@
 #include "arch/machine.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #define ARCH(name) extern const struct machine machine_##name;
 #include "arches.h"
 #undef ARCH
@@ -44,4 +47,19 @@ const struct reg_bank *machine_bank(const struct machine *machine, int index)
 			return bank;
 	}
 	return NULL;
+}
+
+bool machine_reg_is_named(const struct machine *machine, int index, const char *name)
+{
+	const struct reg *reg = &machine->arch->regs[index];
+	char theirs[32];
+
+	for (const struct name_alias *alias = machine->aliases; alias && alias->count; alias++) {
+		if (reg->dwarf < alias->dwarf || reg->dwarf >= alias->dwarf + alias->count)
+			continue;
+		snprintf(theirs, sizeof(theirs), alias->name, reg->dwarf - alias->dwarf);
+		if (strcmp(theirs, name) == 0)
+			return true;
+	}
+	return strcmp(reg->name, name) == 0;
 }

@@ -36,13 +36,16 @@ struct insn {
 	int link;		/* a call's link register by DWARF number, or LINK_ON_STACK */
 };
 
-/* A run of registers whose DWARF numbers and gdb stub numbers both rise by one. */
+/*
+ * A run of registers whose DWARF numbers and gdb stub numbers both rise by one, in QEMU 7.2. Where
+ * QEMU describes its registers, they are found by name instead.
+ */
 struct reg_bank {
 	int dwarf, count;
 	int stub_number;
-	int g_offset;	/* of the first in the stub's `g` reply, or NOT_IN_G */
-	uint8_t g_size; /* of each there */
-	uint8_t skip;	/* bytes before the part that is kept */
+	int g_offset;	 /* of the first in the stub's `g` reply, or NOT_IN_G */
+	uint8_t g_size;	 /* of each there */
+	const char *set; /* if not NULL, stub_number counts from this set, which a CPU may lack */
 };
 
 struct syscall_numbers {
@@ -67,10 +70,16 @@ struct syscall_numbers {
 	.mmap = 222, .munmap = 215, .mremap = 216, .execve = 221, .execveat = 281, \
 	.rt_sigaction = 134, .clone = 220, .kill = 129, .tkill = 130, .tgkill = 131
 
-/* Registers whose names start with `ours` may start with `theirs` in QEMU's target description. */
+/*
+ * A run of registers, by DWARF number, that QEMU's description may call something else than abi.c
+ * does. NAME may hold a %d, which counts up from 0.
+ */
 struct name_alias {
-	const char *ours, *theirs;
+	int dwarf, count;
+	const char *name;
 };
+
+#define NAME_ALIASES(...) ((const struct name_alias[]){__VA_ARGS__, {0}})
 
 struct machine {
 	const struct arch *arch;
@@ -93,7 +102,8 @@ struct machine {
 	unsigned call_push;   /* bytes that a call instruction pushes */
 
 	struct syscall_numbers syscalls;
-	uint64_t signature_mask; /* the bits of a pointer that QEMU's default CPU signs */
+	uint64_t signature_mask;     /* the bits of a pointer that QEMU's default CPU signs */
+	bool refuses_reserved_space; /* QEMU's -R, which fixes the guest's addresses */
 };
 
 /* From arch/NAME/arch.mk. */
@@ -106,3 +116,6 @@ const struct toolchain *toolchain_of(const struct arch *arch);
 
 /* The bank that holds a register; every register of the ABI has one. */
 const struct reg_bank *machine_bank(const struct machine *machine, int index);
+
+/* Whether QEMU's description means that register by NAME. */
+bool machine_reg_is_named(const struct machine *machine, int index, const char *name);

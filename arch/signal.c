@@ -45,16 +45,46 @@ const struct signal_frame *signal_frame_at(const struct arch *arch, uint64_t pc,
 	return NULL;
 }
 
+static bool has_mark(const struct arch *arch, struct signal_mark mark, uint64_t entry_sp,
+		     signal_reader *read, void *context)
+{
+	const uint64_t address = entry_sp + mark.offset;
+	const size_t size = mark.magic ? sizeof(mark.magic) : arch->word_size;
+	uint8_t bytes[sizeof(uint64_t)];
+
+	return read(context, address, bytes, size) &&
+	       load_uint(bytes, size, arch->big_endian) == (mark.magic ?: address + size);
+}
+
+static bool is_recognised(const struct arch *arch, const struct signal_frame *frame,
+			  uint64_t entry_sp, signal_reader *read, void *context)
+{
+	bool needs_mark = false;
+
+	for (size_t i = 0; i < frame->slot_count; i++) {
+		if (!frame->slots[i].mark.offset)
+			continue;
+		if (has_mark(arch, frame->slots[i].mark, entry_sp, read, context))
+			return true;
+		needs_mark = true;
+	}
+	return !needs_mark;
+}
+
 uint64_t signal_frame_read(const struct arch *arch, const struct signal_frame *frame,
 			   uint64_t entry_sp, signal_reader *read, void *context, struct regs *regs)
 {
 	uint64_t end = entry_sp;
 	uint8_t bytes[sizeof(uint64_t)];
 
+	if (!is_recognised(arch, frame, entry_sp, read, context))
+		return end;
 	for (size_t i = 0; i < frame->slot_count; i++) {
 		const struct signal_slots *slots = &frame->slots[i];
 		uint64_t base = entry_sp;
 
+		if (slots->mark.offset && !has_mark(arch, slots->mark, entry_sp, read, context))
+			continue;
 		if (slots->pointer) {
 			if (!read(context, entry_sp + slots->pointer, bytes, arch->word_size))
 				continue;

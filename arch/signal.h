@@ -9,12 +9,19 @@
 /* The mapping of the trampolines that QEMU supplies. A kernel's are in its vDSO. */
 #define QEMU_SIGRETURN_MAPPING "[qemu-sigreturn]"
 
+/* What tells a layout from the others that may lie behind the same trampoline. */
+struct signal_mark {
+	unsigned offset; /* from sp at the handler's first instruction; 0 for no mark */
+	uint32_t magic;	 /* the 32 bits there; if 0, a pointer to the word after itself is there */
+};
+
 /* A run of saved registers whose DWARF numbers rise by one. */
 struct signal_slots {
 	int dwarf, count;
 	unsigned offset; /* from sp at the handler's first instruction, unless there is a pointer */
 	unsigned stride;
-	unsigned pointer; /* if not 0, where the address is that `offset` is from */
+	unsigned pointer;	 /* if not 0, where the address is that `offset` is from */
+	struct signal_mark mark; /* the run is there only if this is */
 };
 
 /* A trampoline, with the frame that it returns through. */
@@ -51,7 +58,8 @@ const struct signal_frame *signal_frame_at(const struct arch *arch, uint64_t pc,
 
 /*
  * Sets in REGS each interrupted register that can be read, and leaves the others alone. Returns the
- * end of the highest slot that was read.
+ * end of the highest slot that was read. A frame that should have a mark and has none gives
+ * nothing.
  */
 uint64_t signal_frame_read(const struct arch *arch, const struct signal_frame *frame,
 			   uint64_t entry_sp, signal_reader *read, void *context,

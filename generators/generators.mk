@@ -29,7 +29,6 @@ guest_source = $(firstword $(filter arch/$2/fixtures/$1.% fixtures/$1.c fixtures
 	$(FREESTANDING_SOURCES) $(LIBC_SOURCES)) $(wildcard fixtures/runtime/$1.c))
 
 # What an arch.mk may leave out.
-CLANG := clang-19
 define guest_defaults
 $1.compiler := $(if $(findstring clang,$($1.cc)),clang,gcc)
 $1.cxx ?= $(subst clang,clang++,$(patsubst %gcc,%g++,$($1.cc)))
@@ -72,7 +71,7 @@ guest_flags = $(strip $(variant.$2.flags) $(compiler.$(guest_compiler).flags) $(
 	$(if $(is_libc),,$(compiler.$(guest_compiler).freestanding) $($1.freestanding) -z max-page-size=$($1.page_size)) \
 	$(foreach t,$(sort $(variant.$2.traits) $(if $(filter O0,$(variant.$2.traits)),debug)),$($1.flags.$t)) \
 	$($3.flags) $($3.flags.$(guest_compiler)) $($3.flags.$1) $($3.flags.$1/$(guest_compiler)))
-guest_compile = $(call need,$(firstword $(guest_driver)),run 'make setup ARCHES=$1$(if $(variant.$2.matrix), DEVELOPER=1)' or install $($1.packages)) \
+guest_compile = $(call need,$(firstword $(guest_driver)),run 'make setup ARCHES=$1$(if $(variant.$2.matrix), DEVELOPER=1)' or install $(call package_names,$1)) \
 	$(call say,CC,$@) $(guest_driver) $(if $(filter %.cc,$3),-std=gnu++17,-std=gnu11) $(GUEST_FLAGS) $(guest_flags) \
 	-Iarch/$1 -Ifixtures -o $@
 guest_runtime = $(patsubst %,$(BUILD)/fixtures/$1/runtime/%-$2.o,$(if $(is_libc),hosted,freestanding start))
@@ -86,8 +85,7 @@ guest_plugins = $(if $(wildcard fixtures/$2.plugin.c fixtures/libc/$2.plugin.c),
 # $(call record,ARCH,VARIANT,OPTIONS). A recording is made from the program's own folder and by a
 # relative path, since the path's length moves the guest's stack. A library is given to its loader
 # as standard input, since the number of a descriptor that it opened would depend on the engine.
-record = $(call need,$($1.qemu),run 'make setup' or install qemu-user) \
-	$(call say,RECORD,$@) log="$(abspath $@).log" && cd $(<D) && "$(abspath $(FRAMECHECK))" record $3 $($(call guest_source,$*,$1).record) \
+record = $(call say,RECORD,$@) log="$(abspath $@).log" && cd $(<D) && "$(abspath $(FRAMECHECK))" record $3 $($(call guest_source,$*,$1).record) \
 	--note 'flags=$(call guest_flags,$1,$2,$(call guest_source,$*,$1))' \
 	-o "$(abspath $@)" -- $(if $(is_shared),./loader-static <$(<F),./$(<F) </dev/null) >"$$log" 2>&1 && \
 	grep -aq '$(or $($(call guest_source,$*,$1).ends),exited with status 0)' "$$log" && mv "$$log" $(<F).log || { tail -n 5 "$$log" >&2; exit 2; }
@@ -149,5 +147,14 @@ pie_default = $(if $($1.corpus),none,pie)
 libc_default = $(firstword $($1.variants) libc-static)
 
 DECLARED_CORPUS := $(call declared_builds,$(FREESTANDING_FIXTURES),corpus,corpus_default)
+LIBC_BUILDS := $(call declared_builds,$(LIBC_FIXTURES),conformance,libc_default)
 RECORDINGS := $(patsubst %,$(BUILD)/recordings/%.fcr,$(call declared_builds,$(FREESTANDING_FIXTURES),conformance,pie_default) \
-	$(call declared_builds,$(LIBC_FIXTURES),conformance,libc_default))
+	$(filter-out $(NO_PLUGIN:%=%/%),$(LIBC_BUILDS)))
+
+# The stub would take most of an hour over the libc fixtures, and refuses threads.
+UNRECORDED = $(filter $(NO_PLUGIN:%=%/%),$(LIBC_BUILDS))
+.PHONY: name-gaps
+conformance ci-conformance test-inputs: name-gaps
+name-gaps:
+	@$(if $(LEFT_OUT),echo 'Left out: $(LEFT_OUT). `make setup` found no compiler with a C library.' >&2)
+	@$(if $(UNRECORDED),echo 'Not recorded: $(UNRECORDED). `make setup` found no QEMU that takes the plugin.' >&2)

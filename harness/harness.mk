@@ -35,7 +35,7 @@ update = @mkdir -p $(@D) && new=$@.$$$$ && printf '%s\n' $1 >$$new && { cmp -s $
 $(BUILD)/gen/arches.h: FORCE
 	$(call update,$(patsubst %,'ARCH(%)',$(ALL_ARCHES)))
 $(BUILD)/gen/toolchains.h: FORCE
-	$(call update,$(foreach a,$(ALL_ARCHES),'TOOLCHAIN($a, "$($a.triple)", "$(firstword $($a.cc))", "$($a.packages)")'))
+	$(call update,$(foreach a,$(ALL_ARCHES),'TOOLCHAIN($a, "$($a.triple)", "$(firstword $($a.cc))", "$(call package_names,$a)")'))
 $(BUILD)/gen/commands.h: FORCE
 	$(call update,$(patsubst harness/cli/cmd_%.c,'COMMAND(%)',$(sort $(wildcard harness/cli/cmd_*.c))))
 

@@ -38,8 +38,14 @@ static const struct reg regs[] = {
 };
 
 /* x0-x30, sp, pc */
-static const int perf_regs[] = {0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10, 11, 12, 13, 14, 15, 16,
-				17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
+static const int perf_regs[] = {
+	0,	    1,		2,	    3,		4,	    5,		6,
+	7,	    8,		9,	    10,		11,	    12,		13,
+	14,	    15,		16,	    17,		18,	    19,		20,
+	21,	    22,		23,	    24,		25,	    26,		27,
+	28,	    29,		30,	    31,		32,	    DWARF_NONE, DWARF_NONE,
+	DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE,
+	DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, 46 /* vg */};
 
 const struct arch arch_aarch64 = {
 	.name = "aarch64",
@@ -51,4 +57,6 @@ const struct arch arch_aarch64 = {
 	.first_float = 64,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),
+	.perf_unavailable = (UINT64_C(1) << 46) - (UINT64_C(1) << 33),
+	.perf_optional = UINT64_C(1) << 46, /* with SVE */
 };

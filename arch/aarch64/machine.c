@@ -3,9 +3,9 @@
 extern const struct arch arch_aarch64;
 
 static const struct reg_bank banks[] = {
-	{0, 33, 0, 0, 8, 0},	      /* x0-x30, sp, pc */
-	{46, 1, 85, NOT_IN_G, 0, 0},  /* vg; without SVE some system register, which no CFI reads */
-	{64, 32, 34, NOT_IN_G, 0, 0}, /* z0-z31, or v0-v31 without SVE */
+	{0, 33, 0, 0, 8},			       /* x0-x30, sp, pc */
+	{46, 1, 51, NOT_IN_G, 0, "sve-registers.xml"}, /* vg */
+	{64, 32, 34, NOT_IN_G, 0},		       /* z0-z31, or v0-v31 without SVE */
 };
 
 static enum insn_kind kind_of(uint32_t word)
@@ -40,7 +40,7 @@ const struct machine machine_aarch64 = {
 	.qemu_cpu = "aarch64",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
-	.aliases = (const struct name_alias[]){{"d", "z"}, {"d", "v"}, {0}},
+	.aliases = NAME_ALIASES({64, 32, "z%d"}, {64, 32, "v%d"}),
 	.classify = classify,
 	.syscalls = {GENERIC_SYSCALLS, .number_register = 8, .argument_registers = {0, 1, 2},
 		     .result_register = 0},

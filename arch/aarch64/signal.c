@@ -2,8 +2,9 @@
 #include "arch/signal.h"
 
 static const struct signal_slots slots[] = {
-	{0, 33, 312, 8},   /* x0-x30, sp, pc */
-	{64, 32, 608, 16}, /* v0-v31: fpsimd_context is the first of the extra records */
+	{0, 33, 312, 8}, /* x0-x30, sp, pc */
+	{64, 32, 608, 16,
+	 .mark = {592, 0x46508001}}, /* v0-v31: fpsimd_context is the first of the extra records */
 };
 
 static const struct signal_frame frames[] = {

@@ -3,9 +3,9 @@
 extern const struct arch arch_arm;
 
 static const struct reg_bank banks[] = {
-	{0, 16, 0, 0, 4, 0},		 /* r0-r15 */
-	{DWARF_STATUS, 1, 25, 64, 4, 0}, /* cpsr */
-	{256, 16, 26, NOT_IN_G, 0, 0},	 /* d0-d15 */
+	{0, 16, 0, 0, 4},	      /* r0-r15 */
+	{DWARF_STATUS, 1, 25, 64, 4}, /* cpsr */
+	{256, 16, 26, NOT_IN_G, 0},   /* d0-d15 */
 };
 
 enum {

@@ -3,7 +3,7 @@
 extern const struct arch arch_i386;
 
 static const struct reg_bank banks[] = {
-	{0, 9, 0, 0, 4, 0}, /* eax to edi, eip */
+	{0, 9, 0, 0, 4}, /* eax to edi, eip */
 };
 
 extern const struct machine machine_x86_64;

@@ -3,9 +3,9 @@
 extern const struct arch arch_loongarch64;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 8, 0},	      /* r0-r31 */
-	{DWARF_PC, 1, 33, 264, 8, 0}, /* pc */
-	{32, 32, 35, NOT_IN_G, 0, 0}, /* f0-f31 */
+	{0, 32, 0, 0, 8},	   /* r0-r31 */
+	{DWARF_PC, 1, 33, 264, 8}, /* pc */
+	{32, 32, 35, NOT_IN_G, 0}, /* f0-f31 */
 };
 
 enum {
@@ -34,6 +34,7 @@ const struct machine machine_loongarch64 = {
 	.qemu_cpu = "loongarch",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
+	.aliases = NAME_ALIASES({0, 32, "r%d"}, {32, 32, "f%d"}),
 	.classify = classify,
 	.syscalls = {GENERIC_SYSCALLS, .number_register = 11, .argument_registers = {4, 5, 6},
 		     .result_register = 4},

@@ -4,7 +4,10 @@
 static const struct signal_slots slots[] = {
 	{DWARF_PC, 1, 304}, /* pc */
 	{1, 31, 320, 8},    /* r1-r31 */
-	{32, 32, 592, 8},   /* f0-f31, in the first extended context */
+	/* f0-f31 are in the first extended context, which is that of the widest unit in use. */
+	{32, 32, 592, 8, .mark = {576, 0x46505501}},  /* FPU */
+	{32, 32, 592, 16, .mark = {576, 0x53580001}}, /* LSX */
+	{32, 32, 592, 32, .mark = {576, 0x41535801}}, /* LASX */
 };
 
 static const struct signal_frame frames[] = {

@@ -3,9 +3,9 @@
 extern const struct arch arch_m68k;
 
 static const struct reg_bank banks[] = {
-	{0, 16, 0, 0, 4, 0},	/* d0-d7, a0-a7 */
-	{24, 1, 17, 68, 4, 0},	/* pc */
-	{16, 8, 18, 72, 12, 0}, /* fp0-fp7 */
+	{0, 16, 0, 0, 4},    /* d0-d7, a0-a7 */
+	{24, 1, 17, 68, 4},  /* pc */
+	{16, 8, 18, 72, 12}, /* fp0-fp7 */
 };
 
 /* The extension words of a control addressing mode, whose field is MODE. */
@@ -53,6 +53,7 @@ const struct machine machine_m68k = {
 	.qemu_cpu = "m68k",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
+	.aliases = NAME_ALIASES({14, 1, "fp"}),
 	.classify = classify,
 	.call_push = 4,
 	.syscalls = {.mmap = 192,

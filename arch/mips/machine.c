@@ -3,9 +3,9 @@
 extern const struct arch arch_mips;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 4, 0},	      /* r0-r31 */
-	{DWARF_PC, 1, 37, 148, 4, 0}, /* pc */
-	{32, 32, 38, 152, 4, 0},      /* f0-f31 */
+	{0, 32, 0, 0, 4},	   /* r0-r31 */
+	{DWARF_PC, 1, 37, 148, 4}, /* pc */
+	{32, 32, 38, 152, 4},	   /* f0-f31 */
 };
 
 enum {

@@ -51,4 +51,5 @@ const struct arch arch_mips64el = {
 	.first_float = 32,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),
+	.perf_unavailable = 3 << 26, /* k0 and k1, for which the kernel logs a warning */
 };

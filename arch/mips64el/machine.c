@@ -3,9 +3,9 @@
 extern const struct arch arch_mips64el;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 8, 0},	      /* r0-r31 */
-	{DWARF_PC, 1, 37, 296, 8, 0}, /* pc */
-	{32, 32, 38, 304, 8, 0},      /* f0-f31 */
+	{0, 32, 0, 0, 8},	   /* r0-r31 */
+	{DWARF_PC, 1, 37, 296, 8}, /* pc */
+	{32, 32, 38, 304, 8},	   /* f0-f31 */
 };
 
 extern const struct machine machine_mips;

@@ -3,18 +3,18 @@
 extern const struct arch arch_ppc;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 4, 0},	      /* r0-r31 */
-	{DWARF_PC, 1, 64, 128, 4, 0}, /* nip */
-	{65, 2, 67, 140, 4, 0},	      /* lr, ctr */
-	{32, 32, 71, NOT_IN_G, 0, 0}, /* f0-f31 */
-	{68, 1, 66, 136, 4, 0},	      /* cr0 */
-	{69, 1, 66, 136, 4, 0},	      /* cr1 */
-	{70, 1, 66, 136, 4, 0},	      /* cr2 */
-	{71, 1, 66, 136, 4, 0},	      /* cr3 */
-	{72, 1, 66, 136, 4, 0},	      /* cr4 */
-	{73, 1, 66, 136, 4, 0},	      /* cr5 */
-	{74, 1, 66, 136, 4, 0},	      /* cr6 */
-	{75, 1, 66, 136, 4, 0},	      /* cr7 */
+	{0, 32, 0, 0, 4},	   /* r0-r31 */
+	{DWARF_PC, 1, 64, 128, 4}, /* nip */
+	{65, 2, 67, 140, 4},	   /* lr, ctr */
+	{32, 32, 71, NOT_IN_G, 0}, /* f0-f31 */
+	{68, 1, 66, 136, 4},	   /* cr0 */
+	{69, 1, 66, 136, 4},	   /* cr1 */
+	{70, 1, 66, 136, 4},	   /* cr2 */
+	{71, 1, 66, 136, 4},	   /* cr3 */
+	{72, 1, 66, 136, 4},	   /* cr4 */
+	{73, 1, 66, 136, 4},	   /* cr5 */
+	{74, 1, 66, 136, 4},	   /* cr6 */
+	{75, 1, 66, 136, 4},	   /* cr7 */
 };
 
 extern const struct machine machine_ppc64le;
@@ -41,6 +41,7 @@ const struct machine machine_ppc = {
 	.qemu_cpu = "ppc",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
+	.aliases = NAME_ALIASES({68, 8, "cr"}),
 	.classify = classify,
 	.syscalls = {.mmap = 192,
 		     .munmap = 91,

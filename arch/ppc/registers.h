@@ -118,10 +118,15 @@ static const struct reg regs[] = {
 #endif
 };
 
-/* r0-r31, nip, msr, orig_r3, ctr, link, xer, ccr, softe, trap, dar, dsisr */
+/* r0-r31, nip, msr, orig_r3, ctr, link, xer, ccr, softe, trap, dar, dsisr, sier, mmcra */
 static const int perf_regs[] = {
-	0,  1,		2,	    3,		4,	    5,		6,	    7,		8,
-	9,  10,		11,	    12,		13,	    14,		15,	    16,		17,
-	18, 19,		20,	    21,		22,	    23,		24,	    25,		26,
-	27, 28,		29,	    30,		31,	    DWARF_PC,	DWARF_NONE, DWARF_NONE, 66,
-	65, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE};
+	0,	    1,		2,	    3,		4,	    5,		6,
+	7,	    8,		9,	    10,		11,	    12,		13,
+	14,	    15,		16,	    17,		18,	    19,		20,
+	21,	    22,		23,	    24,		25,	    26,		27,
+	28,	    29,		30,	    31,		DWARF_PC,   DWARF_NONE, DWARF_NONE,
+	66,	    65,		DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE,
+	DWARF_NONE, DWARF_NONE, DWARF_NONE};
+
+#define PERF_CCR 38
+#define PERF_SIER_MMCRA (UINT64_C(3) << 43)

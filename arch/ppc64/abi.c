@@ -19,4 +19,6 @@ const struct arch arch_ppc64 = {
 	.alias_count = ARRAY_LEN(aliases),
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),
+	.perf_optional = PERF_SIER_MMCRA,
+	.perf_fields_bit = PERF_CCR,
 };

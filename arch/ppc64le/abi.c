@@ -13,4 +13,6 @@ const struct arch arch_ppc64le = {
 	.first_vector = 77,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),
+	.perf_optional = PERF_SIER_MMCRA,
+	.perf_fields_bit = PERF_CCR,
 };

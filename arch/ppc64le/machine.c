@@ -45,7 +45,7 @@ const struct machine machine_ppc64le = {
 	.qemu_cpu = "ppc",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
-	.aliases = (const struct name_alias[]){{"v", "vr"}, {0}},
+	.aliases = NAME_ALIASES({68, 8, "cr"}, {77, 32, "vr%d"}),
 	.classify = classify,
 	.syscalls = {.mmap = 90,
 		     .munmap = 91,

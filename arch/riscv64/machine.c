@@ -1,11 +1,13 @@
 #include "arch/machine.h"
+#include "arch/riscv64/vlenb.h"
 
 extern const struct arch arch_riscv64;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 8, 0},
-	{DWARF_PC, 1, 32, 256, 8, 0},
-	{32, 32, 33, NOT_IN_G, 0, 0},
+	{0, 32, 0, 0, 8},
+	{DWARF_PC, 1, 32, 256, 8},
+	{32, 32, 33, NOT_IN_G, 0},
+	{DWARF_VLENB, 1, CSR_VLENB, NOT_IN_G, 0, "riscv-csr.xml"},
 };
 
 /* The ISA's return-address hints: ra and t0 are link registers, so a PLT's `jalr t1` is a jump. */
@@ -45,7 +47,7 @@ const struct machine machine_riscv64 = {
 	.qemu_cpu = "riscv",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
-	.aliases = (const struct name_alias[]){{"s0", "fp"}, {0}},
+	.aliases = NAME_ALIASES({8, 1, "fp"}),
 	.classify = classify,
 	.syscalls = {GENERIC_SYSCALLS, .number_register = 17, .argument_registers = {10, 11, 12},
 		     .result_register = 10},

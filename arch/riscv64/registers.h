@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "arch/riscv64/vlenb.h"
 
 static const struct reg regs[] = {
 	{"pc", DWARF_PC, WORD, ROLE_PC, 0},   {"sp", 2, WORD, ROLE_SP, 0},
@@ -36,7 +37,7 @@ static const struct reg regs[] = {
 	{"fs9", 57, 8, ROLE_PRESERVED, 0},    {"fs10", 58, 8, ROLE_PRESERVED, 0},
 	{"fs11", 59, 8, ROLE_PRESERVED, 0},   {"ft8", 60, 8, ROLE_SCRATCH, 0},
 	{"ft9", 61, 8, ROLE_SCRATCH, 0},      {"ft10", 62, 8, ROLE_SCRATCH, 0},
-	{"ft11", 63, 8, ROLE_SCRATCH, 0},
+	{"ft11", 63, 8, ROLE_SCRATCH, 0},     {"vlenb", DWARF_VLENB, WORD, ROLE_CONSTANT, 0},
 };
 
 /* pc, x1-x31 */

@@ -3,25 +3,25 @@
 extern const struct arch arch_s390x;
 
 static const struct reg_bank banks[] = {
-	{65, 1, 1, 8, 8, 0},	      /* the PSW address */
-	{0, 16, 2, 16, 8, 0},	      /* r0-r15 */
-	{48, 16, 18, NOT_IN_G, 0, 0}, /* a0-a15 */
-	{16, 1, 35, NOT_IN_G, 0, 0},  /* f0 */
-	{20, 1, 36, NOT_IN_G, 0, 0},  /* f1 */
-	{17, 1, 37, NOT_IN_G, 0, 0},  /* f2 */
-	{21, 1, 38, NOT_IN_G, 0, 0},  /* f3 */
-	{18, 1, 39, NOT_IN_G, 0, 0},  /* f4 */
-	{22, 1, 40, NOT_IN_G, 0, 0},  /* f5 */
-	{19, 1, 41, NOT_IN_G, 0, 0},  /* f6 */
-	{23, 1, 42, NOT_IN_G, 0, 0},  /* f7 */
-	{24, 1, 43, NOT_IN_G, 0, 0},  /* f8 */
-	{28, 1, 44, NOT_IN_G, 0, 0},  /* f9 */
-	{25, 1, 45, NOT_IN_G, 0, 0},  /* f10 */
-	{29, 1, 46, NOT_IN_G, 0, 0},  /* f11 */
-	{26, 1, 47, NOT_IN_G, 0, 0},  /* f12 */
-	{30, 1, 48, NOT_IN_G, 0, 0},  /* f13 */
-	{27, 1, 49, NOT_IN_G, 0, 0},  /* f14 */
-	{31, 1, 50, NOT_IN_G, 0, 0},  /* f15 */
+	{65, 1, 1, 8, 8},	   /* the PSW address */
+	{0, 16, 2, 16, 8},	   /* r0-r15 */
+	{48, 16, 18, NOT_IN_G, 0}, /* a0-a15 */
+	{16, 1, 35, NOT_IN_G, 0},  /* f0 */
+	{20, 1, 36, NOT_IN_G, 0},  /* f1 */
+	{17, 1, 37, NOT_IN_G, 0},  /* f2 */
+	{21, 1, 38, NOT_IN_G, 0},  /* f3 */
+	{18, 1, 39, NOT_IN_G, 0},  /* f4 */
+	{22, 1, 40, NOT_IN_G, 0},  /* f5 */
+	{19, 1, 41, NOT_IN_G, 0},  /* f6 */
+	{23, 1, 42, NOT_IN_G, 0},  /* f7 */
+	{24, 1, 43, NOT_IN_G, 0},  /* f8 */
+	{28, 1, 44, NOT_IN_G, 0},  /* f9 */
+	{25, 1, 45, NOT_IN_G, 0},  /* f10 */
+	{29, 1, 46, NOT_IN_G, 0},  /* f11 */
+	{26, 1, 47, NOT_IN_G, 0},  /* f12 */
+	{30, 1, 48, NOT_IN_G, 0},  /* f13 */
+	{27, 1, 49, NOT_IN_G, 0},  /* f14 */
+	{31, 1, 50, NOT_IN_G, 0},  /* f15 */
 };
 
 static struct insn classify(const uint8_t *code)
@@ -58,7 +58,7 @@ const struct machine machine_s390x = {
 	.qemu_cpu = "s390",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
-	.aliases = (const struct name_alias[]){{"a", "acr"}, {0}},
+	.aliases = NAME_ALIASES({48, 16, "acr%d"}),
 	.classify = classify,
 	.syscalls = {.mmap = 90,
 		     .munmap = 91,

@@ -3,8 +3,8 @@
 extern const struct arch arch_sparc64;
 
 static const struct reg_bank banks[] = {
-	{0, 32, 0, 0, 8, 0},	      /* g0-g7, o0-o7, l0-l7, i0-i7 */
-	{DWARF_PC, 1, 80, 512, 8, 0}, /* pc */
+	{0, 32, 0, 0, 8},	   /* g0-g7, o0-o7, l0-l7, i0-i7 */
+	{DWARF_PC, 1, 80, 512, 8}, /* pc */
 };
 
 enum {
@@ -77,6 +77,7 @@ const struct machine machine_sparc64 = {
 	.qemu_cpu = "sparc",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),
+	.aliases = NAME_ALIASES({30, 1, "fp"}),
 	.classify = classify,
 	.stack_reach = 2047 + 128,
 	.syscalls = {.mmap = 71,

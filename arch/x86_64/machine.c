@@ -4,8 +4,8 @@ extern const struct arch arch_x86_64;
 
 /* The stub's order is rax rbx rcx rdx; DWARF's is rax rdx rcx rbx. */
 static const struct reg_bank banks[] = {
-	{0, 1, 0, 0, 8, 0},  {3, 1, 1, 8, 8, 0},   {2, 1, 2, 16, 8, 0},
-	{1, 1, 3, 24, 8, 0}, {4, 13, 4, 32, 8, 0}, {17, 16, 49, 348, 16, 0},
+	{0, 1, 0, 0, 8},  {3, 1, 1, 8, 8},   {2, 1, 2, 16, 8},
+	{1, 1, 3, 24, 8}, {4, 13, 4, 32, 8}, {17, 16, 49, 348, 16},
 };
 
 static bool is_prefix(uint8_t byte)
@@ -61,6 +61,7 @@ const struct machine machine_x86_64 = {
 	.bank_count = ARRAY_LEN(banks),
 	.classify = classify,
 	.call_push = 8,
+	.refuses_reserved_space = true, /* the vsyscall page lies above any */
 	.syscalls = {.mmap = 9,
 		     .munmap = 11,
 		     .mremap = 25,

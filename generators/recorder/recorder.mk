@@ -10,14 +10,22 @@ fixtures/libc/dlopen.plugin.c.flags := -Wl,-Ttext-segment=0x20000000
 # A timer's signals fall at other places in each run, so the tests record this one themselves.
 test-inputs: $(addprefix $(BUILD)/fixtures/,$(call builds,signal_timer,libc-static))
 
-NEW_QEMU ?= $(BUILD)/deps/new-qemu/bin/qemu-execve-aarch64
-$(BUILD)/deps/new-qemu/bin/qemu-execve-aarch64:
-	$(call need,micromamba,install it or set NEW_QEMU to a qemu-aarch64 of release 9 or later) \
+# By default conda-forge's, which is for aarch64 alone.
+CONDA_QEMU := $(BUILD)/deps/new-qemu/bin/qemu-execve-aarch64
+$(CONDA_QEMU):
+	$(call need,micromamba,install it or set FRAMECHECK_QEMU to a folder with qemu-user 9 or later) \
 	micromamba create -q -y -p $(abspath $(BUILD))/deps/new-qemu -c conda-forge qemu-execve-aarch64
 
 .PHONY: check-new-qemu
-check-new-qemu: all $(NEW_QEMU) $(addprefix $(BUILD)/fixtures/aarch64/,dlopen-libc-dynamic \
-		$(addsuffix -static,preserved switch_table tail_calls) \
-		$(addsuffix -libc-static,signal_fault signal_nested signal_timer exceptions contexts threads))
-check-new-qemu: ## Test the plugin on QEMU 9 or later: conda-forge's, or NEW_QEMU=PROGRAM
-	@FC_NEW_QEMU='$(abspath $(NEW_QEMU))' $(PYTEST) harness/tests/new_qemu.py
+check-new-qemu: ## Test both engines on QEMU 9 or later: conda-forge's, or those in the folder FRAMECHECK_QEMU
+ifdef FRAMECHECK_QEMU
+check-new-qemu: all $(addprefix $(BUILD)/fixtures/,$(call builds,dlopen,libc-dynamic) $(call builds,preserved,pie) \
+		$(call builds,preserved switch_table tail_calls witness sve_frame $(filter vector_% signal_%,$(FIXTURES)),static) \
+		$(call builds,signal_fault signal_nested signal_timer contexts threads,libc-static))
+	@$(PYTEST) harness/tests/new_qemu.py
+else
+NEW_QEMU ?= $(CONDA_QEMU)
+check-new-qemu: $(NEW_QEMU)
+	@mkdir -p $(BUILD)/new-qemu && ln -sf '$(abspath $(NEW_QEMU))' $(BUILD)/new-qemu/qemu-aarch64 && \
+		$(MAKE) $@ ARCHES=aarch64 FRAMECHECK_QEMU='$(abspath $(BUILD))/new-qemu'
+endif

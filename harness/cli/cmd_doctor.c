@@ -18,35 +18,42 @@ static void add_gap(GPtrArray *gaps, const char *format, ...)
 	va_end(args);
 }
 
-/* A QEMU without plugins does not know the option; asking it costs less than running a guest. */
-static bool takes_plugins(const char *qemu)
+/* The engine that `record` will use: "plugin", "gdb" or "none". WHY is set unless it is the first.
+ */
+static const char *engine_for(const struct arch *arch, const char *qemu, struct fc_error *why)
 {
-	struct fc_error ignored;
-	g_autofree char *help = child_output((const char *[]){qemu, "-h", NULL}, &ignored);
-
-	return help && strstr(help, "-plugin");
+	if (!qemu || !qemu_release(qemu)) {
+		error_format(why, qemu ? "%s does not start" : "No %s",
+			     qemu ?: machine_of(arch)->qemu);
+		return "none";
+	}
+	return qemu_runs_plugin(qemu, arch, why) ? "plugin" : "gdb";
 }
 
 static void examine_qemu(struct table *table, GPtrArray *gaps, const struct arch *arch)
 {
-	const char *qemu = machine_of(arch)->qemu;
-	g_autofree char *line = qemu_version(qemu);
-	const char *version = line ? strstr(line, "version ") : NULL;
+	g_autofree char *qemu = qemu_find(machine_of(arch));
+	struct fc_error why;
+	const char *engine = engine_for(arch, qemu, &why);
 
-	if (!version) {
+	if (strcmp(engine, "none") == 0) {
 		table_cell(table, "-");
-		add_gap(gaps,
-			"No %s: %s programs cannot be recorded or audited. Install qemu-user.",
-			qemu, arch->name);
+		table_cell(table, "-");
+		add_gap(gaps, "%s: %s programs cannot be recorded or audited. Install qemu-user.",
+			why.message, arch->name);
 		return;
 	}
-	version += strlen("version ");
-	table_cell(table, "%.*s", (int)strcspn(version, " "), version);
-	if (!takes_plugins(qemu))
+	g_autofree char *line = qemu_version(qemu);
+	const char *version = strstr(line, "version ") + strlen("version ");
+
+	table_cell(table, "%s %.*s", qemu, (int)strcspn(version, " "), version);
+	table_cell(table, "%s", engine);
+	if (strcmp(engine, "gdb") == 0)
 		add_gap(gaps,
-			"%s takes no plugins: recording uses the gdb stub, thousands of times "
-			"slower. Install a dynamically linked qemu-user.",
-			qemu);
+			"%s cannot run the plugin (%s): recording uses the gdb stub, which is "
+			"thousands "
+			"of times slower and refuses threads. Run 'make setup ARCHES=%s'.",
+			qemu, why.message, arch->name);
 }
 
 static void examine_target(struct table *table, GPtrArray *gaps, const struct arch *arch)
@@ -112,13 +119,65 @@ static void examine_installation(GPtrArray *gaps)
 			      "test elfutils. Run 'make setup'.");
 }
 
+struct request {
+	bool only_engines;
+	GPtrArray *targets; /* of struct arch; all of them if none is named */
+};
+
+enum {
+	OPT_ENGINES = 256
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct request *request = state->input;
+
+	if (key == OPT_ENGINES)
+		request->only_engines = true;
+	else if (key != ARGP_KEY_ARG)
+		return ARGP_ERR_UNKNOWN;
+	else if (arch_by_name(arg))
+		g_ptr_array_add(request->targets, (void *)arch_by_name(arg));
+	else
+		argp_failure(state, EXIT_TROUBLE, 0,
+			     "unknown target '%s'; 'framecheck doctor' lists them", arg);
+	return 0;
+}
+
+static void print_engine(const struct arch *arch)
+{
+	g_autofree char *qemu = qemu_find(machine_of(arch));
+	struct fc_error why;
+	const char *engine = engine_for(arch, qemu, &why);
+
+	printf("%s %s %s\n", arch->name, engine,
+	       strcmp(engine, "plugin") == 0 ? qemu : why.message);
+}
+
 static enum exit_status run(int argc, char **argv)
 {
+	static const struct argp_option options[] = {
+		{"engines", OPT_ENGINES, NULL, 0,
+		 "Only each target's engine, with its QEMU or the reason", 0},
+		{0},
+	};
 	static const struct argp argp = {
+		.options = options,
+		.parser = parse,
+		.args_doc = "[TARGET...]",
 		.doc = "Show the emulators, compilers and unwinders at hand, and what each gap "
 		       "costs.\vExample:\n  framecheck doctor"};
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	struct request request = {.targets = chosen};
 
-	argp_parse(&argp, argc, argv, 0, NULL, NULL);
+	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	for (size_t i = chosen->len ? arch_count : 0; i < arch_count; i++)
+		g_ptr_array_add(chosen, (void *)arches[i]);
+	if (request.only_engines) {
+		for (guint i = 0; i < chosen->len; i++)
+			print_engine(chosen->pdata[i]);
+		return EXIT_CLEAN;
+	}
 	g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) names = unwinder_defaults();
 	AUTO(table) targets = table_create();
@@ -128,12 +187,12 @@ static enum exit_status run(int argc, char **argv)
 		add_gap(gaps, "No gdb: there is no second opinion on the evidence. Install "
 			      "gdb-multiarch.");
 	table_row(targets);
-	for (const char *const *title =
-		     (const char *const[]){"target", "QEMU", "compiler", "disassembler", NULL};
+	for (const char *const *title = (const char *const[]){"target", "QEMU", "engine",
+							      "compiler", "disassembler", NULL};
 	     *title; title++)
 		table_cell(targets, "%s", *title);
-	for (size_t i = 0; i < arch_count; i++)
-		examine_target(targets, gaps, arches[i]);
+	for (guint i = 0; i < chosen->len; i++)
+		examine_target(targets, gaps, chosen->pdata[i]);
 	table_row(unwinders);
 	table_cell(unwinders, "unwinder");
 	table_cell(unwinders, "runs");

@@ -99,6 +99,16 @@ static void add_in_order(const struct builder *b, struct regset wanted, bool wit
 	}
 }
 
+/* The condition register, as the kernel samples it. */
+static uint64_t all_fields(const struct arch *arch, const struct regs *regs)
+{
+	uint64_t value = 0;
+
+	regset_each (index, regs->known)
+		value |= regs->value[index] & arch->regs[index].field;
+	return value;
+}
+
 void input_pack_perf(struct input *input, const struct regs *regs, const struct presentation *how,
 		     uint64_t mask)
 {
@@ -116,7 +126,9 @@ void input_pack_perf(struct input *input, const struct regs *regs, const struct 
 					  : -1;
 
 		if (index < 0)
-			add_entry(input, DWARF_NONE, FILLER);
+			add_entry(input, DWARF_NONE,
+				  bit && bit == arch->perf_fields_bit ? all_fields(arch, regs)
+								      : FILLER);
 		else if (!add_reg(&b, index)) /* a made-up value would be false information */
 			message->perf_mask &= ~(UINT64_C(1) << bit);
 	}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -54,8 +55,10 @@ def record_fixture(arch, build, output, *options, **run_options):
     """Records a built fixture as the Makefile does."""
     program = fixture(arch, build)
     command = "./loader-static" if build.endswith("-shared") else f"./{build}"
+    declared = [option for source in ROOT.glob(f"arch/{arch}/fixtures/{build.split('-')[0]}.c")
+                for option in re.findall(r"@record (\S+)", source.read_text())]
     with open(program, "rb") as library:
-        return framecheck("record", *options, "-o", output, "--", command, cwd=program.parent, stdin=library, **run_options)
+        return framecheck("record", *declared, *options, "-o", output, "--", command, cwd=program.parent, stdin=library, **run_options)
 
 
 def compile_guest(arch, source, folder, *flags):

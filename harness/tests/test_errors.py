@@ -33,7 +33,7 @@ def test_a_file_that_cannot_be_recorded(tmp_path, spoil, words):
 
 def test_missing_program_qemu_and_loader(tmp_path):
     assert_one_line_error(record(tmp_path, tmp_path / "nothing"), "No such file")
-    assert_one_line_error(record(tmp_path, PROGRAM, env={"PATH": str(tmp_path)}), "qemu-aarch64 is not installed")
+    assert_one_line_error(record(tmp_path, PROGRAM, env={"PATH": str(tmp_path), "FRAMECHECK_HOME": str(tmp_path)}), "qemu-aarch64 is not installed")
     assert_one_line_error(record(tmp_path, fixture("aarch64", "callback-libc-dynamic"), "--sysroot", tmp_path), "needs the loader")
 
 
@@ -160,5 +160,6 @@ def test_interrupting_check_leaves_no_adapter():
 
 @pytest.mark.host
 def test_doctor_says_what_each_gap_costs(tmp_path):
-    text = framecheck("doctor", env={"PATH": str(tmp_path)}).stdout
+    (tmp_path / "adapters").symlink_to(BUILD / "adapters")
+    text = framecheck("doctor", env={"PATH": str(tmp_path), "FRAMECHECK_HOME": str(tmp_path)}).stdout
     assert "No qemu-s390x: s390x programs cannot be recorded" in text and "\nreference " in text

@@ -6,14 +6,30 @@ import pytest
 from support import ARCHES, BUILD, CORPUS, LIBC_ARCHES, check, compile_guest, fixture, framecheck, functions, record_fixture, samples
 
 
+def assert_same_but_moved(*pair):
+    """From QEMU 9 on, the host places an x86_64 guest's stack and modules, and elsewhere when it has loaded the plugin."""
+    def words(sample):
+        return [int(word, 16) for frame in sample["frames"] for word in (frame["pc"], frame["sp"], *frame["regs"].values())]
+
+    left, right = ([(sample["truth"], frame["function"], frame["interrupted"], [*frame["regs"]]) for frame in sample["frames"]] for sample in pair)
+    assert left == right
+    moves = {a - b for a, b in zip(*map(words, pair))}
+    # Nothing, the stack, the program, and one mapping of its own.
+    assert len(moves) <= 4 and not any(move % 4096 for move in moves)
+
+
 def assert_engines_agree(arch, build, tmp_path, *options):
     listings = []
     for engine in ("plugin", "gdb"):
         record_fixture(arch, build, tmp_path / "out.fcr", "--engine", engine, *options)
         listings.append(samples(tmp_path / "out.fcr", "--input"))
     assert listings[0] and len(listings[0]) == len(listings[1])
+    qemu = next(line.split()[3] for line in framecheck("show", tmp_path / "out.fcr").stdout.splitlines() if line.startswith("qemu"))
     for plugin, stub in zip(*listings):
-        assert plugin == stub
+        if arch == "x86_64" and int(qemu.split(".")[0]) >= 9:
+            assert_same_but_moved(plugin, stub)
+        else:
+            assert plugin == stub
 
 
 @pytest.mark.parametrize("arch, build", [(arch, path.stem) for arch in ARCHES for path in sorted((CORPUS / arch).glob("*.fcr"))

@@ -113,7 +113,8 @@ def test_an_interrupted_frame_has_the_registers_that_were_sampled_there(arch):
 def test_a_trampoline_that_qemu_supplies_is_named(arch):
     sample = sampled_in(recording(arch, "signal_raise"), "with_info")[0]
     shown = framecheck("show", "--json", "--input", "--sample", sample["sample"], recording(arch, "signal_raise")).stdout
-    assert ("[qemu-sigreturn]" in shown) == (arch not in ("x86_64", "i386", "arm", "sparc64"))
+    in_libc = arch in ("x86_64", "i386", "arm", "sparc64")
+    assert ("[qemu-sigreturn]" in shown) == (not in_libc and "[qemu-vdso]" not in shown)
 
 
 @each_arch

@@ -26,6 +26,20 @@ void reg_order_compile(struct reg_order *order, const struct target *target, con
 	}
 }
 
+/* One value, the one at FROM, holds all the fields of a condition register. */
+static void add_fields(struct reg_order *order, size_t from, size_t count)
+{
+	const struct arch *arch = order->target->arch;
+
+	for (int index = 0; from < count && index < arch->reg_count; index++) {
+		if (!arch->regs[index].field)
+			continue;
+		regset_add(&order->known, index);
+		order->moves[order->move_count++] =
+			(struct reg_move){(uint32_t)from, index, arch->regs[index].field};
+	}
+}
+
 /* perf writes a value for each bit of the mask, lowest first, whether or not we know that bit. */
 void reg_order_compile_perf(struct reg_order *order, const struct target *target, uint64_t mask,
 			    size_t count)
@@ -39,6 +53,11 @@ void reg_order_compile_perf(struct reg_order *order, const struct target *target
 			mapping[used++] = arch->perf_regs[bit];
 	}
 	reg_order_compile(order, target, mapping, used);
+	if (arch->perf_fields_bit && mask >> arch->perf_fields_bit & 1)
+		add_fields(order,
+			   (size_t)__builtin_popcountll(
+				   mask & ((UINT64_C(1) << arch->perf_fields_bit) - 1)),
+			   count);
 	order->perf_mask = mask;
 	order->count = count;
 }

@@ -29,7 +29,7 @@ static struct target targets[] = {
 /* Call-clobbered registers count: CFI names them in prologues, PLT code and longjmp. */
 static uint64_t useful_perf_mask(const struct arch *arch)
 {
-	uint64_t mask = 0;
+	uint64_t mask = arch->perf_fields_bit ? UINT64_C(1) << arch->perf_fields_bit : 0;
 
 	for (int bit = 0; bit < arch->perf_reg_count; bit++) {
 		if (arch->perf_regs[bit] != DWARF_STATUS &&

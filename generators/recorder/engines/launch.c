@@ -2,19 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/personality.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "harness/base/io.h"
 
-char *qemu_version(const char *qemu)
-{
-	struct fc_error ignored;
-	char *text = child_output((const char *[]){qemu, "--version", NULL}, &ignored);
-
-	if (text)
-		text[strcspn(text, "\n")] = '\0';
-	return text;
-}
+/* Where a 64-bit guest's memory lies: room for any program, yet within every host's reach. */
+#define RESERVED_SPACE "0x8000000000"
 
 char *cross_sysroot(const struct arch *arch)
 {
@@ -137,23 +133,28 @@ static bool find_sysroot(struct launch *launch, struct fc_error *err)
 
 bool launch_init(struct launch *launch, const struct record_options *options, struct fc_error *err)
 {
-	*launch = (struct launch){.options = options};
+	*launch = (struct launch){.options = options, .vdso_fd = -1};
 	if (!open_program(launch, options->argv[0], err))
 		return false;
 	const char *qemu = options->qemu ? options->qemu : launch->machine->qemu;
 
-	launch->qemu = g_find_program_in_path(qemu);
+	launch->qemu = options->qemu ? g_find_program_in_path(qemu) : qemu_find(launch->machine);
 	if (!launch->qemu)
 		return error_set(err,
 				 "%s is not installed; run 'make setup', install qemu-user, or "
 				 "name it with --qemu",
 				 qemu);
+	launch->release = qemu_release(launch->qemu);
+	launch->vdso_fd = memfd_create("framecheck-vdso", MFD_CLOEXEC);
+	g_snprintf(launch->vdso_path, sizeof(launch->vdso_path), "/proc/%d/fd/%d", getpid(),
+		   launch->vdso_fd);
 	return find_sysroot(launch, err);
 }
 
 void launch_deinit(struct launch *launch)
 {
 	image_close(launch->image);
+	io_close(&launch->vdso_fd);
 	g_free(launch->program);
 	g_free(launch->qemu);
 	g_free(launch->sysroot);
@@ -190,12 +191,43 @@ static void add_environment(const struct launch *launch, GPtrArray *argv, GPtrAr
 		add_setting(argv, envp, launch->library_path);
 }
 
+/* From 9.0 on, QEMU lets the host choose where a 64-bit guest's stack and libraries go. */
+static bool host_chooses_addresses(const struct launch *launch)
+{
+	return launch->release >= QEMU_RELEASE(9, 0) && launch->machine->arch->word_size == 8;
+}
+
+static bool can_reserve_space(const struct launch *launch)
+{
+	struct rlimit limit;
+
+	return !launch->machine->refuses_reserved_space && getrlimit(RLIMIT_AS, &limit) == 0 &&
+	       limit.rlim_cur == RLIM_INFINITY;
+}
+
+/* The next best thing to reserved space: runs repeat, though each engine has its own addresses. */
+static bool start_unrandomised(struct child *child, const struct child_options *options,
+			       struct fc_error *err)
+{
+	const int before = personality(0xffffffff);
+
+	personality((unsigned)before | ADDR_NO_RANDOMIZE);
+	const bool started = child_start(child, options, err);
+
+	personality((unsigned)before);
+	return started;
+}
+
 bool launch_start(const struct launch *launch, const char *const *engine_options,
 		  struct child_options *child_options, struct child *child, struct fc_error *err)
 {
 	const struct record_options *options = launch->options;
 	g_autoptr(GPtrArray) argv = g_ptr_array_new();
 	g_autoptr(GPtrArray) envp = g_ptr_array_new();
+	g_autofree char *vdso_setting =
+		g_strconcat(VDSO_FILE_VARIABLE "=", launch->vdso_path, NULL);
+	const bool reserves = host_chooses_addresses(launch) && can_reserve_space(launch);
+	const bool unrandomised = host_chooses_addresses(launch) && !reserves;
 
 	g_ptr_array_add(argv, launch->qemu);
 	/* These two would otherwise move the guest's addresses from run to run, or host to host. */
@@ -204,6 +236,16 @@ bool launch_start(const struct launch *launch, const char *const *engine_options
 	add_option(argv, "-L", launch->sysroot);
 	add_option(argv, "-cpu", options->cpu);
 	add_option(argv, "-0", options->argv[0]);
+	add_option(argv, "-R", reserves ? RESERVED_SPACE : NULL);
+	g_ptr_array_add(envp, (char *)qemu_plugin_api_setting(launch->release));
+	add_option(argv, "-U", PLUGIN_API_VARIABLE);
+	g_ptr_array_add(envp, vdso_setting);
+	add_option(argv, "-U", VDSO_FILE_VARIABLE);
+	if (unrandomised) {
+		/* A thread of QEMU's would race the loader, to map an arena of its own. */
+		g_ptr_array_add(envp, "MALLOC_ARENA_MAX=1");
+		add_option(argv, "-U", "MALLOC_ARENA_MAX");
+	}
 	add_environment(launch, argv, envp);
 	for (; *engine_options; engine_options++)
 		g_ptr_array_add(argv, (char *)*engine_options);
@@ -224,7 +266,8 @@ bool launch_start(const struct launch *launch, const char *const *engine_options
 
 	if (output >= 0)
 		child_pass_fd(&whole, output, STDOUT_FILENO);
-	return child_start(child, &whole, err);
+	return unrandomised ? start_unrandomised(child, &whole, err)
+			    : child_start(child, &whole, err);
 }
 
 /* What the loader says when asked to load the program and only list its libraries. */

@@ -1,6 +1,7 @@
 /* Everything about starting the guest that does not depend on the engine. */
 #pragma once
 
+#include "generators/recorder/engines/qemu.h"
 #include "generators/recorder/engines/record.h"
 #include "harness/base/child.h"
 
@@ -11,6 +12,9 @@ struct launch {
 	const struct machine *machine;
 	char *qemu, *sysroot;
 	char *library_path; /* the setting of LD_LIBRARY_PATH that the guest needs, or NULL */
+	int release;	    /* QEMU's */
+	int vdso_fd;	    /* an empty file for a copy of QEMU's vDSO */
+	char vdso_path[48]; /* by which QEMU can open it too */
 };
 
 /* Finds the program, its QEMU and its loader. After either outcome, call launch_deinit(). */
@@ -23,9 +27,6 @@ bool launch_start(const struct launch *launch, const char *const *engine_options
 
 /* Fails if the loader cannot find one of the program's libraries. It runs QEMU once more. */
 bool launch_check_libraries(const struct launch *launch, struct fc_error *err);
-
-/* The first line of `qemu --version`, or NULL. The caller frees it. */
-char *qemu_version(const char *qemu);
 
 /* The folder of the installed cross libc; it need not exist. The caller frees it. */
 char *cross_sysroot(const struct arch *arch);

@@ -9,6 +9,7 @@
 #include "generators/recorder/engines/stub_guest.h"
 #include "generators/recorder/truth/memory.h"
 #include "generators/recorder/truth/syscalls.h"
+#include "generators/recorder/truth/vdso.h"
 
 /* The longest run from a load-linked to its store-conditional that is treated as one sequence. */
 enum {
@@ -194,7 +195,7 @@ static bool can_follow(struct session *session, const struct insn *insn, const s
 }
 
 /* Where the system call that ends BLOCK will return to: in a trampoline, the interrupted pc. */
-static uint64_t syscall_destination(struct session *session, const struct block *block)
+static bool find_destination(struct session *session, const struct block *block, uint64_t *pc)
 {
 	const struct arch *arch = session->guest.machine->arch;
 	struct shadow *shadow = &session->thread->shadow;
@@ -209,19 +210,26 @@ static uint64_t syscall_destination(struct session *session, const struct block 
 
 	if (frame)
 		signal_frame_read(arch, frame, entry_sp, memory_read, &memory, &regs);
-	return regs.value[REG_PC];
+	*pc = regs.value[REG_PC];
+	/* The guest would run on to its end, unseen. */
+	return !frame || regset_has(regs.known, REG_PC) ||
+	       error_set(session->err,
+			 "a signal frame has a layout that framecheck does not know, "
+			 "so the gdb engine cannot follow its return; use --engine plugin");
 }
 
 /* Returns the stop's signal, or -1 on an error. A step would run the next instruction too. */
 static int run_syscall(struct session *session, const struct block *block)
 {
 	const struct syscall call = read_syscall(&session->guest, &block->last);
+	uint64_t destination;
 
-	if (!can_follow(session, &block->last, &call))
+	if (!can_follow(session, &block->last, &call) ||
+	    !find_destination(session, block, &destination))
 		return -1;
 	g_clear_pointer(&session->atomic_start, g_free);
 	syscall_begin(session->thread, &call);
-	run_to(session, syscall_destination(session, block));
+	run_to(session, destination);
 	session->call = call;
 	return stop_signal(&session->stub);
 }
@@ -335,11 +343,8 @@ static bool trace(struct session *session)
 {
 	struct engine_run *run = session->run;
 	struct host_view host = {.pid = run->qemu.pid};
-	struct buffer description = {0};
 
-	/* Until this has been read, `p` is refused, and `g` has another layout or crashes QEMU. */
-	stub_read_object(&session->stub, "features", "target.xml", &description);
-	buffer_deinit(&description);
+	description_read(&session->stub, run->launch->machine, session->guest.places);
 	if (!find_guest_base(session, &host))
 		return false;
 	struct encoder *encoder = encoder_create(feed_writer, session);
@@ -349,6 +354,7 @@ static bool trace(struct session *session)
 
 	session->guest.pid = host.pid;
 	session->thread = traced_thread_create(tracer, &session->guest.guest);
+	vdso_announce(&session->thread->shadow, run->launch->vdso_path);
 	bool followed = follow(session, pc);
 
 	traced_thread_destroy(session->thread);

@@ -6,23 +6,22 @@
 
 static bool fetch_reg(struct stub_guest *guest, int index)
 {
-	const struct reg_bank *bank = machine_bank(guest->machine, index);
-	const int position = guest->machine->arch->regs[index].dwarf - bank->dwarf;
-	struct cursor bytes = cursor_over(guest->core.bytes, guest->core.size, false);
+	const struct arch *arch = guest->machine->arch;
+	const struct stub_place *place = &guest->places[index];
 	struct buffer single = {0};
 
-	if (bank->g_offset == NOT_IN_G) {
-		stub_request(guest->stub, "p%x", bank->stub_number + position);
-		stub_reply_bytes(guest->stub, &single);
-		bytes = cursor_over(single.bytes, single.size, false);
-	} else {
-		cursor_bytes(&bytes, (uint64_t)bank->g_offset + (uint64_t)position * bank->g_size);
-	}
-	bool decoded = bytes.at && guest_decode_reg(guest->machine, index, bank, bytes.at,
-						    bytes.left, &guest->cached);
+	if (place->number == NO_STUB_NUMBER)
+		return guest_may_lack(arch, index);
+	if (place->size && place->g_offset + place->size <= guest->core.size)
+		return guest_decode_reg(arch, index, guest->core.bytes + place->g_offset,
+					place->size, &guest->cached);
+	stub_request(guest->stub, "p%x", place->number);
+	const bool decoded =
+		stub_reply_bytes(guest->stub, &single) &&
+		guest_decode_reg(arch, index, single.bytes, single.size, &guest->cached);
 
 	buffer_deinit(&single);
-	return decoded;
+	return decoded || guest_may_lack(arch, index);
 }
 
 static uint64_t reg_value(struct stub_guest *guest, int index)
@@ -35,8 +34,14 @@ static uint64_t reg_value(struct stub_guest *guest, int index)
 
 static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
 {
-	regset_each (index, wanted)
-		regs_set(regs, index, reg_value((struct stub_guest *)base, index));
+	struct stub_guest *guest = (struct stub_guest *)base;
+
+	regset_each (index, wanted) {
+		const uint64_t value = reg_value(guest, index);
+
+		if (regset_has(guest->cached.known, index))
+			regs_set(regs, index, value);
+	}
 }
 
 static const uint8_t *view_memory(struct guest *base, uint64_t address, size_t size)

@@ -1,14 +1,14 @@
 /* The stopped guest's registers and memory, read through the stub. */
 #pragma once
 
-#include "generators/recorder/engines/stub.h"
-#include "generators/recorder/truth/guest.h"
+#include "generators/recorder/engines/description.h"
 
 struct stub_guest {
 	struct guest guest;
 	struct stub *stub;
 	const struct machine *machine;
 	pid_t pid;
+	struct stub_place places[MAX_REGS];
 	struct buffer core; /* the `g` reply at this stop */
 	bool unchanged;	    /* it is the same as at the previous stop */
 	struct regs cached;

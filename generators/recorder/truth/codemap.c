@@ -143,6 +143,15 @@ bool codemap_cover(struct codemap *map, uint64_t pc)
 	return true;
 }
 
+void codemap_add_image(struct codemap *map, uint64_t start, uint64_t size, const char *name,
+		       const char *path)
+{
+	const struct code_mapping mapping = {start, page_down(start + size + GUEST_PAGE_SIZE - 1)};
+
+	g_array_append_val(map->mappings, mapping);
+	encoder_map(map->encoder, mapping.start, mapping.end, 0, name, path, NULL);
+}
+
 static bool still_mapped(const struct code_mapping *mapping, const GArray *maps)
 {
 	const struct host_map *host = hostmaps_find(maps, mapping->start);

@@ -28,3 +28,7 @@ bool codemap_cover(struct codemap *map, uint64_t pc);
 /* Records the end of the mappings in [START, END) that are gone or replaced, and tells GONE. */
 void codemap_revalidate(struct codemap *map, uint64_t start, uint64_t end,
 			void (*gone)(void *context, uint64_t start, uint64_t end), void *context);
+
+/* Announces anonymous memory that holds a whole ELF file, of which there is a copy at PATH. */
+void codemap_add_image(struct codemap *map, uint64_t start, uint64_t size, const char *name,
+		       const char *path);

@@ -17,16 +17,19 @@ struct guest {
 };
 
 /* A register's value from BYTES as the stub presents them; false if there are too few. */
-static inline bool guest_decode_reg(const struct machine *machine, int index,
-				    const struct reg_bank *bank, const uint8_t *bytes, size_t size,
-				    struct regs *regs)
+static inline bool guest_decode_reg(const struct arch *arch, int index, const uint8_t *bytes,
+				    size_t size, struct regs *regs)
 {
-	const struct reg *reg = &machine->arch->regs[index];
+	const struct reg *reg = &arch->regs[index];
 
-	if (size < (size_t)bank->skip + reg->size)
+	if (size < reg->size)
 		return false;
-	regs_set(regs, index,
-		 load_uint(bytes + bank->skip, reg->size, machine->arch->big_endian) &
-			 reg_mask(reg));
+	regs_set(regs, index, load_uint(bytes, reg->size, arch->big_endian) & reg_mask(reg));
 	return true;
+}
+
+/* A CPU without vectors has no vector length, which then stays unknown. */
+static inline bool guest_may_lack(const struct arch *arch, int index)
+{
+	return arch->regs[index].role == ROLE_CONSTANT;
 }

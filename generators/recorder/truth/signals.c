@@ -40,6 +40,26 @@ static bool is_frame_of(const struct shadow *shadow, uint64_t return_address, ui
 	       frame_sp(frame) == sp + shadow->context->machine->call_push;
 }
 
+/*
+ * A handler starts with the interrupted code's preserved registers, so the frame must hold those,
+ * or its layout is not the one that we know. The kernel gives at most one of them a value of its
+ * own: aarch64's frame pointer, or s390x's r6. It leaves in place those that it does not save.
+ */
+static bool adopt_preserved(struct shadow *shadow, struct regs *saved)
+{
+	struct regs live = {0};
+	unsigned differing = 0;
+
+	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &live);
+	regset_each (index, live.known) {
+		if (regset_has(saved->known, index))
+			differing += saved->value[index] != live.value[index];
+		else
+			regs_set(saved, index, live.value[index]);
+	}
+	return differing <= 1;
+}
+
 enum entry_kind signals_classify_entry(struct shadow *shadow, const struct block *previous,
 				       uint64_t handler, struct delivery *delivery)
 {
@@ -64,12 +84,9 @@ enum entry_kind signals_classify_entry(struct shadow *shadow, const struct block
 				 &delivery->regs);
 	delivery->frame_end = signal_frame_read(arch, delivery->layout, delivery->entry_sp,
 						memory_read, &memory, &delivery->regs);
-	/* The kernel leaves in place those that it does not save. */
-	shadow->guest->read_regs(shadow->guest,
-				 regset_minus(shadow->context->preserved, delivery->regs.known),
-				 &delivery->regs);
-	return regset_any(regset_minus(REGSET_PC_SP, delivery->regs.known)) ? ENTRY_UNKNOWN
-									    : ENTRY_BY_SIGNAL;
+	if (regset_any(regset_minus(REGSET_PC_SP, delivery->regs.known)))
+		return ENTRY_UNKNOWN;
+	return adopt_preserved(shadow, &delivery->regs) ? ENTRY_BY_SIGNAL : ENTRY_UNKNOWN;
 }
 
 /* One that no file holds is QEMU's. */

@@ -47,7 +47,7 @@ static const struct {
 
 static bool has_undefined_bits(const struct op *op, const struct arch *arch)
 {
-	return op && op->kind == OP_MASK && op->a & ~arch_perf_mask(arch);
+	return op && op->kind == OP_MASK && op->a & ~arch_perf_accepted(arch);
 }
 
 enum harm mutation_harm(const struct mutation *mutation, const struct arch *arch)

@@ -100,7 +100,7 @@ static struct bounds bounds_of(const struct experiment *experiment, const struct
 			perf_mask_of(arch, regset_or(REGSET_PC_SP,
 						     arch_regs_with_role(arch, ROLE_LINK))) |
 			mask_shortfall(experiment);
-		any.allowed_bits = arch_perf_mask(arch);
+		any.allowed_bits = arch_perf_accepted(arch);
 	}
 	if (strcmp(query->name, "least-regs") == 0 && mask)
 		return between(1, __builtin_popcountll(mask), "the preferred mask allows");

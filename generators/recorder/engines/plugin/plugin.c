@@ -3,13 +3,17 @@
  * due. It runs inside the guest's process and sends its records to `framecheck record`.
  */
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "generators/recorder/engines/channel.h"
 #include "generators/recorder/engines/plugin/qemu_api.h"
 #include "generators/recorder/engines/plugin/qemu_private.h"
 #include "generators/recorder/engines/plugin/qemu_public.h"
+#include "generators/recorder/engines/qemu.h"
 #include "generators/recorder/truth/syscalls.h"
+#include "generators/recorder/truth/vdso.h"
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = 1;
 
@@ -26,18 +30,23 @@ static struct channel *channel;
 static const struct machine *machine;
 static struct tracer *tracer;
 static uint64_t guest_base;
-static bool has_public_registers, in_forked_child;
+static bool has_public_registers, in_forked_child, only_probing;
 static _Thread_local struct vcpu vcpu __attribute__((tls_model("initial-exec")));
 
-/* QEMU reads the version after loading us, and no one number suits both 7.2 and 9.0. */
+/* QEMU reads the version after loading us, and no one number suits all its releases. */
 __attribute__((constructor)) static void choose_interface(void)
 {
+	const char *chosen = getenv(PLUGIN_API_VARIABLE);
+
 	has_public_registers = qemu_public_available();
-	qemu_plugin_version = has_public_registers ? 2 : 1;
+	if (chosen)
+		qemu_plugin_version = (int)strtol(chosen, NULL, 10);
 }
 
 static _Noreturn void refuse(const struct fc_error *err)
 {
+	if (only_probing)
+		fprintf(stderr, "%s\n", err->message);
 	g_strlcpy(channel->refusal, err->message, sizeof(channel->refusal));
 	channel->state = PLUGIN_REFUSED;
 	_exit(1);
@@ -52,7 +61,13 @@ static void start_thread(unsigned index)
 					  : qemu_guest_create();
 	if (!vcpu.guest)
 		refuse(&err);
+	if (only_probing)
+		_exit(dprintf(STDOUT_FILENO, PROBE_PASSED) < 0);
 	vcpu.thread = traced_thread_create(tracer, vcpu.guest);
+	const char *vdso_path = getenv(VDSO_FILE_VARIABLE);
+
+	if (vcpu.thread->shadow.tid == 1 && vdso_path)
+		vdso_announce(&vcpu.thread->shadow, vdso_path);
 }
 
 /* True if BLOCK has to be stepped. */
@@ -131,7 +146,7 @@ static void read_code(void *context, uint64_t pc, uint8_t *code)
 	       MIN(last_byte - pc + 1, MAX_INSN_SIZE));
 }
 
-static void on_translation(UNUSED qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
+static void on_translation(struct qemu_plugin_tb *tb)
 {
 	const size_t count = qemu_plugin_tb_n_insns(tb);
 
@@ -155,10 +170,7 @@ static void on_translation(UNUSED qemu_plugin_id_t id, struct qemu_plugin_tb *tb
 			QEMU_PLUGIN_CB_R_REGS, tracer_block(tracer, pcs + i, 1, read_code, &end));
 }
 
-static void on_syscall(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_t number,
-		       uint64_t a1, uint64_t a2, uint64_t a3, UNUSED uint64_t a4,
-		       UNUSED uint64_t a5, UNUSED uint64_t a6, UNUSED uint64_t a7,
-		       UNUSED uint64_t a8)
+static void on_syscall(UNUSED unsigned index, int64_t number, uint64_t a1, uint64_t a2, uint64_t a3)
 {
 	const uint64_t mask = arch_word_mask(machine->arch);
 
@@ -167,15 +179,14 @@ static void on_syscall(UNUSED qemu_plugin_id_t id, UNUSED unsigned index, int64_
 		syscall_begin(vcpu.thread, &vcpu.syscall);
 }
 
-static void on_syscall_return(UNUSED qemu_plugin_id_t id, UNUSED unsigned index,
-			      UNUSED int64_t number, int64_t result)
+static void on_syscall_return(UNUSED unsigned index, UNUSED int64_t number, int64_t result)
 {
 	if (vcpu.thread && !in_forked_child)
 		syscall_end(vcpu.thread, &vcpu.syscall,
 			    (uint64_t)result & arch_word_mask(machine->arch));
 }
 
-static void on_thread_exit(UNUSED qemu_plugin_id_t id, unsigned index)
+static void on_thread_exit(unsigned index)
 {
 	if (in_forked_child || !vcpu.thread || index != vcpu.index)
 		return;
@@ -197,33 +208,67 @@ static void on_fork_in_child(void)
 	stop_stepping();
 }
 
+/* Before version 7 of the interface, these four callbacks began with the plugin's id. */
+static void old_on_translation(UNUSED qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
+{
+	on_translation(tb);
+}
+
+static void old_on_syscall(UNUSED qemu_plugin_id_t id, unsigned index, int64_t number, uint64_t a1,
+			   uint64_t a2, uint64_t a3)
+{
+	on_syscall(index, number, a1, a2, a3);
+}
+
+static void old_on_syscall_return(UNUSED qemu_plugin_id_t id, unsigned index, int64_t number,
+				  int64_t result)
+{
+	on_syscall_return(index, number, result);
+}
+
+static void old_on_thread_exit(UNUSED qemu_plugin_id_t id, unsigned index)
+{
+	on_thread_exit(index);
+}
+
+#define CALLBACK(name)                                             \
+	(qemu_plugin_version >= 7 ? (qemu_plugin_callback *)(name) \
+				  : (qemu_plugin_callback *)old_##name)
+
 #ifdef COVERAGE
 /* QEMU leaves through _exit(), which writes no counts. */
 void __gcov_dump(void);
-
-static void on_qemu_exit(UNUSED qemu_plugin_id_t id, UNUSED void *data)
-{
-	__gcov_dump();
-}
 #endif
 
-int qemu_plugin_install(qemu_plugin_id_t id, UNUSED const void *info, UNUSED int argc,
-			UNUSED char **argv)
+/* The argument probe=ARCH stands in for the channel, and ends QEMU before the guest has run. */
+static void open_channel(int argc, char **argv)
 {
-	channel = channel_map(CHANNEL_FD);
+	only_probing = argc == 1 && g_str_has_prefix(argv[0], "probe=");
+	if (only_probing) {
+		static struct channel unread;
+
+		channel = &unread;
+		g_strlcpy(channel->arch, argv[0] + strlen("probe="), sizeof(channel->arch));
+	} else if ((channel = channel_map(CHANNEL_FD))) {
+		close(CHANNEL_FD);
+	}
+}
+
+int qemu_plugin_install(qemu_plugin_id_t id, UNUSED const void *info, int argc, char **argv)
+{
+	open_channel(argc, argv);
 	const struct arch *arch = channel ? arch_by_name(channel->arch) : NULL;
 
 	if (!arch)
 		return -1;
-	close(CHANNEL_FD);
 	machine = machine_of(arch);
 	pthread_atfork(NULL, on_fork_in_parent, on_fork_in_child);
-	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
-	qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
-	qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
-	qemu_plugin_register_vcpu_exit_cb(id, on_thread_exit);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, CALLBACK(on_translation), NULL);
+	qemu_plugin_register_vcpu_syscall_cb(id, CALLBACK(on_syscall), NULL);
+	qemu_plugin_register_vcpu_syscall_ret_cb(id, CALLBACK(on_syscall_return), NULL);
+	qemu_plugin_register_vcpu_exit_cb(id, CALLBACK(on_thread_exit), NULL);
 #ifdef COVERAGE
-	qemu_plugin_register_atexit_cb(id, on_qemu_exit, NULL);
+	qemu_plugin_register_atexit_cb(id, __gcov_dump, NULL);
 #endif
 	channel->state = PLUGIN_LOADED;
 	return 0;

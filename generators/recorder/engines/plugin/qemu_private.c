@@ -19,8 +19,7 @@ struct register_set {
 
 /* Where to read one register. */
 struct source {
-	const struct reg_bank *bank;
-	register_getter *get;
+	register_getter *get; /* NULL if the CPU lacks it */
 	register_setter *set;
 	size_t state_offset; /* in the CPU, of what those two take */
 	int number;
@@ -97,18 +96,23 @@ static void find_source(int index, struct source core, const struct register_set
 	const struct reg_bank *bank = machine_bank(qemu.machine, index);
 	const int number = bank->stub_number + qemu.machine->arch->regs[index].dwarf - bank->dwarf;
 
-	qemu.sources[index] = (struct source){bank, core.get, core.set, .number = number};
+	if (!bank->set)
+		qemu.sources[index] = (struct source){core.get, core.set, .number = number};
 	for (; sets; sets = sets->next) {
-		if (number >= sets->first && number < sets->first + sets->count)
-			qemu.sources[index] = (struct source){
-				bank, sets->get, sets->set, qemu.env_offset, number - sets->first};
+		const int within = bank->set ? number : number - sets->first;
+
+		if (bank->set ? strcmp(bank->set, sets->xml) == 0
+			      : within >= 0 && within < sets->count)
+			qemu.sources[index] =
+				(struct source){sets->get, sets->set, qemu.env_offset, within};
 	}
 }
 
 static void call_getter(struct qemu_guest *guest, const struct source *source)
 {
 	guest->bytes->len = 0;
-	source->get(guest->cpu + source->state_offset, guest->bytes, source->number);
+	if (source->get)
+		source->get(guest->cpu + source->state_offset, guest->bytes, source->number);
 }
 
 static uint64_t load_field(const char *cpu, size_t offset, size_t size)
@@ -127,8 +131,8 @@ static void read_through_getters(struct qemu_guest *guest, struct regset wanted,
 		if (!latest || latest->get != source->get || latest->number != source->number)
 			call_getter(guest, source);
 		latest = source;
-		guest_decode_reg(qemu.machine, index, source->bank, guest->bytes->data,
-				 guest->bytes->len, regs);
+		guest_decode_reg(qemu.machine->arch, index, guest->bytes->data, guest->bytes->len,
+				 regs);
 	}
 }
 
@@ -226,11 +230,15 @@ static bool locate_registers(struct fc_error *err)
 	read_regs(guest, arch_all_regs(arch), &regs);
 	regset_each (index, regs.known) {
 		/* Register windows move the registers about. */
-		if (index != REG_PC && !arch->regs[index].field && !arch->has_register_windows)
+		if (index != REG_PC && !arch->regs[index].field && !guest_may_lack(arch, index) &&
+		    !arch->has_register_windows)
 			find_field((struct qemu_guest *)guest, index);
 	}
 	qemu_guest_destroy(guest);
-	int missing = regset_next(regset_minus(arch_all_regs(arch), regs.known), 0);
+	int missing = regset_next(
+		regset_minus(arch_all_regs(arch),
+			     regset_or(regs.known, arch_regs_with_role(arch, ROLE_CONSTANT))),
+		0);
 
 	return missing < 0 ||
 	       error_set(err, "its CPU has no register %s", arch->regs[missing].name);

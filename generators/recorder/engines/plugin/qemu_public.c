@@ -22,7 +22,6 @@ struct public_guest {
 	GByteArray *bytes;
 	struct regset present;
 	void *handles[MAX_REGS];
-	const struct reg_bank *banks[MAX_REGS];
 };
 
 bool qemu_public_available(void)
@@ -40,15 +39,18 @@ static void read_regs(struct guest *base, struct regset wanted, struct regs *reg
 {
 	struct public_guest *guest = (struct public_guest *)base;
 
-	regset_each (index, wanted) {
-		if (!regset_has(guest->present, index)) {
-			regs_set(regs, index, 0);
-			continue;
+	const struct regset readable = regset_and(wanted, guest->present);
+	int latest = -1;
+
+	regset_each (index, readable) {
+		/* The fields of a condition register share one read. */
+		if (latest < 0 || guest->handles[latest] != guest->handles[index]) {
+			guest->bytes->len = 0;
+			guest->read_register(guest->handles[index], guest->bytes);
 		}
-		guest->bytes->len = 0;
-		guest->read_register(guest->handles[index], guest->bytes);
-		guest_decode_reg(guest->machine, index, guest->banks[index], guest->bytes->data,
-				 guest->bytes->len, regs);
+		latest = index;
+		guest_decode_reg(guest->machine->arch, index, guest->bytes->data, guest->bytes->len,
+				 regs);
 	}
 }
 
@@ -62,22 +64,6 @@ static void read_name(UNUSED struct guest *guest, char *name)
 	prctl(PR_GET_NAME, name);
 }
 
-static bool is_named(const struct machine *machine, const struct reg *reg, const char *name)
-{
-	/* A field, such as cr2, is read from the register that its name starts with. */
-	if (reg->field ? g_str_has_prefix(reg->name, name) &&
-				 strlen(name) == strcspn(reg->name, G_CSET_DIGITS)
-		       : strcmp(reg->name, name) == 0)
-		return true;
-	for (const struct name_alias *alias = machine->aliases; alias && alias->ours; alias++) {
-		if (g_str_has_prefix(reg->name, alias->ours) &&
-		    g_str_has_prefix(name, alias->theirs) &&
-		    strcmp(reg->name + strlen(alias->ours), name + strlen(alias->theirs)) == 0)
-			return true;
-	}
-	return false;
-}
-
 /* By name, since the numbering is not part of the interface. */
 static void find_register(struct public_guest *guest, int index, GArray *descriptors)
 {
@@ -86,9 +72,8 @@ static void find_register(struct public_guest *guest, int index, GArray *descrip
 	for (guint i = 0; i < descriptors->len; i++) {
 		const struct descriptor *candidate = (const void *)(descriptors->data + i * stride);
 
-		if (is_named(guest->machine, &guest->machine->arch->regs[index], candidate->name)) {
+		if (machine_reg_is_named(guest->machine, index, candidate->name)) {
 			guest->handles[index] = candidate->handle;
-			guest->banks[index] = machine_bank(guest->machine, index);
 			regset_add(&guest->present, index);
 			return;
 		}
@@ -110,8 +95,7 @@ struct guest *qemu_public_guest_create(const struct machine *machine, uint64_t g
 				       g_byte_array_new()};
 	for (int index = REG_SP; index < arch->reg_count; index++) {
 		find_register(guest, index, descriptors);
-		/* A CPU without vectors has no vector length. */
-		if (!regset_has(guest->present, index) && arch->regs[index].role != ROLE_CONSTANT) {
+		if (!regset_has(guest->present, index) && !guest_may_lack(arch, index)) {
 			error_format(err, "its CPU has no register %s", arch->regs[index].name);
 			qemu_public_guest_destroy(&guest->guest);
 			return NULL;
