@@ -22,7 +22,7 @@ endif
 say = $(if $(filter 1,$(V)),,@printf '  %-7s %s\n' $1 $2;) mkdir -p $(@D) &&
 
 # $(call need,PROGRAM,REMEDY) stops with one line if PROGRAM is not installed.
-need = $(if $(shell command -v $1),,$(error $1 is not installed; $2))
+need = $(if $(shell command -v $1)$(wildcard $(BUILD)/bin/$1),,$(error $1 is not installed; $2))
 
 include arch/arches.mk
 
@@ -43,8 +43,8 @@ include $(filter-out harness/harness.mk generators/generators.mk,\
 .PHONY: all clean help
 all: $(PROGRAMS) ## Build build/framecheck, its plugin and its adapters
 
-clean: ## Remove what was built, but keep the elfutils builds
-	find $(BUILD) -mindepth 1 -maxdepth 1 ! -name deps ! -name elfutils -exec rm -rf {} + 2>/dev/null || true
+clean: ## Remove what was built, but keep what `make setup` provided
+	find $(BUILD) -mindepth 1 -maxdepth 1 ! -name deps ! -name elfutils ! -name qemu ! -name bin ! -name setup-findings -exec rm -rf {} + 2>/dev/null || true
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | sort | expand -t 20

@@ -7,7 +7,7 @@ version=$1
 work=$BUILD/deps/release-$version
 
 die() {
-	echo "setup: error: $*" >&2
+	echo "setup: $*" >&2
 	exit 2
 }
 

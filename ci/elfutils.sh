@@ -6,13 +6,15 @@
 #   elfutils.sh require         only that error, without fetching anything
 #   elfutils.sh prefix DIR      the user's installed build, as elfutils@prefix
 #   elfutils.sh src PATH        the user's tarball or checkout, as elfutils@src
-#   elfutils.sh fetch           print the path of Debian's source tarball, downloading it once
+#   elfutils.sh fetch           print the path of the distribution's source tarball, downloading it once
 #   elfutils.sh cross HOST TRIPLE EMULATOR [PATH]   that tarball, or PATH, for BUILD/hosts/HOST; prints NAME
 #   elfutils.sh build PATH DIR [CONFIGURE_ARG...]   build a tarball or checkout into DIR/prefix
 set -uo pipefail
 
 mkdir -p "${BUILD:=build}/elfutils" "$BUILD/deps" || exit 2
 BUILD=$(cd "$BUILD" && pwd)
+# The release that the tests name, and the older one that conda-forge gives for comparison.
+TESTED_VERSION=0.196
 CONDA_VERSION=0.194
 SHIMS=$BUILD/deps/include
 make_variables=()
@@ -101,7 +103,7 @@ build_tree() {
 	done
 }
 
-fetch_source() { BUILD=$BUILD "$(dirname "$0")/debian.sh" source "$1"; }
+fetch_source() { BUILD=$BUILD "$(dirname "$0")/archive.sh" source "$1"; }
 
 release_of() {
 	local version=${1##*/elfutils_}
@@ -110,31 +112,44 @@ release_of() {
 
 system_libdw() { echo "$(pkg-config --variable=libdir libdw 2>/dev/null)/libdw.so.1"; }
 
+is_ready() { has_sample_api "$BUILD/elfutils/$1/lib/libdw.so.1"; }
+
+# It gets a prefix like the others, so that whatever looks for a release by its number finds it.
 find_system() {
-	has_sample_api "$(system_libdw)" || return
-	say "the system's libdw $(pkg-config --modversion libdw) has dwflst_sample_getframes"
+	local library version prefix=$BUILD/deps/system link
+	library=$(system_libdw)
+	# The system may have been upgraded since.
+	for link in "$BUILD"/elfutils/*; do
+		[ ! "$link" -ef "$prefix" ] || rm "$link"
+	done
+	has_sample_api "$library" && version=$(pkg-config --modversion libdw) || return
+	say "the system's libdw $version has dwflst_sample_getframes"
+	! is_ready "$version" || return 0
+	rm -rf "$prefix" && mkdir -p "$prefix/lib" && ln -s "${library%/*}"/lib{dw,elf}.so{,.1} "$prefix/lib" &&
+		ln -s "$(pkg-config --variable=includedir libdw)" "$prefix/include" && publish "$version" "$prefix"
 }
 
-find_debian() {
+find_in_archive() {
 	local tarball version
 	tarball=$(fetch_source elfutils) || return
 	version=$(release_of "$tarball")
-	if ! has_sample_api "$BUILD/elfutils/$version/lib/libdw.so.1"; then
+	if ! is_ready "$version"; then
 		say "building elfutils $version (about two minutes)"
-		build_tree "$tarball" "$BUILD/deps/debian" && publish "$version" "$BUILD/deps/debian/prefix" || return
+		build_tree "$tarball" "$BUILD/deps/archive-$version" && has_sample_api "$BUILD/deps/archive-$version/prefix/lib/libdw.so.1" &&
+			publish "$version" "$BUILD/deps/archive-$version/prefix" || return
 	fi
 	say "elfutils@$version is ready"
 }
 
 find_conda() {
-	if ! has_sample_api "$BUILD/elfutils/$CONDA_VERSION/lib/libdw.so.1"; then
-		say "installing conda-forge's elfutils $CONDA_VERSION"
-		rm -rf "$BUILD/deps/conda"
-		logged "$BUILD/deps/conda.log" micromamba create -y -r "$BUILD/deps/mamba" -p "$BUILD/deps/conda" \
-			--override-channels -c conda-forge "elfutils=$CONDA_VERSION" &&
-			publish "$CONDA_VERSION" "$BUILD/deps/conda" || return
+	command -v micromamba >/dev/null || return
+	if ! is_ready "$1"; then
+		say "installing conda-forge's elfutils $1"
+		rm -rf "$BUILD/deps/conda-$1"
+		logged "$BUILD/deps/conda.log" micromamba create -y -r "$BUILD/deps/mamba" -p "$BUILD/deps/conda-$1" \
+			--override-channels -c conda-forge "elfutils=$1" && publish "$1" "$BUILD/deps/conda-$1" || return
 	fi
-	say "elfutils@$CONDA_VERSION is ready"
+	say "elfutils@$1 is ready"
 }
 
 require_any() {
@@ -146,10 +161,12 @@ require_any() {
 }
 
 find_all() {
-	find_system || find_debian ||
-		say "warning: the system's libdw is too old, and Debian's source package could not be built"
-	! command -v micromamba >/dev/null || find_conda ||
-		say "warning: conda-forge's elfutils could not be installed"
+	find_system
+	is_ready $TESTED_VERSION || find_in_archive || say "warning: the distribution's elfutils source package could not be had"
+	is_ready $TESTED_VERSION || find_conda $TESTED_VERSION || BUILD=$BUILD "$(dirname "$0")/elfutils-release.sh" $TESTED_VERSION ||
+		say "warning: elfutils $TESTED_VERSION could not be had, and 'make check' fails without it"
+	! command -v micromamba >/dev/null || find_conda $CONDA_VERSION ||
+		say "warning: conda-forge's elfutils $CONDA_VERSION could not be installed"
 	require_any "set ELFUTILS_PREFIX or ELFUTILS_SRC to elfutils 0.194 or later"
 }
 
@@ -195,7 +212,7 @@ cross_build() {
 	# In a git checkout, the build runs a generator that it has compiled for the host.
 	make_variables=(GENDIS_ENV="$3")
 	if [ -z "$from" ]; then
-		from=$(fetch_source elfutils) || die "Debian's elfutils source package could not be downloaded; set ELFUTILS_SRC"
+		from=$(fetch_source elfutils) || die "the distribution's elfutils source package could not be downloaded; set ELFUTILS_SRC"
 		name=$(release_of "$from")
 	fi
 	if [ "$name" = src ] || ! has_sample_api "$home/elfutils/$name/lib/libdw.so.1"; then
@@ -218,7 +235,7 @@ find) find_all ;;
 require) require_any "run 'make setup'" ;;
 prefix) use_prefix "$2" ;;
 src) use_source "$2" ;;
-fetch) fetch_source elfutils || die "Debian's elfutils source package could not be downloaded" ;;
+fetch) fetch_source elfutils || die "the distribution's elfutils source package could not be downloaded" ;;
 cross) cross_build "${@:2}" ;;
 build) build_tree "$2" "$(realpath -m "$3")" "${@:4}" || die "$2 does not build" ;;
 *) die "usage: $0 find | require | prefix DIR | src PATH | fetch | cross HOST TRIPLE EMULATOR [PATH] | build PATH DIR [CONFIGURE_ARG...]" ;;

@@ -21,3 +21,11 @@ conformance:
       - build/reports
     reports:
       junit: build/reports/conformance.xml
+
+# It mounts /proc in a root of its own, for which the runner must be privileged.
+distro:
+  parallel:
+    matrix:
+      - DISTRO: ["trixie", "testing"]
+  script:
+    - make check-distro

@@ -69,7 +69,10 @@ install_all() {
 	echo bin/framecheck >>"$manifest"
 	ln -sfn "../$home/framecheck" "$root/bin/framecheck"
 	for file in "$build"/elfutils/*; do
-		[ ! -f "$file/lib/libdw.so.1" ] || put_libdw "$file"
+		[ ! -f "$file/lib/libdw.so.1" ] || [ "$file" -ef "$build/deps/system" ] || put_libdw "$file"
+	done
+	for file in "$build"/qemu/{bin,lib}/*; do
+		put 755 "$file" "$home/${file#"$build"/}"
 	done
 	for file in "$build"/man/*.1; do
 		put 644 "$file" "share/man/man1/${file##*/}"

@@ -1,16 +1,16 @@
 # The pipelines for GitHub and GitLab, and what their jobs call.
 
-PACKAGES += python3-yaml $(if $(ELFUTILS_VERSION),curl ca-certificates)
+PACKAGES += python3-yaml
 
 # The releases that have an expectation file.
 PIPELINE_VERSIONS := $(sort $(basename $(basename $(patsubst corpus/expectations/elfutils@%,%,\
 	$(wildcard corpus/expectations/elfutils@[0-9]*.expect)))))
-PIPELINES_TO ?= ci
+PIPELINES_TO ?= .
 REPORTS := $(BUILD)/reports
 ACTIONLINT := $(or $(shell command -v actionlint),$(BUILD)/deps/actionlint/bin/actionlint)
 
 .PHONY: pipelines check-pipelines ci-conformance elfutils-release
-pipelines: ## Write the GitHub and GitLab pipelines in ci/ again, after adding a target or a release
+pipelines: ## Write the GitHub and GitLab pipelines again, after adding a target or a release
 	@$(PYTHON) ci/pipelines.py '$(PIPELINES_TO)' '$(ALL_ARCHES)' '$(PIPELINE_VERSIONS)'
 
 # Debian 12 has no actionlint.
@@ -20,7 +20,7 @@ $(BUILD)/deps/actionlint/bin/actionlint:
 		--override-channels -c conda-forge actionlint
 
 check-pipelines: $(ACTIONLINT) ## Check the GitHub workflow with actionlint
-	@$(ACTIONLINT) ci/github-actions.yml
+	@$(ACTIONLINT) .github/workflows/framecheck.yml
 
 elfutils-release:
 	@BUILD=$(BUILD) ci/elfutils-release.sh '$(ELFUTILS_VERSION)'

@@ -21,7 +21,7 @@ jobs:
     container: debian:12
     steps:
       - run: {bootstrap}
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: make setup check
 
   conformance:
@@ -37,13 +37,29 @@ jobs:
       ELFUTILS_VERSION: ${{{{ matrix.elfutils }}}}
     steps:
       - run: {bootstrap}
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: make setup ci-conformance
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{{{ !cancelled() }}}}
         with:
           name: reports-${{{{ matrix.arch }}}}-${{{{ matrix.elfutils }}}}
           path: build/reports
+
+  distro:
+    runs-on: ubuntu-latest
+    container:
+      image: debian:12
+      options: --privileged
+    strategy:
+      fail-fast: false
+      matrix:
+        distro: [{distros}]
+    env:
+      DISTRO: ${{{{ matrix.distro }}}}
+    steps:
+      - run: {bootstrap}
+      - uses: actions/checkout@v5
+      - run: make check-distro
 """
 
 GITLAB = """\
@@ -69,6 +85,14 @@ conformance:
       - build/reports
     reports:
       junit: build/reports/conformance.xml
+
+# It mounts /proc in a root of its own, for which the runner must be privileged.
+distro:
+  parallel:
+    matrix:
+      - DISTRO: [{distros}]
+  script:
+    - make check-distro
 """
 
 # The images have no make to call yet.
@@ -79,8 +103,9 @@ def main(folder: str, arches: str, versions: str) -> None:
     def items(words: str) -> str:
         return ", ".join(f'"{word}"' for word in words.split())
 
-    for name, template in (("github-actions.yml", GITHUB), ("gitlab-ci.yml", GITLAB)):
-        text = template.format(arches=items(arches), versions=items(versions), bootstrap=BOOTSTRAP)
+    for name, template in ((".github/workflows/framecheck.yml", GITHUB), ("ci/gitlab-ci.yml", GITLAB)):
+        text = template.format(arches=items(arches), versions=items(versions), distros=items("trixie testing"), bootstrap=BOOTSTRAP)
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
         Path(folder, name).write_text(HEADER + text)
 
 

@@ -1,21 +1,48 @@
-# Set-up. A folder's rules add the Debian packages that they need to PACKAGES or DEVELOPER_PACKAGES.
+# Set-up. A folder's rules add the Debian packages that they need to PACKAGES or DEVELOPER_PACKAGES,
+# in the notation of packages.sh.
 
 PACKAGES += gcc libc6-dev make pkg-config libglib2.0-dev libdw-dev libelf-dev libzstd-dev libjansson-dev \
 	qemu-user binutils-multiarch $(foreach a,$(ARCHES),$($a.packages))
 # To build elfutils; a git checkout needs the autotools too.
-PACKAGES += bzip2 m4 rsync zlib1g-dev gawk $(if $(ELFUTILS_SRC),git autoconf automake autopoint flex bison)
+PACKAGES += curl ca-certificates bzip2 m4 rsync zlib1g-dev gawk $(if $(ELFUTILS_SRC),git autoconf automake autopoint flex bison)
+
+# To sign the repository that the tests of set-up make.
+PACKAGES += gpg gpg-agent
+
+# The tests and the benchmarks then run the QEMU that framecheck does.
+export PATH := $(if $(FRAMECHECK_QEMU),$(FRAMECHECK_QEMU):)$(abspath $(BUILD))/qemu/bin:$(PATH):$(abspath $(BUILD))/bin
 
 export ELFUTILS_SRC ELFUTILS_PREFIX
 own_libdw = $(if $(ELFUTILS_PREFIX),BUILD=$(BUILD) ci/elfutils.sh prefix "$$ELFUTILS_PREFIX" &&) \
 	$(if $(ELFUTILS_SRC),BUILD=$(BUILD) ci/elfutils.sh src "$$ELFUTILS_SRC" &&) true
 
-.PHONY: setup libdw
-setup: ## Install what is missing and find a libdw to test; DEVELOPER=1 adds the lint tools
-	@ci/packages.sh $(sort $(PACKAGES) $(if $(DEVELOPER),$(DEVELOPER_PACKAGES)))
+.PHONY: setup setup-findings libdw
+setup: ## Install what is missing and find a QEMU and a libdw; DEVELOPER=1 adds the lint tools
+	@ci/packages.sh $(patsubst %,'%',$(sort $(PACKAGES) $(if $(DEVELOPER),$(DEVELOPER_PACKAGES))))
+	@rm -f $(BUILD)/setup-findings && $(MAKE) HOST= $(FRAMECHECK) $(PLUGIN)
+	@BUILD=$(BUILD) ci/qemu.sh provide $(ARCHES)
+	@$(MAKE) HOST= setup-findings
 	@$(own_libdw)
 	@BUILD=$(BUILD) ci/elfutils.sh find
+
+# Some systems give their own compiler no triple in its name.
+native_tools = $(foreach tool,gcc g++ objcopy objdump readelf strip,{ command -v $1-$(tool) >/dev/null || ln -sf "$$(command -v $(tool))" $(BUILD)/bin/$1-$(tool); };)
+has_compiler = $(if $(filter no,$($1.libc)),command -v $(firstword $($1.cc)),\
+	echo 'int main() {}' | $($1.cxx) -x c++ -static -o $(BUILD)/deps/empty -) >/dev/null 2>&1
+
+# A make of its own, which sees the tools that have just been installed.
+setup-findings:
+	@mkdir -p $(BUILD)/bin $(BUILD)/deps; $(if $($(NATIVE_ARCH).triple),$(call native_tools,$($(NATIVE_ARCH).triple)))
+	@{ echo NO_COMPILER := $$($(foreach a,$(ARCHES),$(call has_compiler,$a) || echo $a;)); \
+		echo NO_PLUGIN := $$(BUILD=$(BUILD) ci/qemu.sh lacking $(ARCHES)); } >$(BUILD)/setup-findings
+	@$(MAKE) name-gaps
 
 # Never uses the network.
 libdw:
 	@$(own_libdw)
 	@BUILD=$(BUILD) ci/elfutils.sh require
+
+.PHONY: check-distro
+check-distro: ## Run the README's two commands in a new, minimal root of Debian's DISTRO: bookworm, trixie or testing
+	$(if $(filter bookworm trixie testing,$(DISTRO)),,$(error set DISTRO to bookworm, trixie or testing))
+	@BUILD=$(BUILD) ci/distro.sh $(DISTRO) $(BUILD)/distro/$(DISTRO) 'ARCHES=$(ARCHES)'

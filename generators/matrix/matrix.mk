@@ -1,7 +1,7 @@
 # The build matrix. A row is one value of each factor, joined by dots, and is the name of a variant.
 # Every pair of values meets in some row; test_fixtures.py checks that.
 
-DEVELOPER_PACKAGES += clang-19 lld-19
+DEVELOPER_PACKAGES += $(LLVM_PACKAGES)
 
 matrix.factors := link compiler optimisation frame linker cfi
 matrix.link := static pie shared
@@ -40,15 +40,14 @@ option.fp := -fno-omit-frame-pointer -DFRAME_POINTER
 option.nofp := -fomit-frame-pointer
 option.bfd := -fuse-ld=bfd
 option.gold := -fuse-ld=gold
-option.lld := -fuse-ld=lld -B/usr/lib/llvm-19/bin
+option.lld := -fuse-ld=lld -B$(LLVM_BIN)
 option.ehframe := -fasynchronous-unwind-tables -Wl,--eh-frame-hdr
 option.nohdr := -fasynchronous-unwind-tables -Wl,--no-eh-frame-hdr
 option.debugframe := -fno-asynchronous-unwind-tables -fno-unwind-tables
 option.debugfile := $(option.debugframe)
 # $(call then.VALUE,ARCH) continues the link command.
 then.debugfile = && $(call objcopy,$1) --only-keep-debug $@ $@.debug && $(call objcopy,$1) --strip-debug --add-gnu-debuglink=$@.debug $@
-objcopy = $(if $(filter clang,$($1.compiler)),llvm-objcopy-19,$($1.triple)-objcopy)
-DEVELOPER_PACKAGES += $(if $(filter clang,$(foreach a,$(ARCHES),$($a.compiler))),llvm-19)
+objcopy = $(if $(filter clang,$($1.compiler)),$(LLVM_BIN)/llvm-objcopy,$($1.triple)-objcopy)
 
 # Ways round the tools that crash or cannot link.
 include $(wildcard arch/*/matrix.mk)

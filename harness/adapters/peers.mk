@@ -8,7 +8,7 @@ $(BUILD)/adapters/gdb: $(call objects,harness/adapters/gdb/*.c harness/adapters/
 	$(LINK) $(call libs,glib-2.0 libelf jansson) -lutil
 $(BUILD)/obj/harness/adapters/gdb/session.o: harness/adapters/gdb/agent.py
 
-ifneq ($(filter $(LIBUNWIND_HOSTS:%=%-%),$(shell $(CC) -dumpmachine 2>/dev/null)),)
+ifneq ($(filter $(LIBUNWIND_HOSTS:%=%-%),$(or $(shell $(CC) -dumpmachine 2>/dev/null),$(NATIVE_ARCH)-)),)
 PACKAGES += libunwind-dev
 PROGRAMS += $(if $(shell $(PKG_CONFIG) --exists libunwind-generic 2>/dev/null && echo yes),$(BUILD)/adapters/libunwind)
 endif

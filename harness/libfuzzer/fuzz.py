@@ -101,8 +101,8 @@ def coverage(folder: Path, name: str, inputs: list[str]) -> str:
         return "unknown"
     if not target.ours:
         return last_match(r"cov: (\d+)", text, "0") + " edges"
-    subprocess.run(["llvm-profdata-14", "merge", "-o", merged, raw], check=True)
-    report = subprocess.run(["llvm-cov-14", "export", "-summary-only", f"-instr-profile={merged}", folder / name],
+    subprocess.run(["llvm-profdata", "merge", "-o", merged, raw], check=True)
+    report = subprocess.run(["llvm-cov", "export", "-summary-only", f"-instr-profile={merged}", folder / name],
                             check=True, stdout=subprocess.PIPE).stdout
     lines = [file["summary"]["lines"] for file in json.loads(report)["data"][0]["files"]
              if re.search(target.measured, file["filename"])]

@@ -1,9 +1,9 @@
 # The libFuzzer targets, one for each fuzz_NAME.c. Those over our own code are also built with the
 # ordinary compiler and driver.c, so that `make check` can replay the inputs in corpus/libfuzzer/.
 
-DEVELOPER_PACKAGES += clang-14 libclang-rt-14-dev llvm-14
+DEVELOPER_PACKAGES += clang libclang-rt-dev llvm
 
-FUZZ_CC ?= clang-14
+FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
 FUZZ_DIR := $(BUILD)/libfuzzer
 OWN_FUZZ_TARGETS := $(filter-out elfutils,$(patsubst harness/libfuzzer/fuzz_%.c,%,$(wildcard harness/libfuzzer/fuzz_*.c)))

@@ -1,6 +1,7 @@
 """`audit` on the output of other compilers than GCC. `make audit-languages` runs this."""
 
 import os
+from pathlib import Path
 
 from support import run
 from test_audit import audit
@@ -17,7 +18,7 @@ def test_clang(tmp_path):
         #include <stdexcept>
         [[gnu::noinline]] int descend(int depth) { if (!depth) throw std::runtime_error("deep"); return descend(depth - 1) * depth; }
         int main(int count, char **) { try { return descend(count + 2); } catch (std::exception &) { return 0; } }
-        """, "clang++-19", "-O2", "-g")
+        """, max(Path("/usr/bin").glob("clang++-[0-9][0-9]"), default="clang++"), "-O2", "-g")
     report = audit("--module", "guest", "--", program)
     assert report["truth_lost"] == 0 and report["switching"] > 0
     assert report["modules"][0]["entered_functions"] >= 2

@@ -8,7 +8,7 @@ OBJCOPY ?= objcopy
 SONAME := libframecheck.so.1
 LIBFRAMECHECK := $(addprefix $(BUILD)/lib/,$(SONAME) libframecheck.so libframecheck.a pkgconfig/libframecheck.pc) \
 	$(BUILD)/include/framecheck.h
-PACKAGES += elfutils linux-perf groff-base
+PACKAGES += elfutils linux-perf/linux-tools-generic groff-base
 DEVELOPER_PACKAGES += libtsan2
 
 .PHONY: library install-library uninstall-library check-threads bench-library

@@ -14,7 +14,7 @@ jobs:
     container: debian:12
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends make git ca-certificates
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: make setup check
 
   conformance:
@@ -30,10 +30,26 @@ jobs:
       ELFUTILS_VERSION: ${{ matrix.elfutils }}
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends make git ca-certificates
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: make setup ci-conformance
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: reports-${{ matrix.arch }}-${{ matrix.elfutils }}
           path: build/reports
+
+  distro:
+    runs-on: ubuntu-latest
+    container:
+      image: debian:12
+      options: --privileged
+    strategy:
+      fail-fast: false
+      matrix:
+        distro: ["trixie", "testing"]
+    env:
+      DISTRO: ${{ matrix.distro }}
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends make git ca-certificates
+      - uses: actions/checkout@v5
+      - run: make check-distro
