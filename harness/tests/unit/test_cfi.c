@@ -39,6 +39,14 @@ static void assert_rule(const struct cfi_row *row, uint32_t column, enum rule_ki
 		assert_int_equal(rule->offset, offset);
 }
 
+TEST(signing_with_the_pc_toggles_the_same_state)
+{
+	struct cfi_row row;
+
+	assert_true(row_at(BYTES("\x2c"), 0x100, &row) && row.return_address_signed);
+	assert_true(row_at(BYTES("\x2c\x2d"), 0x100, &row) && !row.return_address_signed);
+}
+
 TEST(each_register_instruction_sets_its_rule)
 {
 	struct cfi_row row;
@@ -179,6 +187,7 @@ int main(void)
 		cmocka_unit_test(each_advance_starts_a_row),
 		cmocka_unit_test(restoring_goes_back_to_the_cie_or_to_the_remembered_state),
 		cmocka_unit_test(malformed_instructions_are_refused),
+		cmocka_unit_test(signing_with_the_pc_toggles_the_same_state),
 		cmocka_unit_test(each_pointer_encoding_is_read),
 		cmocka_unit_test(dwarf64_and_a_version_4_cie_are_read_and_no_prefix_of_them_is),
 	};
