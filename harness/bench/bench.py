@@ -98,10 +98,11 @@ class Bench:
         plain, long, short = self.best(lambda: self.once(f"qemu-{self.arch}", self.workload, LONG_RUN),
                                        lambda: self.record(LONG_RUN), lambda: self.record(SHORT_RUN))
         start, stub = (self.record(1, "--engine=gdb", f"--max-instructions={limit}") for limit in (1, STUB_INSTRUCTIONS))
+        version = subprocess.run([f"qemu-{self.arch}", "--version"], capture_output=True, text=True, check=True).stdout
         rate = long.counts[1] / long.seconds
         stub_rate = (stub.counts[1] - start.counts[1]) / (stub.seconds - start.seconds)
         yield Row("`record`: million instructions a second", "", f"{rate / 1e6:.0f}")
-        yield at_most("`record`: time ÷ plain qemu-user's", long.seconds / plain.seconds, 25)
+        yield at_most("`record`: time ÷ plain qemu-user's", long.seconds / plain.seconds, 25 if "version 7." in version else 15)
         yield at_least("`record`: rate ÷ the stub's", rate / stub_rate, 3000)
         yield at_most("`record`: time for ten times the instructions", long.seconds / short.seconds, 11)
         yield memory_row("`record`: MiB, short and long run", short, long)

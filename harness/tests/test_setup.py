@@ -140,6 +140,21 @@ def test_a_qemu_without_plugins_is_named_and_none_to_be_had_is_only_a_warning(ma
     assert "warning: no QEMU that takes the plugin could be had for s390x" in run(ROOT / "ci/qemu.sh", "provide", "s390x", env=machine).stderr
 
 
+@pytest.mark.parametrize("version, status", [("10.0.0", 0), ("8.2.2", 1)])
+def test_qemu_is_built_for_just_the_chosen_targets_unless_it_is_too_old(version, status, machine, tmp_path):
+    (tmp_path / "tree").mkdir()
+    (tmp_path / "tree/VERSION").write_text(version)
+    script(tmp_path / "tree/configure", 'echo "$@" >options')
+    script(tmp_path / "bin/ninja", 'for program; do cat options >$program; done')
+    for tool in ("cat", "install", "tar"):
+        (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
+    run("tar", "-cf", "qemu.tar", "tree", cwd=tmp_path)
+    run(ROOT / "ci/qemu.sh", "build", tmp_path / "qemu.tar", "arm", "s390x", env=machine, status=status)
+    built = [path.read_text() for path in tmp_path.glob("build/qemu/bin/*")]
+    assert len(built) == 2 * (status == 0)
+    assert all("--target-list=arm-linux-user,s390x-linux-user " in text and "--enable-plugins" in text for text in built)
+
+
 def test_what_setup_could_not_provide_is_named_and_left_out(tmp_path):
     (tmp_path / "setup-findings").write_text("NO_COMPILER := mips\nNO_PLUGIN := s390x\n")
     said = run("make", "-sC", ROOT, f"BUILD={tmp_path}", "ARCHES=mips s390x aarch64", "--eval=show: name-gaps; @echo $(RECORDINGS)", "show",

@@ -51,18 +51,44 @@ static void start_element(UNUSED GMarkupParseContext *context, const char *eleme
 	g_array_append_val(description->regs, reg);
 }
 
+static bool has_size(struct stub *stub, int number, size_t size)
+{
+	return strlen(stub_request(stub, "p%x", number)) == 2 * size;
+}
+
+/*
+ * QEMU 11.1 serves Power's vector registers at one less than their described numbers. Such a slip
+ * shows where a feature, the registers from FIRST on, changes size.
+ */
+static void correct_numbers(struct description *description, guint first)
+{
+	struct described *regs = (void *)description->regs->data;
+	guint edge = first;
+
+	while (edge + 1 < description->regs->len && regs[edge].size == regs[edge + 1].size)
+		edge++;
+	if (edge + 1 >= description->regs->len ||
+	    has_size(description->stub, regs[edge].number, regs[edge].size) ||
+	    !has_size(description->stub, regs[edge].number - 1, regs[edge].size))
+		return;
+	for (guint i = first; i < description->regs->len; i++)
+		regs[i].number--;
+}
+
 static void read_document(struct description *description, const char *name)
 {
 	static const GMarkupParser parser = {.start_element = start_element};
 	g_autoptr(GMarkupParseContext) context =
 		g_markup_parse_context_new(&parser, 0, description, NULL);
 	struct buffer text = {0};
+	const guint first = description->regs->len;
 
 	if (description->depth++ < MAX_INCLUDE_DEPTH &&
 	    stub_read_object(description->stub, "features", name, &text) && text.size)
 		g_markup_parse_context_parse(context, (const char *)text.bytes, (gssize)text.size,
 					     NULL);
-	description->depth--;
+	if (--description->depth)
+		correct_numbers(description, first);
 	buffer_deinit(&text);
 }
 

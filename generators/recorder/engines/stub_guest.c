@@ -20,8 +20,11 @@ static bool fetch_reg(struct stub_guest *guest, int index)
 		stub_reply_bytes(guest->stub, &single) &&
 		guest_decode_reg(arch, index, single.bytes, single.size, &guest->cached);
 
+	/* In QEMU 11.1 another register has taken the number of Power's v0, which stays unknown. */
+	const bool is_another = single.size && arch->regs[index].role == ROLE_SCRATCH;
+
 	buffer_deinit(&single);
-	return decoded || guest_may_lack(arch, index);
+	return decoded || is_another || guest_may_lack(arch, index);
 }
 
 static uint64_t reg_value(struct stub_guest *guest, int index)
@@ -91,6 +94,7 @@ uint64_t stub_guest_refresh(struct stub_guest *guest)
 	g_ptr_array_set_size(guest->views, 0);
 	guest->cached.known = (struct regset){0};
 	struct buffer before = guest->core;
+	const uint64_t pc_before = guest->cached.value[REG_PC];
 
 	guest->core = (struct buffer){0};
 	stub_request(guest->stub, "g");
@@ -98,7 +102,11 @@ uint64_t stub_guest_refresh(struct stub_guest *guest)
 			   before.size == guest->core.size &&
 			   memcmp(before.bytes, guest->core.bytes, before.size) == 0;
 	buffer_deinit(&before);
-	return reg_value(guest, REG_PC);
+	const uint64_t pc = reg_value(guest, REG_PC);
+
+	/* In QEMU 11.1, sparc64's reply lacks the pc. */
+	guest->unchanged &= pc == pc_before;
+	return pc;
 }
 
 void stub_guest_read_code(void *context, uint64_t pc, uint8_t *code)

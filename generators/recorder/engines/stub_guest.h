@@ -10,7 +10,7 @@ struct stub_guest {
 	pid_t pid;
 	struct stub_place places[MAX_REGS];
 	struct buffer core; /* the `g` reply at this stop */
-	bool unchanged;	    /* it is the same as at the previous stop */
+	bool unchanged;	    /* it and the pc are as at the previous stop */
 	struct regs cached;
 	GPtrArray *views;
 	const char *unreadable; /* the first register that QEMU would not give, or NULL */
