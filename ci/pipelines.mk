@@ -2,9 +2,9 @@
 
 PACKAGES += python3-yaml
 
-# The releases that have an expectation file.
+# The releases that have pins.
 PIPELINE_VERSIONS := $(sort $(basename $(basename $(patsubst corpus/expectations/elfutils@%,%,\
-	$(wildcard corpus/expectations/elfutils@[0-9]*.expect)))))
+	$(wildcard corpus/expectations/elfutils@[0-9]*.pins)))))
 PIPELINES_TO ?= .
 REPORTS := $(BUILD)/reports
 ACTIONLINT := $(or $(shell command -v actionlint),$(BUILD)/deps/actionlint/bin/actionlint)

@@ -9,7 +9,7 @@ from typing import Any
 
 MIN_SAMPLES = 1_000_000
 MAX_TRUTH_LOST = 0.0001
-EVIDENCE = ["complete", "no-cfi", "bad-cfi", "outside-sample", "switching", "truth-lost"]
+EVIDENCE = ["complete", "no-cfi", "bad-cfi", "outside-sample", "switching", "truth-lost", "partial", "unreadable"]
 Json = dict[str, Any]
 
 

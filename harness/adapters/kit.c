@@ -89,6 +89,13 @@ bool kit_frame(struct kit_reply *reply, uint64_t pc, enum frame_method method)
 	return ++reply->frame_count < reply->frame_limit;
 }
 
+void kit_interrupted(struct kit_reply *reply)
+{
+	uint8_t *method = reply->out.bytes + reply->register_count_at - 4;
+
+	store_uint(method, 4, false, load_uint(method, 4, false) | FRAME_WAS_INTERRUPTED);
+}
+
 void kit_register(struct kit_reply *reply, int dwarf, uint64_t value)
 {
 	uint8_t *entry = buffer_extend(&reply->out, 12);

@@ -36,6 +36,9 @@ void kit_declare_more(struct kit_reply *reply, const char *format, ...) PRINTF_L
 /* False when this frame is the last that may be reported. */
 bool kit_frame(struct kit_reply *reply, uint64_t pc, enum frame_method method);
 
+/* If it declares `interrupted`: the latest frame's pc is that of an instruction yet to run. */
+void kit_interrupted(struct kit_reply *reply);
+
 /* A known register of the latest frame; sp is one. */
 void kit_register(struct kit_reply *reply, int dwarf, uint64_t value);
 

@@ -71,6 +71,12 @@ enum frame_method {
 	METHOD_COUNT,
 };
 
+enum {
+	/* Added to the method by an adapter that declares `interrupted`: the pc is no return
+	 * address. */
+	FRAME_WAS_INTERRUPTED = 0x100
+};
+
 extern const char *const stop_reason_names[STOP_REASON_COUNT];
 extern const char *const frame_method_names[METHOD_COUNT];
 

@@ -29,6 +29,7 @@ static void describe(struct kit_reply *reply)
 {
 	kit_declare(reply, "name", "reference");
 	kit_declare(reply, "stop-reasons", "yes");
+	kit_declare(reply, "interrupted", "yes");
 	kit_declare(reply, "tracker", "yes");
 	declare_host(reply);
 	for (size_t i = 0; i < arch_count; i++) {
@@ -84,6 +85,8 @@ static bool report_frame(const struct fc_frame *frame, void *arg)
 	const bool more = kit_frame(report->reply, fc_frame_pc(frame),
 				    report->guessed ? METHOD_GUESS : method);
 
+	if (fc_frame_interrupted(frame))
+		kit_interrupted(report->reply);
 	regset_each (index, report->regs) {
 		if (fc_frame_reg(frame, report->arch->regs[index].dwarf, &value))
 			kit_register(report->reply, report->arch->regs[index].dwarf, value);

@@ -49,3 +49,12 @@ void json_print_document(FILE *out, json_t *value)
 {
 	print(out, value, JSON_INDENT(1));
 }
+
+bool json_has_text(const json_t *list, const char *text)
+{
+	for (size_t i = 0; text && i < json_array_size(list); i++) {
+		if (g_strcmp0(json_string_value(json_array_get(list, i)), text) == 0)
+			return true;
+	}
+	return false;
+}

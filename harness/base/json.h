@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -23,3 +24,6 @@ json_t *json_count(uint64_t count);
 /* Prints VALUE on one line, or indented, and releases it. */
 void json_print_line(FILE *out, json_t *value);
 void json_print_document(FILE *out, json_t *value);
+
+/* Whether LIST is an array with this string. */
+bool json_has_text(const json_t *list, const char *text);

@@ -38,6 +38,10 @@ bool kit_frame(struct kit_reply *reply, UNUSED uint64_t pc, UNUSED enum frame_me
 	return ++reply->frames < reply->frame_limit;
 }
 
+void kit_interrupted(UNUSED struct kit_reply *reply)
+{
+}
+
 void kit_register(UNUSED struct kit_reply *reply, UNUSED int dwarf, UNUSED uint64_t value)
 {
 }

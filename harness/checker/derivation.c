@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "harness/checker/features.h"
+
 enum {
 	STACK_LIMIT = 64,
 	STEP_LIMIT = 4096
@@ -10,7 +12,7 @@ enum {
 static void begin(struct derivation *d)
 {
 	d->status = DERIVED;
-	d->value = d->lowest_read = d->read_end = 0;
+	d->operations = d->value = d->lowest_read = d->read_end = 0;
 	d->regs_read = (struct regset){0};
 	d->read_count = 0;
 }
@@ -282,9 +284,13 @@ static uint64_t evaluate(const struct rule_context *context, struct cfi_expressi
 
 		if (!cursor_ok(&c) || depth < op.pops || steps == STEP_LIMIT)
 			return fail(d, DERIVATION_MALFORMED);
+		d->operations |= operation_bit(expression.bytes[position]);
 		position = expression.size - c.left;
-		if (op.code == DW_OP_skip || (op.code == DW_OP_bra && stack[depth - 1]))
+		if (op.code == DW_OP_skip || (op.code == DW_OP_bra && stack[depth - 1])) {
 			position += op.offset;
+			d->operations |= (uint64_t)(position == expression.size)
+					 << (REQ_OP_BRANCH_TO_END - REQ_OP_ADDR);
+		}
 		depth = apply(context, &op, stack, depth, d);
 		if (depth > STACK_LIMIT)
 			return fail(d, DERIVATION_MALFORMED);
@@ -310,6 +316,7 @@ void derive_rule(const struct rule_context *context, const struct cfi_rule *rule
 		 const struct derivation *cfa, size_t size, struct derivation *result)
 {
 	begin(result);
+	result->rule = rule->kind;
 	if (rule->kind == RULE_UNDEFINED) {
 		fail(result, DERIVATION_UNDEFINED);
 	} else if (rule->kind == RULE_SAME || rule->kind == RULE_REGISTER) {

@@ -22,7 +22,9 @@ struct stack_read {
 
 struct derivation {
 	enum derivation_status status;
+	enum rule_kind rule;
 	uint64_t value;
+	uint64_t operations; /* that it ran, by operation_bit() */
 	struct regset regs_read;
 	uint64_t lowest_read, read_end; /* of the stack; equal if it read none */
 	unsigned read_count;

@@ -1,7 +1,8 @@
 #include "harness/checker/evidence.h"
 
 const char *const evidence_names[EVIDENCE_COUNT] = {"complete",	      "no-cfi",	   "bad-cfi",
-						    "outside-sample", "switching", "truth-lost"};
+						    "outside-sample", "switching", "truth-lost",
+						    "partial",	      "unreadable"};
 
 enum evidence_kind obstacle_to(const struct obstacles *obstacles, struct regset regs)
 {
@@ -33,7 +34,7 @@ static bool reads_outside(const struct derivation *d, const struct view *view)
 }
 
 static struct obstacles cross_step(const struct step *step, const struct obstacles *before,
-				   const struct view *view)
+				   const struct view *view, struct step_facts *facts)
 {
 	struct obstacles after = {.no_cfi = regset_or(step->undefined, step->borrowed),
 				  .bad_cfi = step->wrong};
@@ -48,10 +49,15 @@ static struct obstacles cross_step(const struct step *step, const struct obstacl
 	const struct regset obstructed = obstructed_regs(before);
 
 	regset_each (index, step->derived) {
-		if (regset_any(regset_and(obstructed, step->regs[index].regs_read)))
+		if (regset_any(regset_and(obstructed, step->regs[index].regs_read))) {
 			inherit(&after, regset_of(index), before, step->regs[index].regs_read);
-		if (reads_outside(&step->regs[index], view))
+			facts->needs_absent_register |=
+				regset_any(regset_minus(step->regs[index].regs_read, view->regs));
+		}
+		if (reads_outside(&step->regs[index], view)) {
 			regset_add(&after.outside, index);
+			regset_add(&facts->beyond, index);
+		}
 	}
 	return after;
 }
@@ -63,18 +69,30 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 	struct stepper stepper;
 
 	*evidence = (struct evidence){.first_obstructed = SIZE_MAX, .first_borrowing = SIZE_MAX};
-	if (sample->truth != TRUTH_KNOWN) {
+	if (!sample_has_truth(sample)) {
 		evidence->kind =
 			sample->truth == TRUTH_SWITCHING ? EVIDENCE_SWITCHING : EVIDENCE_TRUTH_LOST;
 		return;
 	}
-	struct obstacles *frames = evidence->frames =
-		g_new(struct obstacles, sample->frame_count + 1);
+	const size_t depth = sample->frame_count;
+	struct obstacles *frames = evidence->frames = g_new(struct obstacles, depth + 1);
+	struct step_facts *facts = evidence->facts = g_new(struct step_facts, depth + 1);
+	size_t unreadable = SIZE_MAX;
 
+	evidence->count = depth + 1;
 	frames[0] = (struct obstacles){.outside = regset_minus(REGSET_ALL, view->regs)};
+	facts[0] = facts_of_sample(checker, sample);
+	/* These stay where the outermost frame's caller is unknown: nothing there is judged. */
+	frames[depth] = (struct obstacles){.bad_cfi = REGSET_ALL};
+	facts[depth] = (struct step_facts){0};
 	stepper_init(&stepper, checker, sample);
 	for (const struct step *step; (step = stepper_next(&stepper));) {
-		frames[step->frame + 1] = cross_step(step, &frames[step->frame], view);
+		facts[step->frame + 1] = facts_of_step(&stepper, step);
+		frames[step->frame + 1] =
+			cross_step(step, &frames[step->frame], view, &facts[step->frame + 1]);
+		evidence->has_damage |= step->status == ROW_DAMAGED;
+		if (step->status == ROW_ABSENT && step->mapping && step->mapping->unreadable)
+			unreadable = MIN(unreadable, step->frame + 1);
 		if (regset_any(step->borrowed))
 			evidence->first_borrowing = MIN(evidence->first_borrowing, step->frame);
 		if (observe)
@@ -86,9 +104,19 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 		if (evidence->kind != EVIDENCE_COMPLETE)
 			evidence->first_obstructed = i;
 	}
+	if (evidence->first_obstructed == depth && sample->truth == TRUTH_PARTIAL)
+		evidence->kind = EVIDENCE_PARTIAL;
+	else if (evidence->first_obstructed == unreadable && unreadable != SIZE_MAX)
+		evidence->kind = EVIDENCE_UNREADABLE;
+	else if (evidence->first_obstructed - 1 < depth - 1)
+		features_add(&facts[evidence->first_obstructed - 1].common,
+			     REQ_CALLER_WITHOUT_RULE);
 }
 
 void evidence_deinit(struct evidence *evidence)
 {
+	for (; evidence->count; evidence->count--)
+		g_free(evidence->facts[evidence->count - 1].unusual);
+	g_clear_pointer(&evidence->facts, g_free);
 	g_clear_pointer(&evidence->frames, g_free);
 }

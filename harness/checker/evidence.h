@@ -1,7 +1,7 @@
 /* How far a sample's input and the program's own CFI can carry any unwinder. */
 #pragma once
 
-#include "harness/checker/step.h"
+#include "harness/checker/features.h"
 
 enum evidence_kind {
 	EVIDENCE_COMPLETE,
@@ -10,6 +10,8 @@ enum evidence_kind {
 	EVIDENCE_OUTSIDE_SAMPLE,
 	EVIDENCE_SWITCHING,
 	EVIDENCE_TRUTH_LOST,
+	EVIDENCE_PARTIAL,    /* nothing obstructs the frames that have a truth */
+	EVIDENCE_UNREADABLE, /* the recorder could not read the code's module */
 	EVIDENCE_COUNT,
 };
 
@@ -35,8 +37,11 @@ struct evidence {
 	 */
 	size_t first_obstructed;
 	size_t first_borrowing; /* the first frame whose row has a borrowed value, or SIZE_MAX */
+	bool has_damage;	/* of a table, which an unwinder may get round */
 	/* One for each true frame, and one more whose pc stands for the end of the stack. */
 	struct obstacles *frames;
+	struct step_facts *facts;
+	size_t count;
 };
 
 typedef void step_observer(void *context, const struct stepper *stepper, const struct step *step);

@@ -78,6 +78,7 @@ static void derive_all(struct stepper *stepper, struct step *step)
 	}
 	/* Every unwinder computes the CFA, whether or not sp's rule uses it. */
 	derivation_depend(&step->regs[REG_SP], &step->cfa);
+	step->regs[REG_SP].operations |= step->cfa.operations;
 	derive_rule(&context, return_rule ? return_rule : &default_return, &step->cfa,
 		    arch->word_size, &step->regs[REG_PC]);
 	step->regs[REG_PC].value &= arch_word_mask(arch);
@@ -155,7 +156,8 @@ const struct step *stepper_next(struct stepper *stepper)
 {
 	struct step *step = &stepper->step;
 
-	if (stepper->next == stepper->sample->frame_count)
+	if (stepper->next + (stepper->sample->truth == TRUTH_PARTIAL) ==
+	    stepper->sample->frame_count)
 		return NULL;
 	step->frame = stepper->next++;
 	const struct true_frame *caller = stepper->sample->frames[step->frame]->caller;

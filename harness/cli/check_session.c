@@ -13,6 +13,7 @@ enum {
 	OPT_LIMIT,
 	OPT_SEED,
 	OPT_WITHOUT,
+	OPT_OLDER,
 	MAX_JOBS = 256
 };
 
@@ -54,6 +55,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_WITHOUT:
 		g_ptr_array_add(session->without, arg);
 		break;
+	case OPT_OLDER:
+		session->older = true;
+		break;
 	case ARGP_KEY_END:
 		if (session->without->len && session->arguments.unwinders->len)
 			usage_error(state,
@@ -77,6 +81,8 @@ const struct argp check_session_argp = {
 			 "The folder of expectation files, which list known findings", 0},
 			{"without", OPT_WITHOUT, "NAME", 0, "Every installed unwinder but this one",
 			 0},
+			{"older", OPT_OLDER, NULL, 0,
+			 "The installed unwinders include the older releases of libdw", 0},
 			{"suite", OPT_SUITE, "NAME", 0,
 			 "replay (default): whole samples; malformed: cut, odd and damaged ones; "
 			 "tracker: processes and files that come and go; or all",
@@ -102,6 +108,7 @@ void check_session_init(struct check_session *session)
 					  .run = {.judge_block = suites_judge_block,
 						  .all_settings = suites_settings(),
 						  .settings = g_ptr_array_new(),
+						  .gated = g_ptr_array_new(),
 						  .recordings = recordings_create(),
 						  .jobs = MIN(g_get_num_processors(), MAX_JOBS)}};
 	suites_choose(session->run.settings, replay_suite.name, &(struct fc_error){""});
@@ -115,6 +122,7 @@ void check_session_deinit(struct check_session *session)
 	g_ptr_array_unref(session->without);
 	g_ptr_array_unref(session->run.recordings);
 	g_ptr_array_unref(session->run.settings);
+	g_ptr_array_unref(session->run.gated);
 	g_clear_pointer(&session->run.seen, g_ptr_array_unref);
 	g_clear_pointer(&session->run.unwinders, g_ptr_array_unref);
 	g_clear_pointer(&session->run.expectations, g_ptr_array_unref);
@@ -152,7 +160,8 @@ static GPtrArray *open_unwinders(struct check_session *session, struct fc_error 
 	/* Damaged samples would test gdb's adapter, and not gdb. */
 	if (setting_is_case(session->run.settings->pdata[session->run.settings->len - 1]))
 		g_ptr_array_add(session->without, "gdb");
-	GPtrArray *unwinders = unwinders_open_installed(session->without, &left_out, err);
+	GPtrArray *unwinders =
+		unwinders_open_installed(session->without, session->older, &left_out, err);
 
 	if (*left_out.message)
 		command_note("left out %s", left_out.message);

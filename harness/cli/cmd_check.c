@@ -5,6 +5,7 @@
 
 enum {
 	OPT_ALLOW_UNLISTED = 0x300,
+	OPT_GATE,
 	OPT_SHARD,
 	OPT_AS_SHARD,
 	MAX_SHARDS = 10000
@@ -20,6 +21,10 @@ static const struct argp_option options[] = {
 	{"allow-unlisted", OPT_ALLOW_UNLISTED, NULL, 0,
 	 "With --expect: a version of libdw, libunwind or gdb that has no file there is scored but "
 	 "fails nothing",
+	 0},
+	{"gate", OPT_GATE, "SUBJECT", 0,
+	 "With --allow-unlisted: still hold every version of this subject, such as elfutils, to "
+	 "the nearest that is listed",
 	 0},
 	{"shard", OPT_SHARD, "I/N", 0,
 	 "Judge only the Ith of N even parts, counted from 1; 'merge' joins their JSON", 0},
@@ -56,6 +61,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_ALLOW_UNLISTED:
 		check->session.run.allow_unlisted = true;
+		break;
+	case OPT_GATE:
+		g_ptr_array_add(check->session.run.gated, arg);
 		break;
 	case OPT_SHARD:
 	case OPT_AS_SHARD:

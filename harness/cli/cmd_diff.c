@@ -53,12 +53,14 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static bool load(struct results *results, const char *path, struct fc_error *err)
+static json_t *load(struct results *results, const char *path, struct fc_error *err)
 {
 	json_auto_t *document = document_load(path, err);
 
-	return document &&
-	       (results_add_json(results, document, false, err) || error_prefix(err, "%s", path));
+	return document && (results_add_json(results, document, false, err) ||
+			    error_prefix(err, "%s", path))
+		       ? json_incref(document)
+		       : NULL;
 }
 
 static enum exit_status run(int argc, char **argv)
@@ -75,20 +77,23 @@ static enum exit_status run(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 	AUTO(results) old = results_create(suites_settings());
 	AUTO(results) new = results_create(suites_settings());
-	json_auto_t *diff =
-		load(old, arguments.paths[0], &err) && load(new, arguments.paths[1], &err)
-			? results_diff(old, new, &err)
-			: NULL;
+	json_auto_t *before = load(old, arguments.paths[0], &err);
+	json_auto_t *after = before ? load(new, arguments.paths[1], &err) : NULL;
+	json_auto_t *diff = after ? results_diff(old, new, &err) : NULL;
 
 	if (!diff) {
 		command_fail(&err);
 		return arguments.bisect ? (enum exit_status)GIT_BISECT_SKIP : EXIT_TROUBLE;
 	}
+	diff_add_bugs(diff, before, after);
 	if (arguments.json)
 		json_print_document(stdout, json_incref(diff));
 	else
 		report_diff(stdout, diff);
-	return json_array_size(json_object_get(diff, "broke")) ? EXIT_FINDINGS : EXIT_CLEAN;
+	return json_array_size(json_object_get(diff, "broke")) ||
+			       json_array_size(json_object_get(diff, "bugs_broken"))
+		       ? EXIT_FINDINGS
+		       : EXIT_CLEAN;
 }
 
 const struct command command_diff = {"diff", "say what a change fixed and what it broke", 56, run};

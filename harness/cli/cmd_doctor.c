@@ -179,7 +179,7 @@ static enum exit_status run(int argc, char **argv)
 		return EXIT_CLEAN;
 	}
 	g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) names = unwinder_defaults();
+	g_autoptr(GPtrArray) names = unwinder_defaults(true);
 	AUTO(table) targets = table_create();
 	AUTO(table) unwinders = table_create();
 

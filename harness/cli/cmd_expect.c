@@ -1,13 +1,17 @@
 #include "harness/cli/check_session.h"
+#include "harness/results/bugs.h"
 #include "harness/run/rewrite.h"
 
 enum {
-	OPT_LOOSE = 0x300
+	OPT_LOOSE = 0x300,
+	OPT_BY_CAUSE,
 };
 
 static const struct argp_option options[] = {
 	{"loose", OPT_LOOSE, "PATH", 0,
 	 "Recordings that do not repeat exactly: they get entries, but no pins", 0},
+	{"by-cause", OPT_BY_CAUSE, NULL, 0,
+	 "Replace entries that name only a symptom with ones that name requirements", 0},
 	{0},
 };
 
@@ -19,6 +23,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[0] = session;
 	else if (key == OPT_LOOSE)
 		g_ptr_array_add(session->loose_paths, arg);
+	else if (key == OPT_BY_CAUSE)
+		session->run.by_cause = true;
 	else if (key != ARGP_KEY_END)
 		return ARGP_ERR_UNKNOWN;
 	else if (!session->expect_folder || session->arguments.has_sample)
@@ -34,13 +40,14 @@ static bool rewrite_all(struct check_session *session, struct fc_error *err)
 		return false;
 	struct run_options *run = &session->run;
 
-	run->seen = g_ptr_array_new_with_free_func((GDestroyNotify)g_tree_unref);
+	run->seen = g_ptr_array_new_with_free_func((GDestroyNotify)pins_destroy);
 	for (guint i = 0; i < run->unwinders->len; i++)
 		g_ptr_array_add(run->seen, pins_create());
 	AUTO(results) results = check_session_run(session, err);
 
 	if (!results || !results_judged_something(results, session->arguments.unwinders->len, err))
 		return false;
+	results_charge(results);
 	for (guint i = 0; i < session->run.unwinders->len; i++) {
 		struct rewrite_counts counts;
 

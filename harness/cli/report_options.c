@@ -6,6 +6,7 @@ enum {
 	OPT_FORMAT = 0x400,
 	OPT_CFI_GAPS,
 	OPT_KNOWN_GAPS,
+	OPT_TESTS,
 };
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -20,6 +21,14 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		arguments->write = report_writer_named(arg, &err);
 		if (!arguments->write)
 			usage_error(state, "%s", err.message);
+	} else if (key == 'v') {
+		arguments->options.verbose = true;
+	} else if (key == OPT_TESTS) {
+		arguments->options.by_requirement = g_ascii_strcasecmp(arg, "requirements") == 0;
+		if (!arguments->options.by_requirement && g_ascii_strcasecmp(arg, "settings") != 0)
+			usage_error(state,
+				    "unknown kind of tests '%s'; use settings or requirements",
+				    arg);
 	} else if (key == OPT_CFI_GAPS) {
 		arguments->options.list_gaps = true;
 	} else if (key == OPT_KNOWN_GAPS) {
@@ -36,6 +45,12 @@ static const struct argp_option options[] = {
 	{"cfi-gaps", OPT_CFI_GAPS, NULL, 0, "List the functions whose own CFI is wrong or missing",
 	 0},
 	{"known-gaps", OPT_KNOWN_GAPS, "FILE", 0, "Fail on bad CFI that FILE does not list", 0},
+	{"verbose", 'v', NULL, 0,
+	 "In the text report: each bug's reason, every finding, and the evidence", 0},
+	{"tests", OPT_TESTS, "KIND", 0,
+	 "What TAP and JUnit have a test for: settings (default), which are layouts and cases, or "
+	 "requirements",
+	 0},
 	{"format", OPT_FORMAT, "FORMAT", 0, "text (default), json, tap, junit or html", 0},
 	{0},
 };
@@ -49,6 +64,7 @@ enum exit_status report_print(struct report_arguments *arguments, struct results
 	if (arguments->known_gaps)
 		known_gaps_apply(arguments->known_gaps, results);
 	g_clear_pointer(&arguments->known_gaps, g_ptr_array_unref);
+	results_charge(results);
 	arguments->write(stdout, results, &arguments->options);
 	return results_fail(results) ? EXIT_FINDINGS : EXIT_CLEAN;
 }

@@ -3,11 +3,11 @@
 #include "harness/base/inifile.h"
 #include "harness/base/text.h"
 #include "harness/known/names.h"
-#include "harness/known/reglist.h"
+#include "harness/results/reglist.h"
 
-const char *const known_key_names[KNOWN_KEYS] = {"arch",     "layout",	 "case",     "verdict",
-						 "evidence", "module",	 "function", "register",
-						 "offsets",  "optional", "reason"};
+const char *const known_key_names[KNOWN_KEYS] = {
+	"unwinder", "version", "host",	   "requirement", "arch",    "layout",	 "case",  "verdict",
+	"evidence", "module",  "function", "register",	  "offsets", "optional", "reason"};
 
 static void entry_destroy(void *data)
 {
@@ -16,6 +16,7 @@ static void entry_destroy(void *data)
 	for (int key = 0; key < KNOWN_KEYS; key++)
 		g_ptr_array_unref(entry->words[key]);
 	g_ptr_array_unref(entry->settings);
+	g_array_unref(entry->causes);
 	g_free(entry->regs);
 	g_free(entry);
 }
@@ -55,10 +56,22 @@ static bool take_word(struct known_entry *entry, const struct known_form *form, 
 	g_autofree char *lower = g_ascii_strdown(word, -1);
 	g_autofree char *kinds = text_join_names(form->kinds, form->kind_count);
 	struct address_range range;
+	struct features cause = {0};
+	const int kind = text_find_name(form->kinds, form->kind_count, word);
 	bool any = false;
 
 	g_ptr_array_add(entry->words[key], g_strdup(word));
 	switch (key) {
+	case KNOWN_REQUIREMENT:
+		if (*word == '+' || g_str_has_suffix(word, "+"))
+			return error_set(
+				err,
+				"join requirements that hold together without blanks, as in a+b");
+		return features_parse(&cause, word, err) &&
+		       (features_any(&cause) ? !!g_array_append_val(entry->causes, cause)
+					     : error_set(err, "a requirement is empty; 'framecheck "
+							      "requirements' lists them"));
+	case KNOWN_HOST:
 	case KNOWN_ARCH:
 		return arch_by_name(lower) ||
 		       error_set(err, "unknown architecture '%s'; 'framecheck doctor' lists them",
@@ -69,9 +82,9 @@ static bool take_word(struct known_entry *entry, const struct known_form *form, 
 				       err);
 	case KNOWN_VERDICT:
 	case KNOWN_EVIDENCE:
-		return text_find_name(form->kinds, form->kind_count, word) >= 0 ||
-		       error_set(err, "unknown %s '%s'; use one of %s", known_key_names[key], word,
-				 kinds);
+		entry->kinds |= kind >= 0 ? 1U << kind : 0;
+		return kind >= 0 || error_set(err, "unknown %s '%s'; use one of %s",
+					      known_key_names[key], word, kinds);
 	case KNOWN_REGISTER:
 		for (size_t i = 0; i < arch_count; i++)
 			any |= add_registers(&entry->regs[i], arches[i], word);
@@ -203,6 +216,7 @@ static bool read_entry(GPtrArray *entries, const char *path, const struct ini_se
 				      .first_line = section->line,
 				      .last_line = section->last_line,
 				      .settings = g_ptr_array_new(),
+				      .causes = g_array_new(FALSE, FALSE, sizeof(struct features)),
 				      .regs = g_new0(struct regset, arch_count)};
 	for (int key = 0; key < KNOWN_KEYS; key++)
 		entry->words[key] = g_ptr_array_new_with_free_func(g_free);
@@ -274,6 +288,24 @@ struct regset known_regs(const struct known_entry *entry, const struct arch *arc
 	while (arches[index] != arch)
 		index++;
 	return entry->regs[index];
+}
+
+bool known_names(const struct known_entry *entry, enum known_key key, const char *name)
+{
+	g_autofree char *lower = g_ascii_strdown(name, -1);
+
+	for (guint i = 0; i < entry->words[key]->len; i++) {
+		g_autofree char *pattern = g_ascii_strdown(entry->words[key]->pdata[i], -1);
+
+		if (g_pattern_match_simple(pattern, lower))
+			return true;
+	}
+	return !entry->words[key]->len;
+}
+
+bool known_covers_place(const struct known_entry *entry, const struct known_facts *facts)
+{
+	return key_matches(entry, KNOWN_MODULE, facts) && key_matches(entry, KNOWN_FUNCTION, facts);
 }
 
 bool known_covers(const struct known_entry *entry, const struct known_facts *facts)

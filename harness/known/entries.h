@@ -7,6 +7,10 @@
 #include "harness/results/setting.h"
 
 enum known_key {
+	KNOWN_UNWINDER,
+	KNOWN_VERSION,
+	KNOWN_HOST,
+	KNOWN_REQUIREMENT,
 	KNOWN_ARCH,
 	KNOWN_LAYOUT,
 	KNOWN_CASE,
@@ -35,6 +39,8 @@ struct known_entry {
 	GPtrArray *words[KNOWN_KEYS];
 	GPtrArray *settings; /* that its layouts and cases name */
 	struct regset *regs; /* that it names on each of `arches` */
+	unsigned kinds;	     /* a bit for each verdict or evidence */
+	GArray *causes;	     /* struct features: a step needs all of one */
 	bool optional;	     /* it need not occur */
 	bool used;
 };
@@ -68,4 +74,8 @@ bool known_read(GPtrArray *entries, const char *path, const struct known_form *f
 
 bool known_applies_to(const struct known_entry *entry, const struct arch *arch);
 struct regset known_regs(const struct known_entry *entry, const struct arch *arch);
+/* For a key whose words are patterns: whether it is absent, or matches NAME. */
+bool known_names(const struct known_entry *entry, enum known_key key, const char *name);
+/* By its module and function alone. */
+bool known_covers_place(const struct known_entry *entry, const struct known_facts *facts);
 bool known_covers(const struct known_entry *entry, const struct known_facts *facts);

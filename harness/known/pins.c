@@ -3,7 +3,8 @@
 #include "harness/base/inifile.h"
 #include "harness/base/outfile.h"
 #include "harness/base/text.h"
-#include "harness/known/reglist.h"
+#include "harness/results/reglist.h"
+#include "harness/subject/layout.h"
 
 static void pin_clear(void *data)
 {
@@ -21,26 +22,54 @@ static int compare_keys(const void *left, const void *right, UNUSED void *contex
 	return g_ascii_strcasecmp(left, right);
 }
 
-GTree *pins_create(void)
+struct pins *pins_create(void)
 {
-	return g_tree_new_full(compare_keys, NULL, g_free, recording_destroy);
+	struct pins *pins = g_new0(struct pins, 1);
+
+	pins->recordings = g_tree_new_full(compare_keys, NULL, g_free, recording_destroy);
+	pins->declared.supported = g_array_new(FALSE, FALSE, sizeof(struct arch_support));
+	return pins;
 }
 
-struct pinned_recording *pins_recording(GTree *pins, const char *key, const struct arch *arch)
+void pins_destroy(struct pins *pins)
 {
-	struct pinned_recording *recording = g_tree_lookup(pins, key);
+	if (!pins)
+		return;
+	g_tree_unref(pins->recordings);
+	description_deinit(&pins->declared);
+	g_free(pins);
+}
+
+struct pinned_recording *pins_recording(struct pins *pins, const char *key, const struct arch *arch)
+{
+	struct pinned_recording *recording = g_tree_lookup(pins->recordings, key);
 
 	if (!recording) {
 		recording = g_new(struct pinned_recording, 1);
 		*recording = (struct pinned_recording){
 			arch, g_array_new(FALSE, FALSE, sizeof(struct pin))};
 		g_array_set_clear_func(recording->pins, pin_clear);
-		g_tree_insert(pins, g_strdup(key), recording);
+		g_tree_insert(pins->recordings, g_strdup(key), recording);
 	}
 	return recording;
 }
 
-/* "VERDICT [REGISTER...] in LAYOUT-OR-CASE... = SAMPLES" */
+/* "2", "2-5" or "2-end" */
+static bool read_frames(struct pin *pin, const char *word)
+{
+	g_auto(GStrv) ends = g_strsplit(word ?: "", "-", 2);
+	const bool to_end = ends[0] && g_strcmp0(ends[1], "end") == 0;
+	uint64_t first, last = PIN_TO_END;
+
+	if (!ends[0] || !text_to_number(ends[0], INT32_MAX, &first) ||
+	    (!to_end && !text_to_number(ends[1] ?: ends[0], INT32_MAX, &last)))
+		return false;
+	pin->first = first;
+	pin->last = last;
+	return first <= last;
+}
+
+/* "VERDICT [REGISTER...] [at FRAMES] in LAYOUT-OR-CASE... = SAMPLES" */
 static bool read_pin(struct pinned_recording *recording, const struct ini_field *field,
 		     const GPtrArray *all, struct fc_error *err)
 {
@@ -48,13 +77,16 @@ static bool read_pin(struct pinned_recording *recording, const struct ini_field 
 	const int verdict = words[0] ? text_find_name(verdict_names, FAULT_KINDS, words[0]) : -1;
 	g_autoptr(GPtrArray) settings = g_ptr_array_new();
 	g_autoptr(GArray) samples = ranges_create();
-	struct regset regs = {0};
+	struct pin pin = {.verdict = verdict, .first = NO_FRAME, .last = NO_FRAME};
 	size_t i = 1;
 
 	if (verdict < 0)
 		return error_set(err, "'%s' does not start with a verdict", field->key);
 	for (; words[i] && strcmp(words[i], "in") != 0; i++) {
-		if (!reglist_add(recording->arch, words[i], &regs))
+		/* mips has a register of that name, but no digit ever follows it. */
+		if (strcmp(words[i], "at") == 0 && read_frames(&pin, words[i + 1]))
+			i++;
+		else if (!reglist_add(recording->arch, words[i], &pin.regs))
 			return error_set(err, "%s has no register '%s'", recording->arch->name,
 					 words[i]);
 	}
@@ -63,47 +95,71 @@ static bool read_pin(struct pinned_recording *recording, const struct ini_field 
 		    !settings_choose(settings, all, words[i], true, err))
 			return false;
 	}
-	regs = verdict_names_register(verdict) ? regs : regset_of(REG_PC);
-	if (!settings->len || !regset_any(regs) || !ranges_add_text(samples, field->value))
-		return error_set(err, "expected VERDICT REGISTERS in LAYOUTS = SAMPLES");
+	pin.regs = verdict_names_register(verdict) ? pin.regs : regset_of(REG_PC);
+	if (!settings->len || !regset_any(pin.regs) || !ranges_add_text(samples, field->value))
+		return error_set(err, "expected VERDICT REGISTERS at FRAMES in LAYOUTS = SAMPLES");
 	for (guint k = 0; k < settings->len; k++) {
-		regset_each (reg, regs)
-			g_array_append_vals(recording->pins,
-					    &(struct pin){.setting = settings->pdata[k],
-							  .verdict = verdict,
-							  .reg = reg,
-							  .samples = g_array_ref(samples)},
-					    1);
+		pin.setting = settings->pdata[k];
+		pin.samples = g_array_ref(samples);
+		g_array_append_val(recording->pins, pin);
 	}
 	return true;
 }
 
-/* "[ARCH KEY]" */
-static bool read_recording(GTree *pins, const struct ini_section *section,
-			   const GPtrArray *settings, unsigned *line, struct fc_error *err)
+/* "layouts = NAME...", "abilities = NAME..." or "ARCH = REGISTER..." */
+static bool read_declared(struct description *declared, const struct ini_field *field,
+			  struct fc_error *err)
+{
+	g_auto(GStrv) words = text_split_list(field->value);
+	struct arch_support support = {.arch = arch_by_name(field->key)};
+
+	for (char **word = words; *word; word++) {
+		const int layout = strcmp(field->key, "layouts") == 0
+					   ? text_find_name(layout_names, LAYOUT_COUNT, *word)
+					   : -1;
+
+		if (layout >= 0)
+			declared->layouts |= 1U << layout;
+		else if (support.arch ? !reglist_add(support.arch, *word, &support.regs)
+				      : strcmp(field->key, "abilities") != 0 ||
+						!description_add_ability(declared, *word))
+			return error_set(err,
+					 "nothing can declare '%s' as '%s'; write this file again "
+					 "with 'framecheck expect'",
+					 *word, field->key);
+	}
+	if (support.arch)
+		g_array_append_val(declared->supported, support);
+	return true;
+}
+
+/* "[ARCH KEY]", or "[declared]" */
+static bool read_section(struct pins *pins, const struct ini_section *section,
+			 const GPtrArray *settings, unsigned *line, struct fc_error *err)
 {
 	g_auto(GStrv) words = text_split_list(section->title);
 	const struct arch *arch = g_strv_length(words) == 2 ? arch_by_name(words[0]) : NULL;
 
 	*line = section->line;
-	if (!arch)
+	if (!arch && strcmp(section->title, "declared") != 0)
 		return error_set(err, "expected [ARCHITECTURE RECORDING]");
-	struct pinned_recording *recording = pins_recording(pins, words[1], arch);
+	struct pinned_recording *recording = arch ? pins_recording(pins, words[1], arch) : NULL;
 
 	for (guint i = 0; i < section->fields->len; i++) {
 		const struct ini_field *field =
 			&g_array_index(section->fields, struct ini_field, i);
 
 		*line = field->line;
-		if (!read_pin(recording, field, settings, err))
+		if (arch ? !read_pin(recording, field, settings, err)
+			 : !read_declared(&pins->declared, field, err))
 			return false;
 	}
 	return true;
 }
 
-GTree *pins_read(const char *path, const GPtrArray *settings, struct fc_error *err)
+struct pins *pins_read(const char *path, const GPtrArray *settings, struct fc_error *err)
 {
-	g_autoptr(GTree) pins = pins_create();
+	AUTO(pins) pins = pins_create();
 	unsigned line;
 
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
@@ -111,7 +167,7 @@ GTree *pins_read(const char *path, const GPtrArray *settings, struct fc_error *e
 	g_autoptr(GPtrArray) sections = inifile_read(path, err);
 
 	for (guint i = 0; sections && i < sections->len; i++) {
-		if (!read_recording(pins, sections->pdata[i], settings, &line, err)) {
+		if (!read_section(pins, sections->pdata[i], settings, &line, err)) {
 			error_add_context(err, "%s:%u", path, line);
 			return NULL;
 		}
@@ -119,28 +175,39 @@ GTree *pins_read(const char *path, const GPtrArray *settings, struct fc_error *e
 	return sections ? g_steal_pointer(&pins) : NULL;
 }
 
-/* Pins that differ only in register and setting share a line. */
+/* Pins that differ only in setting, or then only in register, share a line. */
 struct line {
-	enum verdict verdict;
-	char *samples;
-	struct regset regs;
+	struct pin pin;
+	char *samples, *where;
 	GPtrArray *settings;
 };
 
 static void line_clear(void *data)
 {
 	g_free(((struct line *)data)->samples);
+	g_free(((struct line *)data)->where);
 	g_ptr_array_unref(((struct line *)data)->settings);
+}
+
+static int compare_frames(size_t a, size_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int compare_but_for_registers(const struct line *a, const struct line *b)
+{
+	return (int)a->pin.verdict - (int)b->pin.verdict ?: compare_frames(a->pin.first, b->pin.first) ?: compare_frames(a->pin.last, b->pin.last) ?: strcmp(a->samples, b->samples) ?: g_strcmp0(a->where, b->where);
 }
 
 static int compare_lines(const void *left, const void *right)
 {
 	const struct line *a = left, *b = right;
 
-	return (int)a->verdict - (int)b->verdict ?: regset_next(a->regs, 0) - regset_next(b->regs, 0) ?: strcmp(a->samples, b->samples);
+	return compare_but_for_registers(a, b)
+		       ?: regset_next(a->pin.regs, 0) - regset_next(b->pin.regs, 0);
 }
 
-/* One line for each register and set of samples, in the order of compare_lines(). */
+/* One line for each register, frames and samples, in the order of compare_lines(). */
 static GArray *lines_of(const struct pinned_recording *recording, const GPtrArray *settings)
 {
 	GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct line));
@@ -152,22 +219,29 @@ static GArray *lines_of(const struct pinned_recording *recording, const GPtrArra
 
 			if (pin->setting != settings->pdata[s])
 				continue;
-			struct line line = {.verdict = pin->verdict,
-					    .samples = ranges_text(pin->samples),
-					    .regs = regset_of(pin->reg),
-					    .settings = g_ptr_array_new()};
-			guint at;
+			regset_each (reg, pin->regs) {
+				struct line line = {.pin = *pin,
+						    .samples = ranges_text(pin->samples),
+						    .settings = g_ptr_array_new()};
 
-			if (g_array_binary_search(lines, &line, compare_lines, &at)) {
-				g_ptr_array_add(g_array_index(lines, struct line, at).settings,
-						settings->pdata[s]);
-				line_clear(&line);
-			} else {
+				line.pin.regs = regset_of(reg);
 				g_ptr_array_add(line.settings, settings->pdata[s]);
-				g_array_sort(g_array_append_val(lines, line), compare_lines);
+				g_array_append_val(lines, line);
 			}
 		}
 	}
+	g_array_sort(lines, compare_lines); /* it is stable */
+	for (guint i = lines->len; i-- > 0;) {
+		struct line *line = &g_array_index(lines, struct line, i);
+
+		if (i && compare_lines(line - 1, line) == 0) {
+			g_ptr_array_extend(line[-1].settings, line->settings, NULL, NULL);
+			g_array_remove_index_fast(lines, i);
+		} else {
+			line->where = settings_text(line->settings, " ", "all");
+		}
+	}
+	g_array_sort(lines, compare_lines);
 	return lines;
 }
 
@@ -176,35 +250,58 @@ static void write_recording(GString *text, const struct pinned_recording *record
 {
 	g_autoptr(GArray) lines = lines_of(recording, settings);
 
-	for (; lines->len; g_array_remove_index(lines, 0)) {
-		struct line *line = &g_array_index(lines, struct line, 0);
-		g_autofree char *where = settings_text(line->settings, " ", "all");
+	for (guint i = 0; i < lines->len; i++) {
+		struct line *line = &g_array_index(lines, struct line, i);
+		const struct pin *pin = &line->pin;
 
-		for (guint i = lines->len; i-- > 1;) {
-			const struct line *other = &g_array_index(lines, struct line, i);
-			g_autofree char *there = settings_text(other->settings, " ", "all");
-
-			if (other->verdict == line->verdict &&
-			    strcmp(other->samples, line->samples) == 0 &&
-			    strcmp(there, where) == 0) {
-				line->regs = regset_or(line->regs, other->regs);
-				g_array_remove_index(lines, i);
-			}
+		if (i + 1 < lines->len && compare_but_for_registers(line, line + 1) == 0) {
+			line[1].pin.regs = regset_or(line[1].pin.regs, pin->regs);
+			continue;
 		}
-		g_autofree char *regs = reglist_text(recording->arch, line->regs, " ");
-		const bool named = verdict_names_register(line->verdict);
+		g_autofree char *regs = reglist_text(recording->arch, pin->regs, " ");
 
-		g_string_append_printf(text, "%s%s%s in %s = %s\n", verdict_names[line->verdict],
-				       named ? " " : "", named ? regs : "", where, line->samples);
+		g_string_append(text, verdict_names[pin->verdict]);
+		if (verdict_names_register(pin->verdict))
+			g_string_append_printf(text, " %s", regs);
+		if (pin->first != NO_FRAME)
+			g_string_append_printf(text,
+					       pin->last == PIN_TO_END ? " at %zu-end" : " at %zu",
+					       pin->first);
+		if (pin->last != pin->first && pin->last != PIN_TO_END)
+			g_string_append_printf(text, "-%zu", pin->last);
+		g_string_append_printf(text, " in %s = %s\n", line->where, line->samples);
 	}
 }
 
-bool pins_write(GTree *pins, const char *path, const GPtrArray *settings, struct fc_error *err)
+static void write_declared(GString *text, const struct description *declared)
 {
-	g_autoptr(GString) text = g_string_new("# Written by 'framecheck expect': the samples in "
-					       "which each expected finding occurs.\n");
+	g_autofree char *abilities = abilities_text(description_abilities(declared));
 
-	for (GTreeNode *node = g_tree_node_first(pins); node; node = g_tree_node_next(node)) {
+	g_string_append(text, "[declared]\nlayouts =");
+	for (int layout = 0; layout < LAYOUT_COUNT; layout++) {
+		if (declared->layouts >> layout & 1)
+			g_string_append_printf(text, " %s", layout_names[layout]);
+	}
+	g_string_append_printf(text, "\nabilities =%s%s\n", *abilities ? " " : "", abilities);
+	for (guint i = 0; i < declared->supported->len; i++) {
+		const struct arch_support *support =
+			&g_array_index(declared->supported, struct arch_support, i);
+		g_autofree char *regs = reglist_text(support->arch, support->regs, " ");
+
+		g_string_append_printf(text, "%s = %s\n", support->arch->name, regs);
+	}
+}
+
+bool pins_write(const struct pins *pins, const struct description *declared, const char *path,
+		const GPtrArray *settings, struct fc_error *err)
+{
+	g_autoptr(GString) text = g_string_new("# Written by 'framecheck expect': what the adapter "
+					       "declared, and the frames and samples in "
+					       "which each expected fault occurs.\n");
+
+	write_declared(text, declared);
+	for (GTreeNode *node = g_tree_node_first(pins->recordings); node;
+	     node = g_tree_node_next(node)) {
 		const struct pinned_recording *recording = g_tree_node_value(node);
 
 		g_string_append_printf(text, "[%s %s]\n", recording->arch->name,

@@ -1,14 +1,19 @@
-/* The exact samples in which an unwinder's expected findings occur. `expect` writes them. */
+/* The exact samples and frames in which an unwinder's expected faults occur. `expect` writes them.
+ */
 #pragma once
 
 #include "harness/results/ranges.h"
 #include "harness/results/setting.h"
 
+/* The last frame that the unwinder got right. */
+static const size_t PIN_TO_END = SIZE_MAX - 1;
+
 struct pin {
 	const struct setting *setting;
 	enum verdict verdict;
-	int reg;	 /* REG_PC where the verdict names none */
-	GArray *samples; /* ranges */
+	struct regset regs; /* the pc where the verdict names none */
+	size_t first, last; /* frames; both are NO_FRAME for any */
+	GArray *samples;    /* ranges */
 };
 
 struct pinned_recording {
@@ -16,12 +21,21 @@ struct pinned_recording {
 	GArray *pins; /* struct pin */
 };
 
-/* A map from a recording's key to its struct pinned_recording, in the order of the keys. */
-GTree *pins_create(void);
+struct pins {
+	GTree *recordings; /* struct pinned_recording, by the recording's key */
+	struct description
+		declared; /* its layouts, abilities and registers, when these were written */
+};
+
+struct pins *pins_create(void);
+void pins_destroy(struct pins *pins);
+DEFINE_AUTO(pins, pins_destroy)
 
 /* SETTINGS are those of every suite. A file that does not exist holds no pins. NULL on an error. */
-GTree *pins_read(const char *path, const GPtrArray *settings, struct fc_error *err);
-bool pins_write(GTree *pins, const char *path, const GPtrArray *settings, struct fc_error *err);
+struct pins *pins_read(const char *path, const GPtrArray *settings, struct fc_error *err);
+bool pins_write(const struct pins *pins, const struct description *declared, const char *path,
+		const GPtrArray *settings, struct fc_error *err);
 
 /* Finds the recording, or adds it with no pins. */
-struct pinned_recording *pins_recording(GTree *pins, const char *key, const struct arch *arch);
+struct pinned_recording *pins_recording(struct pins *pins, const char *key,
+					const struct arch *arch);

@@ -43,7 +43,8 @@ static void judge_answers(struct link *link, const struct specimen *specimen,
 	while (link_exchange(link, MESSAGE_FRAMES, false, 0, &payload, &err) == LINK_MESSAGE &&
 	       answer_read(&answer, payload, 0, input.message.frame_limit, frames, &err)) {
 		target_touch(answer.detail, strlen(answer.detail));
-		judge_answer(specimen->sample, &evidence, &checker, support, &answer, &judgement);
+		judge_answer(specimen->sample, &evidence, &checker, support, &answer, &judgement,
+			     NULL);
 		if (judgement.whole_stack)
 			require_true_pcs(specimen->sample, support, &answer);
 	}

@@ -23,12 +23,33 @@ static void print_line(FILE *out, const json_t *line)
 	fprintf(out, "  %s\n", printable);
 }
 
+static void print_bugs(FILE *out, const json_t *bugs, const char *heading)
+{
+	for (size_t i = 0; i < json_array_size(bugs); i++) {
+		const json_t *bug = json_array_get(bugs, i),
+			     *targets = json_object_get(bug, "arches");
+		g_autoptr(GString) text = g_string_new(NULL);
+
+		g_string_printf(text, "%s: %s (%s) on", json_member_text(bug, "subject"),
+				json_member_text(bug, "title"), json_member_text(bug, "symptoms"));
+		for (size_t k = 0; k < json_array_size(targets); k++)
+			g_string_append_printf(text, " %s",
+					       json_string_value(json_array_get(targets, k)));
+		g_autofree char *printable = text_printable(text->str);
+
+		fprintf(out, "%s  %s\n%s", i ? "" : heading, printable,
+			i + 1 == json_array_size(bugs) ? "\n" : "");
+	}
+}
+
 void report_diff(FILE *out, const json_t *diff)
 {
 	static const char *const headings[EFFECT_COUNT] = {"Broke", "Fixed",
 							   "Neither better nor worse"};
 	size_t counts[EFFECT_COUNT];
 
+	print_bugs(out, json_object_get(diff, "bugs_broken"), "New bugs:\n");
+	print_bugs(out, json_object_get(diff, "bugs_fixed"), "Bugs that are gone:\n");
 	for (int effect = 0; effect < EFFECT_COUNT; effect++) {
 		const json_t *lines = json_object_get(diff, effect_names[effect]);
 

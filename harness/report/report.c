@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "harness/base/text.h"
-#include "harness/known/reglist.h"
 #include "harness/results/document.h"
+#include "harness/results/reglist.h"
 
 void report_json(FILE *out, const struct results *results, const struct report_options *options)
 {
@@ -56,7 +56,7 @@ const char *tally_in_a_word(const struct tally *tally)
 const char *finding_standing(const struct finding *finding)
 {
 	if (finding->stale)
-		return "STALE";
+		return finding->new_count ? "STALE" : "fixed";
 	return finding->new_count ? "NEW" : finding->expectation ? "known" : "noted";
 }
 
@@ -80,4 +80,91 @@ char *group_extent_text(const struct finding_group *group)
 			       group->findings->len > 1 ? "up to " : "", group->most,
 			       group->most == 1 ? "" : "s",
 			       first->stale ? " no longer affected" : "", settings);
+}
+
+char *bug_extent_text(const struct bug *bug)
+{
+	const struct bug_place *most = &g_array_index(bug->places, struct bug_place, 0),
+			       *first = most;
+	uint64_t judged = 0;
+
+	for (const struct bug_place *place = first; place < first + bug->places->len; place++) {
+		most = place->samples * most->judged > most->samples * place->judged ? place : most;
+		judged += place->judged;
+	}
+	g_autofree char *share = report_share(most->samples, most->judged);
+	const bool is_everywhere = most->samples == most->judged;
+	bool all_alike = true;
+
+	for (const struct bug_place *place = first; place < first + bug->places->len; place++)
+		all_alike &= is_everywhere ? place->samples == place->judged
+					   : place->arch == first->arch;
+	g_autofree char *where = most->setting->rule || strcmp(most->setting->name, "full") != 0
+					 ? g_strconcat(" in ", most->setting->name,
+						       bug->settings->len > 1 ? "…" : "", NULL)
+					 : g_strdup("");
+
+	if (!judged || (!is_everywhere && most->samples * 100 < most->judged))
+		return g_strdup_printf("%" PRIu64 " sample%s%s", bug->samples,
+				       bug->samples == 1 ? "" : "s", where);
+	if (is_everywhere && all_alike)
+		return g_strconcat("every sample", where, NULL);
+	return g_strconcat(all_alike ? "" : "up to ", share, " of samples", where, NULL);
+}
+
+char *bug_unwinders_text(const struct bug *bug, const struct results *results)
+{
+	GString *text = g_string_new(NULL);
+	bool all = true;
+
+	for (guint i = 0; i < results->unwinders->len; i++) {
+		const struct result_unwinder *unwinder = results_unwinder(results, i);
+
+		if (bug_lies_in(bug, i, NULL))
+			g_string_append_printf(text, "%s%s", text->len ? ", " : "", unwinder->name);
+		else
+			all &= unwinder->subject != bug->subject;
+	}
+	return g_string_free(g_string_truncate(text, all ? 0 : text->len), FALSE);
+}
+
+static void append_item(GString *text, const char *first, const char *second)
+{
+	g_string_append_printf(text, "%s%s%s", text->len ? ", " : "", first, second);
+}
+
+char *undeclared_text(const struct results *results, guint unwinder)
+{
+	const json_t *declared = results_unwinder(results, unwinder)->declared;
+	GString *text = g_string_new(NULL);
+
+	for (size_t a = 0; declared && a < arch_count; a++) {
+		const char *regs = json_string_value(
+			json_object_get(json_object_get(declared, "left_out"), arches[a]->name));
+		g_autofree char *on = g_strconcat(" on ", arches[a]->name, NULL);
+
+		if (!results_sum(results, unwinder, arches[a], true).samples)
+			continue;
+		if (!json_object_get(json_object_get(declared, "registers"), arches[a]->name))
+			append_item(text, arches[a]->name, "");
+		else if (regs)
+			append_item(text, regs, on);
+	}
+	for (guint i = 0; declared && i < results->tallies->len; i++) {
+		const struct cell *cell = &((struct tally *)results->tallies->pdata[i])->cell;
+
+		if (cell->unwinder == results_unwinder(results, unwinder)->name &&
+		    !setting_is_case(cell->setting) && !strstr(text->str, cell->setting->name) &&
+		    !json_has_text(json_object_get(declared, "layouts"), cell->setting->name))
+			g_string_append_printf(text,
+					       strstr(text->str, "layout") ? " %s"
+					       : text->len		   ? ", layout %s"
+									   : "layout %s",
+					       cell->setting->name);
+	}
+	if (json_is_false(json_object_get(declared, "stop_reasons")))
+		append_item(text, "stop reasons", "");
+	if (json_is_false(json_object_get(declared, "interrupted")))
+		append_item(text, "interrupted frames", "");
+	return g_string_free(text, FALSE);
 }

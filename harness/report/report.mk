@@ -9,7 +9,7 @@ check-html: all libdw ## Test the HTML report in headless Chromium
 	@$(PYTEST) -n0 --basetemp=$(BUILD)/html-tests harness/tests/slow_html.py
 
 report-picture: all libdw ## Take docs/report.png again
-	@$(FRAMECHECK) check --expect corpus/expectations --allow-unlisted --format html \
+	@$(FRAMECHECK) check --expect corpus/expectations --allow-unlisted --gate elfutils --format html \
 		--unwinder reference --unwinder elfutils --unwinder elfutils-callbacks \
 		$(MAIN_ARCHES:%=corpus/%) corpus/arm corpus/i386 >$(BUILD)/report.html || [ $$? = 1 ]
 	@PYTHONDONTWRITEBYTECODE=1 $(PYTHON) harness/tests/browser.py $(BUILD)/report.html u1-x86_64 $(BUILD)/report.png

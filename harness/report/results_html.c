@@ -5,6 +5,7 @@
  */
 #include <inttypes.h>
 
+#include "harness/report/html_bugs.h"
 #include "harness/report/html_finding.h"
 #include "harness/report/html_style.h"
 #include "harness/report/test_case.h"
@@ -73,8 +74,13 @@ static void print_square(const struct page *page, const struct square *square)
 	g_autofree char *whole = report_share(square->sum.whole_stacks, judged);
 	const char *score = tally_in_a_word(&square->sum) ?: passed;
 
+	const uint64_t *verdicts = square->sum.verdicts;
+	const uint64_t fatal =
+		verdicts[VERDICT_CRASH] + verdicts[VERDICT_HANG] + verdicts[VERDICT_PROTOCOL_ERROR];
+	const char *grade = html_grade(judged - verdicts[VERDICT_PASS], judged, fatal * 2 > judged);
+
 	fprintf(page->out, "<td class=%s><a href=\"#u%u-%s\" title=\"%s\">%s %s",
-		looks[square->status].class, square->unwinder, square->arch->name,
+		*grade ? grade : looks[square->status].class, square->unwinder, square->arch->name,
 		looks[square->status].meaning, looks[square->status].mark, score);
 	if (score == passed)
 		fprintf(page->out, "<small>stacks %s</small>", whole);
@@ -101,12 +107,20 @@ static void print_matrix(const struct page *page)
 				print_square(page, &square);
 		}
 	}
+	fputs("<tr><th scope=row class=dim>fully judged", out);
+	for (size_t a = 0; a < arch_count; a++) {
+		const struct tally sum = results_sum(page->results, 0, arches[a], true);
+		g_autofree char *share = report_share(sum.evidence[EVIDENCE_COMPLETE], sum.samples);
+
+		if (sum.samples)
+			fprintf(out, "<td class=dim>%s", share);
+	}
 	fputs("</table></div>\n<p>", out);
 	for (size_t i = 1; i <= ARRAY_LEN(looks); i++) {
 		const size_t status = i % ARRAY_LEN(looks);
 
-		fprintf(out, "<span class=\"tag %s\">%s %s</span> ", looks[status].class,
-			looks[status].mark, looks[status].meaning);
+		fprintf(out, "<span class=tag>%s %s</span> ", looks[status].mark,
+			looks[status].meaning);
 	}
 	fputs("</p>\n<p class=dim>The share of judged samples that pass, and below it the share "
 	      "with "
@@ -151,6 +165,13 @@ static void print_section(const struct page *page, const struct square *square)
 	fputs("</small></h2>\n", out);
 	const struct result_unwinder *unwinder = results_unwinder(page->results, square->unwinder);
 
+	g_autofree char *undeclared = undeclared_text(page->results, square->unwinder);
+
+	if (*undeclared) {
+		fputs("<p>It does not declare: ", out);
+		markup_print(out, undeclared);
+		fputs(".</p>\n", out);
+	}
 	if (unwinder->thinned)
 		fputs("<p>It " THINNED_NOTE "</p>\n", out);
 	if (unwinder->ungated)
@@ -258,6 +279,8 @@ void report_html(FILE *out, const struct results *results, const struct report_o
 				print_section(&page, &square);
 		}
 	}
+	html_print_bugs(out, results, options);
+	html_print_requirements(out, results);
 	print_evidence(&page);
 	if (options->list_gaps && results->gaps->len)
 		print_gaps(&page);

@@ -1,4 +1,4 @@
-/* The text report: the score table, the findings worst first, then the evidence. */
+/* The text report: the score table and the bugs; and on request each finding, and the evidence. */
 #include <inttypes.h>
 
 #include "harness/base/text.h"
@@ -6,7 +6,8 @@
 #include "harness/report/test_case.h"
 
 enum {
-	DETAIL_LINES = 6
+	DETAIL_LINES = 6,
+	MOST_STALE = 10, /* without -v */
 };
 
 static void add_score(struct table *table, const struct tally *tally)
@@ -46,8 +47,10 @@ static enum verdict case_outcome(const struct results *results, const char *unwi
 	return worst;
 }
 
-static void print_cases(FILE *out, const struct results *results)
+/* ALL that ran, or only those that some unwinder does not pass. */
+static void print_cases(FILE *out, const struct results *results, bool all)
 {
+	unsigned passed = 0;
 	AUTO(table) table = table_create();
 
 	table_row(table);
@@ -59,6 +62,10 @@ static void print_cases(FILE *out, const struct results *results)
 
 		if (!setting_is_case(test) || case_outcome(results, NULL, test) == VERDICT_COUNT)
 			continue;
+		if (!all && case_outcome(results, NULL, test) == VERDICT_PASS) {
+			passed++;
+			continue;
+		}
 		table_row(table);
 		table_cell(table, "%s", test->name);
 		for (guint u = 0; u < results->unwinders->len; u++)
@@ -71,6 +78,8 @@ static void print_cases(FILE *out, const struct results *results)
 	table_print_folded(table, out);
 	fprintf(out, "\nThe worst verdict of each case on any target, from %" PRIu64 " inputs.\n",
 		count_inputs(results));
+	if (passed)
+		fprintf(out, "%u more cases pass wherever they ran; -v lists them.\n", passed);
 }
 
 /* The cases that ran, or the layouts. */
@@ -120,25 +129,44 @@ static void print_scores(FILE *out, const struct results *results)
 				add_score(table, &sum);
 		}
 	}
+	table_row(table);
+	table_cell(table, "(fully judged)");
+	for (size_t a = 0; a < arch_count; a++) {
+		const struct tally sum = results_sum(results, 0, arches[a], false);
+		g_autofree char *share = report_share(sum.evidence[EVIDENCE_COMPLETE], sum.samples);
+
+		if (sum.samples)
+			table_cell(table, "%s", share);
+	}
 	table_print_folded(table, out);
 	print_hosts(out, results);
-
 	fprintf(out,
 		"\nShare of judged samples that pass (and with the whole call stack right), in "
-		"layout %s.\n",
+		"layout %s.\nThe samples that are not fully judged lack CFI, stack bytes or a "
+		"truth from some frame on.\n",
 		names);
 }
 
-/* The first line, which says how the adapter ended, and the last few of what it printed. */
-static void print_detail(FILE *out, const char *detail)
+/* What was not judged, and why. Each of these would else look like a pass. */
+static void print_omissions(FILE *out, const struct results *results)
 {
-	g_auto(GStrv) lines = g_strsplit(detail, "\n", -1);
+	for (guint u = 0; u < results->unwinders->len; u++) {
+		g_autofree char *undeclared = undeclared_text(results, u);
 
-	for (guint i = 0, count = g_strv_length(lines); i < count; i++) {
-		g_autofree char *line = text_printable(lines[i]);
+		if (*undeclared)
+			fprintf(out, "%s does not declare: %s.\n",
+				results_unwinder(results, u)->name, undeclared);
+	}
+	for (size_t a = 0; a < arch_count; a++) {
+		const uint64_t unreadable =
+			results_sum(results, 0, arches[a], true).evidence[EVIDENCE_UNREADABLE];
 
-		if (i == 0 || i + DETAIL_LINES >= count)
-			fprintf(out, "    | %s\n", line);
+		if (unreadable)
+			fprintf(out,
+				"UNREADABLE on %s: %" PRIu64
+				" samples pass through a module that the recorder could not read; "
+				"record again with it at hand.\n",
+				arches[a]->name, unreadable);
 	}
 }
 
@@ -146,7 +174,7 @@ static void print_group(FILE *out, const struct results *results, const struct f
 			const struct report_options *options)
 {
 	const struct finding *finding = group->findings->pdata[0];
-	const struct contract_rule *rule = rule_broken(finding->cell.setting, finding->verdict);
+	const struct requirement *rule = rule_broken(finding->cell.setting, finding->verdict);
 	g_autofree char *fault = group_fault_text(group);
 	g_autofree char *extent = group_extent_text(group);
 	g_autofree char *command = finding_command(results, finding, options->program);
@@ -160,8 +188,7 @@ static void print_group(FILE *out, const struct results *results, const struct f
 			"    %" PRIu64
 			" through QEMU's signal trampoline; a real kernel's differs\n",
 			group->most_qemu_sigreturn);
-	if (finding->detail)
-		print_detail(out, finding->detail);
+	report_detail(out, "    | ", finding->detail, DETAIL_LINES);
 	if (finding->expectation) {
 		g_autofree char *text =
 			text_printable(finding->new_count ? finding->expectation : finding->reason);
@@ -215,23 +242,61 @@ static void print_qemu_sigreturn(FILE *out, const struct results *results)
 
 /* Those that break a rule from SOURCE; for SOURCE_COUNT, those of the replay suite. */
 static void print_findings(FILE *out, const struct results *results, const GPtrArray *groups,
-			   enum rule_source source, const struct report_options *options)
+			   enum requirement_source source, const struct report_options *options)
 {
 	static const char *const headings[SOURCE_COUNT + 1] = {
-		"Findings against elfutils' header",
-		"Findings against framecheck's recommendations", "Findings"};
+		[SOURCE_HEADER] = "Findings against elfutils' header",
+		[SOURCE_ADVICE] = "Findings against framecheck's recommendations",
+		[SOURCE_COUNT] = "Findings"};
 	unsigned printed = 0;
 
 	for (guint i = 0; i < groups->len; i++) {
 		const struct finding_group *group = groups->pdata[i];
 		const struct finding *first = group->findings->pdata[0];
-		const struct contract_rule *rule = rule_broken(first->cell.setting, first->verdict);
+		const struct requirement *rule = rule_broken(first->cell.setting, first->verdict);
 
 		if ((rule ? rule->source : SOURCE_COUNT) != source)
 			continue;
 		if (!printed++)
 			fprintf(out, "\n%s, worst first:\n\n", headings[source]);
 		print_group(out, results, group, options);
+	}
+}
+
+static bool is_fixed_bug(const struct finding *finding)
+{
+	return finding->stale && !finding->new_count && !finding->example.recording;
+}
+
+/* Expectations that fail the run by no longer holding, and another version's bugs that are gone. */
+static void print_stale(FILE *out, const struct results *results, const GPtrArray *groups,
+			const struct report_options *options)
+{
+	unsigned count = 0;
+
+	for (guint i = 0; i < groups->len; i++) {
+		const struct finding_group *group = groups->pdata[i];
+		const struct finding *first = group->findings->pdata[0];
+
+		if (!first->stale || !first->new_count || ++count > MOST_STALE)
+			continue;
+		fputs(count == 1 ? "\n" : "", out);
+		print_group(out, results, group, options);
+	}
+	if (count > MOST_STALE)
+		fprintf(out, "and %u more, which -v lists\n", count - MOST_STALE);
+}
+
+static void print_fixed(FILE *out, const struct results *results)
+{
+	for (guint i = 0, count = 0; i < results->findings->len; i++) {
+		const struct finding *finding = results->findings->pdata[i];
+		g_autofree char *title =
+			is_fixed_bug(finding) ? text_printable(finding->expectation) : NULL;
+
+		if (title)
+			fprintf(out, "%sfixed in %s: %s\n", count++ ? "" : "\n",
+				finding->cell.unwinder, title);
 	}
 }
 
@@ -272,6 +337,9 @@ static void print_conclusion(FILE *out, const struct results *results, const GPt
 
 		if (unwinder->thinned)
 			fprintf(out, "%s " THINNED_NOTE "\n", unwinder->name);
+		if (unwinder->inherits && !unwinder->ungated)
+			fprintf(out, "%s is not listed, so it is held to the known bugs of %s.\n",
+				unwinder->name, unwinder->inherits);
 		if (unwinder->ungated)
 			fprintf(out,
 				"%s has no expectation file for this host: it is scored, but fails "
@@ -282,7 +350,7 @@ static void print_conclusion(FILE *out, const struct results *results, const GPt
 		const struct finding *finding =
 			((struct finding_group *)groups->pdata[i])->findings->pdata[0];
 
-		stale += finding->stale;
+		stale += finding->stale && finding->new_count;
 		unexpected += !finding->stale && finding->new_count;
 	}
 	fprintf(out, "Findings: %u new, %u known or noted. Stale expectations: %u%s.\n", unexpected,
@@ -299,16 +367,23 @@ void report_text(FILE *out, const struct results *results, const struct report_o
 
 	if (has_replay)
 		print_scores(out, results);
-	print_findings(out, results, groups, SOURCE_COUNT, options);
-	if (has_replay) {
-		print_evidence(out, results);
-		print_qemu_sigreturn(out, results);
-	}
 	if (has_cases) {
 		fputs(has_replay ? "\n" : "", out);
-		print_cases(out, results);
+		print_cases(out, results, options->verbose);
+	}
+	print_omissions(out, results);
+	report_bugs(out, results, options);
+	if (options->verbose) {
+		print_findings(out, results, groups, SOURCE_COUNT, options);
 		print_findings(out, results, groups, SOURCE_HEADER, options);
-		print_findings(out, results, groups, SOURCE_RECOMMENDATION, options);
+		print_findings(out, results, groups, SOURCE_ADVICE, options);
+	} else {
+		print_stale(out, results, groups, options);
+	}
+	print_fixed(out, results);
+	if (has_replay && options->verbose) {
+		print_evidence(out, results);
+		print_qemu_sigreturn(out, results);
 	}
 	if (options->list_gaps)
 		print_gaps(out, results, true);

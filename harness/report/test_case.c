@@ -34,6 +34,8 @@ GPtrArray *test_cases_of(const struct results *results)
 			test.status =
 				MAX(test.status, finding->new_count ? CASE_FAILED : CASE_KNOWN);
 		}
+		if (tally->evidence[EVIDENCE_UNREADABLE])
+			test.status = CASE_FAILED;
 		g_ptr_array_add(tests, g_memdup2(&test, sizeof(test)));
 	}
 	return tests;
@@ -73,9 +75,9 @@ char *finding_headline(const struct finding *finding)
 
 char *finding_remarks(const struct finding *finding)
 {
-	static const char *const sources[SOURCE_COUNT] = {"elfutils' header",
-							  "framecheck's recommendation"};
-	const struct contract_rule *rule = rule_broken(finding->cell.setting, finding->verdict);
+	static const char *const sources[] = {[SOURCE_HEADER] = "elfutils' header",
+					      [SOURCE_ADVICE] = "framecheck's recommendation"};
+	const struct requirement *rule = rule_broken(finding->cell.setting, finding->verdict);
 	GString *text = g_string_new(NULL);
 
 	if (rule)
@@ -142,6 +144,98 @@ static struct test_record record_of(const struct test_case *test, const struct r
 			record.headline = finding_headline(finding);
 		}
 	}
+	if (test->status == CASE_FAILED && !record.headline) {
+		record.failure_type = evidence_names[EVIDENCE_UNREADABLE];
+		record.headline =
+			g_strdup("samples pass through a module that the recorder could not read");
+	}
+	return record;
+}
+
+static char *bugs_text(const struct results *results, const struct requirement_outcomes *outcomes,
+		       int id, const struct report_options *options)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < results->bugs->len; i++) {
+		const struct bug *bug = results->bugs->pdata[i];
+
+		if (!bug_lies_in(bug, outcomes->unwinder, outcomes->arch) ||
+		    (id < 0 ? features_any(&bug->requirements)
+			    : !features_has(&bug->requirements, id)))
+			continue;
+		g_autofree char *command =
+			finding_command(results, &bug->example.finding, options->program);
+
+		append_lines(text, bug->is_new ? "NEW " : "known ", bug->title);
+		append_lines(text, "    ", bug->reason);
+		append_lines(text, "    $ ", command);
+	}
+	return g_string_free(text, FALSE);
+}
+
+static struct test_record requirement_record(const struct results *results,
+					     const struct requirement_outcomes *outcomes, int id,
+					     const struct report_options *options)
+{
+	const struct requirement_outcome *outcome = &outcomes->of[id];
+	const bool judged = outcome->kind >= OUTCOME_MET;
+	struct test_record record = {
+		.suite = results_unwinder(results, outcomes->unwinder)->name,
+		.name = g_strjoin("/", outcomes->arch->name, requirements[id].name, NULL),
+		.status = !judged			 ? CASE_SKIPPED
+			  : outcome->kind == OUTCOME_MET ? CASE_PASSED
+			  : outcome->is_new		 ? CASE_FAILED
+							 : CASE_KNOWN,
+		.summary = judged ? g_strdup_printf("%" PRIu64 " faults in %" PRIu64 " steps",
+						    outcome->faults, outcome->steps)
+				  : g_strdup(outcome_names[outcome->kind]),
+		.text = outcome->kind == OUTCOME_FAILED ? bugs_text(results, outcomes, id, options)
+							: g_strdup("")};
+
+	if (record.status == CASE_FAILED) {
+		record.failure_type = requirements[id].name;
+		record.headline = g_strdup(requirements[id].text);
+	}
+	return record;
+}
+
+/* What fails the run and no requirement, so that the tests never pass where the run does not. */
+static struct test_record other_record(const struct results *results,
+				       const struct requirement_outcomes *outcomes,
+				       const struct report_options *options)
+{
+	struct test_record record = {
+		.suite = results_unwinder(results, outcomes->unwinder)->name,
+		.name = g_strjoin("/", outcomes->arch->name, "other", NULL),
+		.summary = g_strdup(
+			"faults of no requirement, stale expectations and unreadable modules")};
+	g_autofree char *bugs = bugs_text(results, outcomes, -1, options);
+	GString *text = g_string_new(bugs);
+	bool fails = results_sum(results, outcomes->unwinder, outcomes->arch, true)
+			     .evidence[EVIDENCE_UNREADABLE];
+
+	for (guint i = 0; i < results->bugs->len; i++) {
+		const struct bug *bug = results->bugs->pdata[i];
+
+		fails |= bug->is_new && bug_lies_in(bug, outcomes->unwinder, outcomes->arch) &&
+			 (!features_any(&bug->requirements) || bug->verdicts >> VERDICT_DOUBT & 1);
+	}
+	for (guint i = 0; i < results->findings->len; i++) {
+		const struct finding *finding = results->findings->pdata[i];
+
+		if (!finding->stale || !finding->new_count ||
+		    finding->cell.unwinder != record.suite || finding->cell.arch != outcomes->arch)
+			continue;
+		g_autofree char *headline = finding_headline(finding);
+
+		append_lines(text, "", headline);
+		fails = true;
+	}
+	record.status = fails ? CASE_FAILED : text->len ? CASE_KNOWN : CASE_PASSED;
+	record.failure_type = fails ? "other" : NULL;
+	record.headline = fails ? g_strdup(record.summary) : NULL;
+	record.text = g_string_free(text, FALSE);
 	return record;
 }
 
@@ -150,10 +244,23 @@ static GArray *records_of(const struct results *results, const struct report_opt
 	g_autoptr(GPtrArray) tests = test_cases_of(results);
 	GArray *records = test_records_create();
 
-	for (guint i = 0; i < tests->len; i++) {
-		const struct test_record record = record_of(tests->pdata[i], results, options);
+	for (guint i = 0; !options->by_requirement && i < tests->len; i++)
+		g_array_append_vals(
+			records,
+			(struct test_record[]){record_of(tests->pdata[i], results, options)}, 1);
+	for (guint i = 0; options->by_requirement && i < results->outcomes->len; i++) {
+		const struct requirement_outcomes *outcomes = results->outcomes->pdata[i];
 
-		g_array_append_val(records, record);
+		for (int id = 0; id < REQUIREMENT_COUNT; id++) {
+			if (outcome_is_listed(outcomes, id))
+				g_array_append_vals(records,
+						    (struct test_record[]){requirement_record(
+							    results, outcomes, id, options)},
+						    1);
+		}
+		g_array_append_vals(
+			records, (struct test_record[]){other_record(results, outcomes, options)},
+			1);
 	}
 	return records;
 }

@@ -335,3 +335,90 @@ json_t *results_diff(const struct results *old, const struct results *new, struc
 				  "common; run both with the same options");
 	return any ? json_incref(diff) : NULL;
 }
+
+static bool has_text(const json_t *list, const json_t *text)
+{
+	return json_has_text(list, json_string_value(text));
+}
+
+/* A run without expectations knows a bug only by its requirements. */
+static bool is_same_bug(const json_t *a, const json_t *b)
+{
+	const json_t *names = json_object_get(a, "requirements");
+	bool same = json_equal(json_object_get(a, "id"), json_object_get(b, "id"));
+
+	for (size_t i = 0; !json_equal(json_object_get(a, "known"), json_object_get(b, "known")) &&
+			   i < json_array_size(names);
+	     i++)
+		same |= has_text(json_object_get(b, "requirements"), json_array_get(names, i)) &&
+			json_equal(json_object_get(a, "symptoms"), json_object_get(b, "symptoms"));
+	return same;
+}
+
+static bool shows_on(const json_t *document, const json_t *bug, const json_t *arch)
+{
+	const json_t *bugs = json_object_get(document, "bugs");
+	const bool is_alone = json_array_size(json_object_get(document, "unwinders")) == 1;
+
+	for (size_t i = 0; i < json_array_size(bugs); i++) {
+		const json_t *other = json_array_get(bugs, i);
+
+		if ((is_alone || json_equal(json_object_get(bug, "subject"),
+					    json_object_get(other, "subject"))) &&
+		    is_same_bug(bug, other) && has_text(json_object_get(other, "arches"), arch))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a run had a step on ARCH that tries the bug's requirements; a new crash may hide them. */
+static bool is_tried(const json_t *document, const json_t *bug, const json_t *arch)
+{
+	const json_t *outcomes = json_object_get(document, "requirements"),
+		     *names = json_object_get(bug, "requirements");
+
+	for (size_t i = 0; i < json_array_size(outcomes); i++) {
+		const json_t *outcome = json_array_get(outcomes, i);
+
+		if (json_equal(json_object_get(outcome, "arch"), arch) &&
+		    json_integer_value(json_object_get(outcome, "steps")) > 0 &&
+		    (!json_array_size(names) || has_text(names, json_object_get(outcome, "name"))))
+			return true;
+	}
+	return false;
+}
+
+/* The bugs of one document, on the targets where OTHER does not have them although it tried. */
+static json_t *bugs_only_in(const json_t *document, const json_t *other, const char *change,
+			    bool if_tried)
+{
+	const json_t *bugs = json_object_get(document, "bugs");
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < json_array_size(bugs); i++) {
+		const json_t *bug = json_array_get(bugs, i), *all = json_object_get(bug, "arches");
+		json_auto_t *targets = json_array();
+
+		for (size_t k = 0; k < json_array_size(all); k++) {
+			if (!shows_on(other, bug, json_array_get(all, k)) &&
+			    (!if_tried || is_tried(other, bug, json_array_get(all, k))))
+				json_array_append(targets, json_array_get(all, k));
+		}
+		if (json_array_size(targets)) {
+			json_t *line = json_copy((json_t *)bug);
+
+			json_object_update_new(
+				line, json_pack("{sO ss}", "arches", targets, "change", change));
+			json_array_append_new(list, line);
+		}
+	}
+	return list;
+}
+
+void diff_add_bugs(json_t *diff, const json_t *old, const json_t *new)
+{
+	if (!json_object_get(old, "bugs") || !json_object_get(new, "bugs"))
+		return;
+	json_object_set_new(diff, "bugs_broken", bugs_only_in(new, old, "a new bug", false));
+	json_object_set_new(diff, "bugs_fixed", bugs_only_in(old, new, "a fixed bug", true));
+}

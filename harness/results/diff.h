@@ -18,3 +18,6 @@ extern const char *const effect_names[EFFECT_COUNT];
  * NULL if the two cannot be compared.
  */
 json_t *results_diff(const struct results *old, const struct results *new, struct fc_error *err);
+
+/* Adds "bugs_broken" and "bugs_fixed" to DIFF, if both documents list their bugs. */
+void diff_add_bugs(json_t *diff, const json_t *old, const json_t *new);

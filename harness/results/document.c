@@ -2,7 +2,10 @@
 
 #include <errno.h>
 
+#include "harness/base/text.h"
+#include "harness/results/bugs.h"
 #include "harness/results/fields.h"
+#include "harness/results/reglist.h"
 
 struct document {
 	struct fields fields; /* of the record at hand */
@@ -23,8 +26,14 @@ static void unwinder_fields(struct document *d, const void *record)
 	field_text(f, "argument", &unwinder.argument);
 	unwinder.ungated = !field_flag(f, "gated", !unwinder.ungated);
 	unwinder.thinned = field_flag(f, "thinned", unwinder.thinned);
-	if (results_unwinder_index(d->results, unwinder.name) < 0)
+	unwinder.subject = unwinder.subject ?: unwinder.name;
+	field_text(f, "subject", &unwinder.subject);
+	field_optional_text(f, "inherits", &unwinder.inherits);
+	field_derived(f, "declared", json_incref(unwinder.declared));
+	if (results_unwinder_index(d->results, unwinder.name) < 0) {
+		unwinder.declared = json_incref(json_object_get(f->object, "declared"));
 		g_array_append_val(d->results->unwinders, unwinder);
+	}
 }
 
 static void find_setting(struct document *d, struct cell *cell, const char *test)
@@ -57,7 +66,8 @@ static void cell_fields(struct document *d, struct cell *cell)
 		field_require(f, "unwinder", f->lenient);
 		g_array_append_vals(d->results->unwinders,
 				    &(struct result_unwinder){.name = cell->unwinder,
-							      .argument = cell->unwinder},
+							      .argument = cell->unwinder,
+							      .subject = cell->unwinder},
 				    1);
 	}
 }
@@ -112,10 +122,10 @@ static struct finding any_finding_fields(struct document *d, const struct findin
 	field_count(f, "count", &finding.count);
 	field_count(f, "unexpected", &finding.new_count);
 	field_count(f, "through_qemu_sigreturn", &finding.qemu_sigreturn);
-	const struct contract_rule *rule = rule_broken(finding.cell.setting, finding.verdict);
+	const struct requirement *rule = rule_broken(finding.cell.setting, finding.verdict);
 
 	field_derived(f, "rule", json_text(rule ? rule->name : NULL));
-	field_derived(f, "rule_source", json_text(rule ? rule_source_names[rule->source] : NULL));
+	field_derived(f, "rule_source", json_text(rule ? rule_source_name(rule) : NULL));
 	field_optional_text(f, "mutation", &finding.mutation);
 	example_fields(f, &finding.example);
 	field_optional_text(f, "detail", &finding.detail);
@@ -195,6 +205,126 @@ static void sample_verdicts_fields(struct document *d, const void *record)
 	}
 }
 
+static void features_field(struct fields *f, struct features *features)
+{
+	g_autofree char *written = features_text(features, "+");
+	const char *text = written;
+	struct fc_error unknown;
+
+	field_text(f, "features", &text);
+	field_require(f, "features", features_parse(features, text, &unknown));
+}
+
+static void regs_field(struct fields *f, const struct arch *arch, struct regset *regs)
+{
+	g_autofree char *written = reglist_text(arch, *regs, " ");
+	const char *text = written;
+
+	field_text(f, "registers", &text);
+	g_auto(GStrv) words = text_split_list(text);
+
+	for (char **word = words; *word; word++)
+		field_require(f, "registers", reglist_add(arch, *word, regs));
+}
+
+static void steps_fields(struct document *d, const void *record)
+{
+	static const char *const fates[STEP_FATES] = {"passed", "offered", "undeclared"};
+	struct step_count steps =
+		record ? *(const struct step_count *)record : (struct step_count){0};
+	struct fields *f = &d->fields;
+
+	field_text(f, "unwinder", &steps.unwinder);
+	field_require(f, "unwinder", results_unwinder_index(d->results, steps.unwinder) >= 0);
+	field_arch(f, &steps.arch);
+	steps.fate = field_choice(f, "fate", steps.fate, fates, STEP_FATES);
+	features_field(f, &steps.features);
+	regs_field(f, steps.arch, &steps.regs);
+	field_count(f, "count", &steps.count);
+	if (!record)
+		results_add_steps(d->results, &steps);
+}
+
+static void faults_fields(struct document *d, const void *record)
+{
+	struct fault_count faults =
+		record ? *(const struct fault_count *)record : (struct fault_count){0};
+	struct fields *f = &d->fields;
+
+	faults.finding = any_finding_fields(d, record ? &faults.finding : NULL, false);
+	features_field(f, &faults.features);
+	regs_field(f, faults.finding.cell.arch, &faults.regs);
+	faults.charged = field_flag(f, "charged", faults.charged);
+	faults.example_is_plain = field_flag(f, "plain", faults.example_is_plain);
+	field_optional_text(f, "module", &faults.module);
+	field_optional_text(f, "function", &faults.function);
+	field_count(f, "samples", &faults.samples);
+	if (!record)
+		results_add_faults(d->results, &faults);
+}
+
+/* Takes TEXT. */
+static json_t *words_json(char *text)
+{
+	g_auto(GStrv) words = text_split_list(text);
+
+	g_free(text);
+	return json_texts(&(GPtrArray){.pdata = (void **)words, .len = g_strv_length(words)});
+}
+
+/* This and the next follow from the rest, and so are only written. */
+static void bug_fields(struct document *d, const void *record)
+{
+	const struct bug *bug = record;
+	const struct finding *example = &bug->example.finding;
+	g_autofree char *command = finding_command(d->results, example, d->program);
+	g_autofree char *symptoms = bug_symptoms(bug);
+	json_t *unwinders = json_array();
+
+	for (guint i = 0; i < d->results->unwinders->len; i++) {
+		if (bug_lies_in(bug, i, NULL))
+			json_array_append_new(unwinders,
+					      json_string(results_unwinder(d->results, i)->name));
+	}
+	json_object_update_new(
+		d->fields.object,
+		json_pack("{ss so so so so so so so so so so sb sb so so so}", "unwinder",
+			  example->cell.unwinder, "subject", json_text(bug->subject), "unwinders",
+			  unwinders, "id", json_text(bug->id), "title", json_text(bug->title),
+			  "symptoms", json_text(symptoms), "requirements",
+			  words_json(features_text(&bug->requirements, " ")), "arches",
+			  words_json(bug_arches(bug)), "settings",
+			  words_json(settings_text(bug->settings, " ", NULL)), "samples",
+			  json_count(bug->samples), "faults", json_count(bug->faults), "known",
+			  bug->entry != NULL, "fails", bug->is_new, "reason",
+			  json_text(bug->reason), "detail", json_text(example->detail), "command",
+			  json_text(command)));
+}
+
+static json_t *outcomes_json(const struct results *results)
+{
+	json_t *list = json_array();
+
+	for (guint i = 0; i < results->outcomes->len; i++) {
+		const struct requirement_outcomes *outcomes = results->outcomes->pdata[i];
+
+		for (int id = 0; id < REQUIREMENT_COUNT; id++) {
+			if (outcome_is_listed(outcomes, id))
+				json_array_append_new(
+					list,
+					json_pack(
+						"{ss ss ss ss so so}", "unwinder",
+						results_unwinder(results, outcomes->unwinder)->name,
+						"arch", outcomes->arch->name, "name",
+						requirements[id].name, "outcome",
+						outcome_names[outcomes->of[id].kind], "steps",
+						json_count(outcomes->of[id].steps), "faults",
+						json_count(outcomes->of[id].faults)));
+		}
+	}
+	return list;
+}
+
 static json_t *write_record(struct document *d, record_fields *fields, const void *record)
 {
 	d->fields.object = json_object();
@@ -226,6 +356,8 @@ static json_t *write_shard(struct document *d)
 						    ? write_record(d, stale_fields, &awaited->stale)
 						    : json_null());
 	}
+	json_object_set_new(shard, "steps", write_list(d, steps_fields, d->results->steps));
+	json_object_set_new(shard, "faults", write_list(d, faults_fields, d->results->faults));
 	json_object_update_new(shard, json_pack("{so sO sO}", "awaited", list, "originals",
 						d->fields.originals, "comparisons",
 						d->results->comparisons));
@@ -255,12 +387,13 @@ json_t *results_to_json(const struct results *results, const char *program)
 								 results->sample_verdicts)
 						    : NULL;
 
-	return json_pack("{so so so so so so* so so* so*}", "unwinders", unwinders, "results",
-			 tallies, "findings", findings[false], "stale", findings[true], "cfi_gaps",
-			 gaps, "unused_gap_entries", json_texts(results->unused_gap_entries),
-			 "replay_arguments", json_texts(results->replay_arguments),
-			 "sample_verdicts", verdicts, "shard",
-			 results->shard ? write_shard(&d) : NULL);
+	return json_pack("{so so so so so so so so* so so* so*}", "unwinders", unwinders, "bugs",
+			 write_list(&d, bug_fields, results->bugs), "requirements",
+			 outcomes_json(results), "results", tallies, "findings", findings[false],
+			 "stale", findings[true], "cfi_gaps", gaps, "unused_gap_entries",
+			 json_texts(results->unused_gap_entries), "replay_arguments",
+			 json_texts(results->replay_arguments), "sample_verdicts", verdicts,
+			 "shard", results->shard ? write_shard(&d) : NULL);
 }
 
 json_t *document_load(const char *path, struct fc_error *err)
@@ -306,9 +439,11 @@ bool results_add_json(struct results *results, const json_t *document, bool whol
 	static const struct {
 		const char *name;
 		record_fields *fields;
+		bool of_shard; /* only `merge` needs it */
 	} lists[] = {{"unwinders", unwinder_fields}, {"results", tally_fields},
 		     {"findings", finding_fields},   {"stale", stale_fields},
-		     {"cfi_gaps", gap_fields},	     {"sample_verdicts", sample_verdicts_fields}};
+		     {"cfi_gaps", gap_fields},	     {"sample_verdicts", sample_verdicts_fields},
+		     {"steps", steps_fields, true},  {"faults", faults_fields, true}};
 	const json_t *shard = json_object_get(document, "shard");
 	const json_t *arguments = json_object_get(document, "replay_arguments");
 	struct document d = {.fields = {.reading = true,
@@ -324,7 +459,8 @@ bool results_add_json(struct results *results, const json_t *document, bool whol
 		g_ptr_array_add(results->replay_arguments, g_strdup(argument));
 	}
 	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
-		const json_t *list = json_object_get(document, lists[i].name);
+		const json_t *list =
+			json_object_get(lists[i].of_shard ? shard : document, lists[i].name);
 
 		field_require(&d.fields, lists[i].name, json_is_array(list) || (!list && !whole));
 		for (size_t j = 0; !d.fields.bad && j < json_array_size(list); j++) {

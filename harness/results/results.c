@@ -4,6 +4,40 @@
 
 #include "harness/base/text.h"
 
+/* What makes two records the same. It has no padding, and is hashed and compared as bytes. */
+struct key {
+	const void *pointers[10];
+	intptr_t numbers[4];
+	struct features features;
+	struct regset regs;
+};
+
+guint hash_words(const void *key, size_t size)
+{
+	uint64_t hash = 0, word;
+
+	for (size_t at = 0; at + sizeof(word) <= size; at += sizeof(word)) {
+		memcpy(&word, (const char *)key + at, sizeof(word));
+		hash = (hash ^ word ^ hash >> 32) * 0x9e3779b97f4a7c15;
+	}
+	return (guint)(hash >> 32);
+}
+
+static guint key_hash(const void *key)
+{
+	return hash_words(key, sizeof(struct key));
+}
+
+static gboolean key_equal(const void *left, const void *right)
+{
+	return memcmp(left, right, sizeof(struct key)) == 0;
+}
+
+static void unwinder_clear(void *unwinder)
+{
+	json_decref(((struct result_unwinder *)unwinder)->declared);
+}
+
 struct results *results_create(const GPtrArray *settings)
 {
 	struct results *results = g_new(struct results, 1);
@@ -16,9 +50,11 @@ struct results *results_create(const GPtrArray *settings)
 		.tallies = g_ptr_array_new_with_free_func(g_free),
 		.findings = g_ptr_array_new_with_free_func(g_free),
 		.gaps = g_ptr_array_new_with_free_func(g_free),
-		.index = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-					       (GDestroyNotify)g_bytes_unref, NULL),
+		.steps = g_ptr_array_new_with_free_func(g_free),
+		.faults = g_ptr_array_new_with_free_func(g_free),
+		.index = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
 	};
+	g_array_set_clear_func(results->unwinders, unwinder_clear);
 	return results;
 }
 
@@ -31,6 +67,10 @@ void results_destroy(struct results *results)
 	g_ptr_array_unref(results->tallies);
 	g_ptr_array_unref(results->findings);
 	g_ptr_array_unref(results->gaps);
+	g_ptr_array_unref(results->steps);
+	g_ptr_array_unref(results->faults);
+	g_clear_pointer(&results->bugs, g_ptr_array_unref);
+	g_clear_pointer(&results->outcomes, g_ptr_array_unref);
 	g_array_unref(results->awaited);
 	g_clear_pointer(&results->sample_verdicts, g_ptr_array_unref);
 	g_clear_pointer(&results->unused_gap_entries, g_ptr_array_unref);
@@ -40,24 +80,18 @@ void results_destroy(struct results *results)
 	g_free(results);
 }
 
-struct key {
-	const void *pointers[6];
-	intptr_t numbers[4];
-};
-
 /* The record in LIST with this key; or NULL, after adding a copy of RECORD. */
 static void *find_or_add(struct results *results, GPtrArray *list, struct key key,
 			 const void *record, size_t size)
 {
-	key.pointers[5] = list;
-	g_autoptr(GBytes) bytes = g_bytes_new(&key, sizeof(key));
-	void *found = g_hash_table_lookup(results->index, bytes);
+	key.pointers[ARRAY_LEN(key.pointers) - 1] = list;
+	void *found = g_hash_table_lookup(results->index, &key);
 
 	if (!found) {
 		void *copy = g_memdup2(record, size);
 
 		g_ptr_array_add(list, copy);
-		g_hash_table_insert(results->index, g_steal_pointer(&bytes), copy);
+		g_hash_table_insert(results->index, g_memdup2(&key, sizeof(key)), copy);
 	}
 	return found;
 }
@@ -121,6 +155,7 @@ void results_add_finding(struct results *results, const struct finding *finding)
 	struct key key = key_of(&finding->cell);
 
 	key.pointers[4] = finding->mutation;
+	key.pointers[5] = finding->example.recording ? NULL : finding->expectation;
 	key.numbers[1] = finding->verdict;
 	key.numbers[2] = finding->reg;
 	key.numbers[3] = finding->stale;
@@ -133,10 +168,67 @@ void results_add_finding(struct results *results, const struct finding *finding)
 						   : finding->new_count > 0) {
 		sum->example = finding->example;
 		sum->detail = finding->detail;
+		sum->expectation = finding->expectation;
+		sum->reason = finding->reason;
 	}
 	sum->count += finding->count;
 	sum->new_count += finding->new_count;
 	sum->qemu_sigreturn += finding->qemu_sigreturn;
+}
+
+void results_add_charged_finding(struct results *results, const struct finding *finding,
+				 const struct requirement *broken)
+{
+	results_add_finding(results, finding);
+	results_add_faults(results, &(struct fault_count){
+					    .finding = *finding,
+					    .regs = regset_of(finding->reg),
+					    .features = features_of((int)(broken - requirements)),
+					    .charged = true,
+					    .samples = finding->count});
+}
+
+void results_add_steps(struct results *results, const struct step_count *steps)
+{
+	const struct key key = {{steps->unwinder, steps->arch},
+				{steps->fate, regset_has(steps->regs, REG_PC)},
+				steps->fate == STEPS_PASSED ? steps->features
+							    : (struct features){{0}}};
+	struct step_count *sum = find_or_add(results, results->steps, key, steps, sizeof(*steps));
+
+	if (!sum)
+		return;
+	sum->features = features_or(sum->features, steps->features);
+	sum->regs = regset_or(sum->regs, steps->regs);
+	sum->count += steps->count;
+}
+
+void results_add_faults(struct results *results, const struct fault_count *faults)
+{
+	const struct finding *finding = &faults->finding;
+	struct key key = key_of(&finding->cell);
+
+	key.pointers[4] = finding->expectation;
+	key.pointers[5] = faults->module;
+	key.pointers[6] = faults->function;
+	key.pointers[7] = finding->mutation;
+	key.numbers[1] = finding->verdict;
+	key.numbers[2] = faults->charged;
+	key.numbers[3] = finding->new_count > 0;
+	key.features = faults->features;
+	key.regs = faults->regs;
+	struct fault_count *sum =
+		find_or_add(results, results->faults, key, faults, sizeof(*faults));
+
+	if (!sum)
+		return;
+	struct fault_count best = fault_example_is_better(faults, sum, results) ? *faults : *sum;
+
+	best.is_loose = sum->is_loose && faults->is_loose;
+	best.samples = sum->samples + faults->samples;
+	best.finding.count = sum->finding.count + finding->count;
+	best.finding.new_count = sum->finding.new_count + finding->new_count;
+	*sum = best;
 }
 
 void results_add_gap(struct results *results, const struct cfi_gap *gap)
@@ -219,6 +311,22 @@ static int compare_cells(const struct cell *a, const struct cell *b, const struc
 	return first_difference(differences, ARRAY_LEN(differences));
 }
 
+bool fault_example_is_better(const struct fault_count *a, const struct fault_count *b,
+			     const struct results *results)
+{
+	const struct finding *x = &a->finding, *y = &b->finding;
+
+	if (a->example_is_plain != b->example_is_plain)
+		return a->example_is_plain;
+	if (x->cell.setting != y->cell.setting)
+		return setting_rank(results, &x->cell) < setting_rank(results, &y->cell);
+	if (x->verdict != y->verdict)
+		return x->verdict < y->verdict;
+	if (x->example.recording != y->example.recording || x->example.sample != y->example.sample)
+		return comes_before(&x->example, &y->example);
+	return (compare_cells(&x->cell, &y->cell, results) ?: x->reg - y->reg) < 0;
+}
+
 static int compare_tallies(const void *left, const void *right, void *results)
 {
 	return compare_cells(&(*(struct tally *const *)left)->cell,
@@ -229,9 +337,13 @@ static int compare_findings(const void *left, const void *right, void *results)
 {
 	const struct finding *a = *(struct finding *const *)left,
 			     *b = *(struct finding *const *)right;
-	const int differences[] = {a->stale - b->stale, (int)a->verdict - (int)b->verdict,
-				   compare_cells(&a->cell, &b->cell, results), a->reg - b->reg,
-				   g_strcmp0(a->mutation, b->mutation)};
+	const int differences[] = {a->stale - b->stale,
+				   (int)a->verdict - (int)b->verdict,
+				   compare_cells(&a->cell, &b->cell, results),
+				   a->reg - b->reg,
+				   g_strcmp0(a->mutation, b->mutation),
+				   !a->example.recording - !b->example.recording,
+				   g_strcmp0(a->expectation, b->expectation)};
 
 	return first_difference(differences, ARRAY_LEN(differences));
 }
@@ -296,6 +408,9 @@ bool results_fail(const struct results *results)
 
 	for (guint i = 0; i < results->findings->len; i++)
 		fail |= ((struct finding *)results->findings->pdata[i])->new_count > 0;
+	for (guint i = 0; i < results->tallies->len; i++)
+		fail |= ((struct tally *)results->tallies->pdata[i])
+				->evidence[EVIDENCE_UNREADABLE] > 0;
 	for (guint i = 0; results->unused_gap_entries && i < results->gaps->len; i++) {
 		const struct cfi_gap *gap = results->gaps->pdata[i];
 

@@ -74,18 +74,53 @@ struct cfi_gap {
 	const char *entry; /* the title under which --known-gaps lists it, or NULL */
 };
 
+enum step_fate {
+	STEPS_PASSED,
+	STEPS_OFFERED, /* the evidence allows them, whether or not the walk got there */
+	STEPS_UNDECLARED,
+	STEP_FATES,
+};
+
+/* Steps that have the same features. For the fates but the first there is one, with all features.
+ */
+struct step_count {
+	const char *unwinder;
+	const struct arch *arch;
+	enum step_fate fate;
+	struct features features;
+	struct regset
+		regs; /* that were right in some of them; only the pc for the frame as a whole */
+	uint64_t count;
+};
+
+/* Faults that start in steps with the same features, and what is known of them. */
+struct fault_count {
+	struct finding finding; /* `count` is of the faults, and `reg` is the example's */
+	struct regset regs;
+	struct features features;
+	bool charged; /* `features` are the requirements that it breaks, and not yet the step's */
+	bool example_is_plain;	       /* no earlier fault of that register is in the example */
+	bool is_loose;		       /* all are in recordings that do not repeat exactly */
+	const char *module, *function; /* of the step; NULL where it is charged */
+	uint64_t samples;
+};
+
 struct result_unwinder {
 	const char *name, *argument;
-	bool ungated; /* it has no expectation file, and so fails nothing */
-	bool thinned; /* it is slow, and got only a few of the samples */
+	const char *subject;  /* whose bugs it has */
+	const char *inherits; /* NULL, or the version whose known bugs stand in for its own */
+	json_t *declared;     /* see declaration_json(); may be NULL */
+	bool ungated;	      /* it has no expectation file, and so fails nothing */
+	bool thinned;	      /* it is slow, and got only a few of the samples */
 };
 
 struct results {
 	const GPtrArray *settings;   /* of every suite, in the order of reports */
 	GArray *unwinders;	     /* struct result_unwinder, in the order given */
 	GPtrArray *replay_arguments; /* options that a command needs to repeat an example */
-	GPtrArray *tallies, *findings, *gaps;
-	GArray *awaited; /* in an order that all shards share */
+	GPtrArray *tallies, *findings, *gaps, *steps, *faults;
+	GPtrArray *bugs, *outcomes; /* see bugs.h; NULL until results_charge() */
+	GArray *awaited;	    /* in an order that all shards share */
 	/* Each of these is NULL unless it was asked for. */
 	GPtrArray *sample_verdicts;
 	GPtrArray *unused_gap_entries; /* titles; with these, bad CFI that has no entry fails the
@@ -94,6 +129,9 @@ struct results {
 	json_t *shard;		       /* what tells this run's shards from another's */
 	GHashTable *index;	       /* of the records above, by what makes two the same */
 };
+
+/* For keys that have no padding. */
+guint hash_words(const void *key, size_t size);
 
 struct results *results_create(const GPtrArray *settings);
 void results_destroy(struct results *results);
@@ -104,6 +142,12 @@ void results_add_tally(struct results *results, const struct tally *tally);
 void results_add_finding(struct results *results, const struct finding *finding);
 void results_add_gap(struct results *results, const struct cfi_gap *gap);
 
+void results_add_faults(struct results *results, const struct fault_count *faults);
+
+/* A finding that is of no step, and its faults. */
+void results_add_charged_finding(struct results *results, const struct finding *finding,
+				 const struct requirement *broken);
+void results_add_steps(struct results *results, const struct step_count *steps);
 void results_add_awaited(struct results *results, guint index, const struct awaited *awaited);
 
 /* The record for these, to which the caller adds samples. */
@@ -113,6 +157,10 @@ void results_keep_sample_verdicts(struct results *results);
 
 /* Puts everything in the order of reports: findings worst first. */
 void results_sort(struct results *results);
+
+/* Whether A shows its fault better than B does. It is a total order on different examples. */
+bool fault_example_is_better(const struct fault_count *a, const struct fault_count *b,
+			     const struct results *results);
 
 /* Once a whole run is in: what is still awaited becomes a stale finding. */
 void results_settle(struct results *results);

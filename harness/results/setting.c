@@ -2,60 +2,14 @@
 
 #include "harness/subject/layout.h"
 
-const char *const rule_source_names[SOURCE_COUNT] = {"header", "recommendation"};
-
-static const struct contract_rule rules[] = {
-	{"returns", SOURCE_HEADER,
-	 "A lawful call returns, and reads only the buffers that it was given."},
-	{"zero-means-all", SOURCE_HEADER, "Success means that all frames were processed."},
-	{"mapping-decides", SOURCE_HEADER,
-	 "Each call's regs_mapping says which register each value is."},
-	{"perf-format", SOURCE_HEADER,
-	 "The perf entry point takes registers as perf_events packs them."},
-	{"elf-names-arch", SOURCE_HEADER,
-	 "The elf argument gives the architecture, and nothing else."},
-	{"callback-stops", SOURCE_HEADER,
-	 "A callback can end the walk, and the caller learns that it did."},
-	{"queries", SOURCE_HEADER,
-	 "The architecture queries agree with the ABI and with each other."},
-	{"finds-files", SOURCE_HEADER,
-	 "A file that the tracker finds by its name unwinds as it does when it is handed over."},
-	{"shares-files", SOURCE_HEADER, "Processes that map one file share one open copy of it."},
-	{"verifies-files", SOURCE_HEADER,
-	 "A cached file is used only while its device, inode and mtime match the file on disk."},
-	{"finds-processes", SOURCE_HEADER,
-	 "A pid leads to the process that has it now, however many others come and go."},
-	{"releases-all", SOURCE_HEADER,
-	 "Ending the tracker frees its memory, and closes each of its descriptors once."},
-	{"survives", SOURCE_RECOMMENDATION,
-	 "No input causes a crash, an over-read, a hang or unbounded output."},
-	{"whole-truth", SOURCE_RECOMMENDATION,
-	 "An undamaged sample gives all that its CFI allows."},
-	{"true-prefix", SOURCE_RECOMMENDATION,
-	 "With less input say less, but nothing false: absent is not zero."},
-	{"same-answer", SOURCE_RECOMMENDATION, "A harmless oddity does not change the answer."},
-	{"no-history", SOURCE_RECOMMENDATION, "Each answer equals that of a cold start."},
-	{"flat-memory", SOURCE_RECOMMENDATION, "Memory does not grow with the number of samples."},
-	{"file-bytes", SOURCE_RECOMMENDATION,
-	 "Memory that is taken from a module's file has the value that the file gives it."},
-	{"forgets", SOURCE_RECOMMENDATION,
-	 "Nothing is kept of a process that has ended, or of a replaced file that none maps."},
-	{"independent-threads", SOURCE_RECOMMENDATION,
-	 "Threads that unwind different processes at once get the answers that one thread gets."},
-};
-
-const struct contract_rule *rule_broken(const struct setting *setting, enum verdict verdict)
+const struct requirement *rule_broken(const struct setting *setting, enum verdict verdict)
 {
 	const char *name = verdict_is_fatal(verdict) && setting->lawful		     ? "returns"
 			   : verdict_is_fatal(verdict) || verdict == VERDICT_RUNAWAY ? "survives"
 			   : verdict == VERDICT_FALSE_END && setting->lawful ? "zero-means-all"
 									     : setting->rule;
 
-	for (size_t i = 0; setting_is_case(setting) && i < ARRAY_LEN(rules); i++) {
-		if (strcmp(rules[i].name, name) == 0)
-			return &rules[i];
-	}
-	return NULL;
+	return setting_is_case(setting) ? &requirements[requirement_named(name)] : NULL;
 }
 
 bool settings_choose(GPtrArray *chosen, const GPtrArray *all, const char *word, bool cases,

@@ -3,23 +3,9 @@
 
 #include "harness/subject/verdict.h"
 
-enum rule_source {
-	SOURCE_HEADER,	       /* elfutils' libdwfl_stacktrace.h says so */
-	SOURCE_RECOMMENDATION, /* framecheck's advice, which no header promises */
-	SOURCE_COUNT,
-};
-
-extern const char *const rule_source_names[SOURCE_COUNT];
-
-struct contract_rule {
-	const char *name;
-	enum rule_source source;
-	const char *text;
-};
-
 struct setting {
 	const char *suite, *name;
-	const char *rule; /* that a case tests; NULL for a layout */
+	const char *rule; /* the requirement that a case tests; NULL for a layout */
 	bool lawful;	  /* the header allows a case's input, so that a crash breaks a promise */
 };
 
@@ -29,7 +15,13 @@ static inline bool setting_is_case(const struct setting *setting)
 }
 
 /* The rule that this verdict breaks in this setting; NULL in a layout. */
-const struct contract_rule *rule_broken(const struct setting *setting, enum verdict verdict);
+const struct requirement *rule_broken(const struct setting *setting, enum verdict verdict);
+
+/* "header" or "recommendation". */
+static inline const char *rule_source_name(const struct requirement *rule)
+{
+	return rule->source == SOURCE_HEADER ? "header" : "recommendation";
+}
 
 /*
  * Adds to CHOSEN those of ALL that WORD names: CASES by a pattern such as "stream-*", or else a

@@ -3,9 +3,6 @@
 
 #include "harness/run/scoring.h"
 
-/* Adds the samples of each fault to options->seen. */
-void rewrite_observe(const struct run_options *options, const struct scoring *scoring);
-
 struct rewrite_counts {
 	unsigned added, removed, drafts; /* entries; drafts are those that still lack a reason */
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "harness/format/reader.h"
+#include "harness/results/reglist.h"
 #include "harness/run/scoring.h"
 
 /* A block ends with its slice, or at this size. Pins of a crashing unwinder depend on both. */
@@ -215,6 +216,37 @@ bool run_thins(const struct run_options *options, guint unwinder)
 	       !options->one_sample;
 }
 
+/* With the preserved registers that each target leaves out, since nothing is judged of those. */
+static json_t *declaration_json(const struct description *description)
+{
+	json_t *layouts = json_array(), *registers = json_object(), *left_out = json_object();
+
+	for (int layout = 0; layout < LAYOUT_COUNT; layout++) {
+		if (description->layouts >> layout & 1)
+			json_array_append_new(layouts, json_string(layout_names[layout]));
+	}
+	for (guint i = 0; i < description->supported->len; i++) {
+		const struct arch_support *support =
+			&g_array_index(description->supported, struct arch_support, i);
+		struct checker checker;
+
+		checker_init(&checker, support->arch, 0);
+		const struct regset judged = regset_or(REGSET_PC_SP, checker.preserved);
+		g_autofree char *has =
+			reglist_text(support->arch, regset_and(judged, support->regs), " ");
+		g_autofree char *lacks =
+			reglist_text(support->arch, regset_minus(judged, support->regs), " ");
+
+		json_object_set_new(registers, support->arch->name, json_string(has));
+		if (*lacks)
+			json_object_set_new(left_out, support->arch->name, json_string(lacks));
+	}
+	return json_pack("{so sb sb so so}", "layouts", layouts, "stop_reasons",
+			 description->gives_stop_reasons, "interrupted",
+			 description->marks_interrupted, "registers", registers, "left_out",
+			 left_out);
+}
+
 struct results *run_results_create(const struct run_options *options)
 {
 	struct results *results = results_create(options->all_settings);
@@ -227,8 +259,14 @@ struct results *run_results_create(const struct run_options *options)
 		const struct result_unwinder entry = {
 			.name = g_intern_string(unwinder->name),
 			.argument = g_intern_string(unwinder->argument),
+			.subject = g_intern_string(unwinder->subject),
+			.inherits = expected ? g_intern_string(expected->inherits) : NULL,
+			.declared = declaration_json(&unwinder->description),
 			.ungated = options->allow_unlisted && unwinder->is_foreign && expected &&
-				   !expected->exists,
+				   !expected->is_listed &&
+				   !(options->gated &&
+				     g_ptr_array_find_with_equal_func(
+					     options->gated, unwinder->subject, g_str_equal, NULL)),
 			.thinned = run_thins(options, i)};
 
 		g_array_append_val(results->unwinders, entry);

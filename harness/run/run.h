@@ -30,7 +30,10 @@ struct run_options {
 	GPtrArray *settings; /* those that it covers */
 	GPtrArray *recordings, *unwinders;
 	GPtrArray *expectations; /* NULL, or one for each unwinder */
-	GPtrArray *seen; /* NULL, or for each unwinder a tree of pins that gets its faults */
+	GPtrArray *seen;  /* NULL, or for each unwinder the struct pins that gets its faults */
+	GPtrArray *gated; /* NULL, or the subjects that `allow_unlisted` does not hold for */
+	bool by_cause; /* entries that name only a symptom cover nothing, so that they get new ones
+			*/
 
 	unsigned layouts;
 	struct replay_options replay;

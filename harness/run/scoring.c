@@ -1,6 +1,8 @@
 #include "harness/run/scoring.h"
 
-#include "harness/run/rewrite.h"
+#include "harness/run/faults.h"
+#include "harness/run/pinning.h"
+#include "harness/run/steps.h"
 
 struct cell cell_of(const struct unwinder *unwinder, const struct arch *arch, enum layout layout,
 		    const struct setting *setting)
@@ -44,116 +46,159 @@ static bool passes_qemu_sigreturn(const struct sample *sample)
 	return false;
 }
 
+/* The samples that have one kind of fault in one register. */
 struct counter {
-	uint32_t count, new_count, qemu_sigreturn;
-	const struct trial *example;
-	bool covered; /* by an entry */
+	struct finding finding;
+	const struct trial *counted, *counted_new; /* the latest */
 };
 
 struct ledger {
 	const struct scoring *scoring;
 	const struct expectations *expectations; /* may be NULL */
+	bool strict;
 	struct tally tally;
-	bool strict, gated;
-	bool exact;	 /* a fault is expected only in the samples that are pinned for it */
-	GPtrArray *pins; /* of this recording and setting */
-	struct counter counters[2][FAULT_KINDS][MAX_REGS]; /* faults, then stale pins */
+	struct counter *counters[2][FAULT_KINDS][MAX_REGS]; /* faults, then stale pins */
+	GPtrArray *findings;				    /* which owns the counters */
+	GArray *starts;					    /* struct fault_count */
+	bool through_sigreturn;				    /* the trial at hand */
 };
 
-/* STALE counts a pin that the trial does not meet, and PINNED says that it has one for this fault.
- */
-static void count(struct ledger *ledger, const struct trial *trial, struct finding kind,
-		  bool pinned)
+static struct finding finding_of(const struct ledger *ledger, const struct trial *trial,
+				 const struct fault *fault, int reg)
 {
-	struct counter *counter = &ledger->counters[kind.stale][kind.verdict][kind.reg];
+	const bool is_worst =
+		fault->verdict == trial->judgement.verdict &&
+		(!verdict_names_register(fault->verdict) || reg == trial->judgement.reg);
 
-	if (!counter->count)
-		counter->covered =
-			ledger->expectations && expectations_match(ledger->expectations, &kind);
-	const bool is_new = ledger->gated && verdict_fails(kind.verdict, ledger->strict) &&
-			    (kind.stale || !counter->covered || (ledger->exact && !pinned));
+	return (struct finding){.cell = ledger->tally.cell,
+				.verdict = fault->verdict,
+				.reg = reg,
+				.example = {.recording = ledger->scoring->block->recording->path,
+					    .sample = trial->sample->number},
+				.detail = is_worst ? trial->detail : NULL,
+				.expectation = fault->entry ? fault->entry->title : NULL,
+				.reason = fault->entry ? fault->entry->reason : NULL};
+}
 
-	if (kind.stale && !is_new)
-		return;
-	if (!counter->count++ || (is_new && !counter->new_count))
-		counter->example = trial;
-	counter->new_count += is_new;
-	counter->qemu_sigreturn += kind.qemu_sigreturn;
+static void count_sample(struct ledger *ledger, const struct trial *trial,
+			 const struct fault *fault, int reg, bool stale)
+{
+	struct counter **slot = &ledger->counters[stale][fault->verdict][reg];
+
+	if (!*slot)
+		g_ptr_array_add(ledger->findings, *slot = g_new0(struct counter, 1));
+	struct counter *counter = *slot;
+	const struct finding sum = counter->finding;
+
+	if (!sum.count || (fault->is_new && !sum.new_count)) {
+		counter->finding = finding_of(ledger, trial, fault, reg);
+		counter->finding.stale = stale;
+		counter->finding.detail = stale ? NULL : counter->finding.detail;
+	}
+	counter->finding.count = sum.count + (counter->counted != trial);
+	counter->finding.qemu_sigreturn =
+		sum.qemu_sigreturn + (counter->counted != trial && ledger->through_sigreturn);
+	counter->finding.new_count =
+		sum.new_count + (fault->is_new && counter->counted_new != trial);
+	counter->counted = trial;
+	counter->counted_new = fault->is_new ? trial : counter->counted_new;
+}
+
+/* Whether one of the trial's earlier faults, which FIRSTS points to, is the same but for its step.
+ */
+static bool repeats(GPtrArray *firsts, const struct fault *fault)
+{
+	for (guint i = 0; i < firsts->len; i++) {
+		const struct fault *first = firsts->pdata[i];
+
+		if (first->excused == fault->excused && first->entry == fault->entry &&
+		    regset_any(regset_and(first->regs, fault->regs)) &&
+		    ((fault->excused && fault->entry->causes->len) ||
+		     features_within(&first->rule, &fault->rule)))
+			return true;
+	}
+	g_ptr_array_add(firsts, (void *)fault);
+	return false;
+}
+
+static void count_faults(struct ledger *ledger, const struct trial *trial, const GArray *faults)
+{
+	g_autoptr(GPtrArray) firsts = faults->len ? g_ptr_array_new() : NULL;
+	struct regset faulty = {0};
+
+	for (guint i = 0; i < faults->len; i++) {
+		const struct fault *fault = &g_array_index(faults, struct fault, i);
+
+		regset_each (reg, fault->regs)
+			count_sample(ledger, trial, fault, reg, false);
+		if (!fault->starts_here || !verdict_fails(fault->verdict, ledger->strict))
+			continue;
+		struct fault_count start = {
+			.finding = finding_of(ledger, trial, fault, regset_next(fault->regs, 0)),
+			.regs = fault->regs,
+			.features = fault->features,
+			.charged = fault->charged,
+			.example_is_plain = verdict_names_register(fault->verdict)
+						    ? !regset_any(regset_and(faulty, fault->regs))
+						    : fault->verdict == trial->judgement.verdict,
+			.is_loose = ledger->scoring->block->recording->loose,
+			.samples = !repeats(firsts, fault)};
+
+		start.finding.count = 1;
+		start.finding.new_count = fault->is_new;
+		if (!fault->excused)
+			start.finding.expectation = start.finding.reason = NULL;
+		if (!fault->charged) {
+			start.module = g_intern_string(
+				step_module(trial->sample, fault->frame, &start.function));
+			start.function = g_intern_string(start.function);
+		}
+		g_array_append_val(ledger->starts, start);
+		faulty = regset_or(faulty, fault->regs);
+	}
+}
+
+static void count_stale(struct ledger *ledger, const struct trial *trial, const struct gate *gate,
+			const GArray *faults)
+{
+	struct regset stale[FAULT_KINDS] = {0};
+	struct fault gone = {.is_new = gate_find_stale(gate, faults, stale)};
+
+	for (; gone.verdict < FAULT_KINDS; gone.verdict++) {
+		regset_each (reg, stale[gone.verdict]) {
+			if (!ledger->counters[true][gone.verdict][reg])
+				gone.entry = expectations_for_pin(ledger->expectations,
+								  &ledger->tally.cell, gone.verdict,
+								  reg);
+			count_sample(ledger, trial, &gone, reg, true);
+		}
+	}
 }
 
 static void count_trial(struct ledger *ledger, const struct trial *trial)
 {
 	const struct judgement *judgement = &trial->judgement;
-	struct finding kind = {.cell = ledger->tally.cell,
-			       .qemu_sigreturn = passes_qemu_sigreturn(trial->sample)};
-	struct regset pinned[FAULT_KINDS] = {0};
 
+	ledger->through_sigreturn = passes_qemu_sigreturn(trial->sample);
 	ledger->tally.evidence[trial->evidence.kind]++;
 	ledger->tally.verdicts[judgement->verdict]++;
-	ledger->tally.qemu_sigreturn += kind.qemu_sigreturn;
+	ledger->tally.qemu_sigreturn += ledger->through_sigreturn;
 	ledger->tally.whole_stacks += judgement->whole_stack;
 	count_registers(&ledger->tally, trial->sample, &trial->evidence, trial->checker.preserved);
-	if (judgement->verdict == VERDICT_NOT_RUN)
-		return;
-	for (guint i = 0; i < ledger->pins->len; i++) {
-		const struct pin *pin = ledger->pins->pdata[i];
-
-		if (ranges_contain(pin->samples, trial->sample->number))
-			regset_add(&pinned[pin->verdict], pin->reg);
-	}
-	for (kind.verdict = 0; kind.verdict < FAULT_KINDS; kind.verdict++) {
-		const struct regset faults = judgement->faults[kind.verdict],
-				    either = regset_or(faults, pinned[kind.verdict]);
-
-		regset_each (reg, either) {
-			kind.reg = reg;
-			kind.stale = !regset_has(faults, reg);
-			count(ledger, trial, kind, regset_has(pinned[kind.verdict], reg));
-		}
-	}
 }
 
-static void load_pins(struct ledger *ledger, const struct run_options *options)
+/* It costs every sample of the block, none of which is judged as it was. */
+static void add_undeclared(struct results *results, const struct ledger *ledger, const char *what)
 {
 	const struct scoring *scoring = ledger->scoring;
-	const struct recording *recording = scoring->block->recording;
-	const struct pinned_recording *pinned =
-		g_tree_lookup(ledger->expectations->pins, scoring->block->key);
-	/* A case chooses other samples from a part than from the whole. */
-	bool needs_whole_run = setting_is_case(scoring->setting);
+	struct finding finding = finding_of(ledger, scoring->trials,
+					    &(struct fault){.verdict = VERDICT_UNDECLARED}, REG_PC);
 
-	pinned = pinned && pinned->arch == recording->arch ? pinned : NULL;
-	for (guint i = 0; pinned && i < pinned->pins->len; i++) {
-		struct pin *pin = &g_array_index(pinned->pins, struct pin, i);
-
-		if (pin->setting != scoring->setting)
-			continue;
-		g_ptr_array_add(ledger->pins, pin);
-		/* A whole run gives up on an unwinder that keeps failing, so pins may end early. */
-		needs_whole_run |= verdict_is_fatal(pin->verdict);
-	}
-	ledger->exact = (pinned || (recording->label && !setting_is_case(scoring->setting))) &&
-			(!needs_whole_run || run_is_whole(options, scoring->unwinder));
-}
-
-static void add_finding(struct results *results, const struct ledger *ledger,
-			struct finding finding)
-{
-	const struct counter *counter =
-		&ledger->counters[finding.stale][finding.verdict][finding.reg];
-	const struct trial *trial = counter->example;
-
-	finding.cell = ledger->tally.cell;
-	finding.count = counter->count;
-	finding.new_count = counter->new_count;
-	finding.qemu_sigreturn = counter->qemu_sigreturn;
-	finding.example = (struct example){.recording = ledger->scoring->block->recording->path,
-					   .sample = trial->sample->number};
-	/* The detail is about the sample's worst fault. */
-	if (!finding.stale && finding.verdict == trial->judgement.verdict &&
-	    (!verdict_names_register(finding.verdict) || finding.reg == trial->judgement.reg))
-		finding.detail = trial->detail;
-	results_add_finding(results, &finding);
+	finding.detail = g_intern_string(what);
+	finding.count = scoring->count;
+	finding.new_count =
+		results_unwinder(results, scoring->unwinder)->ungated ? 0 : scoring->count;
+	results_add_charged_finding(results, &finding, &requirements[REQ_KEEPS_DECLARING]);
 }
 
 static void add_sums(struct results *results, const struct ledger *ledger)
@@ -161,15 +206,11 @@ static void add_sums(struct results *results, const struct ledger *ledger)
 	const struct scoring *scoring = ledger->scoring;
 
 	results_add_tally(results, &ledger->tally);
-	for (int kind = 0; kind < 2 * FAULT_KINDS; kind++) {
-		for (int reg = 0; reg < MAX_REGS; reg++) {
-			if (ledger->counters[kind % 2][kind / 2][reg].count)
-				add_finding(results, ledger,
-					    (struct finding){.stale = kind % 2,
-							     .verdict = kind / 2,
-							     .reg = reg});
-		}
-	}
+	for (guint i = 0; i < ledger->findings->len; i++)
+		results_add_finding(results,
+				    &((struct counter *)ledger->findings->pdata[i])->finding);
+	for (guint i = 0; i < ledger->starts->len; i++)
+		results_add_faults(results, &g_array_index(ledger->starts, struct fault_count, i));
 	/* A case picks its own few samples, and is compared by its counts. */
 	if (!results->sample_verdicts || setting_is_case(scoring->setting))
 		return;
@@ -185,8 +226,12 @@ void score_trials(const struct job *job, const struct scoring *scoring)
 {
 	const struct run_options *options = job->options;
 	const struct recording *recording = scoring->block->recording;
+	const struct setting *test = scoring->by_frames ? NULL : scoring->setting;
 	g_autofree struct ledger *ledger = g_new0(struct ledger, 1);
-	g_autoptr(GPtrArray) pins = ledger->pins = g_ptr_array_new();
+	g_autoptr(GPtrArray) findings = ledger->findings = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) starts = ledger->starts =
+		g_array_new(FALSE, FALSE, sizeof(struct fault_count));
+	g_autoptr(GArray) faults = g_array_new(FALSE, FALSE, sizeof(struct fault));
 
 	ledger->scoring = scoring;
 	ledger->expectations =
@@ -197,16 +242,28 @@ void score_trials(const struct job *job, const struct scoring *scoring)
 			       .samples = scoring->count,
 			       .inputs = scoring->inputs};
 	ledger->strict = options->strict;
-	ledger->gated = !results_unwinder(job->results, scoring->unwinder)->ungated;
-	if (ledger->expectations && !recording->loose)
-		load_pins(ledger, options);
-	for (size_t i = 0; i < scoring->count; i++)
-		count_trial(ledger, &scoring->trials[i]);
+	AUTO(gate) gate = gate_create(job, scoring);
+	AUTO(step_counter) steps = step_counter_create(&ledger->tally.cell);
+	g_autofree char *undeclared = gate_undeclared(gate);
 
+	for (const struct trial *trial = scoring->trials; trial < scoring->trials + scoring->count;
+	     trial++) {
+		count_trial(ledger, trial);
+		step_counter_add(steps, trial, test);
+		if (trial->judgement.verdict == VERDICT_NOT_RUN)
+			continue;
+		gate_begin(gate, trial);
+		faults_find(faults, trial, test, gate);
+		count_faults(ledger, trial, faults);
+		count_stale(ledger, trial, gate, faults);
+	}
 	g_mutex_lock(job->lock);
 	add_sums(job->results, ledger);
+	step_counter_report(steps, job->results);
+	if (undeclared)
+		add_undeclared(job->results, ledger, undeclared);
 	if (options->seen && !recording->loose)
-		rewrite_observe(options, scoring);
+		pinning_observe(options->seen->pdata[scoring->unwinder], scoring, options->strict);
 	g_mutex_unlock(job->lock);
 }
 
@@ -214,29 +271,21 @@ void score_expectations(struct results *results, const struct run_options *optio
 {
 	for (guint i = 0; options->expectations && i < options->expectations->len; i++) {
 		const struct expectations *expectations = options->expectations->pdata[i];
-		const char *unwinder = results_unwinder(results, i)->name;
 
 		/* A pinned entry is checked sample by sample. One without pins must at least occur.
 		 */
 		for (guint j = 0; run_is_whole(options, i) && j < expectations->entries->len; j++) {
 			const struct known_entry *entry = expectations->entries->pdata[j];
-			const struct awaited awaited =
-				expectation_awaited(entry, results, unwinder);
+			const bool is_pinned = expectation_is_pinned(expectations, entry);
+			struct awaited awaited = expectation_awaited(
+				entry, results, results_unwinder(results, i)->name, is_pinned);
 
-			if (!entry->optional && !expectation_is_pinned(expectations, entry))
+			/* Another version's bug that is gone is news, and no failure. */
+			awaited.stale.new_count =
+				!expectations->inherits && !results_unwinder(results, i)->ungated;
+			if (expectations->inherits ? is_pinned || !entry->optional
+						   : !entry->optional && !is_pinned)
 				results_add_awaited(results, results->awaited->len, &awaited);
-		}
-		for (guint j = 0; j < results->findings->len; j++) {
-			struct finding *finding = results->findings->pdata[j];
-			const struct known_entry *entry =
-				finding->cell.unwinder == unwinder
-					? expectations_match(expectations, finding)
-					: NULL;
-
-			if (entry) {
-				finding->expectation = entry->title;
-				finding->reason = entry->reason;
-			}
 		}
 	}
 }

@@ -11,6 +11,7 @@ struct scoring {
 	enum layout layout;
 	const struct trial *trials;
 	size_t count;
+	bool by_frames;	 /* each is one answer, judged frame by frame, and not a sum of many */
 	uint64_t inputs; /* that a case derived from them */
 };
 
@@ -20,5 +21,5 @@ struct cell cell_of(const struct unwinder *unwinder, const struct arch *arch, en
 /* Takes the job's lock only to add the sums. */
 void score_trials(const struct job *job, const struct scoring *scoring);
 
-/* Once all blocks are in: gives findings their reasons, and notes the entries that are awaited. */
+/* Once all blocks are in: notes the entries that are awaited. */
 void score_expectations(struct results *results, const struct run_options *options);

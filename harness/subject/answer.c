@@ -22,7 +22,10 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 		struct answer_frame *frame = &g_array_index(storage, struct answer_frame, i);
 
 		frame->pc = cursor_u64(&payload);
-		const uint32_t method = cursor_u32(&payload);
+		const uint32_t flagged = cursor_u32(&payload),
+			       method = flagged & ~FRAME_WAS_INTERRUPTED;
+
+		frame->interrupted = flagged & FRAME_WAS_INTERRUPTED;
 
 		frame->regs =
 			cursor_take(&payload, (uint64_t)cursor_u32(&payload) * REGISTER_ENTRY_SIZE);
@@ -42,8 +45,12 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 			"FRAMES has no stop reason and NUL-terminated detail after its frames");
 	if (stop >= STOP_REASON_COUNT)
 		return error_set(err, "FRAMES has the unknown stop reason %u", stop);
-	*answer = (struct answer){ANSWER_FRAMES, (enum stop_reason)stop, detail,
-				  (void *)storage->data, count};
+	*answer = (struct answer){.kind = ANSWER_FRAMES,
+				  .stop = (enum stop_reason)stop,
+				  .detail = detail,
+				  .frames = (void *)storage->data,
+				  .frame_count = count,
+				  .at_limit = count == frame_limit};
 	return true;
 }
 

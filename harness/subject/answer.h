@@ -18,7 +18,8 @@ enum answer_kind {
 struct answer_frame {
 	uint64_t pc;
 	enum frame_method method;
-	struct cursor regs;
+	struct cursor regs; /* pairs of a DWARF number and a value, as they were sent */
+	bool interrupted;
 };
 
 struct answer {
@@ -27,6 +28,7 @@ struct answer {
 	const char *detail; /* the adapter's words, or how it failed; never NULL */
 	const struct answer_frame *frames;
 	size_t frame_count;
+	bool at_limit; /* it was allowed no more frames */
 };
 
 /* Reads a FRAMES message that must answer ID. STORAGE, of struct answer_frame, holds the frames. */

@@ -17,7 +17,10 @@ static bool read_register(struct arch_support *support, const char *word, struct
 
 	if (index > REG_PC) {
 		regset_add(&support->regs, index);
-		support->masks[index] = reg_mask(&support->arch->regs[index]) & size_mask(width);
+		/* A width is for registers that are wider than a word, and excuses no part of one.
+		 */
+		support->masks[index] = reg_mask(&support->arch->regs[index]) &
+					size_mask(MAX(width, support->arch->word_size));
 	}
 	return true;
 }
@@ -84,6 +87,8 @@ static bool read_field(struct description *description, const char *key, const c
 				 PROTOCOL_VERSION);
 	if (strcmp(key, "stop-reasons") == 0)
 		description->gives_stop_reasons = strcmp(value, "yes") == 0;
+	if (strcmp(key, "interrupted") == 0)
+		description->marks_interrupted = strcmp(value, "yes") == 0;
 	if (strcmp(key, "tracker") == 0)
 		description->has_tracker = strcmp(value, "yes") == 0;
 	if (strcmp(key, "loaded") == 0)
@@ -120,6 +125,13 @@ bool description_init(struct description *description, struct cursor text, struc
 		if (field[0] && !read_field(description, field[0], field[1], err))
 			return error_prefix(err, "DESCRIPTION line %zu", i + 1);
 	}
+	for (guint i = 0; i < description->supported->len; i++) {
+		struct arch_support *support =
+			&g_array_index(description->supported, struct arch_support, i);
+
+		support->gives_stop_reasons = description->gives_stop_reasons;
+		support->marks_interrupted = description->marks_interrupted;
+	}
 	return description->name || error_set(err, "DESCRIPTION has no name= line");
 }
 
@@ -144,4 +156,36 @@ const struct arch_support *description_arch(const struct description *descriptio
 			return support;
 	}
 	return NULL;
+}
+
+static const char *const ability_names[] = {"stop-reasons", "interrupted", "tracker"};
+
+unsigned description_abilities(const struct description *description)
+{
+	return description->gives_stop_reasons | description->marks_interrupted << 1 |
+	       description->has_tracker << 2;
+}
+
+bool description_add_ability(struct description *description, const char *name)
+{
+	bool *const flags[ARRAY_LEN(ability_names)] = {&description->gives_stop_reasons,
+						       &description->marks_interrupted,
+						       &description->has_tracker};
+	const int index = text_find_name(ability_names, ARRAY_LEN(ability_names), name);
+
+	if (index >= 0)
+		*flags[index] = true;
+	return index >= 0;
+}
+
+char *abilities_text(unsigned abilities)
+{
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; i < ARRAY_LEN(ability_names); i++) {
+		if (abilities >> i & 1)
+			g_string_append_printf(text, "%s%s", text->len ? " " : "",
+					       ability_names[i]);
+	}
+	return g_string_free(text, FALSE);
 }

@@ -8,8 +8,9 @@
 
 struct arch_support {
 	const struct arch *arch;
-	struct regset regs;	  /* reported in its frames; the pc always is */
-	uint64_t masks[MAX_REGS]; /* the bits of each that count */
+	struct regset regs;			    /* reported in its frames; the pc always is */
+	uint64_t masks[MAX_REGS];		    /* the bits of each that count */
+	bool gives_stop_reasons, marks_interrupted; /* as the description says */
 };
 
 /* What the library under test says about a target. */
@@ -22,7 +23,7 @@ struct query {
 struct description {
 	char *name, *version, *host; /* the last two may be NULL */
 	unsigned layouts;
-	bool gives_stop_reasons;
+	bool gives_stop_reasons, marks_interrupted;
 	bool has_tracker;  /* it takes TRACKER and TOGETHER messages */
 	GPtrArray *loaded; /* paths of the libraries under test */
 	GArray *supported; /* struct arch_support */
@@ -32,6 +33,13 @@ struct description {
 /* After either outcome the caller calls description_deinit(). */
 bool description_init(struct description *description, struct cursor text, struct fc_error *err);
 void description_deinit(struct description *description);
+
+/* What it can do beside giving frames, as a bit for each. */
+unsigned description_abilities(const struct description *description);
+/* False if NAME is none that abilities_text() gives. */
+bool description_add_ability(struct description *description, const char *name);
+/* Their names. The caller frees it. */
+char *abilities_text(unsigned abilities);
 
 /* NULL if it is not declared. */
 const struct arch_support *description_arch(const struct description *description,

@@ -9,7 +9,8 @@ struct subject {
 	const struct unwinder *unwinder;
 	const struct replay_options *options;
 	struct link link;
-	GHashTable *spaces; /* pid to the struct space that the adapter knows */
+	bool crashes_at_once; /* its latest failure came before the first frame */
+	GHashTable *spaces;   /* pid to the struct space that the adapter knows */
 };
 
 /* Both arguments must outlive it. The process starts when it is first needed. */

@@ -2,8 +2,12 @@
 
 enum {
 	SEND_AHEAD_BYTES = 1 << 17, /* half of the pipe */
-	CRASH_COST = 1,
-	HANG_COST = 2, /* it takes the whole timeout */
+	/* In eighths of the policy's patience. */
+	CRASH_COST = 8,
+	HANG_COST = 16, /* it takes the whole timeout */
+	LOCATED_COST =
+		1, /* one function may have a few dozen samples, and must not hide the next */
+	DEEPEST_LOCATED = 64, /* each limit up to a crash's frame costs a walk */
 };
 
 struct trial trial_of(const struct sample *sample, const struct presentation *how)
@@ -17,6 +21,7 @@ struct trial trial_of(const struct sample *sample, const struct presentation *ho
 void trial_deinit(struct trial *trial)
 {
 	evidence_deinit(&trial->evidence);
+	marks_deinit(&trial->marks);
 	g_clear_pointer(&trial->answer, g_free);
 }
 
@@ -48,6 +53,7 @@ struct exchange {
 	size_t count, sent, answered;
 	const struct trial_policy *policy;
 	unsigned failure_cost;
+	bool has_asked;		/* about an earlier trial */
 	uint32_t *frame_limits; /* of each request that was sent */
 	GArray *frames;		/* of the latest answer */
 	struct input input;
@@ -55,7 +61,7 @@ struct exchange {
 
 static bool is_asked(const struct trial *trial)
 {
-	return trial->support && !trial->skipped && trial->sample->truth == TRUTH_KNOWN;
+	return trial->support && !trial->skipped && sample_has_truth(trial->sample);
 }
 
 /* Evidence is found as requests go out, and not beforehand, so that the adapter works meanwhile. */
@@ -70,8 +76,24 @@ static void send_next(struct exchange *x)
 	if (trial->new_process)
 		subject_end_process(x->subject, message->pid);
 	message->id = (uint32_t)index;
+	message->frame_limit = trial->frame_limit ?: message->frame_limit;
 	x->frame_limits[index] = message->frame_limit;
 	subject_put_sample(x->subject, message, trial->space ?: trial->sample->space);
+}
+
+void trial_judge(struct trial *trial, const struct answer *answer)
+{
+	if (trial->survival_only)
+		trial->judgement = judge_survival(answer);
+	else
+		judge_answer(trial->sample, &trial->evidence, &trial->checker, trial->support,
+			     answer, &trial->judgement, &trial->marks);
+	const enum verdict verdict = trial->judgement.verdict;
+	const bool is_about_stopping = verdict_is_fatal(verdict) || verdict == VERDICT_SHORT ||
+				       verdict == VERDICT_UNSUPPORTED;
+
+	trial->detail =
+		is_about_stopping && *answer->detail ? g_intern_string(answer->detail) : NULL;
 }
 
 static void deliver(struct exchange *x, const struct answer *answer)
@@ -80,20 +102,59 @@ static void deliver(struct exchange *x, const struct answer *answer)
 
 	if (!trial->examined)
 		trial_present(trial, &x->input, x->policy);
-	if (trial->survival_only)
-		trial->judgement = judge_survival(answer);
-	else
-		judge_answer(trial->sample, &trial->evidence, &trial->checker, trial->support,
-			     answer, &trial->judgement);
-	const enum verdict verdict = trial->judgement.verdict;
-	const bool is_about_stopping = verdict_is_fatal(verdict) || verdict == VERDICT_SHORT ||
-				       verdict == VERDICT_UNSUPPORTED;
-
-	trial->detail =
-		is_about_stopping && *answer->detail ? g_intern_string(answer->detail) : NULL;
+	trial_judge(trial, answer);
 	g_free(trial->answer);
 	trial->answer = x->policy->keeps_answers ? answer_copy(answer) : NULL;
 	x->sent = MAX(x->sent, x->answered);
+}
+
+/* The frame, below END, whose finding makes the subject crash; or NO_FRAME. *DETAIL is how. */
+static size_t crashing_frame(struct subject *subject, const struct trial *trial, size_t end,
+			     const char **detail)
+{
+	struct fc_error err; /* an adapter that no longer starts is noticed at the next sample */
+
+	for (size_t frame = 0; frame < end; frame++) {
+		struct trial shorter = {.sample = trial->sample,
+					.how = trial->how,
+					.survival_only = true,
+					.frame_limit = frame + 1};
+
+		if (!trials_run(subject, &shorter, 1, &(struct trial_policy){.patience = 1},
+				&err) ||
+		    shorter.judgement.verdict != VERDICT_PASS) {
+			*detail = shorter.detail ?: "";
+			return shorter.judgement.verdict == VERDICT_CRASH ? frame : NO_FRAME;
+		}
+	}
+	return NO_FRAME;
+}
+
+/* For the trial that has just been answered. Returns what its crash costs. */
+static unsigned place_crash(struct exchange *x, size_t frame)
+{
+	g_array_index(x->trials[x->answered - 1].marks.list, struct mark, 0).frame = frame;
+	x->subject->crashes_at_once = frame == 0;
+	return frame == 0 && !x->has_asked	 ? x->policy->patience * CRASH_COST
+	       : frame == 0 || frame == NO_FRAME ? CRASH_COST
+						 : LOCATED_COST;
+}
+
+/* After a crash in frame 0, trying that frame first saves a start of the adapter. */
+static bool crashes_at_once_again(struct exchange *x)
+{
+	const char *detail;
+
+	if (!x->policy->locates_crashes || !x->subject->crashes_at_once)
+		return false;
+	x->subject->crashes_at_once = false;
+	if (crashing_frame(x->subject, &x->trials[x->answered], 1, &detail) != 0) {
+		subject_end_processes(x->subject);
+		return false;
+	}
+	deliver(x, &(struct answer){.kind = ANSWER_CRASH, .detail = detail});
+	x->failure_cost += place_crash(x, 0);
+	return true;
 }
 
 static void deliver_failure(struct exchange *x, enum link_event event,
@@ -106,7 +167,18 @@ static void deliver_failure(struct exchange *x, enum link_event event,
 								    : ANSWER_GARBAGE,
 				    .detail = detail});
 	x->sent = x->answered;
-	x->failure_cost += event == LINK_TIMEOUT ? HANG_COST : CRASH_COST;
+	if (event == LINK_CLOSED && x->policy->locates_crashes) {
+		const struct trial *trial = &x->trials[x->answered - 1];
+		const char *again;
+
+		x->failure_cost += place_crash(
+			x, crashing_frame(x->subject, trial,
+					  MIN(trial->sample->frame_count + 1, DEEPEST_LOCATED),
+					  &again));
+		subject_end_processes(x->subject);
+	} else {
+		x->failure_cost += event == LINK_TIMEOUT ? HANG_COST : CRASH_COST;
+	}
 }
 
 /* Requests are sent ahead, and answered in order: so the oldest one is to blame for a failure. */
@@ -168,12 +240,17 @@ bool trials_run(struct subject *subject, struct trial *trials, size_t count,
 	subject_end_processes(subject);
 	link_clear_log(&subject->link);
 	while (x.answered < count) {
-		if (!is_asked(&trials[x.answered]) || x.failure_cost >= policy->patience)
+		if (!is_asked(&trials[x.answered]) ||
+		    x.failure_cost >= policy->patience * CRASH_COST) {
 			deliver(&x, &(struct answer){.kind = ANSWER_NOT_ASKED, .detail = ""});
-		else if (keep_running(subject, err))
+			continue;
+		}
+		if (!crashes_at_once_again(&x)) {
+			if (!keep_running(subject, err))
+				return false;
 			await_answer(&x);
-		else
-			return false;
+		}
+		x.has_asked = true;
 	}
 	return true;
 }

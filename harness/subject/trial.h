@@ -13,8 +13,9 @@ struct trial {
 	struct checker checker;
 
 	/* The caller may set these. */
-	struct input *input; /* in place of the sample as `how` presents it */
-	struct space *space; /* in place of the sample's */
+	struct input *input;  /* in place of the sample as `how` presents it */
+	struct space *space;  /* in place of the sample's */
+	uint32_t frame_limit; /* in place of the input's, unless 0 */
 	bool skipped;
 	bool new_process;   /* an earlier process with this pid has ended */
 	bool survival_only; /* the input is false, so that the answer cannot be held to the truth */
@@ -25,6 +26,7 @@ struct trial {
 	/* From the latest run. */
 	const struct arch_support *support; /* NULL if the target or the layout is not declared */
 	struct judgement judgement;
+	struct marks marks;
 	const char
 		*detail; /* interned: why the adapter stopped, where that is the fault; or NULL */
 	struct answer *answer; /* NULL unless answers are kept */
@@ -36,6 +38,11 @@ struct trial_policy {
 	unsigned patience;
 	bool forgives; /* an answer clears that cost */
 	bool keeps_answers;
+	/*
+	 * Finds the frame of each crash, by asking again with lower frame limits. A crash further
+	 * in than frame 0 is then cheap, and one in frame 0 of the first sample ends the run.
+	 */
+	bool locates_crashes;
 	step_observer *observe; /* may be NULL; sees the steps of the samples that are examined */
 	void *context;
 };
@@ -49,6 +56,9 @@ GArray *trials_create(void);
 /* The trial's input, which may be built in STORAGE. It finds the evidence, if that is new. */
 struct input *trial_present(struct trial *trial, struct input *storage,
 			    const struct trial_policy *policy);
+
+/* Judges ANSWER as the trial's, which must have been presented. */
+void trial_judge(struct trial *trial, const struct answer *answer);
 
 /* Each run begins with no processes. False only if the adapter cannot be started. */
 bool trials_run(struct subject *subject, struct trial *trials, size_t count,

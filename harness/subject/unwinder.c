@@ -153,7 +153,7 @@ static const struct builtin *builtin_named(const char *argument)
 	return NULL;
 }
 
-GPtrArray *unwinder_defaults(void)
+GPtrArray *unwinder_defaults(bool older)
 {
 	g_autoptr(GPtrArray) builds = libdw_builds_find();
 	GPtrArray *arguments = g_ptr_array_new_with_free_func(g_free);
@@ -165,10 +165,9 @@ GPtrArray *unwinder_defaults(void)
 		for (guint i = 0; builtin->libdw != NO_LIBDW && i < builds->len; i++) {
 			const struct libdw_build *build = builds->pdata[i];
 
-			if (builtin->libdw == SAMPLE_API
-				    ? build->has_sample_api
-				    : !is_release(build) ||
-					      build == newest_build(builds, ANY_LIBDW))
+			if ((builtin->libdw == ANY_LIBDW || build->has_sample_api) &&
+			    (!is_release(build) || build == newest_build(builds, builtin->libdw) ||
+			     (older && builtin->libdw == SAMPLE_API)))
 				g_ptr_array_add(arguments, g_strconcat(builtin->name, "@",
 								       build->label, NULL));
 		}
@@ -277,6 +276,7 @@ static void unwinder_destroy(void *data)
 	description_deinit(&unwinder->description);
 	g_free(unwinder->name);
 	g_free(unwinder->argument);
+	g_free(unwinder->subject);
 	g_strfreev(unwinder->argv);
 	g_free(unwinder);
 }
@@ -292,6 +292,7 @@ static bool unwinder_init(struct unwinder *unwinder, const char *argument, struc
 
 	if (!subject_start(subject, &unwinder->description, err))
 		return false;
+	unwinder->subject = g_strdup(unwinder->is_libdw ? "elfutils" : description->name);
 	if (!unwinder->name)
 		unwinder->name = g_strjoin("@", description->name, description->version, NULL);
 	if (names_own_version(builtin_named(argument), argument) &&
@@ -360,11 +361,11 @@ static bool is_among(const GPtrArray *names, const char *argument)
 	return false;
 }
 
-GPtrArray *unwinders_open_installed(const GPtrArray *without, struct fc_error *left_out,
+GPtrArray *unwinders_open_installed(const GPtrArray *without, bool older, struct fc_error *left_out,
 				    struct fc_error *err)
 {
 	g_autoptr(GPtrArray) unwinders = g_ptr_array_new_with_free_func(unwinder_destroy);
-	g_autoptr(GPtrArray) arguments = unwinder_defaults();
+	g_autoptr(GPtrArray) arguments = unwinder_defaults(older);
 
 	for (guint i = 0; i < without->len; i++) {
 		if (!builtin_named(without->pdata[i])) {

@@ -6,6 +6,8 @@
 struct unwinder {
 	char *name;	/* in reports: "elfutils@0.196" */
 	char *argument; /* what --unwinder takes to select it again */
+	char *subject;	/* what a maintainer fixes, whatever the version and entry point: "elfutils"
+			 */
 	char **argv;
 	bool is_libdw;	 /* its support for a target depends on its host */
 	bool is_foreign; /* one of our adapters, over a library or a program of someone else's */
@@ -22,8 +24,8 @@ struct libdw_build {
 /* The struct libdw_build pointers at hand, oldest first, then the user's own. */
 GPtrArray *libdw_builds_find(void);
 
-/* What --unwinder takes for each installed unwinder. */
-GPtrArray *unwinder_defaults(void);
+/* What --unwinder takes for each installed unwinder; with OLDER, for libdw's older releases too. */
+GPtrArray *unwinder_defaults(bool older);
 
 /*
  * Starts each once to learn what it declares. ARGUMENTS holds strings. Returns struct unwinder
@@ -35,7 +37,7 @@ GPtrArray *unwinders_open(const GPtrArray *arguments, struct fc_error *err);
  * The same for every installed unwinder but those that WITHOUT names, with or without a version.
  * A gdb that cannot serve is left out, and LEFT_OUT then says why.
  */
-GPtrArray *unwinders_open_installed(const GPtrArray *without, struct fc_error *left_out,
+GPtrArray *unwinders_open_installed(const GPtrArray *without, bool older, struct fc_error *left_out,
 				    struct fc_error *err);
 
 /* The host that its adapter was built for. */

@@ -1,10 +1,11 @@
 #include "harness/subject/verdict.h"
 
 const char *const verdict_names[VERDICT_COUNT] = {
-	"crash",	  "hang",      "protocol-error", "runaway",	   "wrong-frame",
-	"extra-frame",	  "false-end", "short",		 "wrong-register", "lost-register",
-	"changed-answer", "leak",      "wrong-query",	 "bad-close",	   "unsupported",
-	"bad-guess",	  "doubt",     "pass",		 "not-run",
+	"crash",       "hang",		 "protocol-error", "runaway",	     "wrong-frame",
+	"extra-frame", "false-end",	 "short",	   "wrong-register", "lost-register",
+	"wrong-flag",  "changed-answer", "leak",	   "wrong-query",    "bad-close",
+	"unsupported", "undeclared",	 "bad-guess",	   "doubt",	     "pass",
+	"not-run",
 };
 
 struct hearing {
@@ -13,7 +14,8 @@ struct hearing {
 	const struct checker *checker;
 	const struct arch_support *support;
 	struct judgement *judgement;
-	bool guessing; /* this frame or an earlier one is labelled a guess */
+	struct marks *marks; /* may be NULL */
+	bool guessing;	     /* this frame or an earlier one is labelled a guess */
 };
 
 void judgement_add_fault(struct judgement *judgement, enum verdict verdict, size_t frame, int reg)
@@ -26,30 +28,74 @@ void judgement_add_fault(struct judgement *judgement, enum verdict verdict, size
 	}
 }
 
-/* A value that is false counts as FAILURE unless an obstacle excuses it. */
-static void add_falsehood(const struct hearing *hearing, enum verdict failure, size_t frame,
-			  int reg)
+void marks_deinit(struct marks *marks)
+{
+	g_clear_pointer(&marks->list, g_array_unref);
+	*marks = (struct marks){0};
+}
+
+static void add_mark(struct marks *marks, struct mark mark)
+{
+	if (!marks)
+		return;
+	marks->list = marks->list ?: g_array_new(FALSE, FALSE, sizeof(mark));
+	g_array_append_val(marks->list, mark);
+}
+
+static void add_faults(const struct hearing *hearing, enum verdict verdict, size_t frame,
+		       struct regset regs)
+{
+	struct regset *all = &hearing->judgement->faults[verdict];
+
+	if (!regset_any(regs))
+		return;
+	judgement_add_fault(hearing->judgement, verdict, frame, regset_next(regs, 0));
+	regs = verdict_names_register(verdict) ? regs : regset_of(REG_PC);
+	*all = regset_or(*all, regs);
+	add_mark(hearing->marks, (struct mark){.verdict = verdict, .frame = frame, .regs = regs});
+}
+
+/* Values that are false count as FAILURE unless an obstacle excuses them. */
+static void add_falsehoods(const struct hearing *hearing, enum verdict failure, size_t frame,
+			   struct regset regs)
+{
+	const struct obstacles *obstacles = &hearing->evidence->frames[frame];
+	const struct regset answerable = regset_minus(regs, obstacles->bad_cfi);
+	const struct regset guessed = regset_and(
+		answerable, hearing->guessing ? obstructed_regs(obstacles) : obstacles->no_cfi);
+
+	add_faults(hearing, VERDICT_BAD_GUESS, frame, guessed);
+	add_faults(hearing, failure, frame, regset_minus(answerable, guessed));
+}
+
+struct regset regs_judged_in(const struct true_frame *truth, const struct checker *checker,
+			     const struct arch_support *support)
+{
+	return regset_minus(regset_and(regset_and(support->regs, truth->regs.known),
+				       regset_or(REGSET_PC_SP, checker->preserved)),
+			    truth->violated);
+}
+
+/* Whether the checker said that nobody can get this frame by CFI, and yet the unwinder did. */
+static bool raises_doubt(const struct evidence *evidence, size_t index, struct regset given)
 {
 	const enum evidence_kind obstacle =
-		obstacle_to(&hearing->evidence->frames[frame], regset_of(reg));
+		obstacle_to(&evidence->frames[index], regset_and(given, REGSET_PC_SP));
 
-	if (obstacle == EVIDENCE_NO_CFI ||
-	    (obstacle == EVIDENCE_OUTSIDE_SAMPLE && hearing->guessing))
-		judgement_add_fault(hearing->judgement, VERDICT_BAD_GUESS, frame, reg);
-	else if (obstacle != EVIDENCE_BAD_CFI)
-		judgement_add_fault(hearing->judgement, failure, frame, reg);
+	/* It may scan past a damaged index, trust callees with scratch registers, or have the file.
+	 */
+	return index == evidence->first_obstructed && !evidence->has_damage &&
+	       evidence->kind != EVIDENCE_UNREADABLE &&
+	       (obstacle == EVIDENCE_BAD_CFI ||
+		(obstacle == EVIDENCE_NO_CFI && index <= evidence->first_borrowing));
 }
 
 /* False if it is not the true frame, so that nothing after it can be compared. */
-static bool judge_frame(const struct hearing *hearing, size_t index,
-			const struct answer_frame *frame)
+static bool judge_frame(const struct hearing *hearing, size_t index, const struct answer *answer)
 {
+	const struct answer_frame *frame = &answer->frames[index];
 	const struct true_frame *truth = hearing->sample->frames[index];
-	const struct obstacles *obstacles = &hearing->evidence->frames[index];
-	const struct regset judged =
-		regset_minus(regset_and(regset_and(hearing->support->regs, truth->regs.known),
-					regset_or(REGSET_PC_SP, hearing->checker->preserved)),
-			     truth->violated);
+	const struct regset judged = regs_judged_in(truth, hearing->checker, hearing->support);
 	struct regset wrong = {0};
 	struct regs reported;
 
@@ -60,52 +106,71 @@ static bool judge_frame(const struct hearing *hearing, size_t index,
 		if ((reported.value[reg] ^ truth->regs.value[reg]) & hearing->support->masks[reg])
 			regset_add(&wrong, reg);
 	}
-	const struct regset wrong_place = regset_and(wrong, REGSET_PC_SP);
-
-	regset_each (reg, wrong_place)
-		add_falsehood(hearing, VERDICT_WRONG_FRAME, index, reg);
-	if (regset_any(wrong_place))
+	if (regset_any(regset_and(wrong, REGSET_PC_SP))) {
+		add_falsehoods(hearing, VERDICT_WRONG_FRAME, index,
+			       regset_and(wrong, REGSET_PC_SP));
 		return false;
-	regset_each (reg, wrong)
-		add_falsehood(hearing, VERDICT_WRONG_REGISTER, index, reg);
-
-	if (index < hearing->evidence->first_obstructed) {
-		const struct regset lost =
-			regset_minus(regset_minus(judged, given), obstructed_regs(obstacles));
-
-		regset_each (reg, lost)
-			judgement_add_fault(hearing->judgement, VERDICT_LOST_REGISTER, index, reg);
-	} else if (index == hearing->evidence->first_obstructed && frame->method == METHOD_CFI) {
-		const enum evidence_kind obstacle =
-			obstacle_to(obstacles, regset_and(given, REGSET_PC_SP));
-
-		/* One that trusts callees with scratch registers does get past a borrowed value. */
-		if (obstacle == EVIDENCE_BAD_CFI ||
-		    (obstacle == EVIDENCE_NO_CFI && index <= hearing->evidence->first_borrowing))
-			judgement_add_fault(hearing->judgement, VERDICT_DOUBT, index, REG_PC);
 	}
+	if (regset_any(wrong))
+		add_falsehoods(hearing, VERDICT_WRONG_REGISTER, index, wrong);
+	if (index >= hearing->evidence->first_obstructed) {
+		if (frame->method == METHOD_CFI && raises_doubt(hearing->evidence, index, given))
+			add_faults(hearing, VERDICT_DOUBT, index, regset_of(REG_PC));
+		return true;
+	}
+	add_faults(hearing, VERDICT_LOST_REGISTER, index,
+		   regset_minus(regset_minus(judged, given),
+				obstructed_regs(&hearing->evidence->frames[index])));
+	/* No call leads to a trampoline, so either mark suits it. A guess cannot know. */
+	if (hearing->support->marks_interrupted && frame->interrupted != truth->interrupted &&
+	    !hearing->guessing && !(truth->caller && truth->caller->interrupted) &&
+	    !(answer->at_limit && index + 1 == answer->frame_count))
+		add_faults(hearing, VERDICT_WRONG_FLAG, index, regset_of(REG_PC));
 	return true;
+}
+
+/* For an answer all of whose frames are true. */
+static void judge_stop(const struct hearing *hearing, const struct answer *answer)
+{
+	const struct evidence *evidence = hearing->evidence;
+	const size_t depth = hearing->sample->frame_count, count = answer->frame_count;
+
+	if (count < MIN(depth, evidence->first_obstructed))
+		add_faults(hearing,
+			   count == 0 && answer->stop == STOP_REFUSED ? VERDICT_UNSUPPORTED
+								      : VERDICT_SHORT,
+			   count, regset_of(REG_PC));
+	else if (count < depth && evidence->kind == EVIDENCE_OUTSIDE_SAMPLE &&
+		 hearing->support->gives_stop_reasons && answer->stop == STOP_END_OF_STACK &&
+		 obstacle_to(&evidence->frames[count], REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE &&
+		 !hearing->guessing)
+		add_faults(hearing, VERDICT_FALSE_END, count, regset_of(REG_PC));
 }
 
 static void judge_frames(struct hearing *hearing, const struct answer *answer)
 {
 	const size_t depth = hearing->sample->frame_count, count = answer->frame_count;
+	size_t right = 0, unguessed = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		hearing->guessing |= answer->frames[i].method == METHOD_GUESS;
-		if (i == depth) {
-			add_falsehood(hearing, VERDICT_EXTRA_FRAME, i, REG_PC);
-			return;
-		}
-		if (!judge_frame(hearing, i, &answer->frames[i]))
-			return;
+	for (; right < count; right++) {
+		hearing->guessing |= answer->frames[right].method == METHOD_GUESS;
+		if (right == depth)
+			add_falsehoods(hearing, VERDICT_EXTRA_FRAME, right, regset_of(REG_PC));
+		if (right == depth || !judge_frame(hearing, right, answer))
+			break;
+		unguessed += !hearing->guessing;
 	}
-	if (count < MIN(depth, hearing->evidence->first_obstructed))
-		judgement_add_fault(hearing->judgement,
-				    count == 0 && answer->stop == STOP_REFUSED ? VERDICT_UNSUPPORTED
-									       : VERDICT_SHORT,
-				    count, REG_PC);
-	hearing->judgement->whole_stack = count == depth;
+	if (right == count)
+		judge_stop(hearing, answer);
+	/* The limit allows a frame for each word of the stack, and some hundreds more. */
+	if (answer->at_limit && count > depth)
+		add_faults(hearing, VERDICT_RUNAWAY, count - 1, regset_of(REG_PC));
+	hearing->judgement->whole_stack =
+		right == depth && (count == depth || hearing->sample->truth == TRUTH_PARTIAL);
+	if (hearing->marks) {
+		hearing->marks->right_frames = right;
+		hearing->marks->unguessed_frames = unguessed;
+	}
 }
 
 struct judgement judge_survival(const struct answer *answer)
@@ -125,15 +190,22 @@ struct judgement judge_survival(const struct answer *answer)
 
 void judge_answer(const struct sample *sample, const struct evidence *evidence,
 		  const struct checker *checker, const struct arch_support *support,
-		  const struct answer *answer, struct judgement *judgement)
+		  const struct answer *answer, struct judgement *judgement, struct marks *marks)
 {
-	*judgement = sample->truth == TRUTH_KNOWN ? judge_survival(answer)
-						  : (struct judgement){.verdict = VERDICT_NOT_RUN};
+	*judgement = sample_has_truth(sample) ? judge_survival(answer)
+					      : (struct judgement){.verdict = VERDICT_NOT_RUN};
+	if (marks)
+		marks_deinit(marks);
+	if (verdict_is_fatal(judgement->verdict))
+		add_mark(marks, (struct mark){.verdict = judgement->verdict,
+					      .frame = NO_FRAME,
+					      .regs = regset_of(REG_PC)});
 	if (judgement->verdict == VERDICT_PASS)
 		judge_frames(&(struct hearing){.sample = sample,
 					       .evidence = evidence,
 					       .checker = checker,
 					       .support = support,
-					       .judgement = judgement},
+					       .judgement = judgement,
+					       .marks = marks},
 			     answer);
 }

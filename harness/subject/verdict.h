@@ -11,18 +11,20 @@ enum verdict {
 	VERDICT_CRASH,
 	VERDICT_HANG,
 	VERDICT_PROTOCOL_ERROR,
-	VERDICT_RUNAWAY, /* malformed suite: frames without end */
+	VERDICT_RUNAWAY, /* frames without end */
 	VERDICT_WRONG_FRAME,
 	VERDICT_EXTRA_FRAME,
-	VERDICT_FALSE_END, /* malformed suite: a cut stack reported as complete */
+	VERDICT_FALSE_END, /* a cut stack reported as complete */
 	VERDICT_SHORT,
 	VERDICT_WRONG_REGISTER,
 	VERDICT_LOST_REGISTER,
+	VERDICT_WRONG_FLAG,	/* about whether a frame was interrupted */
 	VERDICT_CHANGED_ANSWER, /* this and the next two: the malformed suite */
 	VERDICT_LEAK,
 	VERDICT_WRONG_QUERY,
 	VERDICT_BAD_CLOSE, /* tracker suite: a descriptor was closed that was not open */
 	VERDICT_UNSUPPORTED,
+	VERDICT_UNDECLARED, /* never a sample's verdict: it declares less than it is expected to */
 	VERDICT_BAD_GUESS,
 	/*
 	 * A finding about the checker, never a sample's verdict: right by
@@ -65,11 +67,35 @@ struct judgement {
 	int reg;
 };
 
+/* The faults of one kind in one frame. */
+struct mark {
+	enum verdict verdict;
+	size_t frame;
+	struct regset regs; /* the pc's bit where the verdict names none */
+};
+
+/* A judgement frame by frame. */
+struct marks {
+	GArray *list;		 /* struct mark, by frame; NULL if there is none */
+	size_t right_frames;	 /* from the first on, that have the true pc and sp */
+	size_t unguessed_frames; /* the same, before the first that is labelled a guess */
+};
+
+/* The frame of a crash or a hang, until it is known. */
+static const size_t NO_FRAME = SIZE_MAX;
+
+void marks_deinit(struct marks *marks);
+
+/* The registers that a frame is judged on. */
+struct regset regs_judged_in(const struct true_frame *truth, const struct checker *checker,
+			     const struct arch_support *support);
+
 void judgement_add_fault(struct judgement *judgement, enum verdict verdict, size_t frame, int reg);
 
 /* Only whether there is an answer: `pass` if there is. */
 struct judgement judge_survival(const struct answer *answer);
 
+/* MARKS may be NULL; what it held is replaced. */
 void judge_answer(const struct sample *sample, const struct evidence *evidence,
 		  const struct checker *checker, const struct arch_support *support,
-		  const struct answer *answer, struct judgement *judgement);
+		  const struct answer *answer, struct judgement *judgement, struct marks *marks);

@@ -44,6 +44,7 @@ static void describe(struct kit_reply *reply)
 	kit_declare(reply, "name", entries[entry].name);
 	kit_declare(reply, "version", libdw.dwfl_version(NULL));
 	kit_declare(reply, "stop-reasons", "yes");
+	kit_declare(reply, "interrupted", "yes");
 	kit_declare(reply, "loaded", libdw.libdw_path);
 	kit_declare(reply, "loaded", libdw.libelf_path);
 	if (entry == ENTRY_PERF)
@@ -79,6 +80,11 @@ static int report_frame(Dwfl_Frame *frame, void *arg)
 		return -1;
 	bool more = kit_frame(report->reply, value, method_of(frame));
 
+	bool interrupted = false;
+
+	/* To tell, libdw takes the next step; that must not happen past the frame limit. */
+	if (more && libdw.dwfl_frame_pc(frame, &value, &interrupted) && interrupted)
+		kit_interrupted(report->reply);
 	report->frame_count++;
 	regset_each (index, report->regs) {
 		const int dwarf = report->arch->regs[index].dwarf;

@@ -77,12 +77,12 @@ static void print_example(FILE *out, const struct case_example *example, const c
 	const struct outcome *outcome = &example->outcome;
 	const struct experiment *experiment = example->experiment;
 	const enum verdict verdict = outcome->judgement.verdict;
-	const struct contract_rule *rule = rule_broken(example->test, verdict);
+	const struct requirement *rule = rule_broken(example->test, verdict);
 	g_autofree char *detail = outcome_detail(outcome, example->script, experiment->how.arch);
 
 	fprintf(out, "Case %s, %" PRIu64 " inputs: %s\nRule %s (%s): %s\n", example->test->name,
-		outcome->inputs, verdict_names[verdict], rule->name,
-		rule_source_names[rule->source], rule->text);
+		outcome->inputs, verdict_names[verdict], rule->name, rule_source_name(rule),
+		rule->text);
 	explain_detail(out, detail);
 	if (verdict == VERDICT_PASS || !outcome->answer)
 		return;

@@ -92,8 +92,10 @@ void experiment_destroy(struct experiment *experiment)
 {
 	if (!experiment)
 		return;
-	g_free(experiment->baselines[0].answer);
-	g_free(experiment->baselines[1].answer);
+	for (size_t i = 0; i < ARRAY_LEN(experiment->baselines); i++) {
+		g_free(experiment->baselines[i].answer);
+		marks_deinit(&experiment->baselines[i].marks);
+	}
 	g_hash_table_unref(experiment->cold_answers);
 	g_free(experiment);
 }
@@ -177,11 +179,14 @@ static struct batch batch_of(const struct experiment *experiment, const struct m
 }
 
 static bool batch_run(const struct experiment *experiment, struct batch *batch, unsigned patience,
-		      struct fc_error *err)
+		      bool locates_crashes, struct fc_error *err)
 {
 	if (!trials_run(experiment->subject, (struct trial *)batch->trials->data,
 			batch->trials->len,
-			&(struct trial_policy){.patience = patience, .keeps_answers = true}, err))
+			&(struct trial_policy){.patience = patience,
+					       .keeps_answers = true,
+					       .locates_crashes = locates_crashes},
+			err))
 		return false;
 	/* The replay suite reports doubts about the checker. */
 	for (guint i = 0; i < batch->trials->len; i++)
@@ -202,7 +207,7 @@ const struct baseline *experiment_baseline(struct experiment *experiment, bool w
 	AUTO_BATCH batch = batch_of(experiment, &whole, 1, 1, true);
 	struct trial *trial = TRIAL(batch, 0);
 
-	if (!batch_run(experiment, &batch, MAX_FAILURES, err))
+	if (!batch_run(experiment, &batch, MAX_FAILURES, true, err))
 		return NULL;
 	baseline->sure_frames =
 		MIN(MIN(trial->evidence.first_obstructed, trial->sample->frame_count),
@@ -210,6 +215,10 @@ const struct baseline *experiment_baseline(struct experiment *experiment, bool w
 	baseline->answer = g_steal_pointer(&trial->answer);
 	baseline->given = trial->input->view.regs;
 	baseline->judgement = trial->judgement;
+	baseline->marks.list = g_steal_pointer(&trial->marks.list);
+	baseline->crashing_frame =
+		baseline->marks.list ? g_array_index(baseline->marks.list, struct mark, 0).frame
+				     : NO_FRAME;
 	return baseline;
 }
 
@@ -240,34 +249,46 @@ const struct answer *experiment_cold_answer(struct experiment *experiment,
 	AUTO_BATCH batch = batch_of(experiment, &plain, 1, 1, false);
 
 	subject_stop(experiment->subject);
-	if (!batch_run(experiment, &batch, MAX_FAILURES, err))
+	if (!batch_run(experiment, &batch, MAX_FAILURES, false, err))
 		return NULL;
 	answer = g_steal_pointer(&TRIAL(batch, 0)->answer);
 	g_hash_table_insert(experiment->cold_answers, g_steal_pointer(&key), answer);
 	return answer;
 }
 
-/* Keeps the faults that the mutation caused, and that its harm does not allow. */
-static void keep_new_faults(struct judgement *judgement, const struct baseline *baseline,
-			    enum harm harm)
+/* The faults that the mutation caused, frame by frame, and that its harm does not allow. */
+static struct judgement new_faults(const struct trial *trial, const struct baseline *baseline,
+				   enum harm harm)
 {
-	const enum verdict worst = judgement->verdict;
+	const GArray *marks = trial->marks.list, *old = baseline->marks.list;
+	struct judgement judgement = {.verdict = VERDICT_PASS,
+				      .whole_stack = trial->judgement.whole_stack};
+	guint next = 0;
 
-	judgement->verdict = VERDICT_PASS;
-	for (enum verdict kind = FAULT_KINDS; kind-- > 0;) {
-		const bool says_less = kind == VERDICT_SHORT || kind == VERDICT_LOST_REGISTER ||
-				       kind == VERDICT_UNSUPPORTED;
-		struct regset *faults = &judgement->faults[kind];
+	for (guint i = 0; marks && i < marks->len; i++) {
+		struct mark mark = g_array_index(marks, struct mark, i);
+		const bool says_less = mark.verdict == VERDICT_SHORT ||
+				       mark.verdict == VERDICT_LOST_REGISTER ||
+				       mark.verdict == VERDICT_UNSUPPORTED;
 
-		*faults = regset_minus(*faults, harm == HARM_REMOVES && says_less
-							? REGSET_ALL
-							: baseline->judgement.faults[kind]);
-		if (regset_any(*faults))
-			judgement->verdict = kind;
+		/* The caller judges how a walk ends, and the replay suite reports doubts. */
+		if ((harm == HARM_REMOVES && says_less) || mark.verdict == VERDICT_RUNAWAY ||
+		    mark.verdict == VERDICT_FALSE_END || mark.verdict == VERDICT_DOUBT)
+			continue;
+		while (old && next < old->len &&
+		       g_array_index(old, struct mark, next).frame < mark.frame)
+			next++;
+		for (guint k = next;
+		     old && k < old->len && g_array_index(old, struct mark, k).frame == mark.frame;
+		     k++) {
+			if (g_array_index(old, struct mark, k).verdict == mark.verdict)
+				mark.regs = regset_minus(mark.regs,
+							 g_array_index(old, struct mark, k).regs);
+		}
+		regset_each (reg, mark.regs)
+			judgement_add_fault(&judgement, mark.verdict, mark.frame, reg);
 	}
-	if (judgement->verdict != VERDICT_PASS &&
-	    (judgement->verdict != worst || !regset_has(judgement->faults[worst], judgement->reg)))
-		judgement->reg = regset_next(judgement->faults[judgement->verdict], 0);
+	return judgement;
 }
 
 static struct judgement judge_alone(const struct experiment *experiment,
@@ -275,12 +296,11 @@ static struct judgement judge_alone(const struct experiment *experiment,
 				    const struct trial *trial)
 {
 	const struct answer *answer = trial->answer;
-	struct judgement judgement = trial->judgement;
 	struct difference difference;
 
 	if (answer->kind != ANSWER_FRAMES)
-		return judgement;
-	keep_new_faults(&judgement, baseline, harm);
+		return trial->judgement;
+	struct judgement judgement = new_faults(trial, baseline, harm);
 	/* The limit allows a frame for each word of the stack, and some hundreds more. */
 	if (answer->frame_count >= trial->input->message.frame_limit &&
 	    answer->frame_count > baseline->answer->frame_count)
@@ -309,7 +329,7 @@ bool experiment_try(struct experiment *experiment, const struct mutation *mutati
 	}
 	AUTO_BATCH batch = batch_of(experiment, mutations, count, count, true);
 
-	if (!batch_run(experiment, &batch, MAX_FAILURES, err))
+	if (!batch_run(experiment, &batch, MAX_FAILURES, false, err))
 		return false;
 	for (size_t i = 0; i < count && TRIAL(batch, i)->answer->kind != ANSWER_NOT_ASKED; i++) {
 		const struct baseline *baseline =
@@ -351,7 +371,7 @@ bool experiment_stream(struct experiment *experiment, const struct mutation *mut
 	AUTO_BATCH batch = batch_of(experiment, mutations, count, count, false);
 
 	/* Bad samples may fail, and must not keep the good ones after them from being sent. */
-	if (!batch_run(experiment, &batch, 4 * MAX_FAILURES, err))
+	if (!batch_run(experiment, &batch, 4 * MAX_FAILURES, false, err))
 		return false;
 	for (size_t i = 0; i < count && TRIAL(batch, i)->answer->kind != ANSWER_NOT_ASKED; i++) {
 		const struct mutation *mutation = &mutations[i];
@@ -381,7 +401,7 @@ bool experiment_soak(struct experiment *experiment, const struct mutation *mutat
 {
 	AUTO_BATCH batch = batch_of(experiment, mutations, count, count ? total : 0, false);
 
-	if (!batch_run(experiment, &batch, 1, err))
+	if (!batch_run(experiment, &batch, 1, false, err))
 		return false;
 	for (size_t i = 0; count && i < total && TRIAL(batch, i)->answer->kind != ANSWER_NOT_ASKED;
 	     i++)

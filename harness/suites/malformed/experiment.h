@@ -10,7 +10,9 @@ struct baseline {
 	struct answer *answer; /* NULL until it is needed */
 	struct regset given;   /* the registers of its input */
 	struct judgement judgement;
-	size_t sure_frames; /* those that it gave and that the evidence allows */
+	struct marks marks;
+	size_t crashing_frame; /* if it failed; NO_FRAME if that is unknown */
+	size_t sure_frames;    /* those that it gave and that the evidence allows */
 };
 
 struct experiment {

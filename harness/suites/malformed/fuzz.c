@@ -235,7 +235,9 @@ static bool is_duplicate(const struct fuzzer *f, const struct mutation *mutation
 		if (known->finding.cell.arch == f->experiment->how.arch &&
 		    strcmp(known->signature, signature) == 0 &&
 		    !(known->kinds & ~mutation_kinds(mutation))) {
-			results_add_finding(f->results, &known->finding);
+			results_add_charged_finding(
+				f->results, &known->finding,
+				rule_broken(known->finding.cell.setting, known->finding.verdict));
 			return true;
 		}
 	}
@@ -281,7 +283,8 @@ static bool report(struct fuzzer *f, struct mutation mutation, struct judgement 
 		return false;
 	known.signature = g_strdup(signature);
 	g_array_append_val(f->known, known);
-	results_add_finding(f->results, &known.finding);
+	results_add_charged_finding(f->results, &known.finding,
+				    rule_broken(known.finding.cell.setting, known.finding.verdict));
 	return true;
 }
 

@@ -75,7 +75,20 @@ static bool judge_case(const struct job *job, struct experiment *experiment, str
 	struct trial sum = experiment_whole(experiment);
 	g_autofree char *detail = outcome_detail(&outcome, script, experiment->how.arch);
 
-	sum.judgement = outcome.all;
+	/* A fault of the undamaged sample is the bug that the replay suite finds. */
+	scoring.by_frames = id == CASE_UNDAMAGED && outcome.answer;
+	if (scoring.by_frames) {
+		trial_deinit(&sum);
+		sum = trial_of(experiment->sample, &experiment->how);
+		sum.support = experiment->support;
+		trial_present(&sum, &(struct input){0}, NULL);
+		trial_judge(&sum, outcome.answer);
+		if (verdict_is_fatal(sum.judgement.verdict))
+			g_array_index(sum.marks.list, struct mark, 0).frame =
+				experiment->baselines[0].crashing_frame;
+	} else {
+		sum.judgement = outcome.all;
+	}
 	sum.detail = g_intern_string(detail);
 	scoring.layout = id >= CASE_PERF_PREFERRED_MASK && id <= CASE_PERF_FIRST_CALL
 				 ? LAYOUT_PERF

@@ -16,6 +16,32 @@ static const struct setting settings[LAYOUT_COUNT] = {
 	[LAYOUT_SPARSE] = {"replay", "sparse"},
 };
 
+/* A module of SPACE that is where another was in the last two of SPACES, which gets SPACE. */
+static const struct module *replacement_in(const struct space *space, GPtrArray *spaces)
+{
+	enum {
+		MOST_MAPPINGS = 64 /* comparing costs their square, and only names a feature */
+	};
+	const struct module *found = NULL;
+
+	if (space->count > MOST_MAPPINGS ||
+	    (spaces->len && spaces->pdata[spaces->len - 1] == space))
+		return NULL;
+	for (guint back = 1; back <= MIN(spaces->len, 2); back++) {
+		for (size_t i = 0; i < space->count; i++) {
+			const struct mapping *now = &space->mappings[i],
+					     *then = space_find(spaces->pdata[spaces->len - back],
+								now->start);
+
+			found = then && then->module && now->module && then->module != now->module
+					? now->module
+					: found;
+		}
+	}
+	g_ptr_array_add(spaces, (void *)space);
+	return found;
+}
+
 static bool judge_layout(const struct job *job, const struct sample_block *block,
 			 enum layout layout, const struct trial_policy *policy,
 			 struct fc_error *err)
@@ -25,10 +51,13 @@ static bool judge_layout(const struct job *job, const struct sample_block *block
 		replay_presentation(&options->replay, block->recording, layout);
 	struct trial model = trial_of(NULL, &how);
 	g_autoptr(GArray) list = trials_create();
+	g_autoptr(GPtrArray) spaces = g_ptr_array_new();
 	bool is_deep = false;
 
 	for (guint i = 0; i < block->samples->len; i++) {
 		model.sample = block->samples->pdata[i];
+		model.checker.replacement =
+			replacement_in(model.sample->space, spaces) ?: model.checker.replacement;
 		is_deep |= model.sample->frame_count > MANY_FRAMES;
 		g_array_append_val(list, model);
 	}
@@ -47,6 +76,7 @@ static bool judge_layout(const struct job *job, const struct sample_block *block
 						    .unwinder = u,
 						    .setting = &settings[layout],
 						    .layout = layout,
+						    .by_frames = true,
 						    .trials = trials,
 						    .count = list->len});
 	}
@@ -60,6 +90,7 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 	gaps = gap_collector_create(block->recording->arch, block->recording->path);
 	struct trial_policy policy = {.patience = PATIENCE,
 				      .forgives = true,
+				      .locates_crashes = true,
 				      .observe = gap_collector_observe,
 				      .context = gaps};
 

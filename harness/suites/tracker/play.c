@@ -192,7 +192,7 @@ static void judge_frames(struct player *p, const struct answer *answer)
 	if (!answers_differ(plain->answer, answer, plain->support, SIZE_MAX, &difference))
 		return;
 	judge_answer(plain->sample, &plain->evidence, &plain->checker, plain->support, answer,
-		     &judgement);
+		     &judgement, NULL);
 	char *detail = g_strdup_printf(
 		"%zu frames, where a process alone gets %zu; they part at frame %zu%s%s",
 		answer->frame_count, plain->answer->frame_count, difference.frame,

@@ -123,11 +123,11 @@ static void print_ending(FILE *out, const struct question *question, const struc
 		SHOWN_STEPS = 16
 	};
 	const enum verdict verdict = ending->judgement.verdict;
-	const struct contract_rule *rule = rule_broken(question->test, verdict);
+	const struct requirement *rule = rule_broken(question->test, verdict);
 
 	fprintf(out, "Case %s, %" PRIu64 " inputs: %s\nRule %s (%s): %s\n%s\n\n",
 		question->test->name, ending->inputs, verdict_names[verdict], rule->name,
-		rule_source_names[rule->source], rule->text, story_summary(question->test));
+		rule_source_name(rule), rule->text, story_summary(question->test));
 	for (guint i = MAX(ending->step + 1, SHOWN_STEPS) - SHOWN_STEPS; i <= ending->step; i++) {
 		fprintf(out, "%s %4u  ", i == ending->step && verdict != VERDICT_PASS ? "=>" : "  ",
 			i + 1);
@@ -140,7 +140,7 @@ static void print_ending(FILE *out, const struct question *question, const struc
 
 	shown.answer = ending->answer;
 	judge_answer(shown.sample, &shown.evidence, &shown.checker, shown.support, shown.answer,
-		     &shown.judgement);
+		     &shown.judgement, NULL);
 	fputc('\n', out);
 	explain(out, &shown, question->reg, question->subject->unwinder->name,
 		question->recording->path);

@@ -58,14 +58,14 @@ static struct judgement judge(struct scene scene)
 	if (scene.violated)
 		truth[2].violated = regset_of(rbx);
 	checker_init(&checker, arch, 0);
-	judge_answer(&(struct sample){.frames = (const struct true_frame *[]){&truth[0], &truth[1],
-									      &truth[2]},
-				      .frame_count = DEPTH},
-		     &(struct evidence){scene.obstacle,
-					scene.obstacle && !scene.only_rbx ? 2 : SIZE_MAX,
-					scene.borrowed ? 1 : SIZE_MAX, obstacles},
-		     &checker, &support,
-		     &(struct answer){.frames = frames, .frame_count = scene.count}, &judgement);
+	judge_answer(
+		&(struct sample){
+			.frames = (const struct true_frame *[]){&truth[0], &truth[1], &truth[2]},
+			.frame_count = DEPTH},
+		&(struct evidence){scene.obstacle, scene.obstacle && !scene.only_rbx ? 2 : SIZE_MAX,
+				   scene.borrowed ? 1 : SIZE_MAX, .frames = obstacles},
+		&checker, &support, &(struct answer){.frames = frames, .frame_count = scene.count},
+		&judgement, NULL);
 	return judgement;
 }
 

@@ -1,4 +1,4 @@
-#include "harness/known/reglist.h"
+#include "harness/results/reglist.h"
 
 #include "harness/base/text.h"
 

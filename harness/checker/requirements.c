@@ -1,0 +1,79 @@
+#include "harness/checker/requirements.h"
+
+const char *const requirement_source_names[SOURCE_COUNT] = {
+	[SOURCE_HEADER] = "elfutils' libdwfl_stacktrace.h",
+	[SOURCE_ADVICE] = "framecheck's recommendation",
+	[SOURCE_RULES] = "DWARF 5, sections 6.4.1 and 6.4.4",
+	[SOURCE_ENTRIES] = "DWARF 5, section 6.4.1",
+	[SOURCE_INSTRUCTIONS] = "DWARF 5, section 6.4.2",
+	[SOURCE_OPERATIONS] = "DWARF 5, section 2.5.1",
+	[SOURCE_LSB] = "LSB, Exception Frames",
+	[SOURCE_GNU] = "a vendor's extension of DWARF",
+	[SOURCE_PSABI] = "the target's psABI and Linux ABI",
+	[SOURCE_EHABI] = "ARM's EHABI, sections 6 and 10",
+};
+
+const struct requirement requirements[REQUIREMENT_COUNT] = {
+#define REQUIREMENT(id, name, source, applies, fixture, text) \
+	{name, SOURCE_##source, APPLIES_##applies, fixture, text},
+#include "harness/checker/requirements.def"
+#undef REQUIREMENT
+};
+
+int requirement_named(const char *name)
+{
+	for (int id = 0; id < REQUIREMENT_COUNT; id++) {
+		if (g_ascii_strcasecmp(requirements[id].name, name) == 0)
+			return id;
+	}
+	return -1;
+}
+
+bool requirement_applies(const struct requirement *requirement, const struct arch *arch)
+{
+	const struct regset preserved = arch_regs_with_role(arch, ROLE_PRESERVED);
+	bool holds[APPLIES_RARELY + 1] = {
+		[APPLIES_ALL] = true,
+		[APPLIES_FLOATS] = arch->first_float,
+		[APPLIES_VECTORS] = arch->first_vector,
+		[APPLIES_CONSTANTS] = regset_any(arch_regs_with_role(arch, ROLE_CONSTANT)),
+		[APPLIES_LINK] = regset_any(arch_regs_with_role(arch, ROLE_LINK)),
+		[APPLIES_SIGNS] = arch->signs_return_addresses,
+		[APPLIES_WINDOWS] = arch->has_register_windows,
+		[APPLIES_BIG_ENDIAN_TARGET] = arch->big_endian,
+		[APPLIES_PERF] = arch->perf_regs,
+		[APPLIES_CASES] = true,
+	};
+
+	regset_each (reg, preserved) {
+		holds[APPLIES_FIELDS] |= arch->regs[reg].field != 0;
+		holds[APPLIES_HIGH_NUMBERS] |= arch->regs[reg].dwarf >= 64;
+	}
+	return holds[requirement->applies];
+}
+
+char *features_text(const struct features *set, const char *separator)
+{
+	GString *text = g_string_new(NULL);
+
+	features_each (id, set)
+		g_string_append_printf(text, "%s%s", text->len ? separator : "",
+				       requirements[id].name);
+	return g_string_free(text, FALSE);
+}
+
+bool features_parse(struct features *set, const char *text, struct fc_error *err)
+{
+	g_auto(GStrv) names = g_strsplit(text, "+", -1);
+
+	*set = (struct features){0};
+	for (char **name = names; *name; name++) {
+		if (requirement_named(*name) < 0)
+			return error_set(err,
+					 "unknown requirement '%s'; 'framecheck requirements' "
+					 "lists them, and + joins two without a space",
+					 *name);
+		features_add(set, requirement_named(*name));
+	}
+	return true;
+}

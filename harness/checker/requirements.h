@@ -1,0 +1,122 @@
+/* The catalogue of requirements, which requirements.def lists, and sets of them. */
+#pragma once
+
+#include <glib.h>
+
+#include "arch/arch.h"
+#include "harness/base/error.h"
+
+enum requirement_id {
+#define REQUIREMENT(id, ...) REQ_##id,
+#include "harness/checker/requirements.def"
+#undef REQUIREMENT
+	REQUIREMENT_COUNT
+};
+
+enum requirement_source {
+	SOURCE_HEADER,
+	SOURCE_ADVICE,
+	SOURCE_RULES,
+	SOURCE_ENTRIES,
+	SOURCE_INSTRUCTIONS,
+	SOURCE_OPERATIONS,
+	SOURCE_LSB,
+	SOURCE_GNU,
+	SOURCE_PSABI,
+	SOURCE_EHABI,
+	SOURCE_COUNT,
+};
+
+extern const char *const requirement_source_names[SOURCE_COUNT];
+
+/* The targets that a requirement applies to. */
+enum applicability {
+	APPLIES_ALL,
+	APPLIES_FLOATS, /* this and the next three: those that preserve such registers */
+	APPLIES_VECTORS,
+	APPLIES_FIELDS,
+	APPLIES_HIGH_NUMBERS,
+	APPLIES_CONSTANTS,
+	APPLIES_LINK,
+	APPLIES_SIGNS,
+	APPLIES_WINDOWS,
+	APPLIES_BIG_ENDIAN_TARGET,
+	APPLIES_PERF,
+	APPLIES_CASES,	/* all, but only in a suite that has cases */
+	APPLIES_RARELY, /* only where a run meets it */
+};
+
+struct requirement {
+	const char *name;
+	enum requirement_source source;
+	enum applicability applies;
+	const char *fixture, *text;
+};
+
+extern const struct requirement requirements[REQUIREMENT_COUNT];
+
+/* Its id, whatever the letter case; or -1. */
+int requirement_named(const char *name);
+
+bool requirement_applies(const struct requirement *requirement, const struct arch *arch);
+
+/* The requirements that a step has, or that a fault is charged to. */
+struct features {
+	uint64_t bits[3];
+};
+
+_Static_assert(REQUIREMENT_COUNT <= 8 * sizeof(struct features), "a set has a bit for each");
+
+static inline bool features_has(const struct features *set, int id)
+{
+	return set->bits[id / 64] >> id % 64 & 1;
+}
+
+static inline void features_add(struct features *set, int id)
+{
+	set->bits[id / 64] |= UINT64_C(1) << id % 64;
+}
+
+static inline struct features features_of(int id)
+{
+	struct features set = {0};
+
+	features_add(&set, id);
+	return set;
+}
+
+static inline struct features features_or(struct features a, struct features b)
+{
+	return (struct features){
+		{a.bits[0] | b.bits[0], a.bits[1] | b.bits[1], a.bits[2] | b.bits[2]}};
+}
+
+static inline bool features_within(const struct features *part, const struct features *whole)
+{
+	return !((part->bits[0] & ~whole->bits[0]) | (part->bits[1] & ~whole->bits[1]) |
+		 (part->bits[2] & ~whole->bits[2]));
+}
+
+static inline bool features_any(const struct features *set)
+{
+	return set->bits[0] | set->bits[1] | set->bits[2];
+}
+
+/* The lowest member that is at least FROM, or -1. */
+static inline int features_next(const struct features *set, unsigned from)
+{
+	for (; from < REQUIREMENT_COUNT; from = (from | 63) + 1) {
+		if (set->bits[from / 64] >> from % 64)
+			return (int)from + __builtin_ctzll(set->bits[from / 64] >> from % 64);
+	}
+	return -1;
+}
+
+#define features_each(id, set) \
+	for (int id = features_next(set, 0); (id) >= 0; (id) = features_next(set, (id) + 1))
+
+/* Their names. The caller frees it. */
+char *features_text(const struct features *set, const char *separator);
+
+/* From names that are joined by +. */
+bool features_parse(struct features *set, const char *text, struct fc_error *err);
