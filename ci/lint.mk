@@ -31,7 +31,8 @@ lint-text:
 	@$(call lint_tool,flake8) $(SOURCE_FOLDERS)
 	@ci/layers.sh
 
-lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter %.c,$$(C_FILES)))
+# The test cases misbehave on purpose.
+lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter-out harness/tests/cases/%,$$(filter %.c,$$(C_FILES))))
 
 lint-warnings:
 	@$(MAKE) BUILD=$(BUILD)/werror WERROR=1 host-programs

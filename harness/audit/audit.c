@@ -6,8 +6,9 @@
 #include "harness/audit/suppressions.h"
 #include "harness/known/names.h"
 
-const char *const fault_names[FAULT_KIND_COUNT] = {"bad-cfi",  "abi-violation", "no-cfi",
-						   "unproven", "not-run",	"truth-lost"};
+const char *const fault_names[FAULT_KIND_COUNT] = {"bad-cfi",	"abi-violation", "no-cfi",
+						   "unproven",	"not-run",	 "truth-lost",
+						   "switching", "unreadable"};
 
 void audit_options_init(struct audit_options *options)
 {
@@ -34,6 +35,7 @@ struct audit *audit_create(const struct audit_options *options)
 	audit->options = options;
 	audit->recordings = g_array_new(FALSE, FALSE, sizeof(struct audited_recording));
 	audit->codes = g_ptr_array_new_with_free_func((GDestroyNotify)code_destroy);
+	audit->code_index = g_hash_table_new(code_hash, code_equal);
 	audit->texts = g_string_chunk_new(4096);
 	audit->findings = g_array_new(FALSE, FALSE, sizeof(struct audit_finding));
 	audit->missing = g_ptr_array_new();
@@ -45,6 +47,7 @@ void audit_destroy(struct audit *audit)
 	if (!audit)
 		return;
 	g_array_unref(audit->recordings);
+	g_hash_table_unref(audit->code_index);
 	g_ptr_array_unref(audit->codes);
 	g_string_chunk_free(audit->texts);
 	g_array_unref(audit->findings);
@@ -82,15 +85,27 @@ bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error
 		return false;
 	const struct summary *summary = reader_summary(reader);
 	const struct audited_recording recording = {
-		kept ? audit_keep(audit, g_strdup(path)) : NULL,
-		audit_keep(audit, g_strdup(summary_property(summary, "program"))),
-		audit_keep(audit, g_strdup(summary_property(summary, "ending"))),
-		summary->arch,
+		.path = kept ? audit_keep(audit, g_strdup(path)) : NULL,
+		.program = audit_keep(audit, g_strdup(summary_property(summary, "program"))),
+		.ending = audit_keep(audit, g_strdup(summary_property(summary, "ending"))),
+		.unrecorded = audit_keep(audit, g_strdup(summary_property(summary, "unrecorded"))),
+		.arch = summary->arch,
 	};
 
 	g_array_append_val(audit->recordings, recording);
+	audit->has_several_targets |=
+		g_array_index(audit->recordings, struct audited_recording, 0).arch != summary->arch;
 	audit->instructions += summary->instruction_count;
 	return inspect_recording(audit, reader, recording.path, err);
+}
+
+bool audit_has_unrecorded(const struct audit *audit)
+{
+	for (guint i = 0; i < audit->recordings->len; i++) {
+		if (g_array_index(audit->recordings, struct audited_recording, i).unrecorded)
+			return true;
+	}
+	return false;
 }
 
 bool audit_has_scope(const struct audit *audit)
@@ -98,6 +113,17 @@ bool audit_has_scope(const struct audit *audit)
 	const struct audit_scope *scope = &audit->options->scope;
 
 	return scope->modules->len || scope->functions->len;
+}
+
+/* What was not found may be in what was not seen. */
+static const char *unseen_hint(const struct audit *audit)
+{
+	for (guint i = 0; i < audit->codes->len; i++) {
+		if (((const struct code *)audit->codes->pdata[i])->unreadable)
+			return " (a module could not be read: audit without this option to see "
+			       "why)";
+	}
+	return audit_has_unrecorded(audit) ? " (some of the program ran unrecorded)" : "";
 }
 
 static bool check_module_pattern(const struct audit *audit, const char *pattern,
@@ -112,8 +138,8 @@ static bool check_module_pattern(const struct audit *audit, const char *pattern,
 			return true;
 		g_string_append_printf(names, "%s%s", i ? ", " : "", code->name);
 	}
-	return error_set(err, "--module %s: no such module ran; choose among %s", pattern,
-			 names->str);
+	return error_set(err, "--module %s: no such module ran%s; choose among %s", pattern,
+			 unseen_hint(audit), names->str);
 }
 
 static bool has_function(const struct audit *audit, const char *pattern)
@@ -164,8 +190,8 @@ static bool check_patterns(struct audit *audit, struct fc_error *err)
 		if (!has_function(audit, pattern))
 			return error_set(err,
 					 "--function %s: no selected module that ran has such a "
-					 "function; check the name, and that it is not stripped",
-					 pattern);
+					 "function%s; check the name, and that it is not stripped",
+					 pattern, unseen_hint(audit));
 	}
 	for (guint i = 0; i < scope->required->len; i++) {
 		if (!has_function(audit, scope->required->pdata[i]))
@@ -189,6 +215,22 @@ static bool judged_anything(const struct audit *audit)
 	return false;
 }
 
+static void count_selected(struct audit *audit)
+{
+	for (guint i = 0; i < audit->codes->len; i++) {
+		GHashTableIter all;
+		const struct instruction *instruction;
+
+		for (g_hash_table_iter_init(&all,
+					    ((struct code *)audit->codes->pdata[i])->instructions);
+		     g_hash_table_iter_next(&all, (void **)&instruction, NULL);) {
+			audit->selected_ran += instruction->function->selected && instruction->ran;
+			audit->selected_judged +=
+				instruction->function->selected && instruction->judged;
+		}
+	}
+}
+
 bool audit_finish(struct audit *audit, struct fc_error *err)
 {
 	for (guint i = 0; i < audit->codes->len; i++)
@@ -201,6 +243,7 @@ bool audit_finish(struct audit *audit, struct fc_error *err)
 		if (code->selected && !coverage_measure(code, audit_has_scope(audit), err))
 			return false;
 	}
+	count_selected(audit);
 	findings_collect(audit);
 	return audit_fails(audit) || judged_anything(audit) ||
 	       error_set(err, "nothing was judged, as none of the selected code ran with a known "
@@ -213,5 +256,6 @@ bool audit_fails(const struct audit *audit)
 		if (g_array_index(audit->findings, struct audit_finding, i).fails)
 			return true;
 	}
-	return audit->missing->len;
+	return audit->missing->len ||
+	       (audit->options->require_judged && audit_has_unrecorded(audit));
 }

@@ -14,6 +14,8 @@ enum fault_kind {
 	FAULT_UNPROVEN,	  /* a rule gave the right value, perhaps by chance */
 	FAULT_NOT_RUN,	  /* of a required function */
 	FAULT_TRUTH_LOST, /* not a fault of the program: where the recorder could not tell */
+	FAULT_SWITCHING,  /* the same, while the program moved to another stack */
+	FAULT_UNREADABLE, /* the code may have CFI, which could not be read */
 	FAULT_KIND_COUNT,
 };
 
@@ -31,6 +33,7 @@ struct fault {
 	const char *recording;
 	uint64_t sample;
 	bool has_sample;
+	const char *table; /* that has the row or the damage */
 };
 
 /* One fault over a range of instructions, with no instruction between them that was right. */
@@ -46,24 +49,27 @@ struct audit_options {
 	struct audit_scope scope;
 	GPtrArray *registers; /* names; if there are any, only these are judged */
 	GPtrArray *suppressions;
-	bool strict, require_proof;
+	bool strict, require_proof, require_judged;
 };
 
 struct audited_recording {
-	const char *path; /* NULL if it was not kept */
-	const char *program, *ending;
+	const char *path;			   /* NULL if it was not kept */
+	const char *program, *ending, *unrecorded; /* its properties; each may be NULL */
 	const struct arch *arch;
 };
 
 struct audit {
 	const struct audit_options *options;
-	GArray *recordings; /* struct audited_recording */
-	GPtrArray *codes;   /* in the order that they first ran */
+	GArray *recordings;	/* struct audited_recording */
+	GPtrArray *codes;	/* in the order that they first ran */
+	GHashTable *code_index; /* the same as a set, by code_equal() */
+	bool has_several_targets;
 	GStringChunk *texts;
 	uint64_t instructions, samples, truths[TRUTH_COUNT];
 	/* After audit_finish(). */
 	GArray *findings;   /* struct audit_finding, by kind, module and address */
 	GPtrArray *missing; /* patterns of required functions that no module has */
+	uint64_t selected_ran, selected_judged; /* instructions, each counted once */
 };
 
 void audit_options_init(struct audit_options *options);
@@ -80,6 +86,8 @@ bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error
 bool audit_finish(struct audit *audit, struct fc_error *err);
 
 bool audit_fails(const struct audit *audit);
+
+bool audit_has_unrecorded(const struct audit *audit);
 
 /* Whether the user named the functions, or at least the modules, to audit. */
 bool audit_has_scope(const struct audit *audit);

@@ -44,6 +44,7 @@ static gboolean function_equal(const void *left, const void *right)
  */
 static struct module *with_local_debug_file(struct module *module)
 {
+	module_wake(module);
 	g_autofree char *path = module->debug_fd < 0
 					? debugfile_find(module->image->elf, module->name, NULL)
 					: NULL;
@@ -52,6 +53,8 @@ static struct module *with_local_debug_file(struct module *module)
 	struct module *named =
 		fd < 0 ? NULL : module_create(module->name, module->fd, fd, &ignored);
 
+	if (named)
+		module_wake(named);
 	return named ? named : module_ref(module);
 }
 
@@ -62,6 +65,7 @@ struct code *code_create(const struct arch *arch, const struct mapping *mapping,
 
 	code->arch = arch;
 	code->scope = scope;
+	code->unreadable = mapping->unreadable;
 	code->path = g_strdup(mapping->module ? mapping->module->name : mapping->name);
 	code->name = strrchr(code->path, '/') ? strrchr(code->path, '/') + 1 : code->path;
 	code->module = mapping->module ? with_local_debug_file(mapping->module) : NULL;
@@ -89,14 +93,45 @@ void code_destroy(struct code *code)
 	g_free(code);
 }
 
-bool code_is(const struct code *code, const struct arch *arch, const struct mapping *mapping)
+struct code code_key(const struct arch *arch, const struct mapping *mapping)
 {
-	if (!code->module || !mapping->module)
-		return !code->module && !mapping->module && code->arch == arch &&
-		       strcmp(code->path, mapping->name) == 0;
-	const struct image *a = code->module->image, *b = mapping->module->image;
+	return (struct code){.arch = arch,
+			     .path = mapping->name,
+			     .module = mapping->module,
+			     .unreadable = mapping->unreadable};
+}
 
-	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+guint code_hash(const void *data)
+{
+	const struct code *code = data;
+
+	if (!code->module)
+		return g_str_hash(code->path);
+	const struct image *image = code->module->image;
+	guint hash = 0;
+
+	/* A word at a time: this reads every module of every recording. */
+	for (size_t at = 0, size; (size = MIN(image->size - at, sizeof(hash))); at += size) {
+		guint word = 0;
+
+		memcpy(&word, image->bytes + at, size);
+		hash = hash * 31 + word;
+	}
+	return hash;
+}
+
+gboolean code_equal(const void *left, const void *right)
+{
+	const struct code *a = left, *b = right;
+
+	if (a->unreadable != b->unreadable)
+		return false;
+	if (!a->module || !b->module)
+		return !a->module && !b->module && a->arch == b->arch &&
+		       strcmp(a->path, b->path) == 0;
+	const struct image *x = a->module->image, *y = b->module->image;
+
+	return x->size == y->size && memcmp(x->bytes, y->bytes, x->size) == 0;
 }
 
 bool function_matches(const void *data, const char *pattern)
@@ -184,6 +219,7 @@ struct function *code_function(struct code *code, uint64_t address)
 	function = g_memdup2(&key, sizeof(key));
 	function->name = name ? g_strndup(name, strcspn(name, "@"))
 			      : g_strdup_printf("0x%" PRIx64, key.start);
+	function->runtime = code->module ? module_runtime_at(code->module, address) : NULL;
 	function->instructions = g_ptr_array_new();
 	function->required = code->selected && matches_any(function, scope->required);
 	function->selected = function->required ||

@@ -16,9 +16,11 @@ struct audit_scope {
 struct instruction {
 	uint64_t address;
 	struct function *function;
-	bool ran;		 /* a sample was taken here */
-	bool checked;		 /* and had a truth */
-	struct regset confirmed; /* registers that its row got right, and not by finding a zero */
+	bool ran;		  /* a sample was taken here */
+	bool checked;		  /* and had a truth */
+	bool judged;		  /* and a row, or damage in its place */
+	bool restores_for_caller; /* it has no name, and had loaded its caller's saved registers */
+	struct regset confirmed;  /* registers that its row got right, and not by finding a zero */
 	struct regset holds_return_address; /* of the registers that were never restored */
 	GSList *faults;			    /* struct fault */
 };
@@ -37,11 +39,9 @@ struct function {
 	uint64_t start, end;
 	bool has_symbol, is_section;
 	bool selected, required;
+	const char *runtime;	 /* "Go" or "OCaml" if it preserves no registers; else NULL */
 	GPtrArray *instructions; /* by address, after code_sort() */
 	GArray *proofs;		 /* struct proof */
-	/* Registers that it changed and that were never restored, and where the first was seen. */
-	struct regset clobbered;
-	uint64_t clobbered_at;
 
 	/* What coverage.h finds. */
 	enum run_state state;
@@ -54,8 +54,9 @@ struct code {
 	const struct arch *arch;
 	const struct audit_scope *scope;
 	char *path;
-	const char *name;      /* the last part of the path */
-	struct module *module; /* for names and lines; NULL if there is no file */
+	const char *name;	/* the last part of the path */
+	struct module *module;	/* for names and lines; NULL if there is no file */
+	const char *unreadable; /* as in struct mapping */
 	bool selected;
 	GHashTable *instructions, *function_index;
 	GPtrArray *functions; /* by address, after code_sort() */
@@ -69,8 +70,12 @@ struct code *code_create(const struct arch *arch, const struct mapping *mapping,
 			 const struct audit_scope *scope);
 void code_destroy(struct code *code);
 
-/* Whether MAPPING holds this very code, whatever it was called in its recording. */
-bool code_is(const struct code *code, const struct arch *arch, const struct mapping *mapping);
+/* For a set of struct code. The same bytes are the same code, whatever they were called. */
+guint code_hash(const void *code);
+gboolean code_equal(const void *left, const void *right);
+
+/* Enough of a struct code to look MAPPING up in such a set. */
+struct code code_key(const struct arch *arch, const struct mapping *mapping);
 
 /* Both make what they return on first use. */
 struct function *code_function(struct code *code, uint64_t address);

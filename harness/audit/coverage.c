@@ -161,6 +161,8 @@ static void count_instructions(struct function *function, const GArray *lines, g
 static bool count_neighbours(struct function *const *functions, guint count, struct fc_error *err)
 {
 	const struct code *code = functions[0]->code;
+
+	module_wake(code->module);
 	g_autofree char *objdump = disassembler_find(code->arch);
 	g_autofree char *start = g_strdup_printf("--start-address=0x%" PRIx64, functions[0]->start);
 	g_autofree char *stop =

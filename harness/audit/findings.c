@@ -73,6 +73,10 @@ static void collect_faults(struct audit *audit, const struct function *function,
 		for (const GSList *link = instruction->faults; link; link = link->next) {
 			struct fault fault = *(const struct fault *)link->data;
 
+			/* Another run of the instruction may have had a truth. */
+			if ((kind == FAULT_TRUTH_LOST || kind == FAULT_SWITCHING) &&
+			    instruction->checked)
+				break;
 			if (fault.kind != kind || follows_from_wrong_cfa(instruction, link->data))
 				continue;
 			struct audit_finding *open =
@@ -129,7 +133,8 @@ static bool is_failure(const struct audit_options *options, const struct audit_f
 	case FAULT_UNPROVEN:
 		return options->require_proof;
 	case FAULT_TRUTH_LOST:
-		return false;
+	case FAULT_SWITCHING:
+		return options->require_judged;
 	default:
 		return true;
 	}

@@ -1,55 +1,63 @@
 #include "harness/audit/inspect.h"
 
+#include "harness/audit/blame.h"
 #include "harness/audit/diagnosis.h"
+#include "harness/audit/hooks.h"
 #include "harness/audit/proofs.h"
 #include "harness/audit/signatures.h"
 #include "harness/known/names.h"
 
-struct inspection {
-	struct audit *audit;
-	const char *recording;
-	struct checker checker;
-	struct regset judged;
-	bool has_every_instruction;
-	GHashTable *codes; /* by struct module, or by a mapping's interned name */
-	struct signatures *signatures;
-	struct sample *previous;
-};
-
 static struct code *code_of(struct inspection *in, const struct mapping *mapping)
 {
-	const void *key =
-		mapping->module ? (const void *)mapping->module : g_intern_string(mapping->name);
+	g_autofree char *label = mapping->unreadable && !mapping->module
+					 ? g_strconcat(mapping->name, mapping->unreadable, NULL)
+					 : NULL;
+	const void *key = mapping->module ? (const void *)mapping->module
+					  : g_intern_string(label ?: mapping->name);
 	struct code *code = g_hash_table_lookup(in->codes, key);
-	GPtrArray *all = in->audit->codes;
 
 	if (code)
 		return code;
-	for (guint i = 0; !code && i < all->len; i++) {
-		if (code_is(all->pdata[i], in->checker.arch, mapping))
-			code = all->pdata[i];
-	}
+	const struct code wanted = code_key(in->checker.arch, mapping);
+
+	code = g_hash_table_lookup(in->audit->code_index, &wanted);
 	if (!code) {
 		code = code_create(in->checker.arch, mapping, &in->audit->options->scope);
-		g_ptr_array_add(all, code);
+		g_ptr_array_add(in->audit->codes, code);
+		g_hash_table_add(in->audit->code_index, code);
 	}
 	g_hash_table_insert(in->codes, (void *)key, code);
 	return code;
+}
+
+/* The code at PC, with its own *ADDRESS for it. NULL for QEMU's. */
+static struct code *code_at(struct inspection *in, const struct space *space, uint64_t pc,
+			    uint64_t *address)
+{
+	static const struct mapping nowhere = {.name = "[unmapped]"};
+	const struct mapping *mapping = space_find(space, pc);
+
+	*address = mapping && mapping->module ? pc - mapping->bias : pc;
+	return mapping_is_qemu_sigreturn(mapping) ? NULL
+						  : code_of(in, mapping ? mapping : &nowhere);
+}
+
+struct instruction *inspection_place(struct inspection *in, const struct space *space, uint64_t pc)
+{
+	uint64_t address;
+	struct code *code = code_at(in, space, pc, &address);
+
+	return code ? code_instruction(code, address) : NULL;
 }
 
 /* NULL outside the selected modules. IN_CALL says that PC may be in the middle of a call. */
 static struct instruction *instruction_at(struct inspection *in, const struct space *space,
 					  uint64_t pc, bool in_call)
 {
-	static const struct mapping nowhere = {.name = "[unmapped]"};
-	const struct mapping *mapping = space_find(space, pc);
+	uint64_t address;
+	struct code *code = code_at(in, space, pc, &address);
 
-	if (mapping_is_qemu_sigreturn(mapping))
-		return NULL;
-	struct code *code = code_of(in, mapping ? mapping : &nowhere);
-	const uint64_t address = mapping && mapping->module ? pc - mapping->bias : pc;
-
-	if (!code->selected)
+	if (!code || !code->selected)
 		return NULL;
 	return in_call && in->has_every_instruction ? code_call_at(code, address)
 						    : code_instruction(code, address);
@@ -61,16 +69,15 @@ static struct instruction *instruction_of(struct inspection *in, const struct sa
 	return instruction_at(in, sample->space, frame_own_pc(frame), frame_is_in_call(frame));
 }
 
-/* INSTRUCTION may be NULL. */
-static struct regset judged_at(const struct inspection *in, const struct instruction *instruction)
+struct regset inspection_judged_at(const struct inspection *in,
+				   const struct instruction *instruction)
 {
-	return !instruction || module_preserves_registers(instruction->function->code->module)
-		       ? in->judged
-		       : regset_and(in->judged, REGSET_PC_SP);
+	return instruction && instruction->function->runtime ? regset_and(in->judged, REGSET_PC_SP)
+							     : in->judged;
 }
 
-static struct fault *note_fault(const struct inspection *in, struct instruction *instruction,
-				enum fault_kind kind, int reg, uint64_t sample)
+struct fault *inspection_note(const struct inspection *in, struct instruction *instruction,
+			      enum fault_kind kind, int reg, uint64_t sample)
 {
 	return audit_note(instruction, (struct fault){.kind = kind,
 						      .reg = reg,
@@ -81,29 +88,17 @@ static struct fault *note_fault(const struct inspection *in, struct instruction 
 static void note_missing_row(struct inspection *in, struct instruction *instruction,
 			     const struct sample *sample, const struct step *step)
 {
-	const bool absent = step->status == ROW_ABSENT;
-	struct fault *fault = note_fault(in, instruction, absent ? FAULT_NO_CFI : FAULT_BAD_CFI,
-					 NO_REGISTER, sample->number);
+	const char *unreadable = instruction->function->code->unreadable;
+	const enum fault_kind kind = step->status == ROW_DAMAGED ? FAULT_BAD_CFI
+				     : unreadable		 ? FAULT_UNREADABLE
+								 : FAULT_NO_CFI;
+	struct fault *fault = inspection_note(in, instruction, kind, NO_REGISTER, sample->number);
 
-	if (fault)
-		fault->hint = absent ? NULL : "the instructions of its FDE are malformed";
-}
-
-static void note_return_address(struct instruction *instruction, const struct true_frame *frame)
-{
-	regset_each (reg, frame->caller->violated) {
-		if (frame->regs.value[reg] == frame->caller->regs.value[REG_PC])
-			regset_add(&instruction->holds_return_address, reg);
-	}
-}
-
-static void note_clobbers(struct instruction *instruction, struct regset clobbered)
-{
-	struct function *function = instruction->function;
-
-	if (regset_any(clobbered) && !regset_any(function->clobbered))
-		function->clobbered_at = instruction->address;
-	function->clobbered = regset_or(function->clobbered, clobbered);
+	if (!fault)
+		return;
+	fault->hint =
+		kind == FAULT_BAD_CFI ? audit_keep(in->audit, g_strdup(step->damage)) : unreadable;
+	fault->table = step->table;
 }
 
 static void note_confirmed(struct instruction *instruction, const struct step *step,
@@ -123,11 +118,12 @@ static void note_rules(struct inspection *in, struct instruction *instruction,
 {
 	regset_each (reg, regs) {
 		struct fault *fault =
-			note_fault(in, instruction, kind, reg, stepper->sample->number);
+			inspection_note(in, instruction, kind, reg, stepper->sample->number);
 
-		if (fault)
-			diagnose(in->audit, stepper, &stepper->step, fault);
-		if (fault && kind == FAULT_UNPROVEN)
+		if (!fault)
+			continue;
+		diagnose(in->audit, stepper, &stepper->step, fault);
+		if (kind == FAULT_UNPROVEN)
 			fault->hint =
 				"it is right only while the callee leaves a scratch register alone";
 	}
@@ -139,10 +135,15 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 	const struct sample *sample = stepper->sample;
 	const struct true_frame *caller = sample->frames[step->frame]->caller;
 	struct instruction *instruction = instruction_of(in, sample, sample->frames[step->frame]);
+	const struct regset judged = inspection_judged_at(in, instruction);
+	struct row_faults faults = row_faults_of(stepper, step, judged);
 
-	const struct row_faults faults = row_faults_of(stepper, step, in->judged);
-
-	if (!instruction || !faults.judged)
+	if (caller && step->status == ROW_FOUND && hooks_observe(in, instruction, stepper, step))
+		regset_remove(&faults.wrong, REG_PC);
+	if (!instruction)
+		return;
+	instruction->judged |= !step->frame && step->status != ROW_ABSENT;
+	if (!faults.judged)
 		return;
 	if (step->status != ROW_FOUND) {
 		note_missing_row(in, instruction, sample, step);
@@ -150,13 +151,12 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 	}
 	if (faults.idle_cfa) {
 		struct fault *fault =
-			note_fault(in, instruction, FAULT_BAD_CFI, REG_SP, sample->number);
+			inspection_note(in, instruction, FAULT_BAD_CFI, REG_SP, sample->number);
 
 		if (fault)
 			diagnose_idle_cfa(in->audit, stepper, step, fault);
 		return;
 	}
-	const struct regset judged = judged_at(in, instruction);
 	note_rules(in, instruction, stepper, FAULT_BAD_CFI, faults.wrong);
 	note_rules(in, instruction, stepper, FAULT_NO_CFI, faults.undefined);
 	if (!caller || regset_has(step->wrong, REG_SP))
@@ -168,87 +168,75 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 		note_rules(in, instruction, stepper, FAULT_UNPROVEN, faults.borrowed);
 		return;
 	}
-	note_clobbers(instruction, regset_and(step->wrong, caller->violated));
 	if (step->row.return_address_signed && regset_has(judged, REG_PC) &&
 	    !regset_has(regset_or(step->wrong, step->undefined), REG_PC))
 		signatures_observe(in->signatures, instruction, stepper, step);
 }
 
-/* Samples share their outer frames. Frame 1 is always checked, as its callee may overwrite it. */
-static bool was_checked_before(const struct sample *previous, const struct sample *sample,
-			       size_t frame)
+/* The frames from which the steps of that thread's previous sample began, but for frame 0. */
+static struct true_frame *swap_checked(struct inspection *in, const struct sample *sample)
 {
-	const size_t depth = sample->frame_count - frame;
+	void *tid = GUINT_TO_POINTER(sample->tid);
+	struct true_frame *before = true_frame_ref(g_hash_table_lookup(in->threads, tid));
 
-	return frame > 1 && previous && previous->truth == TRUTH_KNOWN &&
-	       depth < previous->frame_count &&
-	       previous->frames[previous->frame_count - depth] == sample->frames[frame];
+	g_hash_table_insert(in->threads, tid, true_frame_ref(sample->sampled.caller));
+	return before;
+}
+
+/* Samples share their outer frames. Frame 1 is always checked, as its callee may overwrite it. */
+static size_t count_new_steps(const struct sample *sample, const struct true_frame *checked)
+{
+	size_t frame = MIN(2, sample->frame_count);
+
+	for (size_t depth = true_frame_depth(checked); frame < sample->frame_count; frame++) {
+		for (; depth > sample->frame_count - frame; depth--)
+			checked = checked->caller;
+		if (checked == sample->frames[frame])
+			break;
+	}
+	return frame;
 }
 
 static void inspect_sample(struct inspection *in, const struct sample *sample)
 {
-	struct instruction *instruction =
-		instruction_at(in, sample->space, sample->sampled.regs.value[REG_PC], false);
+	struct instruction *place =
+		inspection_place(in, sample->space, sample->sampled.regs.value[REG_PC]);
 	struct stepper stepper;
 	const struct step *step;
 
 	in->audit->samples++;
 	in->audit->truths[sample->truth]++;
-	if (instruction) {
-		instruction->ran = true;
-		instruction->checked |= sample->truth == TRUTH_KNOWN;
-		if (sample->truth == TRUTH_LOST)
-			note_fault(in, instruction, FAULT_TRUTH_LOST, NO_REGISTER, sample->number);
+	if (place) {
+		place->ran = true;
+		place->checked |= sample_has_truth(sample);
 	}
-	if (sample->truth != TRUTH_KNOWN)
+	if (!sample_has_truth(sample)) {
+		if (place)
+			inspection_note(in, place,
+					sample->truth == TRUTH_SWITCHING ? FAULT_SWITCHING
+									 : FAULT_TRUTH_LOST,
+					NO_REGISTER, sample->number);
 		return;
-	if (instruction && sample->sampled.caller)
-		note_return_address(instruction, &sample->sampled);
-	stepper_init(&stepper, &in->checker, sample);
-	while (stepper.next < sample->frame_count &&
-	       !was_checked_before(in->previous, sample, stepper.next) &&
-	       (step = stepper_next(&stepper)))
-		inspect_step(in, &stepper, step);
-}
-
-/* i386 code learns its own address from `mov (%esp), %ebx; ret`. That is a result, not a loss. */
-static bool is_pc_thunk(const struct violation *violation, const struct instruction *exit, int reg)
-{
-	enum {
-		ONE_LOAD = 3
-	};
-
-	return exit && violation->return_pc - violation->entry_pc == ONE_LOAD &&
-	       regset_has(exit->holds_return_address, reg);
-}
-
-/* After a tail call the function that returns need not be the one that lost the register. */
-static void note_violation(struct inspection *in, const struct placed_violation *placed)
-{
-	const struct violation *violation = &placed->violation;
-	struct instruction *entry = instruction_at(in, placed->space, violation->entry_pc, false);
-	struct instruction *exit = instruction_at(in, placed->space, violation->return_pc, false);
-	const struct regset regs = regset_and(violation->regs, judged_at(in, exit ? exit : entry));
-
-	regset_each (reg, regs) {
-		if (is_pc_thunk(violation, exit, reg))
-			continue;
-		struct function *entered = entry ? entry->function : NULL;
-		const bool before_tail_call = entered && (!exit || exit->function != entered) &&
-					      regset_has(entered->clobbered, reg);
-		struct instruction *blamed =
-			before_tail_call ? code_instruction(entered->code, entered->clobbered_at)
-					 : exit;
-		struct fault *fault = blamed ? note_fault(in, blamed, FAULT_ABI_VIOLATION, reg,
-							  MAX(placed->next_sample, 1) - 1)
-					     : NULL;
-
-		if (fault)
-			fault->hint =
-				before_tail_call
-					? "it is changed here, and not restored before a tail call"
-					: "it returns with another value than it was called with";
 	}
+	struct true_frame *checked = swap_checked(in, sample);
+	const size_t count = count_new_steps(sample, checked);
+
+	true_frame_unref(checked);
+	hooks_watch(in, place, sample);
+	stepper_init(&stepper, &in->checker, sample);
+	while (stepper.next < count && (step = stepper_next(&stepper))) {
+		if (!step->frame && place && sample->sampled.caller)
+			blame_observe(in, place, sample, step);
+		inspect_step(in, &stepper, step);
+	}
+}
+
+/* Those that came before the latest sample. Dropping them lets go of their mappings. */
+static void take_violations(struct inspection *in, GArray *violations)
+{
+	for (guint i = 0; i < violations->len; i++)
+		blame_violation(in, &g_array_index(violations, struct placed_violation, i));
+	g_array_set_size(violations, 0);
 }
 
 static struct regset judged_regs(const struct arch *arch, const GPtrArray *names)
@@ -270,28 +258,33 @@ bool inspect_recording(struct audit *audit, struct reader *reader, const char *r
 	const struct summary *summary = reader_summary(reader);
 	const char *every = summary_property(summary, "every");
 	struct inspection in = {
-		audit,
-		recording,
+		.audit = audit,
+		.recording = recording,
 		.judged = judged_regs(summary->arch, audit->options->registers),
 		.has_every_instruction = !g_strcmp0(every, "new") || !g_strcmp0(every, "1"),
 		.codes = g_hash_table_new(NULL, NULL),
 		.signatures = signatures_create(),
+		.threads =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)true_frame_unref),
+		.blame = blame_create(),
+		.hooks = hooks_create(),
 	};
 	struct sample *sample;
 	bool readable;
 
 	checker_init(&in.checker, summary->arch, summary->signature_mask);
+	reader_rest_modules(reader);
 	while ((readable = reader_next(reader, &sample, err)) && sample) {
+		take_violations(&in, reader_violations(reader));
 		inspect_sample(&in, sample);
-		g_clear_pointer(&in.previous, sample_destroy);
-		in.previous = sample;
+		sample_destroy(sample);
 	}
-	const GArray *violations = reader_violations(reader);
-
-	for (guint i = 0; i < violations->len; i++)
-		note_violation(&in, &g_array_index(violations, struct placed_violation, i));
+	take_violations(&in, reader_violations(reader));
+	hooks_conclude(&in);
 	signatures_conclude(in.signatures, audit, recording);
-	g_clear_pointer(&in.previous, sample_destroy);
+	blame_destroy(in.blame);
+	hooks_destroy(in.hooks);
+	g_hash_table_unref(in.threads);
 	signatures_destroy(in.signatures);
 	g_hash_table_unref(in.codes);
 	return readable;

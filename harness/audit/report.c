@@ -17,3 +17,21 @@ bool audit_lists_as_unseen(const struct audit *audit, const struct function *fun
 	return function->selected && !function->is_section && function->state != RUN_WHOLLY &&
 	       (function->required || audit_has_scope(audit));
 }
+
+const char *audit_runtime_of(const struct code *code)
+{
+	const char *runtime = NULL;
+
+	for (guint i = 0; !runtime && i < code->functions->len; i++)
+		runtime = ((const struct function *)code->functions->pdata[i])->runtime;
+	return runtime;
+}
+
+const char *audit_table_of(const struct audit_finding *finding)
+{
+	const struct module *module = finding->function->code->module;
+	const struct cfi_entry *entry =
+		module ? module_find_entry(module, finding->range.first) : NULL;
+
+	return finding->fault.table ?: entry ? table_formats[entry->section->kind]->name : NULL;
+}

@@ -21,3 +21,9 @@ char *audit_source_line(const struct function *function, uint64_t address);
 
 /* It is selected, and the report must say that not all of it was checked. */
 bool audit_lists_as_unseen(const struct audit *audit, const struct function *function);
+
+/* The runtime that preserves no registers, if some of the module's code is its; or NULL. */
+const char *audit_runtime_of(const struct code *code);
+
+/* The name of the table that FINDING is about, or NULL. */
+const char *audit_table_of(const struct audit_finding *finding);

@@ -33,6 +33,7 @@ static json_t *finding_json(const struct audit_finding *finding)
 	json_object_set_new(object, "address", json_hex(finding->range.first));
 	json_object_set_new(object, "register", json_text(reg));
 	json_object_set_new(object, "source", json_text(source));
+	json_object_set_new(object, "table", json_text(audit_table_of(finding)));
 	json_object_set_new(object, "rule", json_text(fault->rule));
 	json_object_set_new(object, "gives", json_text(fault->gives));
 	json_object_set_new(object, "truth", json_text(fault->truth));
@@ -52,7 +53,8 @@ static const char *list_for(const struct audit_finding *finding)
 {
 	if (finding->suppression)
 		return "suppressed";
-	if (finding->fault.kind == FAULT_TRUTH_LOST)
+	if (!finding->fails &&
+	    (finding->fault.kind == FAULT_TRUTH_LOST || finding->fault.kind == FAULT_SWITCHING))
 		return "unjudged";
 	return finding->fault.kind == FAULT_UNPROVEN && !finding->fails ? "unproven" : "findings";
 }
@@ -105,13 +107,13 @@ static json_t *unseen_json(const struct function *function)
 
 static json_t *module_json(const struct code *code)
 {
-	return json_pack("{ss so so so so so so so sb}", "arch", code->arch->name, "module",
+	return json_pack("{ss so so so so so so so sb so}", "arch", code->arch->name, "module",
 			 json_text(code->name), "path", json_text(code->path), "code_bytes",
 			 json_count(code->bytes), "checked_bytes", json_count(code->checked_bytes),
 			 "checked_instructions", json_count(code->checked_instructions),
 			 "functions", json_count(code->known_functions), "entered_functions",
 			 json_count(code->entered_functions), "pc_and_sp_only",
-			 !module_preserves_registers(code->module));
+			 audit_runtime_of(code) != NULL, "unreadable", json_text(code->unreadable));
 }
 
 static void add_coverage(json_t *document, const struct audit *audit)
@@ -137,19 +139,23 @@ void audit_print_json(FILE *out, const struct audit *audit)
 {
 	json_t *recordings = json_array();
 	json_t *document = json_pack(
-		"{so so so so so}", "instructions", json_count(audit->instructions), "samples",
-		json_count(audit->samples), "switching", json_count(audit->truths[TRUTH_SWITCHING]),
-		"truth_lost", json_count(audit->truths[TRUTH_LOST]), "recordings", recordings);
+		"{so so so so so so so so}", "instructions", json_count(audit->instructions),
+		"selected_instructions", json_count(audit->selected_ran), "judged_instructions",
+		json_count(audit->selected_judged), "partial",
+		json_count(audit->truths[TRUTH_PARTIAL]), "samples", json_count(audit->samples),
+		"switching", json_count(audit->truths[TRUTH_SWITCHING]), "truth_lost",
+		json_count(audit->truths[TRUTH_LOST]), "recordings", recordings);
 
 	for (guint i = 0; i < audit->recordings->len; i++) {
 		const struct audited_recording *recording =
 			&g_array_index(audit->recordings, struct audited_recording, i);
 
-		json_array_append_new(recordings,
-				      json_pack("{so so ss so}", "path", json_text(recording->path),
-						"program", json_text(recording->program), "arch",
-						recording->arch->name, "ending",
-						json_text(recording->ending)));
+		json_array_append_new(
+			recordings,
+			json_pack("{so so ss so so}", "path", json_text(recording->path), "program",
+				  json_text(recording->program), "arch", recording->arch->name,
+				  "ending", json_text(recording->ending), "unrecorded",
+				  json_text(recording->unrecorded)));
 	}
 	add_findings(document, audit);
 	add_coverage(document, audit);

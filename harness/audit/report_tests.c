@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "harness/audit/report.h"
+#include "harness/base/text.h"
 #include "harness/report/test_report.h"
 
 #define SUITE "audit"
@@ -33,6 +34,10 @@ static struct test_record module_record(const struct audit *audit, const struct 
 		audit_print_finding(text, audit, finding);
 	}
 	fclose(text);
+	if (code->unreadable) {
+		g_free(record.summary);
+		record.summary = g_strconcat("it could not be read: ", code->unreadable, NULL);
+	}
 	return record;
 }
 
@@ -52,6 +57,27 @@ static struct test_record requirement_record(const struct audit *audit, const ch
 				    .headline = g_strdup(summary)};
 }
 
+/* Only an audit that has missed something has this test. */
+static struct test_record unrecorded_record(const struct audit *audit)
+{
+	g_autoptr(GString) all = g_string_new(NULL);
+
+	for (guint i = 0; i < audit->recordings->len; i++) {
+		const char *unrecorded =
+			g_array_index(audit->recordings, struct audited_recording, i).unrecorded;
+
+		if (unrecorded && !strstr(all->str, unrecorded))
+			g_string_append_printf(all, "%s%s", all->len ? "; " : "", unrecorded);
+	}
+	return (struct test_record){.suite = SUITE,
+				    .name = g_strdup("unrecorded"),
+				    .status = audit->options->require_judged ? CASE_FAILED
+									     : CASE_SKIPPED,
+				    .summary = text_printable(all->str),
+				    .failure_type = "unrecorded",
+				    .headline = text_printable(all->str)};
+}
+
 GArray *audit_test_records(const struct audit *audit)
 {
 	const GPtrArray *required = audit->options->scope.required;
@@ -68,6 +94,10 @@ GArray *audit_test_records(const struct audit *audit)
 	}
 	for (guint i = 0; i < required->len; i++) {
 		record = requirement_record(audit, required->pdata[i]);
+		g_array_append_val(records, record);
+	}
+	if (audit_has_unrecorded(audit)) {
+		record = unrecorded_record(audit);
 		g_array_append_val(records, record);
 	}
 	return records;

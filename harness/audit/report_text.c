@@ -57,12 +57,8 @@ static void append_offsets(GString *text, const struct function *function,
 /* With its target, if the recordings are of several. */
 static char *module_title(const struct audit *audit, const struct code *code)
 {
-	for (guint i = 0; i < audit->recordings->len; i++) {
-		if (g_array_index(audit->recordings, struct audited_recording, i).arch !=
-		    code->arch)
-			return g_strdup_printf("%s %s", code->arch->name, code->name);
-	}
-	return g_strdup(code->name);
+	return audit->has_several_targets ? g_strdup_printf("%s %s", code->arch->name, code->name)
+					  : g_strdup(code->name);
 }
 
 static const struct audit_finding *finding_at(const struct audit *audit, guint index)
@@ -97,8 +93,10 @@ static void print_finding(const struct page *page, const struct audit_finding *f
 	if (fault->recording)
 		say(page, "    seen   in sample %" PRIu64 " of %s", fault->sample,
 		    fault->recording);
-	if (page->verbose && function->code->module && finding->fails)
+	if (page->verbose && function->code->module && finding->fails) {
+		module_wake(function->code->module);
 		disassembly_print(page->out, function->code->module, finding->range.first);
+	}
 	fputc('\n', page->out);
 }
 
@@ -114,19 +112,22 @@ static bool is_printed_whole(const struct page *page, const struct audit_finding
 					  page->audit->options->scope.functions->len));
 }
 
-/* The functions of CODE with findings of KIND that are not printed whole, or NULL. */
-static char *list_functions(const struct page *page, const struct code *code, enum fault_kind kind)
+/* The functions of CODE with findings of KIND that are not printed whole, or NULL. It looks from
+ * *NEXT on. */
+static char *list_functions(const struct page *page, const struct code *code, enum fault_kind kind,
+			    guint *next)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	const struct function *previous = NULL;
 	unsigned count = 0, named = 0;
 
-	for (guint i = 0; i < page->audit->findings->len; i++) {
-		const struct audit_finding *finding = finding_at(page->audit, i);
+	for (; *next < page->audit->findings->len; ++*next) {
+		const struct audit_finding *finding = finding_at(page->audit, *next);
 
-		if (finding->function->code != code || finding->fault.kind != kind ||
-		    finding->suppression || is_printed_whole(page, finding) ||
-		    finding->function == previous)
+		if (finding->fault.kind == kind && finding->function->code != code)
+			break;
+		if (finding->fault.kind != kind || finding->suppression ||
+		    is_printed_whole(page, finding) || finding->function == previous)
 			continue;
 		previous = finding->function;
 		if (++count <= MOST_NAMES && names->len < MOST_NAME_BYTES)
@@ -142,9 +143,9 @@ static void print_summary_of(const struct page *page, enum fault_kind kind, cons
 {
 	bool started = false;
 
-	for (guint i = 0; i < page->audit->codes->len; i++) {
+	for (guint i = 0, next = 0; i < page->audit->codes->len; i++) {
 		const struct code *code = page->audit->codes->pdata[i];
-		g_autofree char *names = list_functions(page, code, kind);
+		g_autofree char *names = list_functions(page, code, kind, &next);
 		g_autofree char *module = module_title(page->audit, code);
 
 		if (names && !started)
@@ -224,9 +225,11 @@ static void print_coverage(const struct page *page)
 		else
 			say(page, "              %s: %" PRIu64 " instruction%s", module,
 			    code->checked_instructions, plural(code->checked_instructions));
-		if (!module_preserves_registers(code->module))
+		if (audit_runtime_of(code))
 			say(page,
-			    "              on pc and sp only, since Go preserves no registers");
+			    "              %s's code on pc and sp only, since it preserves no "
+			    "registers",
+			    audit_runtime_of(code));
 	}
 	fputc('\n', page->out);
 }
@@ -261,10 +264,15 @@ static void print_totals(const struct page *page)
 					       verdict->len ? ", " : "FAILED: ", failures[kind],
 					       fault_names[kind]);
 	}
+	if (audit->options->require_judged && audit_has_unrecorded(audit))
+		g_string_append(verdict,
+				verdict->len ? ", unrecorded code" : "FAILED: unrecorded code");
 	if (!verdict->len)
 		g_string_append(verdict, "No faults in what was checked");
 	if (suppressed)
 		g_string_append_printf(verdict, "; %u suppressed", suppressed);
+	if (!audit->options->require_judged && audit_has_unrecorded(audit))
+		g_string_append(verdict, "; more ran unrecorded");
 	for (guint i = 0; i < audit->recordings->len; i++) {
 		const struct audited_recording *recording =
 			&g_array_index(audit->recordings, struct audited_recording, i);
@@ -272,13 +280,22 @@ static void print_totals(const struct page *page)
 		if (recording->ending && strcmp(recording->ending, "exited with status 0") != 0)
 			say(page, "%s %s", recording->program ? recording->program : "the guest",
 			    recording->ending);
+		if (recording->unrecorded)
+			say(page, "%s: %s", recording->program ? recording->program : "the guest",
+			    recording->unrecorded);
 	}
 	say(page,
 	    "%" PRIu64 " samples of %" PRIu64 " instructions; not judged: %" PRIu64
 	    " switching, %" PRIu64 " truth-lost",
 	    audit->samples, audit->instructions, audit->truths[TRUTH_SWITCHING],
 	    audit->truths[TRUTH_LOST]);
-	say(page, "%s", verdict->str);
+	/* Rounded down, so that 100% means all. */
+	const uint64_t tenths = 1000 * audit->selected_judged / MAX(audit->selected_ran, 1);
+
+	say(page,
+	    "Judged %.1f%% of the selected code that ran (%" PRIu64 " of %" PRIu64
+	    " instructions). %s",
+	    (double)tenths / 10, audit->selected_judged, audit->selected_ran, verdict->str);
 }
 
 void audit_print_text(FILE *out, const struct audit *audit, bool verbose)
@@ -300,6 +317,8 @@ void audit_print_text(FILE *out, const struct audit *audit, bool verbose)
 		"Rules that may have been right by chance (unproven; --verbose says why):");
 	print_summary_of(&page, FAULT_TRUTH_LOST,
 			 "Ran where the recorder had lost the true stack (truth-lost):");
+	print_summary_of(&page, FAULT_SWITCHING,
+			 "Ran while the stack was being switched (switching):");
 	print_unseen(&page);
 	print_coverage(&page);
 	print_suppressions(&page);

@@ -18,6 +18,7 @@ enum {
 	OPT_REGISTERS,
 	OPT_REQUIRE_RUN,
 	OPT_REQUIRE_PROOF,
+	OPT_REQUIRE_JUDGED,
 	OPT_STRICT,
 	OPT_SUPPRESSIONS,
 };
@@ -43,6 +44,9 @@ static const struct argp_option options[] = {
 	 "These functions, unless each of their instructions was checked", 0},
 	{"require-proof", OPT_REQUIRE_PROOF, NULL, 0,
 	 "A rule that may be right by chance, such as a save slot that only ever held zero", 0},
+	{"require-judged", OPT_REQUIRE_JUDGED, NULL, 0,
+	 "Selected code that ran only truth-lost or switching, and anything that ran unrecorded",
+	 0},
 	{NULL, 0, NULL, 0, "Output:", 3},
 	{"format", OPT_FORMAT, "FORMAT", 0, "text (default), json, tap or junit", 0},
 	{"verbose", 'v', NULL, 0, "Show the faulty instructions, and cut no list short", 0},
@@ -113,6 +117,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_REQUIRE_PROOF:
 		request->audit.require_proof = true;
+		break;
+	case OPT_REQUIRE_JUDGED:
+		request->audit.require_judged = true;
 		break;
 	case OPT_FORMAT:
 		request->format = format_named(arg, state);
@@ -251,6 +258,7 @@ static enum exit_status run(int argc, char **argv)
 
 	audit_options_init(&request.audit);
 	record_options_init(&request.record);
+	request.record.follow = true;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &request);
 	const enum exit_status status = serve(&request);
 

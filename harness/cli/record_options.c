@@ -14,6 +14,8 @@ enum {
 	OPT_RESAMPLE,
 	OPT_MAX_INSTRUCTIONS,
 	OPT_MAX_SECONDS,
+	OPT_FOLLOW,
+	OPT_NO_FOLLOW,
 };
 
 static const struct argp_option options[] = {
@@ -27,6 +29,10 @@ static const struct argp_option options[] = {
 	 "With --every new, sample an instruction again when its frame has another size", 0},
 	{"max-instructions", OPT_MAX_INSTRUCTIONS, "N", 0, "End the guest after N instructions", 0},
 	{"max-seconds", OPT_MAX_SECONDS, "SECONDS", 0, "End the guest after this time", 0},
+	{"follow", OPT_FOLLOW, NULL, 0,
+	 "Record child processes, and programs started by exec (audit's default)", 0},
+	{"no-follow", OPT_NO_FOLLOW, NULL, 0, "Record only the first process (record's default)",
+	 0},
 	{"sysroot", OPT_SYSROOT, "DIR", 0,
 	 "Where the guest's loader and libraries are (default: the installed cross libc)", 0},
 	{"qemu", OPT_QEMU, "PROGRAM", 0, "The qemu-user to run (default: qemu-ARCH from PATH)", 0},
@@ -84,6 +90,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_MAX_SECONDS:
 		record->max_seconds = parse_seconds(state, arg);
 		break;
+	case OPT_FOLLOW:
+	case OPT_NO_FOLLOW:
+		record->follow = key == OPT_FOLLOW;
+		break;
 	case OPT_SYSROOT:
 		record->sysroot = arg;
 		break;
@@ -126,11 +136,16 @@ void record_result_report(const struct record_options *record, const struct reco
 	if (*result->fallback.message)
 		command_note("used the gdb stub, which is much slower, because %s",
 			     result->fallback.message);
-	if (result->counts.forks == 1)
+	if (result->counts.forks == 1 && !result->tree.followed_forks)
 		command_note("%s forked once; only the parent was followed", record->argv[0]);
-	else if (result->counts.forks)
+	else if (result->counts.forks && !result->tree.followed_forks)
 		command_note("%s forked %u times; only the parent was followed", record->argv[0],
 			     result->counts.forks);
+	if (*result->unrecorded)
+		command_note("%s%s", result->unrecorded,
+			     record->follow || result->stopped_by_limit
+				     ? ""
+				     : "; --follow records them");
 	command_note("%s %s; %" PRIu64 " samples of %" PRIu64 " %s instructions", record->argv[0],
 		     result->ending, result->samples, result->counts.instructions,
 		     result->arch->name);

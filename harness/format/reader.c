@@ -423,7 +423,7 @@ static void read_violation(struct reader *reader, struct cursor *c, bool is_pass
 	struct placed_violation placed = {.space = space_ref(reader->process->space),
 					  .next_sample = reader->sample_count};
 
-	placed.violation.tid = read_tid(c);
+	placed.violation.tid = thread_of(reader, read_tid(c))->tid;
 	placed.violation.entry_pc = cursor_uleb(c);
 	placed.violation.return_pc = cursor_uleb(c);
 	placed.violation.regs = summary_read_regset(&reader->summary, c);

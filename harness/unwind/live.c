@@ -17,6 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "harness/unwind/frame.h"
 #include "harness/unwind/process.h"
 #include "harness/unwind/procfs.h"
 #include "harness/unwind/trace.h"
@@ -26,9 +27,14 @@ enum {
 	FIRST_STACK_CHUNK = 64 * 1024,
 	SPINS_BEFORE_SLEEP = 20,
 	POLL_MICROSECONDS = 100,
+	PAGE = 4096,
+	GUARD_PAGES = 256, /* the kernel's default stack_guard_gap */
+	MOST_STACKS = 4,   /* a handler may change the alternate stack, and take another signal */
 };
 
 struct snapshot {
+	struct fc_tracker *tracker;
+	struct fc_trace *trace;
 	const struct target *target;
 	uint64_t max_stack_size, timeout_ms;
 	enum fc_status status;
@@ -158,17 +164,48 @@ static enum fc_status copy_stack(struct snapshot *snapshot, uint64_t address)
 	return FC_OK;
 }
 
-static enum fc_status copy_thread(struct snapshot *snapshot)
+static enum fc_status copy_stack_at(struct snapshot *snapshot, uint64_t sp)
 {
 	const unsigned red_zone = snapshot->target->arch->red_zone;
-	uint64_t sp = 0;
-	enum fc_status status = copy_registers(snapshot, &sp);
+	const enum fc_status status = copy_stack(snapshot, sp - red_zone);
 
-	if (status == FC_OK)
-		status = copy_stack(snapshot, sp - red_zone);
 	/* The red zone may reach into the guard page. */
-	if (status == FC_OK && red_zone && !snapshot->sample.stack_size)
-		status = copy_stack(snapshot, sp);
+	return status == FC_OK && red_zone && !snapshot->sample.stack_size
+		       ? copy_stack(snapshot, sp)
+		       : status;
+}
+
+/* Whether the trace ends at a frame that a signal interrupted, on another stack than the copy. */
+static bool ends_on_other_stack(const struct snapshot *snapshot, uint64_t *sp)
+{
+	const struct fc_trace *trace = snapshot->trace;
+	const size_t count = fc_trace_count(trace);
+	const struct fc_frame *last = count > 1 ? fc_trace_frame(trace, count - 1) : NULL;
+
+	return last && fc_trace_stop(trace) == FC_STOP_STACK_CUT && last->interrupted &&
+	       frame_get(last, REG_SP, sp) &&
+	       *sp - snapshot->sample.stack_address >= snapshot->sample.stack_size;
+}
+
+/* Only unwinding tells which stacks the thread is on, so that is done while it is held. */
+static enum fc_status copy_thread(struct snapshot *snapshot)
+{
+	uint64_t sp = 0;
+	enum fc_status status = copy_registers(snapshot, &sp) ?: copy_stack_at(snapshot, sp);
+
+	status = status ?: fc_unwind_trace(snapshot->tracker, &snapshot->sample, snapshot->trace);
+	for (int stacks = 1; !status && stacks < MOST_STACKS && ends_on_other_stack(snapshot, &sp);
+	     stacks++) {
+		status = copy_stack_at(snapshot, sp);
+		/* After an overflow, sp lies in the guard; the live stack begins some pages up. */
+		for (uint64_t page = sp / PAGE + 1;
+		     !status && !snapshot->sample.stack_size && page <= sp / PAGE + GUARD_PAGES;
+		     page++)
+			status = copy_stack(snapshot, page * PAGE);
+		status = status
+				 ?: trace_continue(snapshot->tracker, snapshot->sample,
+						   snapshot->trace);
+	}
 	return status;
 }
 
@@ -238,6 +275,8 @@ enum fc_status fc_live_trace(struct fc_tracker *tracker, pid_t pid, pid_t tid,
 			     struct fc_trace *trace)
 {
 	struct snapshot snapshot = {
+		.tracker = tracker,
+		.trace = trace,
 		.target = host_target(),
 		.max_stack_size = tracker_number(tracker, FC_ATTR_LIVE_STACK_SIZE),
 		.timeout_ms = tracker_number(tracker, FC_ATTR_LIVE_TIMEOUT_MS),
@@ -263,9 +302,9 @@ enum fc_status fc_live_trace(struct fc_tracker *tracker, pid_t pid, pid_t tid,
 		status = ensure_maps(tracker, snapshot.sample.pid);
 	if (status == FC_OK)
 		status = take(&snapshot);
-	if (status == FC_OK)
-		status = fc_unwind_trace(tracker, &snapshot.sample, trace);
-	else if (status == FC_ERROR_GONE)
+	if (status != FC_OK)
+		trace_clear(trace);
+	if (status == FC_ERROR_GONE)
 		thread_map_drop_if_gone(tracker, tid);
 	free(snapshot.stack);
 	return status;

@@ -77,12 +77,8 @@ static bool append(const struct fc_frame *frame, void *arg)
 	return true;
 }
 
-enum fc_status fc_unwind_trace(struct fc_tracker *tracker, const struct fc_sample *sample,
-			       struct fc_trace *trace)
+static enum fc_status finish(struct fc_trace *trace, enum fc_status status)
 {
-	trace_clear(trace);
-	const enum fc_status status = fc_unwind(tracker, sample, append, trace, &trace->stop);
-
 	if (status != FC_OK || trace->stop == FC_STOP_CALLBACK) {
 		trace_clear(trace);
 		return status ?: FC_ERROR_MEMORY;
@@ -92,6 +88,36 @@ enum fc_status fc_unwind_trace(struct fc_tracker *tracker, const struct fc_sampl
 		trace->frames[i].values =
 			trace->values + i * trace->frames[i].target->arch->reg_count;
 	return FC_OK;
+}
+
+enum fc_status fc_unwind_trace(struct fc_tracker *tracker, const struct fc_sample *sample,
+			       struct fc_trace *trace)
+{
+	trace_clear(trace);
+	return finish(trace, fc_unwind(tracker, sample, append, trace, &trace->stop));
+}
+
+/* The trace already has the first frame, and knows better how it was found. */
+static bool append_callers(const struct fc_frame *frame, void *trace)
+{
+	return frame->method == FC_METHOD_REGISTERS || append(frame, trace);
+}
+
+enum fc_status trace_continue(struct fc_tracker *tracker, struct fc_sample sample,
+			      struct fc_trace *trace)
+{
+	const struct fc_frame *last = &trace->frames[trace->count - 1];
+	uint64_t regs[MAX_REGS];
+	int numbers[MAX_REGS];
+
+	sample.regs = regs;
+	sample.regs_mapping = numbers;
+	sample.n_regs = sample.n_regs_mapping = 0;
+	regset_each (index, last->known) {
+		numbers[sample.n_regs_mapping++] = last->target->arch->regs[index].dwarf;
+		regs[sample.n_regs++] = last->values[index];
+	}
+	return finish(trace, fc_unwind(tracker, &sample, append_callers, trace, &trace->stop));
 }
 
 size_t fc_trace_count(const struct fc_trace *trace)

@@ -1,5 +1,7 @@
 #include "generators/recorder/engines/channel.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -21,10 +23,19 @@ void channel_unmap(struct channel *channel)
 		munmap(channel, sizeof(*channel));
 }
 
+/* False if nobody is left to wait for. */
+static bool wait_a_little(struct channel *channel)
+{
+	if (kill(channel->recorder, 0) != 0 && errno == ESRCH)
+		channel->abandoned = true;
+	if (!channel->abandoned)
+		g_usleep(CHANNEL_POLL_MICROSECONDS);
+	return !channel->abandoned;
+}
+
 void channel_write(void *context, const uint8_t *record, size_t size)
 {
 	struct channel *channel = context;
-	const bool names_a_file = record[0] == RECORD_MAP_FILE;
 	uint64_t written = channel->written;
 
 	while (size) {
@@ -32,17 +43,32 @@ void channel_write(void *context, const uint8_t *record, size_t size)
 		size_t room = CHANNEL_RING_SIZE - (written - channel->consumed);
 		size_t count = MIN(MIN(size, room), CHANNEL_RING_SIZE - offset);
 
-		if (!count)
-			g_usleep(CHANNEL_POLL_MICROSECONDS);
+		if (!count && !wait_a_little(channel))
+			return;
 		memcpy(channel->ring + offset, record, count);
 		record += count;
 		size -= count;
 		written += count;
 		atomic_store_explicit(&channel->written, written, memory_order_release);
 	}
-	/* The guest must not delete or replace the file before it has been copied. */
-	while (names_a_file && channel->consumed != written)
-		g_usleep(CHANNEL_POLL_MICROSECONDS);
+}
+
+struct cursor channel_ask(void *context, const struct question *question, const void *data,
+			  size_t size)
+{
+	struct channel *channel = context;
+
+	if (size > CHANNEL_TALK_SIZE || channel->abandoned)
+		return (struct cursor){.failed = true};
+	channel->question = *question;
+	channel->talk_size = size;
+	if (size)
+		memcpy(channel->talk, data, size);
+	for (channel->is_asking = true; channel->is_asking;) {
+		if (!wait_a_little(channel))
+			return (struct cursor){.failed = true};
+	}
+	return cursor_over(channel->talk, channel->talk_size, false);
 }
 
 size_t channel_peek(struct channel *channel, const uint8_t **bytes)

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "generators/recorder/engines/finder.h"
 #include "generators/recorder/engines/launch.h"
-#include "harness/format/writer.h"
 
 enum engine_outcome {
 	ENGINE_DONE,
@@ -14,7 +14,9 @@ enum engine_outcome {
 struct engine_run {
 	const struct launch *launch;
 	struct writer *writer;
+	struct finder *finder;
 	struct tracer_counts *counts;
+	struct tree_counts *tree;
 	gint64 deadline;   /* on GLib's monotonic clock; 0 for none */
 	struct child qemu; /* the caller kills it, if the engine has not seen it end */
 };

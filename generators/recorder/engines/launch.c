@@ -218,12 +218,10 @@ static bool start_unrandomised(struct child *child, const struct child_options *
 	return started;
 }
 
-bool launch_start(const struct launch *launch, const char *const *engine_options,
-		  struct child_options *child_options, struct child *child, struct fc_error *err)
+void launch_command(const struct launch *launch, const char *const *engine_options, GPtrArray *argv,
+		    GPtrArray *envp)
 {
 	const struct record_options *options = launch->options;
-	g_autoptr(GPtrArray) argv = g_ptr_array_new();
-	g_autoptr(GPtrArray) envp = g_ptr_array_new();
 	g_autofree char *vdso_setting =
 		g_strconcat(VDSO_FILE_VARIABLE "=", launch->vdso_path, NULL);
 	const bool reserves = host_chooses_addresses(launch) && can_reserve_space(launch);
@@ -235,11 +233,11 @@ bool launch_start(const struct launch *launch, const char *const *engine_options
 	add_option(argv, "-s", "8388608");
 	add_option(argv, "-L", launch->sysroot);
 	add_option(argv, "-cpu", options->cpu);
-	add_option(argv, "-0", options->argv[0]);
+	add_option(argv, "-0", options->own_name ?: options->argv[0]);
 	add_option(argv, "-R", reserves ? RESERVED_SPACE : NULL);
 	g_ptr_array_add(envp, (char *)qemu_plugin_api_setting(launch->release));
 	add_option(argv, "-U", PLUGIN_API_VARIABLE);
-	g_ptr_array_add(envp, vdso_setting);
+	g_ptr_array_add(envp, (char *)g_intern_string(vdso_setting));
 	add_option(argv, "-U", VDSO_FILE_VARIABLE);
 	if (unrandomised) {
 		/* A thread of QEMU's would race the loader, to map an arena of its own. */
@@ -254,9 +252,18 @@ bool launch_start(const struct launch *launch, const char *const *engine_options
 		g_ptr_array_add(argv, (char *)*argument);
 	g_ptr_array_add(argv, NULL);
 	g_ptr_array_add(envp, NULL);
+}
 
+bool launch_start(const struct launch *launch, const char *const *engine_options,
+		  struct child_options *child_options, struct child *child, struct fc_error *err)
+{
+	const struct record_options *options = launch->options;
+	const bool unrandomised = host_chooses_addresses(launch) && !can_reserve_space(launch);
+	g_autoptr(GPtrArray) argv = g_ptr_array_new();
+	g_autoptr(GPtrArray) envp = g_ptr_array_new();
 	struct child_options whole = *child_options;
 
+	launch_command(launch, engine_options, argv, envp);
 	whole.argv = (const char *const *)argv->pdata;
 	whole.envp = (const char *const *)envp->pdata;
 

@@ -21,6 +21,10 @@ struct launch {
 bool launch_init(struct launch *launch, const struct record_options *options, struct fc_error *err);
 void launch_deinit(struct launch *launch);
 
+/* Adds QEMU's words and environment, each ended by NULL. They are borrowed from the arguments. */
+void launch_command(const struct launch *launch, const char *const *engine_options, GPtrArray *argv,
+		    GPtrArray *envp);
+
 /* Starts QEMU with ENGINE_OPTIONS added, and with the descriptors that CHILD_OPTIONS passes. */
 bool launch_start(const struct launch *launch, const char *const *engine_options,
 		  struct child_options *child_options, struct child *child, struct fc_error *err);

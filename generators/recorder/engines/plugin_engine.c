@@ -1,5 +1,7 @@
-/* The parent's side of the plugin engine: it starts QEMU and drains the channel into the writer. */
+/* The parent's side of the plugin engine: it starts QEMU and drains the channels into the writer.
+ */
 #include <errno.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,76 +10,341 @@
 #include "harness/base/home.h"
 #include "harness/base/io.h"
 
-static void enforce_deadline(struct engine_run *run, struct channel *channel)
-{
-	const gint64 late = g_get_monotonic_time() - run->deadline;
+enum {
+	/* Each costs a descriptor here, of the usual 1,024. */
+	MOST_MEMBERS = 512,
+	/* How long the others may run after the first process has ended: a daemon never ends. */
+	LINGER_SECONDS = 10,
+};
 
-	/* However short the time, the recording gets its first sample. */
-	if (!run->deadline || late < 0 || !writer_sample_count(run->writer) || !run->qemu.pid)
-		return;
-	if (!atomic_exchange(&channel->counts.out_of_time, true))
-		run->deadline += late;
-	else if (late > ENGINE_GRACE_MICROSECONDS)
-		child_kill(&run->qemu);
+/* A process that is followed. */
+struct member {
+	int fd;
+	struct channel *channel;
+	uint32_t process;	      /* the writer's number for it */
+	char *program, *next_program; /* the second is what it has asked to exec */
+};
+
+struct tree {
+	struct engine_run *run;
+	char *plugin;
+	GPtrArray *members; /* the first is our own child */
+	gint64 give_up_at;  /* on those that are left; 0 until that is known */
+	bool stopping;
+	struct buffer answer;
+};
+
+static void member_destroy(void *data)
+{
+	struct member *member = data;
+
+	if (member->channel)
+		member->channel->abandoned = true;
+	channel_unmap(member->channel);
+	io_close(&member->fd);
+	g_free(member->program);
+	g_free(member->next_program);
+	g_free(member);
 }
 
-static bool drain(struct engine_run *run, struct channel *channel, struct fc_error *err)
+/* NULL with errno set. */
+static struct member *add_member(struct tree *tree, const char *program)
 {
-	for (bool ended = false;;) {
-		const uint8_t *bytes;
-		size_t size = channel_peek(channel, &bytes);
+	const struct launch *launch = tree->run->launch;
+	struct member *member = g_new0(struct member, 1);
 
-		if (size) {
-			if (!writer_feed(run->writer, bytes, size, err))
+	member->fd = memfd_create("framecheck-channel", MFD_CLOEXEC);
+	if (member->fd >= 0 && ftruncate(member->fd, sizeof(struct channel)) == 0)
+		member->channel = channel_map(member->fd);
+	if (!member->channel) {
+		member_destroy(member);
+		return NULL;
+	}
+	member->program = g_canonicalize_filename(program, NULL);
+	g_strlcpy(member->channel->arch, launch->machine->arch->name,
+		  sizeof(member->channel->arch));
+	member->channel->settings = launch->options->settings;
+	member->channel->recorder = getpid();
+	member->channel->follows_tree = launch->options->follow;
+	g_ptr_array_add(tree->members, member);
+	return member;
+}
+
+static char *plugin_option(const struct tree *tree, const char *arguments)
+{
+	GString *option = g_string_new(tree->plugin);
+
+	g_string_replace(option, ",", ",,", 0);
+	g_string_prepend(option, "file=");
+	return g_string_free(g_string_append(option, arguments), FALSE);
+}
+
+static void put_channel_path(struct buffer *answer, const struct member *member)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), member->fd);
+
+	buffer_put_string(answer, path);
+}
+
+static void answer_fork(struct tree *tree, const struct member *parent)
+{
+	struct member *child =
+		tree->members->len < MOST_MEMBERS ? add_member(tree, parent->program) : NULL;
+
+	if (!child)
+		return;
+	child->process = writer_add_process(tree->run->writer, true);
+	put_channel_path(&tree->answer, child);
+}
+
+static void take_strings(struct cursor *data, GPtrArray *strings)
+{
+	for (uint64_t left = cursor_uleb(data); left && cursor_ok(data); left--)
+		g_ptr_array_add(strings, (char *)cursor_string(data));
+}
+
+static void put_strings(struct buffer *answer, const GPtrArray *ended_by_null)
+{
+	buffer_put_uleb(answer, ended_by_null->len - 1);
+	for (guint i = 0; i + 1 < ended_by_null->len; i++)
+		buffer_put_string(answer, ended_by_null->pdata[i]);
+}
+
+/* A recording has one target, so a program for another gets no answer and runs as it would. */
+static void answer_exec(struct tree *tree, struct member *member, struct cursor data)
+{
+	const struct launch *first = tree->run->launch;
+	const char *program = cursor_string(&data);
+	g_autoptr(GPtrArray) words = g_ptr_array_new();
+	g_autoptr(GPtrArray) environment = g_ptr_array_new();
+	g_autoptr(GPtrArray) argv = g_ptr_array_new();
+	g_autoptr(GPtrArray) envp = g_ptr_array_new();
+	g_autofree char *qemu = g_canonicalize_filename(first->qemu, NULL);
+	g_autofree char *option = plugin_option(tree, ",fd=");
+	struct launch launch;
+	struct fc_error ignored;
+
+	take_strings(&data, words);
+	take_strings(&data, environment);
+	if (!words->len)
+		return;
+	g_ptr_array_add(words, NULL);
+	const struct record_options options = {.argv = (const char *const *)words->pdata,
+					       .own_name = words->pdata[0],
+					       .sysroot = first->options->sysroot,
+					       .qemu = qemu,
+					       .cpu = first->options->cpu,
+					       .environment = environment};
+
+	words->pdata[0] = *program ? (char *)program : member->program;
+	if (launch_init(&launch, &options, &ignored) && launch.machine == first->machine) {
+		/* This launch's own file for the vDSO is about to be closed. */
+		memcpy(launch.vdso_path, first->vdso_path, sizeof(launch.vdso_path));
+		launch_command(&launch, (const char *[]){"-plugin", option, NULL}, argv, envp);
+		put_channel_path(&tree->answer, member);
+		buffer_put_string(&tree->answer, tree->plugin);
+		put_strings(&tree->answer, argv);
+		put_strings(&tree->answer, envp);
+		g_free(member->next_program);
+		member->next_program = g_strdup(launch.program);
+	}
+	launch_deinit(&launch);
+}
+
+static bool answer(struct tree *tree, struct member *member, struct fc_error *err)
+{
+	struct engine_run *run = tree->run;
+	struct channel *channel = member->channel;
+	const struct question question = channel->question;
+	const struct cursor data =
+		cursor_over(channel->talk, MIN(channel->talk_size, CHANNEL_TALK_SIZE), false);
+
+	tree->answer.size = 0;
+	if (question.kind == QUESTION_FORK) {
+		answer_fork(tree, member);
+	} else if (question.kind == QUESTION_EXEC) {
+		answer_exec(tree, member, data);
+	} else if (question.kind == QUESTION_EXEC_DONE) {
+		g_free(member->program);
+		member->program = g_strdup(member->next_program);
+		writer_end_process(run->writer);
+		member->process = writer_add_process(run->writer, false);
+		run->tree->followed_execs++;
+	} else if (!finder_answer(run->finder, &question, data, &tree->answer, err)) {
+		return false;
+	}
+	channel->talk_size = tree->answer.size <= CHANNEL_TALK_SIZE ? tree->answer.size : 0;
+	if (channel->talk_size)
+		memcpy(channel->talk, tree->answer.bytes, channel->talk_size);
+	channel->is_asking = false;
+	return true;
+}
+
+/* Takes all that it has written so far, and then answers it. *BYTES grows by that much. */
+static bool serve(struct tree *tree, struct member *member, size_t *bytes, struct fc_error *err)
+{
+	struct channel *channel = member->channel;
+	const bool is_asking = channel->is_asking;
+
+	writer_select(tree->run->writer, member->process);
+	for (const uint64_t written = channel->written; channel->consumed < written;) {
+		const uint8_t *piece;
+		const size_t size = channel_peek(channel, &piece);
+
+		if (!writer_feed(tree->run->writer, piece, size, err))
+			return false;
+		channel->consumed += size;
+		*bytes += size;
+	}
+	return !is_asking || answer(tree, member, err);
+}
+
+/* The lock lasts as long as the mapping: until the process ends, or execs a program on its own. */
+static bool has_ended(const struct member *member)
+{
+	return member->channel->claimed && flock(member->fd, LOCK_EX | LOCK_NB) == 0;
+}
+
+static void add_counts(struct engine_run *run, const struct channel *channel, bool is_first)
+{
+	const struct tracer_counts *counts = &channel->counts;
+
+	run->counts->instructions += counts->instructions;
+	run->counts->forks += counts->forks;
+	run->counts->out_of_instructions |= counts->out_of_instructions;
+	if (counts->in_exec && !*run->tree->missed_program)
+		g_snprintf(run->tree->missed_program, sizeof(run->tree->missed_program), "%.*s",
+			   (int)sizeof(channel->exec_path) - 1, channel->exec_path);
+	if (is_first) {
+		run->counts->threads = counts->threads;
+		run->counts->in_exec = counts->in_exec;
+		return;
+	}
+	run->tree->missed_execs += counts->in_exec;
+	run->tree->followed_forks += channel->state == PLUGIN_RUNNING;
+}
+
+static void enforce_limits(struct tree *tree)
+{
+	struct engine_run *run = tree->run;
+	const uint64_t most = run->launch->options->settings.max_instructions;
+	const gint64 now = g_get_monotonic_time();
+	uint64_t instructions = run->counts->instructions;
+
+	for (guint i = 0; i < tree->members->len; i++)
+		instructions +=
+			((struct member *)tree->members->pdata[i])->channel->counts.instructions;
+	/* One process alone keeps the limit itself, to the instruction. */
+	const bool exhausted = most && instructions >= most &&
+			       (tree->members->len > 1 || run->counts->instructions);
+	/* However short the time, the recording gets its first sample. */
+	const bool late = run->deadline && now >= run->deadline && writer_sample_count(run->writer);
+
+	if (!tree->stopping && (exhausted || late || writer_limit(run->writer))) {
+		tree->stopping = true;
+		tree->give_up_at = now + ENGINE_GRACE_MICROSECONDS;
+		run->counts->out_of_instructions |= exhausted;
+		run->counts->out_of_time = !exhausted;
+	}
+	for (guint i = 0; tree->stopping && i < tree->members->len; i++)
+		((struct member *)tree->members->pdata[i])->channel->counts.out_of_time = true;
+	if (tree->stopping && now > tree->give_up_at)
+		child_kill(&run->qemu);
+	if (!run->qemu.pid && !run->deadline && !tree->give_up_at)
+		tree->give_up_at = now + (gint64)LINGER_SECONDS * G_USEC_PER_SEC;
+}
+
+static unsigned count_living_children(const struct tree *tree)
+{
+	unsigned count = 0;
+
+	for (guint i = 1; i < tree->members->len; i++)
+		count += ((const struct member *)tree->members->pdata[i])->channel->claimed;
+	return count;
+}
+
+static bool drain(struct tree *tree, struct fc_error *err)
+{
+	struct engine_run *run = tree->run;
+
+	for (;;) {
+		const bool first_has_ended = child_wait(&run->qemu, 0);
+		size_t bytes = 0;
+
+		for (guint i = 0; i < tree->members->len; i++) {
+			struct member *member = tree->members->pdata[i];
+			const bool ended = i && has_ended(member);
+
+			if (!serve(tree, member, &bytes, err))
 				return false;
-			channel->consumed += size;
-		} else if (ended) {
-			return true;
-		} else {
-			ended = child_wait(&run->qemu, 0);
+			if (!ended)
+				continue;
+			writer_select(run->writer, member->process);
+			writer_end_process(run->writer);
+			add_counts(run, member->channel, false);
+			g_ptr_array_remove_index(tree->members, i--);
 		}
-		enforce_deadline(run, channel);
+		if (first_has_ended &&
+		    (!count_living_children(tree) ||
+		     (tree->give_up_at && g_get_monotonic_time() > tree->give_up_at)))
+			return true;
+		enforce_limits(tree);
 		/* Small reads would fight the plugin for the same cache lines. */
-		if (!ended && size < CHANNEL_RING_SIZE / 16)
+		if (bytes < CHANNEL_RING_SIZE / 16)
 			g_usleep(CHANNEL_POLL_MICROSECONDS);
 	}
 }
 
-enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *err)
+static enum engine_outcome follow_tree(struct tree *tree, struct fc_error *err)
 {
+	struct engine_run *run = tree->run;
 	const struct launch *launch = run->launch;
-	g_autofree char *plugin = home_path("framecheck-plugin.so");
-	AUTO_CLOSE int fd = memfd_create("framecheck-channel", MFD_CLOEXEC);
-	AUTO(channel)
-	channel = fd >= 0 && ftruncate(fd, sizeof(*channel)) == 0 ? channel_map(fd) : NULL;
+	const struct member *first = add_member(tree, launch->program);
 
-	if (!channel) {
+	if (!first) {
 		error_format(err, "cannot share memory with the plugin: %s", g_strerror(errno));
 		return ENGINE_UNAVAILABLE;
 	}
-	if (access(plugin, R_OK) != 0) {
-		error_format(err, "the plugin %s is missing", plugin);
+	if (access(tree->plugin, R_OK) != 0) {
+		error_format(err, "the plugin %s is missing", tree->plugin);
 		return ENGINE_UNAVAILABLE;
 	}
-	g_strlcpy(channel->arch, launch->machine->arch->name, sizeof(channel->arch));
-	channel->settings = launch->options->settings;
-
-	g_autoptr(GString) option = g_string_new(plugin);
+	g_autofree char *option = plugin_option(tree, "");
+	const struct channel *channel = first->channel;
 	struct child_options child_options = {0};
 
-	g_string_replace(option, ",", ",,", 0);
-	g_string_prepend(option, "file=");
-	child_pass_fd(&child_options, fd, CHANNEL_FD);
-	if (!launch_start(launch, (const char *[]){"-plugin", option->str, NULL}, &child_options,
+	child_pass_fd(&child_options, first->fd, CHANNEL_FD);
+	if (!launch_start(launch, (const char *[]){"-plugin", option, NULL}, &child_options,
 			  &run->qemu, err) ||
-	    !drain(run, channel, err))
+	    !drain(tree, err)) {
+		for (guint i = 0; i < tree->members->len; i++)
+			((struct member *)tree->members->pdata[i])->channel->counts.out_of_time =
+				true;
 		return ENGINE_FAILED;
-	if (channel->state == PLUGIN_NOT_LOADED || channel->state == PLUGIN_REFUSED) {
+	}
+	if (!writer_sample_count(run->writer) &&
+	    (channel->state == PLUGIN_NOT_LOADED || channel->state == PLUGIN_REFUSED)) {
 		error_format(err, "%s cannot run the plugin: %s", launch->qemu,
 			     channel->state == PLUGIN_REFUSED ? channel->refusal
 							      : "it did not load it");
 		return ENGINE_UNAVAILABLE;
 	}
-	memcpy(run->counts, &channel->counts, sizeof(*run->counts));
+	/* Those that were told to stop do so as soon as they run again. */
+	run->tree->left_running = tree->stopping ? 0 : count_living_children(tree);
+	for (guint i = 0; i < tree->members->len; i++)
+		add_counts(run, ((struct member *)tree->members->pdata[i])->channel, i == 0);
 	return ENGINE_DONE;
+}
+
+enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *err)
+{
+	struct tree tree = {.run = run,
+			    .plugin = home_path("framecheck-plugin.so"),
+			    .members = g_ptr_array_new_with_free_func(member_destroy)};
+	const enum engine_outcome outcome = follow_tree(&tree, err);
+
+	g_ptr_array_unref(tree.members);
+	g_free(tree.plugin);
+	buffer_deinit(&tree.answer);
+	return outcome;
 }

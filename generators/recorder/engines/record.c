@@ -63,6 +63,7 @@ static void describe_origin(struct writer *writer, const struct launch *launch,
 	writer_property(writer, "every", every);
 	writer_property(writer, "resample", options->settings.resample_paths ? "yes" : NULL);
 	writer_property(writer, "ending", result->ending);
+	writer_property(writer, "unrecorded", result->unrecorded);
 	for (guint i = 0; options->notes && i < options->notes->len; i++) {
 		g_auto(GStrv) note = g_strsplit(options->notes->pdata[i], "=", 2);
 
@@ -99,6 +100,9 @@ static char *describe_ending(const struct engine_run *run)
 {
 	const struct record_options *options = run->launch->options;
 
+	if (writer_limit(run->writer))
+		return g_strdup_printf("was stopped at the format's limit of %s",
+				       writer_limit(run->writer));
 	if (run->counts->out_of_instructions)
 		return g_strdup_printf("was stopped at the limit of %" PRIu64 " instructions",
 				       options->settings.max_instructions);
@@ -106,6 +110,33 @@ static char *describe_ending(const struct engine_run *run)
 		return g_strdup_printf("was stopped at the limit of %g seconds",
 				       options->max_seconds);
 	return child_describe_status(run->qemu.status);
+}
+
+static void add_count(GString *text, unsigned count, const char *one, const char *many)
+{
+	if (count)
+		g_string_append_printf(text, "%s%u %s", text->len ? " and " : "", count,
+				       count == 1 ? one : many);
+}
+
+static void describe_unrecorded(const struct engine_run *run, struct record_result *result)
+{
+	const struct tree_counts *tree = &result->tree;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	add_count(text, result->counts.forks, "child process", "child processes");
+	add_count(text, tree->missed_execs, "program started by exec", "programs started by exec");
+	if (*tree->missed_program)
+		g_string_append_printf(text, " (%s%s)", tree->missed_program,
+				       tree->missed_execs > 1 ? ", ..." : "");
+	add_count(text, tree->left_running, "process that outlived the recording",
+		  "processes that outlived the recording");
+	if (writer_limit(run->writer))
+		g_string_append_printf(text, "%swhatever came past the format's limit of %s",
+				       text->len ? " and " : "", writer_limit(run->writer));
+	if (text->len)
+		g_snprintf(result->unrecorded, sizeof(result->unrecorded), "%s ran unrecorded",
+			   text->str);
 }
 
 static bool record_launched(const struct launch *launch, struct record_result *result,
@@ -119,7 +150,12 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 	AUTO(writer)
 	writer = writer_create(options->output, launch->machine->arch,
 			       launch->machine->signature_mask, options->share_modules, err);
-	struct engine_run run = {launch, writer, .counts = &result->counts};
+	AUTO(finder) finder = finder_create(writer, launch->machine->arch);
+	struct engine_run run = {.launch = launch,
+				 .writer = writer,
+				 .finder = finder,
+				 .counts = &result->counts,
+				 .tree = &result->tree};
 
 	if (options->max_seconds)
 		run.deadline =
@@ -136,7 +172,8 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 	g_autofree char *ending = describe_ending(&run);
 
 	result->arch = launch->machine->arch;
-	result->stopped_by_limit = result->counts.out_of_time || result->counts.out_of_instructions;
+	result->stopped_by_limit = result->counts.out_of_time ||
+				   result->counts.out_of_instructions || writer_limit(writer);
 	result->samples = writer_sample_count(writer);
 	if (!result->samples)
 		return error_set(err, "%s %s before %s started; see its message above",
@@ -149,6 +186,8 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 				 "QEMU copied %s instead of mapping it, so its code has no module; "
 				 "pad the file to a whole page of the guest",
 				 launch->program);
+	result->tree.missed_execs += result->counts.in_exec;
+	describe_unrecorded(&run, result);
 	describe_origin(writer, launch, result);
 	return writer_finish(writer, result->counts.instructions, err);
 }

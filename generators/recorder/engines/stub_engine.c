@@ -25,6 +25,7 @@ struct session {
 	struct traced_thread *thread;
 	struct syscall call; /* the latest */
 	bool writer_failed;
+	struct buffer answer;
 	char *atomic_start; /* the `g` reply at the latest load-linked */
 	unsigned atomic_steps;
 };
@@ -36,6 +37,21 @@ static void feed_writer(void *context, const uint8_t *record, size_t size)
 	if (!session->writer_failed)
 		session->writer_failed =
 			!writer_feed(session->run->writer, record, size, session->err);
+	if (writer_limit(session->run->writer))
+		session->run->counts->out_of_time = true;
+}
+
+static struct cursor ask_finder(void *context, const struct question *question, const void *data,
+				size_t size)
+{
+	struct session *session = context;
+
+	session->answer.size = 0;
+	if (!session->writer_failed)
+		session->writer_failed = !finder_answer(session->run->finder, question,
+							cursor_over(data, size, false),
+							&session->answer, session->err);
+	return cursor_over(session->answer.bytes, session->answer.size, false);
 }
 
 static uint64_t entry_point(struct session *session)
@@ -342,7 +358,7 @@ static bool follow(struct session *session, uint64_t pc)
 static bool trace(struct session *session)
 {
 	struct engine_run *run = session->run;
-	struct host_view host = {.pid = run->qemu.pid};
+	struct host_view host = {.pid = run->qemu.pid, .ask = ask_finder, .ask_context = session};
 
 	description_read(&session->stub, run->launch->machine, session->guest.places);
 	if (!find_guest_base(session, &host))
@@ -377,6 +393,7 @@ enum engine_outcome stub_engine_run(struct engine_run *run, struct fc_error *err
 	if (!done || run->counts->out_of_time || run->counts->out_of_instructions)
 		child_kill(&run->qemu);
 	g_free(session.atomic_start);
+	buffer_deinit(&session.answer);
 	stub_guest_deinit(&session.guest);
 	stub_deinit(&session.stub);
 	child_wait(&run->qemu, -1);

@@ -9,14 +9,18 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "generators/recorder/truth/question.h"
+
 struct host_view {
 	pid_t pid;
 	uint64_t guest_base; /* host address minus guest address */
+	question_asker *ask; /* one thread at a time */
+	void *ask_context;
 };
 
 struct host_map {
 	uint64_t start, end; /* guest addresses */
-	uint64_t offset, inode;
+	uint64_t offset, device, inode;
 	bool readable;
 	char *path; /* empty for anonymous memory */
 };
@@ -25,3 +29,9 @@ struct host_map {
 GArray *hostmaps_read(const struct host_view *view);
 
 const struct host_map *hostmaps_find(const GArray *maps, uint64_t address);
+
+/*
+ * The maps file of PID, or NULL; the caller frees it. A first thread that has ended shows nothing,
+ * so *TID, unless NULL, gets the thread through which /proc shows the process.
+ */
+char *hostmaps_text(pid_t pid, pid_t *tid);

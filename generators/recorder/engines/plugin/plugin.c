@@ -11,6 +11,7 @@
 #include "generators/recorder/engines/plugin/qemu_api.h"
 #include "generators/recorder/engines/plugin/qemu_private.h"
 #include "generators/recorder/engines/plugin/qemu_public.h"
+#include "generators/recorder/engines/plugin/tree.h"
 #include "generators/recorder/engines/qemu.h"
 #include "generators/recorder/truth/syscalls.h"
 #include "generators/recorder/truth/vdso.h"
@@ -24,13 +25,15 @@ struct vcpu {
 	unsigned steps_left;
 	bool follows_instructions; /* of the current block; only with the public interface */
 	struct syscall syscall;
+	bool clones_to_new_stack; /* of that call */
 };
 
 static struct channel *channel;
 static const struct machine *machine;
 static struct tracer *tracer;
 static uint64_t guest_base;
-static bool has_public_registers, in_forked_child, only_probing;
+static bool has_public_registers, follows_exec, only_probing;
+static bool in_missed_child; /* it has no channel, and runs unrecorded */
 static _Thread_local struct vcpu vcpu __attribute__((tls_model("initial-exec")));
 
 /* QEMU reads the version after loading us, and no one number suits all its releases. */
@@ -73,7 +76,7 @@ static void start_thread(unsigned index)
 /* True if BLOCK has to be stepped. */
 static inline bool enter(unsigned index, struct block *block)
 {
-	if (in_forked_child)
+	if (in_missed_child)
 		return false;
 	if (!vcpu.thread)
 		start_thread(index);
@@ -130,9 +133,15 @@ static void start_tracing(const struct qemu_plugin_insn *first)
 	if (!has_public_registers && channel->settings.every == 1)
 		qemu_begin_stepping();
 	guest_base = has_public_registers ? qemu_public_guest_base(first) : qemu_guest_base();
-	tracer =
-		tracer_create(machine, (struct host_view){getpid(), guest_base}, &channel->settings,
-			      encoder_create(channel_write, channel), &channel->counts);
+	const struct host_view host = {.pid = getpid(),
+				       .guest_base = guest_base,
+				       .ask = channel_ask,
+				       .ask_context = channel};
+
+	if (follows_exec)
+		tree_after_exec(channel);
+	tracer = tracer_create(machine, host, &channel->settings,
+			       encoder_create(channel_write, channel), &channel->counts);
 	channel->state = PLUGIN_RUNNING;
 }
 
@@ -150,7 +159,7 @@ static void on_translation(struct qemu_plugin_tb *tb)
 {
 	const size_t count = qemu_plugin_tb_n_insns(tb);
 
-	if (in_forked_child || !count)
+	if (in_missed_child || !count)
 		return;
 	if (!tracer)
 		start_tracing(qemu_plugin_tb_get_insn(tb, 0));
@@ -175,37 +184,54 @@ static void on_syscall(UNUSED unsigned index, int64_t number, uint64_t a1, uint6
 	const uint64_t mask = arch_word_mask(machine->arch);
 
 	vcpu.syscall = (struct syscall){number, {a1 & mask, a2 & mask, a3 & mask}};
-	if (vcpu.thread && !in_forked_child)
-		syscall_begin(vcpu.thread, &vcpu.syscall);
+	if (!vcpu.thread || in_missed_child)
+		return;
+	const uint64_t stack = vcpu.syscall.arguments[!machine->syscalls.clone_flags_second];
+
+	vcpu.clones_to_new_stack = syscall_is(&vcpu.syscall, machine->syscalls.clone) && stack &&
+				   stack != shadow_reg(&vcpu.thread->shadow, REG_SP);
+	syscall_begin(vcpu.thread, &vcpu.syscall);
+	if (syscall_is(&vcpu.syscall, machine->syscalls.execve))
+		tree_exec(channel, vcpu.thread, &vcpu.syscall);
 }
 
 static void on_syscall_return(UNUSED unsigned index, UNUSED int64_t number, int64_t result)
 {
-	if (vcpu.thread && !in_forked_child)
+	if (vcpu.thread && !in_missed_child)
 		syscall_end(vcpu.thread, &vcpu.syscall,
 			    (uint64_t)result & arch_word_mask(machine->arch));
 }
 
 static void on_thread_exit(unsigned index)
 {
-	if (in_forked_child || !vcpu.thread || index != vcpu.index)
+	if (in_missed_child || !vcpu.thread || index != vcpu.index)
 		return;
 	stop_stepping();
 	g_clear_pointer(&vcpu.thread, traced_thread_destroy);
 	(has_public_registers ? qemu_public_guest_destroy : qemu_guest_destroy)(vcpu.guest);
 }
 
-static void on_fork_in_parent(void)
+static void on_fork(void)
 {
-	if (!in_forked_child)
-		channel->counts.forks++;
+	if (vcpu.thread && !in_missed_child)
+		tree_before_fork(channel, tracer);
 }
 
-/* The child shares the channel, and must leave it alone. */
+static void on_fork_in_parent(void)
+{
+	if (vcpu.thread && !in_missed_child)
+		tree_after_fork_in_parent(channel, tracer);
+}
+
 static void on_fork_in_child(void)
 {
-	in_forked_child = true;
-	stop_stepping();
+	in_missed_child =
+		in_missed_child || !vcpu.thread || !tree_after_fork_in_child(channel, vcpu.thread);
+	if (in_missed_child)
+		stop_stepping();
+	/* As posix_spawn's child does, it starts with no frames, like a new thread. */
+	else if (vcpu.clones_to_new_stack)
+		on_thread_exit(vcpu.index);
 }
 
 /* Before version 7 of the interface, these four callbacks began with the plugin's id. */
@@ -244,13 +270,17 @@ void __gcov_dump(void);
 static void open_channel(int argc, char **argv)
 {
 	only_probing = argc == 1 && g_str_has_prefix(argv[0], "probe=");
+	follows_exec = argc == 1 && g_str_has_prefix(argv[0], "fd=");
+	const int fd = follows_exec ? (int)strtol(argv[0] + strlen("fd="), NULL, 10) : CHANNEL_FD;
+
 	if (only_probing) {
 		static struct channel unread;
 
 		channel = &unread;
+		channel->abandoned = true;
 		g_strlcpy(channel->arch, argv[0] + strlen("probe="), sizeof(channel->arch));
-	} else if ((channel = channel_map(CHANNEL_FD))) {
-		close(CHANNEL_FD);
+	} else if ((channel = channel_map(fd))) {
+		close(fd);
 	}
 }
 
@@ -262,7 +292,7 @@ int qemu_plugin_install(qemu_plugin_id_t id, UNUSED const void *info, int argc, 
 	if (!arch)
 		return -1;
 	machine = machine_of(arch);
-	pthread_atfork(NULL, on_fork_in_parent, on_fork_in_child);
+	pthread_atfork(on_fork, on_fork_in_parent, on_fork_in_child);
 	qemu_plugin_register_vcpu_tb_trans_cb(id, CALLBACK(on_translation), NULL);
 	qemu_plugin_register_vcpu_syscall_cb(id, CALLBACK(on_syscall), NULL);
 	qemu_plugin_register_vcpu_syscall_ret_cb(id, CALLBACK(on_syscall_return), NULL);

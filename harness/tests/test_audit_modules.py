@@ -1,0 +1,74 @@
+"""Code is found wherever a loader or a JIT puts it, and in whichever process it runs."""
+
+import os
+import shlex
+
+import pytest
+from support import CHOSEN_MAIN_ARCHES, ROOT, TRIPLES, check, framecheck, run
+from test_audit import audit, x86_64
+
+CASES = ROOT / "harness/tests/cases"
+# Each lowers sp and raises it again, with no rule for that unless RIGHT is defined.
+STEPS = {"x86_64": ("sub $32, %rsp", "add $32, %rsp", "ret"), "aarch64": ("sub sp, sp, 32", "add sp, sp, 32", "ret"),
+         "riscv64": ("addi sp, sp, -32", "addi sp, sp, 32", "ret"), "s390x": ("aghi %r15, -32", "aghi %r15, 32", "br %r14"),
+         "ppc64le": ("addi 1, 1, -32", "addi 1, 1, 32", "blr")}
+
+
+def faulty(arch, folder, output, *flags, right=False):
+    lower, lift, leave = STEPS[arch]
+    rules = (".cfi_adjust_cfa_offset 32", ".cfi_adjust_cfa_offset -32") if right else ("", "")
+    (folder / "faulty.s").write_text(
+        (".abiversion 2\n" if arch == "ppc64le" else ".option norelax\n" if arch == "riscv64" else "")
+        + f".globl faulty\n.type faulty, %function\nfaulty: .cfi_startproc\n{lower}\n{rules[0]}\n{lift}\n{rules[1]}\n{leave}\n"
+        '.cfi_endproc\n.size faulty, . - faulty\n.section .note.GNU-stack, "", %progbits\n')
+    run(f"{TRIPLES[arch]}-gcc", *flags, "-o", folder / output, folder / "faulty.s")
+
+
+@pytest.fixture(scope="module", params=CHOSEN_MAIN_ARCHES)
+def built(request, tmp_path_factory):
+    arch, folder = request.param, tmp_path_factory.mktemp("loaders")
+    faulty(arch, folder, "libfaulty.so", "-shared", "-nostdlib")
+    run(f"{TRIPLES[arch]}-gcc", "-O1", "-pthread", "-o", folder / "loaders", CASES / "loaders.c")
+    run(f"{TRIPLES[arch]}-gcc", "-O1", "-o", folder / "jit", CASES / "jit_registered.c")
+    return arch, folder
+
+
+def faults(report):
+    return [(f["evidence"], f["register"] is not None) for f in report["findings"] if f["function"] == "faulty"]
+
+
+@pytest.mark.parametrize("way", ["memfd", "deleted", "closed", "archive", "chroot", "thread", "fork", "orphan", "exec", "spawn"])
+def test_a_library_is_audited_however_it_is_reached(built, way):
+    arch, folder = built
+    entry = int(run(f"{TRIPLES[arch]}-nm", "-D", folder / "libfaulty.so").stdout.split(" T faulty")[0].split()[-1], 16)
+    if way == "chroot" and os.geteuid() != 0:
+        pytest.skip("only root may change the root of a process that has threads, as QEMU has")
+    report = audit("--function", "faulty", "--require-judged", "--", "./loaders", way, entry, cwd=folder, status=1)
+    assert faults(report) == [("bad-cfi", True)] and len(report["findings"]) == 1
+    assert (report["recordings"][0]["ending"], report["recordings"][0]["unrecorded"]) == ("exited with status 0", None)
+
+
+def test_what_ran_unrecorded_is_in_every_report(built, tmp_path):
+    framecheck("record", "-o", tmp_path / "a.fcr", "--", "./loaders", "fork", cwd=built[1])
+    for form in ("text", "json", "tap", "junit"):
+        assert "1 child process ran unrecorded" in framecheck("audit", "--format", form, "--function", "wait", tmp_path / "a.fcr", status=None).stdout
+    assert "unrecorded code" in framecheck("audit", "--require-judged", "--function", "wait", tmp_path / "a.fcr", status=1).stdout
+
+
+@x86_64
+def test_a_script_behind_a_shell_is_followed(tmp_path):
+    faulty("x86_64", tmp_path, "libfaulty.so", "-shared", "-nostdlib")
+    run("gcc", "-pthread", "-o", tmp_path / "loaders", CASES / "loaders.c")
+    (tmp_path / "a script").write_text('#!/bin/sh -e\necho "$1 $WORDS"\n./loaders plain\n')
+    (tmp_path / "a script").chmod(0o755)
+    done = framecheck("audit", "--function", "faulty", "-o", "a.fcr", "--", "./loaders", "system", f"WORDS=b,c {shlex.quote('./a script')} 'a a'",
+                      cwd=tmp_path, status=1)
+    assert "a a b,c\n" in done.stderr and done.stdout.endswith("FAILED: 1 bad-cfi\n")
+    check("--unwinder", "reference", "--layout", "full", "--limit", "500", tmp_path / "a.fcr")
+
+
+@x86_64
+def test_a_jits_pages_are_one_mapping(tmp_path):
+    run("gcc", "-O2", "-pthread", "-o", tmp_path / "scaling", ROOT / "harness/bench/scaling.c")
+    report = audit("--module", "[anon]", "--", tmp_path / "scaling", "pages", 17000)
+    assert report["recordings"][0]["unrecorded"] is None and report["selected_instructions"] == 17000
