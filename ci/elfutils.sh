@@ -114,14 +114,18 @@ system_libdw() { echo "$(pkg-config --variable=libdir libdw 2>/dev/null)/libdw.s
 
 is_ready() { has_sample_api "$BUILD/elfutils/$1/lib/libdw.so.1"; }
 
+# The system may have been upgraded since.
+forget_system() {
+	local link
+	for link in "$BUILD"/elfutils/*; do
+		[ ! "$link" -ef "$BUILD/deps/system" ] || rm "$link"
+	done
+}
+
 # It gets a prefix like the others, so that whatever looks for a release by its number finds it.
 find_system() {
-	local library version prefix=$BUILD/deps/system link
+	local library version prefix=$BUILD/deps/system
 	library=$(system_libdw)
-	# The system may have been upgraded since.
-	for link in "$BUILD"/elfutils/*; do
-		[ ! "$link" -ef "$prefix" ] || rm "$link"
-	done
 	has_sample_api "$library" && version=$(pkg-config --modversion libdw) || return
 	say "the system's libdw $version has dwflst_sample_getframes"
 	! is_ready "$version" || return 0
@@ -161,8 +165,10 @@ require_any() {
 }
 
 find_all() {
-	find_system
+	forget_system
+	# The source comes first: the system's build is stripped, so a crash in it has no backtrace.
 	is_ready $TESTED_VERSION || find_in_archive || say "warning: the distribution's elfutils source package could not be had"
+	find_system
 	is_ready $TESTED_VERSION || find_conda $TESTED_VERSION || BUILD=$BUILD "$(dirname "$0")/elfutils-release.sh" $TESTED_VERSION ||
 		say "warning: elfutils $TESTED_VERSION could not be had, and 'make check' fails without it"
 	! command -v micromamba >/dev/null || find_conda $CONDA_VERSION ||

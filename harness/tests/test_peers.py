@@ -84,7 +84,8 @@ def test_one_gdb_adapter_follows_modules_and_targets():
         assert result["whole_stacks"] >= 0.5 * result["samples"], result
     assert {(finding["arch"], str(finding["register"])[:2]) for finding in report["findings"]
             if finding["unexpected"] and finding["verdict"] != "short"} <= (
-        {(arch, "cr") for arch in ("ppc", "ppc64", "ppc64le")} | {("arm", "d8"), ("arm", "d9"), ("arm", "d1"), ("sparc64", "sp")})
+        {(arch, "cr") for arch in ("ppc", "ppc64", "ppc64le")} | {("arm", "d8"), ("arm", "d9"), ("arm", "d1"), ("sparc64", "sp")} |
+        {("aarch64", "d1")})  # gdb reads a whole vector from the slot of its low half, past the stack's end
 
 
 def test_gdb_is_not_blamed_for_paths_that_now_name_other_modules():

@@ -96,7 +96,7 @@ def test_longjmp_drops_frames_and_only_the_jump_is_switching(arch, variant):
     assert len(switching) < 120 and not any("] descend" in line or "] catch_jump" in line for line in switching)
 
 
-@pytest.mark.parametrize("arch", ["aarch64", "ppc64le"])
+@pytest.mark.parametrize("arch", [arch for arch in ARCHES if arch in ("aarch64", "ppc64le")])
 def test_the_stub_gets_through_atomic_sequences(arch, tmp_path):
     source = "static long n;\nvoid _start(void) { __atomic_add_fetch(&n, 1, __ATOMIC_SEQ_CST); __builtin_trap(); }"
     program = compile_guest(arch, source, tmp_path, "-static", "-nostdlib", *["-mno-outline-atomics"] * (arch == "aarch64"))
