@@ -26,7 +26,7 @@ enum {
 
 struct insn {
 	enum insn_kind kind;
-	uint8_t size; /* unset for INSN_PLAIN and INSN_JUMP where it would take a whole decoder */
+	uint8_t size; /* unset where it would take a whole decoder, but set for a direct jump */
 	bool conditional;
 	bool delayed;		/* the transfer follows a delay slot, which `size` includes */
 	bool may_be_tail_call;	/* a call whose delay slot can give the link register its old value

@@ -41,10 +41,13 @@ static struct insn classify(const uint8_t *code)
 	if (word == 0x4e74) /* rtd */
 		return (struct insn){INSN_RETURN, 4,
 				     .pops = (uint16_t)load_uint(code + 2, 2, true)};
-	return (struct insn){word == 0x4e75   ? INSN_RETURN
-			     : word == 0x4e40 ? INSN_SYSCALL
-					      : INSN_PLAIN,
-			     .size = 2};
+	if (code[0] == 0x60) /* bra */
+		return (struct insn){INSN_PLAIN, .size = code[1] == 0	   ? 4
+							 : code[1] == 0xff ? 6
+									   : 2};
+	if (word == 0x4e75 || word == 0x4e40)
+		return (struct insn){word == 0x4e75 ? INSN_RETURN : INSN_SYSCALL, .size = 2};
+	return (struct insn){.kind = INSN_PLAIN};
 }
 
 const struct machine machine_m68k = {

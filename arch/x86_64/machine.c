@@ -46,6 +46,8 @@ static struct insn classify(const uint8_t *code)
 		return (struct insn){.kind = INSN_JUMP};
 	if (op[0] == 0xc3 || op[0] == 0xc2)
 		return (struct insn){INSN_RETURN, .size = prefixes + (op[0] == 0xc3 ? 1 : 3)};
+	if (op[0] == 0xe9 || op[0] == 0xeb)
+		return (struct insn){INSN_PLAIN, .size = prefixes + (op[0] == 0xe9 ? 5 : 2)};
 	if (op[0] == 0xcc)
 		return (struct insn){INSN_TRAP, .size = prefixes + 1};
 	if (op[0] == 0x0f && op[1] == 0x05)

@@ -63,6 +63,11 @@ uint64_t encoder_sample_count(const struct encoder *encoder)
 	return encoder->sample_count;
 }
 
+uint64_t encoder_new_doubt(struct encoder *encoder)
+{
+	return ++encoder->doubt_count;
+}
+
 static void emit(struct encoder *encoder, enum record_type type)
 {
 	record_put(&encoder->record, type, encoder->payload.bytes, encoder->payload.size);
@@ -124,7 +129,11 @@ static void put_sampled_regs(struct buffer *out, const struct regs *regs, struct
 /* Equal for two frames only if they read the same, with all the frames outside them. */
 static uint64_t frame_key(const struct encoder_frame *frame)
 {
-	return frame->doubt ? 2 * frame->doubt_number + 1 : 2 * frame->id;
+	enum {
+		ID_BITS = 36 /* more frames than a day of recording gives */
+	};
+
+	return frame->doubt ? frame->id ^ (frame->doubt_number + 1) << ID_BITS : frame->id;
 }
 
 static void put_frame(struct encoder *encoder, struct encoder_frame *frame, const struct regs *base)
@@ -140,7 +149,7 @@ static void put_frame(struct encoder *encoder, struct encoder_frame *frame, cons
 				     (frame->doubt == UNLIKELY ? FRAME_UNLIKELY : 0));
 	if (frame->doubt) {
 		if (!frame->doubt_number)
-			frame->doubt_number = ++encoder->doubt_count;
+			frame->doubt_number = encoder_new_doubt(encoder);
 		buffer_put_uleb(out, frame->doubt_number);
 	}
 	put_regs(out, &frame->regs, base);

@@ -76,6 +76,9 @@ void encoder_amend_samples(struct encoder *encoder, uint32_t tid, uint64_t first
 void encoder_amend_range(struct encoder *encoder, uint32_t tid, uint64_t first, uint64_t end,
 			 enum truth truth);
 
+/* A doubt_number for several frames, which are then settled together. */
+uint64_t encoder_new_doubt(struct encoder *encoder);
+
 /* For the samples that have held FRAME with its present doubt. It is sure from now on. */
 void encoder_settle_doubt(struct encoder *encoder, struct encoder_frame *frame,
 			  enum doubt_outcome outcome);

@@ -238,20 +238,6 @@ def test_a_handler_that_edits_its_context_blames_no_cfi(tmp_path):
     assert functions(sampled_in(tmp_path / "out.fcr", "after")[0])[:2] == ["after", "main"]
 
 
-@pytest.mark.parametrize("stack", ["static char stack[1 << 14]", "char stack[1 << 14]"])
-@pytest.mark.parametrize("transfer", ["call *%rsi", "lea 1f(%rip), %rax; push %rax; jmp *%rsi; 1:"])
-def test_a_private_stack_switch_loses_the_truth_and_finds_it_again(stack, transfer, tmp_path):
-    source = r"""
-    __asm__(".type on_stack, @function; on_stack: push %%rbx; mov %%rsp, %%rbx; mov %%rdi, %%rsp; %s; mov %%rbx, %%rsp; pop %%rbx; ret; .size on_stack, . - on_stack");
-    void on_stack(void *top, void (*function)(void));
-    __attribute__((noipa)) static void elsewhere(void) { __asm__("nop"); }
-    __attribute__((noipa)) static void after(void) {}
-    int main(void) { %s __attribute__((aligned(16))); on_stack(stack + sizeof(stack), elsewhere); after(); }""" % (transfer, stack)
-    framecheck("record", "-o", tmp_path / "out.fcr", "--", compile_guest("x86_64", source, tmp_path, "-static"))
-    assert {sample["truth"] for sample in samples(tmp_path / "out.fcr", "--function", "elsewhere")} == {"truth-lost"}
-    assert functions(sampled_in(tmp_path / "out.fcr", "after")[0])[:2] == ["after", "main"]
-
-
 def test_signals_may_fall_inside_a_switch(tmp_path):
     source = r"""
     #include <csetjmp>

@@ -15,8 +15,13 @@ struct site {
 	bool follows_call;	   /* the instruction before it is a call that has run */
 	bool follows_syscall;	   /* the same for a system call */
 	bool received_return;	   /* a call has returned here */
+	bool has_jumped;	   /* it has been looked at as a jump that might be a call */
+	bool makes_calls;	   /* and it is taken for one */
 	bool is_handler;	   /* the guest has named it to sigaction */
 	bool interruption_sampled; /* a handler has been sampled with this as the interrupted pc */
+	/* The return address with which this jump was first taken for a call, and the doubt of
+	 * that. */
+	uint64_t first_return, first_doubt;
 	uint32_t frame_size_at_return;
 	uint8_t frame_size_count;
 	uint32_t frame_sizes[MAX_FRAME_SIZES]; /* with which it has been sampled */
@@ -28,6 +33,7 @@ struct block {
 	struct insn last; /* a transfer before a final delay slot counts as the last */
 	struct insn
 		alternate; /* the same in the other instruction set, until the block first runs */
+	struct site *last_site; /* of `last` */
 	unsigned count;
 	/* While this is the tracer's generation, its code is mapped and none of it is new. */
 	unsigned settled_in;

@@ -1,4 +1,4 @@
-/* Guest memory at addresses that the guest chose, and that may be unmapped. All take the lock. */
+/* Guest memory at addresses that the guest chose, and that may be unmapped. They take the lock. */
 #pragma once
 
 #include "generators/recorder/truth/shadow.h"
@@ -18,6 +18,19 @@ bool memory_is_readable(struct shadow_context *context, uint64_t address);
 
 /* The stack that SP is the first sp of, with up to REACH bytes above it. */
 struct stack memory_stack_at(struct shadow_context *context, uint64_t sp, uint64_t reach);
+
+/* The same, for a caller that holds the lock. */
+struct stack memory_stack_under_lock(struct shadow_context *context, uint64_t sp, uint64_t reach);
+
+/* As memory_stack_at(), for a new thread. Its cost does not grow with the number of threads. */
+struct stack memory_first_stack(struct shadow_context *context, uint64_t sp, uint64_t reach);
+
+/* For shadow_context.mmaps. */
+GTree *memory_table_create(void);
+
+/* After a call of mmap, if IS_MAPPED, or one that has unmapped or moved [START, END). */
+void memory_note_mapping(struct shadow_context *context, uint64_t start, uint64_t end,
+			 bool is_mapped);
 
 /* After the guest's mappings have changed. */
 void memory_forget(struct shadow_context *context);

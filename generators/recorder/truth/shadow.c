@@ -1,13 +1,14 @@
 #include "generators/recorder/truth/shadow.h"
 
+#include "generators/recorder/truth/abandoned.h"
+#include "generators/recorder/truth/crossings.h"
+#include "generators/recorder/truth/guesses.h"
 #include "generators/recorder/truth/memory.h"
+#include "generators/recorder/truth/overwrites.h"
 #include "generators/recorder/truth/signals.h"
+#include "generators/recorder/truth/suspended.h"
 #include "generators/recorder/truth/switches.h"
 #include "generators/recorder/truth/violations.h"
-
-enum {
-	EMPTY_FUNCTION_SIZE = 16
-};
 
 void shadow_context_init(struct shadow_context *context, const struct machine *machine,
 			 struct host_view host, struct encoder *encoder)
@@ -21,7 +22,12 @@ void shadow_context_init(struct shadow_context *context, const struct machine *m
 		.encoder = encoder,
 		.reported_violations = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 							     (GDestroyNotify)g_bytes_unref, NULL),
-		.suspended = switches_table_create(),
+		.sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.code_pages = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.departures = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.mmaps = memory_table_create(),
+		.switchers = abandoned_table_create(),
+		.suspended = suspended_table_create(),
 	};
 	codemap_init(&context->codemap, &context->host, encoder);
 	g_mutex_init(&context->lock);
@@ -32,6 +38,11 @@ void shadow_context_deinit(struct shadow_context *context)
 	memory_forget(context);
 	codemap_deinit(&context->codemap);
 	g_tree_unref(context->suspended);
+	g_tree_unref(context->mmaps);
+	g_hash_table_unref(context->switchers);
+	g_hash_table_unref(context->departures);
+	g_hash_table_unref(context->code_pages);
+	g_hash_table_unref(context->sites);
 	g_hash_table_unref(context->reported_violations);
 	g_mutex_clear(&context->lock);
 }
@@ -39,22 +50,28 @@ void shadow_context_deinit(struct shadow_context *context)
 void shadow_init(struct shadow *shadow, struct shadow_context *context, struct guest *guest,
 		 uint32_t tid)
 {
-	*shadow = (struct shadow){context, guest, tid, .clues.called_since_syscall = true};
+	*shadow = (struct shadow){.context = context,
+				  .guest = guest,
+				  .tid = tid,
+				  .history = overwrites_table_create()};
 	shadow->clues.last_sp = shadow_reg(shadow, REG_SP);
-	memory_forget(context);
 	/* What lies above the first thread's sp, the environment among it, is never recorded. */
-	strand_init(&shadow->strand, memory_stack_at(context, shadow->clues.last_sp,
-						     tid == 1 ? 0 : FIRST_FRAME_REACH));
+	strand_init(&shadow->strand, memory_first_stack(context, shadow->clues.last_sp,
+							tid == 1 ? 0 : FIRST_FRAME_REACH));
 }
 
 void shadow_deinit(struct shadow *shadow)
 {
+	/* Another thread may yet resume the frames beyond a crossing. */
+	if (shadow->crossings)
+		suspended_exchange(shadow, (struct strand){0});
 	strand_deinit(&shadow->strand);
+	g_hash_table_unref(shadow->history);
 }
 
 void shadow_amend(struct shadow *shadow, uint64_t first, enum truth truth)
 {
-	if (first < shadow->next_sample) {
+	if (first < shadow->next_sample && !shadow_knows_nothing(shadow)) {
 		g_mutex_lock(&shadow->context->lock);
 		encoder_amend_samples(shadow->context->encoder, shadow->tid, first, truth);
 		g_mutex_unlock(&shadow->context->lock);
@@ -64,9 +81,38 @@ void shadow_amend(struct shadow *shadow, uint64_t first, enum truth truth)
 
 void shadow_lose_truth(struct shadow *shadow)
 {
-	if (!shadow->lost)
-		shadow_amend(shadow, shadow->settled, TRUTH_LOST);
-	shadow->lost = true;
+	struct strand unknown;
+
+	shadow_amend(shadow, shadow->settled, TRUTH_LOST);
+	if (shadow_knows_nothing(shadow))
+		return;
+	/* Its stack is chosen at its first call. */
+	strand_init(&unknown, (struct stack){.low = 1});
+	unknown.partial = shadow->strand.may_be_stale = true;
+	suspended_exchange(shadow, unknown);
+}
+
+void shadow_pop(struct shadow *shadow, enum doubt_outcome outcome)
+{
+	struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	if (frame->crosses || frame->recorded.doubt_number) {
+		g_mutex_lock(&shadow->context->lock);
+		encoder_settle_doubt(shadow->context->encoder, &frame->recorded, outcome);
+		if (frame->crosses)
+			crossings_close(shadow->context, frame);
+		g_mutex_unlock(&shadow->context->lock);
+		shadow->crossings -= frame->crosses;
+	}
+	strand_pop_to(&shadow->strand, frame->index);
+}
+
+void shadow_drop_unlikely(struct shadow *shadow)
+{
+	struct strand *strand = &shadow->strand;
+
+	while (strand->depth && strand_innermost(strand)->recorded.doubt == UNLIKELY)
+		strand_pop_to(strand, strand->depth - 1);
 }
 
 void shadow_raise_stack_top(struct shadow *shadow, uint64_t sp)
@@ -93,7 +139,7 @@ struct shadow_frame *shadow_push_caller(struct shadow *shadow, uint64_t pc, uint
 
 	frame->callee_pc = callee_pc;
 	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &frame->recorded.regs);
-	shadow->settled = shadow->next_sample;
+	shadow->settled = frame->entered_at = shadow->next_sample;
 	return frame;
 }
 
@@ -121,47 +167,19 @@ static bool link_confirms_call(struct shadow *shadow, int link, uint64_t sp, uin
 	return top && load_uint(top, arch->word_size, arch->big_endian) == next;
 }
 
-/* False if the caller has moved to a stack where its own caller's frame does not lie above it. */
-static bool accept_stack(struct shadow *shadow, uint64_t sp)
-{
-	struct strand *strand = &shadow->strand;
-	const struct shadow_frame *outer = strand_innermost(strand);
-
-	if (outer)
-		return stack_holds(&strand->stack, sp) && sp <= frame_sp(outer);
-	shadow_raise_stack_top(shadow, sp);
-	/* With no outer frames, start-up code is free to choose its stack. */
-	if (!stack_holds(&strand->stack, sp))
-		strand->stack = memory_stack_at(shadow->context, sp, FIRST_FRAME_REACH);
-	return true;
-}
-
 static bool follow_call(struct shadow *shadow, const struct block *from, uint64_t pc, uint64_t sp)
 {
 	const uint64_t next = from->last_pc + from->last.size;
 	const int link = link_of(shadow->context, &from->last);
 
-	shadow->clues.called_since_syscall = true;
-	if (shadow->lost)
-		return true;
 	if (!link_confirms_call(shadow, link, sp, next)) {
 		if (!from->last.may_be_tail_call)
 			shadow_lose_truth(shadow);
 		return false;
 	}
 	sp += shadow->context->machine->call_push;
-	if (!accept_stack(shadow, sp)) {
-		shadow_lose_truth(shadow);
-		return true;
-	}
-	struct shadow_frame *outer = strand_innermost(&shadow->strand);
-
-	if (outer) {
-		outer->latest_calls[1] = outer->latest_calls[0];
-		outer->latest_calls[0] = shadow->next_sample;
-	}
-	shadow->clues.last_callee_was_empty = false;
-	shadow_push_caller(shadow, next, sp, pc)->callee_moves_sp =
+	guesses_review(shadow, 0, sp);
+	crossings_push_caller(shadow, next, sp, pc)->callee_moves_sp =
 		link >= 0 && link != shadow->context->link;
 	return true;
 }
@@ -171,27 +189,27 @@ static bool is_return(const struct shadow *shadow, const struct block *from, uin
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
+	/* A computed goto may go through the link register too. */
+	if (frame && frame->recorded.doubt == UNLIKELY && from->last.kind != INSN_RETURN)
+		return false;
 	return frame && frame_pc(frame) == pc && !frame->recorded.interrupted &&
 	       (frame_sp(frame) == sp - from->last.pops ||
 		(frame->callee_moves_sp && sp < frame_sp(frame)));
 }
 
-static void follow_return(struct shadow *shadow, const struct block *from, struct site *to,
-			  uint64_t sp)
+void shadow_return(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp)
 {
 	struct strand *strand = &shadow->strand;
 	const struct shadow_frame *frame = strand_innermost(strand);
 
-	if (!shadow->lost)
-		violations_check(shadow, from->last_pc);
-	shadow->clues.last_callee_was_empty =
-		from->last_pc - frame->callee_pc <= EMPTY_FUNCTION_SIZE;
-	strand->depth--;
+	violations_check(shadow, from->last_pc);
+	if (frame->jump && frame->caller)
+		frame->jump->makes_calls = true;
+	shadow_pop(shadow, DOUBT_CONFIRMED);
 	to->received_return = true;
 	to->frame_size_at_return = strand_frame_size(strand, strand->depth, sp);
 	shadow->clues.last_return_pc = to->pc;
 	shadow->settled = shadow->next_sample;
-	shadow->lost = false;
 }
 
 /* A block runs again if its first `save`, `flushw` or `return` traps to move a window. */
@@ -216,7 +234,7 @@ static void follow_syscall(struct shadow *shadow, const struct block *from, stru
 			      (switch_context && from->last.syscall_number == switch_context);
 	const bool goes_on = to->pc >= from->start && to->pc <= from->last_pc + MAX_INSN_SIZE;
 
-	shadow->kernel_switches = shadow->clues.called_since_syscall = false;
+	shadow->kernel_switches = false;
 	if (switches) {
 		shadow->settled = shadow->next_sample;
 		if (to->pc != from->last_pc + from->last.size)
@@ -225,7 +243,7 @@ static void follow_syscall(struct shadow *shadow, const struct block *from, stru
 	}
 	shadow->clues.last_sp = shadow_reg(shadow, REG_SP);
 	/* Only a trampoline runs with an interrupted frame as its caller. */
-	if (frame && frame->recorded.interrupted && !shadow->lost) {
+	if (frame && frame->recorded.interrupted) {
 		signals_follow_return(shadow, from, to->pc, delayed);
 		return;
 	}
@@ -234,6 +252,29 @@ static void follow_syscall(struct shadow *shadow, const struct block *from, stru
 		to->follows_syscall = true;
 	else
 		shadow_lose_truth(shadow);
+}
+
+static void follow_jump(struct shadow *shadow, const struct block *from, struct site *to,
+			uint64_t sp)
+{
+	if (!is_return(shadow, from, to->pc, sp))
+		guesses_review(shadow, to->pc, sp);
+	if (is_return(shadow, from, to->pc, sp))
+		shadow_return(shadow, from, to, sp);
+	else
+		switches_follow(shadow, from, to, sp);
+}
+
+void shadow_follow_plain(struct shadow *shadow, const struct block *from, uint64_t pc)
+{
+	if (!from->last.size || from->last.conditional || pc == from->last_pc + from->last.size) {
+		from->last_site->has_jumped = true;
+		return;
+	}
+	const uint64_t sp = shadow_reg(shadow, REG_SP);
+
+	guesses_review(shadow, 0, sp);
+	guesses_try(shadow, from, pc, sp, GUESS_ANYWHERE);
 }
 
 bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to,
@@ -257,10 +298,8 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 		return false;
 	if (kind == INSN_CALL)
 		called = follow_call(shadow, from, to->pc, sp);
-	else if (is_return(shadow, from, to->pc, sp))
-		follow_return(shadow, from, to, sp);
 	else
-		switches_follow(shadow, &from->last, to, sp);
+		follow_jump(shadow, from, to, sp);
 	shadow->clues.last_sp = sp;
 	return called;
 }
@@ -268,7 +307,8 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 uint32_t shadow_frame_size(struct shadow *shadow)
 {
 	const struct strand *strand = &shadow->strand;
+	const uint64_t sp = shadow_reg(shadow, REG_SP);
 
-	return (uint32_t)((strand->depth ? frame_sp(strand_innermost(strand)) : strand->stack.top) -
-			  shadow_reg(shadow, REG_SP));
+	return strand->depth ? strand_frame_size(strand, strand->depth, sp)
+			     : (uint32_t)(strand->stack.top - sp);
 }

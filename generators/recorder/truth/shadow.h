@@ -1,10 +1,11 @@
 /*
  * One thread's real call stack, from its calls and returns alone: no CFI is read here. Every return
- * is compared with the frame it pops, and a transfer that nothing explains loses the truth until a
- * return to a known frame finds it again.
+ * is compared with the frame it pops. After a transfer that nothing explains the truth is partial:
+ * only frames that are entered from then on are known, until a return to a known frame.
  *
- * shadow.c follows calls and returns, switches.c the other ways to leave a frame, and signals.c the
- * kernel's. snapshot.c makes samples.
+ * shadow.c follows calls and returns, crossings.c calls on other stacks, guesses.c calls by
+ * jumping, switches.c the other ways to leave a frame, and signals.c the kernel's. snapshot.c makes
+ * samples.
  */
 #pragma once
 
@@ -16,7 +17,12 @@ enum {
 	/* The first function on a new stack may be given a save area and arguments above its sp. */
 	FIRST_FRAME_REACH = 256,
 	MOST_ARGUMENT_BYTES = 256,
+	/* Below any usable stack's size (2048 at the least), so sp that moves less stays on one. */
+	STACKS_APART = 1024,
 };
+
+/* In place of a depth. */
+static const size_t NOWHERE = SIZE_MAX;
 
 /* What the threads of one guest share. */
 struct shadow_context {
@@ -28,8 +34,13 @@ struct shadow_context {
 	struct encoder *encoder;
 	struct codemap codemap;
 	GHashTable *reported_violations;
-	GTree *suspended; /* the strands that no thread runs, by their innermost frame's sp */
-	GArray *maps;	  /* the host's, as last read; NULL once memory has been unmapped */
+	GHashTable *sites;	/* struct site, by address */
+	GHashTable *code_pages; /* the numbers of the pages in which code has run */
+	GHashTable *departures; /* see crossings.c */
+	GHashTable *switchers;	/* see abandoned.c */
+	GTree *suspended;	/* the strands that no thread runs, by their innermost frame's sp */
+	GTree *mmaps;		/* see memory.c */
+	GArray *maps;		/* the host's, as last read; NULL once memory has been unmapped */
 };
 
 struct shadow {
@@ -37,11 +48,12 @@ struct shadow {
 	struct guest *guest;
 	uint32_t tid;
 	struct strand strand;
-	bool lost;	      /* the strand is as it was when that happened */
+	unsigned crossings;   /* how many of the strand's frames cross */
 	bool kernel_switches; /* the system call under way loads another context */
 	uint64_t next_sample; /* above the number of each of this thread's samples */
 	uint64_t settled;     /* `next_sample` at the latest call, return or system call */
 	struct clues clues;
+	GHashTable *history; /* see overwrites.c */
 };
 
 void shadow_context_init(struct shadow_context *context, const struct machine *machine,
@@ -59,6 +71,9 @@ void shadow_deinit(struct shadow *shadow);
  */
 bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to,
 		   const struct block **delayed);
+
+/* The same for a block that ended in no call, return or indirect jump. It may be a direct jump. */
+void shadow_follow_plain(struct shadow *shadow, const struct block *from, uint64_t pc);
 
 /* How far sp is from where it was when the innermost frame was called. */
 uint32_t shadow_frame_size(struct shadow *shadow);
@@ -85,8 +100,24 @@ uint64_t shadow_return_address(struct shadow *shadow, uint64_t sp);
 struct shadow_frame *shadow_push_caller(struct shadow *shadow, uint64_t pc, uint64_t sp,
 					uint64_t callee_pc);
 
+/* Follows the return, by the end of FROM, to the innermost frame. */
+void shadow_return(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp);
+
+/* Drops the innermost frame, and settles any doubt of it. */
+void shadow_pop(struct shadow *shadow, enum doubt_outcome outcome);
+
+/* Drops the innermost frames that are mere guesses. It does not need the lock. */
+void shadow_drop_unlikely(struct shadow *shadow);
+
+static inline bool shadow_knows_nothing(const struct shadow *shadow)
+{
+	return shadow->strand.partial && !shadow->strand.depth;
+}
+
 /* Gives TRUTH to the thread's samples from FIRST on. */
 void shadow_amend(struct shadow *shadow, uint64_t first, enum truth truth);
+
+/* Suspends the thread's frames, and goes on with none. */
 void shadow_lose_truth(struct shadow *shadow);
 
 /* Start-up code pops its arguments, and so raises the top. */

@@ -1,6 +1,7 @@
 #include "generators/recorder/truth/signals.h"
 
 #include "arch/signal.h"
+#include "generators/recorder/truth/crossings.h"
 #include "generators/recorder/truth/memory.h"
 
 enum {
@@ -122,21 +123,20 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 	const uint64_t entry_sp = delivery->entry_sp;
 
 	map_trampoline(shadow, delivery->trampoline);
-	if (shadow->lost)
-		return;
 	if (memory_is_readable(context, pc)) {
 		g_mutex_lock(&context->lock);
 		codemap_cover(&context->codemap, pc);
 		g_mutex_unlock(&context->lock);
 	}
+	crossings_note_interruption(shadow, sp);
 	struct shadow_frame *frame = strand_push(strand, pc, sp);
 
 	frame->recorded.regs = delivery->regs;
-	frame->recorded.interrupted = strand->has_had_signals = true;
+	frame->recorded.interrupted = true;
 	frame->callee_pc = delivery->trampoline;
 	frame->interruption = (struct interruption){delivery->layout, entry_sp, shadow->settled,
 						    shadow->clues, delayed};
-	shadow->clues = (struct clues){entry_sp, .called_since_syscall = true};
+	shadow->clues = (struct clues){.last_sp = entry_sp};
 	if (!stack_holds(&strand->stack, entry_sp) || !stack_holds(&strand->stack, sp) ||
 	    sp - entry_sp > MAX_SIGNAL_FRAME)
 		strand->stack = memory_stack_at(context, entry_sp, delivery->frame_end - entry_sp);
@@ -190,9 +190,8 @@ bool signals_context_changed(const struct shadow *shadow, const struct encoder_s
 {
 	const struct arch *arch = shadow->context->machine->arch;
 
-	for (size_t i = 0; shadow->strand.has_had_signals && i < shadow->strand.depth; i++) {
-		const struct shadow_frame *frame = strand_frame(&shadow->strand, i);
-
+	for (const struct shadow_frame *frame = frame_boundary(strand_innermost(&shadow->strand));
+	     frame; frame = frame->boundary) {
 		if (!frame->recorded.interrupted)
 			continue;
 		struct regs now = frame->recorded.regs;

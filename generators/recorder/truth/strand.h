@@ -1,4 +1,4 @@
-/* The frames of one context of execution: a thread's first, or one that makecontext made. */
+/* The frames of one context of execution: a thread's first, a coroutine's, or a part of one. */
 #pragma once
 
 #include "generators/recorder/truth/block.h"
@@ -13,7 +13,7 @@ struct stack {
 struct clues {
 	uint64_t last_sp; /* after the latest transfer that was looked at */
 	uint64_t last_return_pc;
-	bool last_callee_was_empty, called_since_syscall;
+	uint64_t signal_mask; /* the latest system call's second argument, which may point to one */
 };
 
 /* What is kept of a signal's delivery until the handler returns. */
@@ -26,26 +26,44 @@ struct interruption {
 };
 
 struct shadow_frame {
-	struct encoder_frame recorded; /* the caller's pc, sp and preserved registers at the call */
-	struct stack stack;	       /* the caller's */
+	struct shadow_frame *caller; /* the next frame outwards, or NULL */
+	struct shadow_frame
+		*boundary;  /* the next outwards that is interrupted or crosses, or NULL */
+	size_t index;	    /* in its strand */
+	struct stack stack; /* the one that the caller's sp is on */
 	uint64_t callee_pc;
-	bool callee_moves_sp;		 /* it is millicode, which builds its caller's frame */
+	uint64_t entered_at;  /* the shadow's next sample at the call */
+	struct site *jump;    /* where the call is guessed to have been made by jumping, or NULL */
+	bool callee_moves_sp; /* it is millicode, which builds its caller's frame */
+	bool crosses;	      /* the caller had taken sp away from its own frame */
 	struct regset violated, amended; /* `amended` is what the recording has been told */
-	uint64_t latest_calls[2]; /* the next sample when the callee made them, latest first */
+	struct encoder_frame recorded; /* the caller's pc, sp and preserved registers at the call */
+	/* If it crosses: the stack that the caller was called on, and the lowest byte in use there.
+	 */
+	struct stack home;
+	uint64_t left_at;
 	struct interruption interruption;
 };
 
 struct strand {
-	GPtrArray *frames; /* outermost first; those past `depth` are kept for reuse */
+	GPtrArray
+		*frames; /* each one's `recorded`, outermost first; past `depth`, kept for reuse */
 	size_t depth;
-	struct stack stack; /* the innermost frame's */
-	bool has_had_violations, has_had_signals;
+	struct stack stack; /* the one that the running function was called on */
+	bool partial;	    /* who called the function of its outermost frame is unknown */
+	bool may_be_stale;  /* it was not suspended in good order, and may have run on unseen */
+	bool has_had_violations;
 };
-
-static const uint64_t NO_CALL = UINT64_MAX;
 
 void strand_init(struct strand *strand, struct stack stack);
 void strand_deinit(struct strand *strand);
+
+/*
+ * A partial strand with copies of INNERMOST and the frames outside it, up to the first that
+ * crosses. Unless DISTANCE is 0, they are new frames, on a stack that far away, which the caller
+ * must set.
+ */
+struct strand strand_copy(const struct shadow_frame *innermost, uint64_t distance);
 
 /* A new innermost frame, of which only the pc and sp are known. */
 struct shadow_frame *strand_push(struct strand *strand, uint64_t pc, uint64_t sp);
@@ -60,13 +78,29 @@ static inline bool stack_holds(const struct stack *stack, uint64_t sp)
 
 static inline struct shadow_frame *strand_frame(const struct strand *strand, size_t index)
 {
-	return strand->frames->pdata[index];
+	return (struct shadow_frame *)((char *)strand->frames->pdata[index] -
+				       offsetof(struct shadow_frame, recorded));
 }
 
 /* NULL if there is none. */
 static inline struct shadow_frame *strand_innermost(const struct strand *strand)
 {
 	return strand->depth ? strand_frame(strand, strand->depth - 1) : NULL;
+}
+
+/* The first from FRAME outwards that is interrupted or crosses. Either may be NULL. */
+static inline struct shadow_frame *frame_boundary(struct shadow_frame *frame)
+{
+	return !frame || frame->recorded.interrupted || frame->crosses ? frame : frame->boundary;
+}
+
+/* The same for one that crosses. */
+static inline struct shadow_frame *frame_crossing(struct shadow_frame *frame)
+{
+	frame = frame_boundary(frame);
+	while (frame && !frame->crosses)
+		frame = frame->boundary;
+	return frame;
 }
 
 static inline uint64_t frame_pc(const struct shadow_frame *frame)
@@ -82,5 +116,7 @@ static inline uint64_t frame_sp(const struct shadow_frame *frame)
 /* How far SP is below where it was when the function at DEPTH was called. */
 static inline uint32_t strand_frame_size(const struct strand *strand, size_t depth, uint64_t sp)
 {
+	while (depth && strand_frame(strand, depth - 1)->recorded.doubt == UNLIKELY)
+		depth--;
 	return depth ? (uint32_t)(frame_sp(strand_frame(strand, depth - 1)) - sp) : (uint32_t)sp;
 }

@@ -1,104 +1,78 @@
 #include "generators/recorder/truth/switches.h"
 
+#include "generators/recorder/truth/abandoned.h"
+#include "generators/recorder/truth/crossings.h"
+#include "generators/recorder/truth/guesses.h"
 #include "generators/recorder/truth/memory.h"
+#include "generators/recorder/truth/overwrites.h"
+#include "generators/recorder/truth/suspended.h"
 #include "generators/recorder/truth/violations.h"
 
 enum {
-	/* Below any usable stack's size (MINSIGSTKSZ is 2048), so sp that moves less stays on one.
-	 */
-	STACKS_APART = 1024,
 	/* On a stack whose end is unknown, a drop of over a guard page may have left it. */
 	LARGE_FRAME = 4096,
-	/* A stack may be an array in a frame of another, so the nearest need not be the one. */
-	MAX_CANDIDATES = 16,
 	/* Eight instructions: more than lie between swapcontext's call and the label that it saves.
 	 */
 	MAX_LABEL_DISTANCE = 32,
-	/* A return address, and at most the two words that i386's setcontext pushes. */
-	HARDLY_A_FRAME = 12,
+	/* In every target's ucontext_t, the pc and sp are closer than this to the signal mask. */
+	UCONTEXT_REACH = 1024,
+	/* An exception may travel in two preserved registers, as on s390x. */
+	EXCEPTION_REGISTERS = 2,
 };
-
-static const size_t NOWHERE = SIZE_MAX;
-
-struct suspended {
-	uint64_t sp; /* the key */
-	struct strand strand;
-};
-
-static int compare_keys(const void *left, const void *right, UNUSED void *data)
-{
-	const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-static void suspended_destroy(void *data)
-{
-	strand_deinit(&((struct suspended *)data)->strand);
-	g_free(data);
-}
-
-GTree *switches_table_create(void)
-{
-	return g_tree_new_full(compare_keys, NULL, suspended_destroy, NULL);
-}
-
-static GTreeNode *node_at_or_below(GTree *table, uint64_t sp)
-{
-	GTreeNode *above = g_tree_upper_bound(table, &sp);
-
-	return above ? g_tree_node_previous(above) : g_tree_node_last(table);
-}
-
-/* Makes NEXT the thread's strand. The caller holds the lock. */
-static void exchange_strand(struct shadow *shadow, struct strand next)
-{
-	struct suspended *left = g_new(struct suspended, 1);
-
-	left->strand = shadow->strand;
-	shadow->strand = next;
-	if (!left->strand.depth) {
-		suspended_destroy(left);
-		return;
-	}
-	left->sp = frame_sp(strand_innermost(&left->strand));
-	g_tree_replace(shadow->context->suspended, left, NULL);
-}
 
 /* Where a transfer has led. */
 struct arrival {
-	const struct site *site;
+	struct shadow *shadow;
+	const struct block *from; /* NULL if the kernel made it */
+	struct site *site;
 	uint64_t sp;
-	uint64_t link; /* as a return address; 0 where calls push that */
-	bool installs_handler;
-	uint64_t installation; /* the first sample of that, or NO_CALL */
-	const struct insn *transfer;
 };
 
-/*
- * aarch64's swapcontext has no frame, calls setcontext, and is resumed at
- * a label past that call.
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+	return MAX(a, b) - MIN(a, b);
+}
+
+/* The frames outside this depth are on the far side of a crossing, and may have gone on elsewhere.
+ */
+static size_t floor_of(const struct strand *strand)
+{
+	const struct shadow_frame *crossing = frame_crossing(strand_innermost(strand));
+
+	return crossing ? crossing->index : 0;
+}
+
+/* The depth at which the arrival returns from a call that STRAND made. */
+static size_t find_return(const struct strand *strand, const struct arrival *at)
+{
+	for (size_t i = strand->depth, floor = floor_of(strand); i > floor;) {
+		struct shadow_frame *frame = strand_frame(strand, --i);
+
+		if (frame_sp(frame) == at->sp && frame_pc(frame) == at->site->pc &&
+		    !frame->recorded.interrupted)
+			return i;
+		/* sp only rises from here on, up to a signal that came on another stack. */
+		if (frame_sp(frame) > at->sp && !frame->recorded.interrupted)
+			i = frame->boundary ? frame->boundary->index + 1 : 0;
+	}
+	return NOWHERE;
+}
+
+/* aarch64's swapcontext has no frame, calls setcontext, and is resumed at a label past that call.
  */
 static bool resumes_at_label(const struct strand *strand, const struct arrival *at)
 {
 	const struct shadow_frame *inner = strand_innermost(strand);
 
-	return strand->depth > 1 && frame_sp(inner) == at->sp &&
-	       frame_sp(strand_frame(strand, strand->depth - 2)) == at->sp &&
+	return inner->caller && frame_sp(inner) == at->sp && frame_sp(inner->caller) == at->sp &&
 	       at->site->pc - frame_pc(inner) <= MAX_LABEL_DISTANCE;
 }
 
-/* The depth at which the arrival returns from a call that STRAND made. */
-static size_t find_resumption(const struct strand *strand, const struct arrival *at)
+static size_t find_resumption(const struct strand *strand, const void *arrival)
 {
-	for (size_t i = strand->depth; i-- > 0;) {
-		const struct shadow_frame *frame = strand_frame(strand, i);
+	const size_t depth = find_return(strand, arrival);
 
-		if (frame_sp(frame) == at->sp && frame_pc(frame) == at->site->pc &&
-		    !frame->recorded.interrupted)
-			return i;
-	}
-	return resumes_at_label(strand, at) ? strand->depth - 1 : NOWHERE;
+	return depth == NOWHERE && resumes_at_label(strand, arrival) ? strand->depth - 1 : depth;
 }
 
 static bool is_dropped_by(const struct shadow_frame *frame, uint64_t sp)
@@ -113,108 +87,165 @@ static bool has_returned_here(const struct strand *strand, size_t depth, const s
 	       at->site->frame_size_at_return == strand_frame_size(strand, depth, at->sp);
 }
 
-/*
- * longjmp, or the jump to a landing pad: the frames at or below the new sp are gone, with those on
- * a signal stack inside them. Another context whose stack is an array in a live frame looks the
- * same by sp, so there must be more evidence.
- */
-static size_t find_landing(const struct strand *strand, const struct arrival *at, bool is_running)
+/* How many preserved registers are not as they were at the call that made FRAME. */
+static int count_changed(struct shadow *shadow, const struct shadow_frame *frame)
 {
+	struct regs now = {0};
+	int count = 0;
+
+	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
+	regset_each (index, now.known)
+		count += now.value[index] != frame->recorded.regs.value[index];
+	return count;
+}
+
+/* What shows that an arrival is in the function at some depth, weakest first. */
+enum evidence {
+	NO_EVIDENCE,
+	SP_IS_NEAR,	 /* it is a little above where it was at that function's call */
+	SP_IS_SAME,	 /* it is just there */
+	REGISTERS_MATCH, /* and the preserved registers are as at that call: a landing pad */
+	RETURNED_HERE,	 /* setjmp has returned to this place, in such a frame */
+};
+
+struct landing {
+	size_t depth;
+	enum evidence evidence;
+};
+
+/*
+ * longjmp, or the jump to a handler: the frames at or below the new sp are gone, with those on a
+ * signal stack inside them. Another context whose stack is an array in a live frame looks the
+ * same by sp, but is further from where sp was.
+ */
+static struct landing find_landing(const struct strand *strand, const struct arrival *at)
+{
+	const size_t floor = floor_of(strand);
 	size_t depth = strand->depth;
 
-	while (depth && !is_dropped_by(strand_frame(strand, depth - 1), at->sp))
+	if (find_return(strand, at) != NOWHERE) {
+		depth = find_return(strand, at);
+		return (struct landing){depth, has_returned_here(strand, depth, at) ? RETURNED_HERE
+										    : SP_IS_SAME};
+	}
+	while (depth > floor && !is_dropped_by(strand_frame(strand, depth - 1), at->sp))
 		depth--;
-	if (!depth)
-		return NOWHERE;
-	while (depth && is_dropped_by(strand_frame(strand, depth - 1), at->sp))
+	if (depth == floor)
+		return (struct landing){NOWHERE, NO_EVIDENCE};
+	while (depth > floor && is_dropped_by(strand_frame(strand, depth - 1), at->sp))
 		depth--;
 	if (has_returned_here(strand, depth, at))
-		return depth;
+		return (struct landing){depth, RETURNED_HERE};
 	/* setjmp may have had more arguments on the stack than the call that is being left. */
-	if (depth && frame_sp(strand_frame(strand, depth - 1)) - at->sp <= MOST_ARGUMENT_BYTES &&
+	if (depth > floor &&
+	    frame_sp(strand_frame(strand, depth - 1)) - at->sp <= MOST_ARGUMENT_BYTES &&
 	    has_returned_here(strand, depth - 1, at))
-		return depth - 1;
-	return is_running && (at->installs_handler ||
-			      frame_sp(strand_frame(strand, depth)) == at->sp)
-		       ? depth
-		       : NOWHERE;
+		return (struct landing){depth - 1, RETURNED_HERE};
+	const struct shadow_frame *left = strand_frame(strand, depth);
+	const uint64_t rise = at->sp - frame_sp(left);
+
+	if (rise >= STACKS_APART || (rise && left->crosses))
+		return (struct landing){NOWHERE, NO_EVIDENCE};
+	if (count_changed(at->shadow, left) <= (rise ? 0 : EXCEPTION_REGISTERS))
+		return (struct landing){depth, REGISTERS_MATCH};
+	return (struct landing){depth, rise ? SP_IS_NEAR : SP_IS_SAME};
 }
 
-static void land(struct shadow *shadow, size_t depth, uint64_t first_switching)
+static size_t find_sure_landing(const struct strand *strand, const void *arrival)
 {
-	if (!shadow->lost)
-		shadow_amend(shadow, first_switching, TRUTH_SWITCHING);
+	const struct landing landing = find_landing(strand, arrival);
+
+	return landing.evidence >= REGISTERS_MATCH ? landing.depth : NOWHERE;
+}
+
+/* Before the thread's strand changes. FIRST is the first sample at which the stack was in doubt. */
+static void mark_switch(struct shadow *shadow, uint64_t first)
+{
+	abandoned_note_switch(shadow);
+	shadow_amend(shadow, first, TRUTH_SWITCHING);
+}
+
+static void drop_frames(struct shadow *shadow, size_t depth)
+{
+	abandoned_note_dropped(shadow, depth);
+	while (shadow->crossings && shadow->strand.depth > depth)
+		shadow_pop(shadow, DOUBT_OPEN);
 	strand_pop_to(&shadow->strand, depth);
-	shadow->settled = shadow->next_sample;
-	shadow->lost = false;
 }
 
-static bool resume_suspended(struct shadow *shadow, const struct arrival *at, bool exactly)
+static void resume(struct shadow *shadow, struct strand next, size_t depth)
 {
-	GTree *table = shadow->context->suspended;
-	size_t depth = NOWHERE;
+	mark_switch(shadow, shadow->settled);
+	suspended_exchange(shadow, next);
+	drop_frames(shadow, depth);
+}
 
-	g_mutex_lock(&shadow->context->lock);
-	GTreeNode *node = node_at_or_below(table, at->sp);
+static bool resume_suspended(const struct arrival *at, depth_finder *find)
+{
+	struct strand next;
+	const size_t depth = suspended_take(at->shadow, at->sp, find, at, &next);
 
-	for (int i = 0; node && i < MAX_CANDIDATES; i++, node = g_tree_node_previous(node)) {
-		struct suspended *candidate = g_tree_node_key(node);
-		const struct strand strand = candidate->strand;
+	if (depth == NOWHERE)
+		return false;
+	const struct shadow_frame *frame = strand_frame(&next, depth);
+	/* aarch64's swapcontext calls setcontext by jumping, and is resumed at that return address.
+	 */
+	const bool confirms_guess = frame->jump && frame_pc(frame) == at->site->pc;
 
-		depth = exactly ? find_resumption(&strand, at) : find_landing(&strand, at, false);
-		if (depth != NOWHERE) {
-			g_tree_steal(table, candidate);
-			g_free(candidate);
-			exchange_strand(shadow, strand);
-			break;
-		}
+	resume(at->shadow, next, depth + confirms_guess);
+	if (confirms_guess)
+		shadow_pop(at->shadow, DOUBT_CONFIRMED);
+	return true;
+}
+
+/* Returns to the innermost frame of COPY, if the stack bears the others out. It takes COPY. */
+static bool resume_copy(struct shadow *shadow, struct strand copy)
+{
+	if (!suspended_is_intact(shadow, &copy, copy.depth - 1)) {
+		strand_deinit(&copy);
+		return false;
 	}
-	g_mutex_unlock(&shadow->context->lock);
-	if (depth != NOWHERE)
-		land(shadow, depth, shadow->settled);
-	return depth != NOWHERE;
+	resume(shadow, copy, copy.depth - 1);
+	return true;
 }
 
 /*
- * setcontext and swapcontext set the signal mask and then jump, with no call in between. Only what
- * they enter is known to start as a function does; other runtimes have conventions of their own.
+ * setcontext and swapcontext take the signal mask from the ucontext_t that they take the pc and sp
+ * from. Only what they enter is known to start as a function does.
  */
-static bool is_new_context(const struct shadow *shadow, const struct insn *transfer,
-			   const struct arrival *at)
+static bool comes_from_ucontext(const struct arrival *at)
 {
-	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
-	const uint64_t moved =
-		MAX(at->sp, shadow->clues.last_sp) - MIN(at->sp, shadow->clues.last_sp);
+	const struct arch *arch = at->shadow->context->machine->arch;
+	const uint64_t mask = at->shadow->clues.signal_mask;
+	struct memory memory = {.shadow = at->shadow};
+	bool has_pc = false, has_sp = false;
+	uint8_t bytes[sizeof(uint64_t)];
 
-	if (shadow->lost || shadow->clues.called_since_syscall || moved < STACKS_APART ||
-	    at->site->follows_call)
+	at->shadow->clues.signal_mask = 0;
+	if (mask < GUEST_PAGE_SIZE || !memory_is_readable(at->shadow->context, mask))
 		return false;
-	if (transfer->kind == INSN_RETURN)
-		return true;
-	/* It may yet be a switch statement after alloca, which needs a frame and keeps the link. */
-	if (shadow->context->machine->call_push)
-		return frame && frame_sp(frame) - shadow->clues.last_sp <= HARDLY_A_FRAME;
-	return at->link != shadow->clues.last_return_pc && (!frame || at->link != frame_pc(frame));
+	for (uint64_t i = 0; i < 2 * (uint64_t)UCONTEXT_REACH; i += arch->word_size) {
+		if (!memory_read(&memory, mask - UCONTEXT_REACH + i, bytes, arch->word_size))
+			continue;
+		const uint64_t word = load_uint(bytes, arch->word_size, arch->big_endian);
+
+		has_pc |= (word & ~(uint64_t)arch->mode_bits) == at->site->pc;
+		has_sp |= word == at->sp;
+	}
+	return has_pc && has_sp;
 }
 
-static void enter_new_context(struct shadow *shadow, const struct arrival *at)
+static void enter_new_context(const struct arrival *at)
 {
+	struct shadow *shadow = at->shadow;
 	struct shadow_context *context = shadow->context;
 	const uint64_t caller_pc = shadow_return_address(shadow, at->sp);
 	struct strand fresh;
 
 	strand_init(&fresh, memory_stack_at(context, at->sp, FIRST_FRAME_REACH));
 	fresh.stack.shares_mapping = true;
-	g_mutex_lock(&context->lock);
-	GTreeNode *node = node_at_or_below(context->suspended, fresh.stack.top);
-	struct suspended *earlier = node ? g_tree_node_key(node) : NULL;
-
-	/* The context that had this stack before can never be resumed. */
-	if (earlier && strand_frame(&earlier->strand, 0)->stack.top == fresh.stack.top)
-		g_tree_remove(context->suspended, earlier);
-	exchange_strand(shadow, fresh);
-	g_mutex_unlock(&context->lock);
-	land(shadow, 0, shadow->settled);
+	suspended_forget_stack(context, fresh.stack.top);
+	resume(shadow, fresh, 0);
 	/* Some targets enter the context's function itself, others a routine that calls it. */
 	if (caller_pc == at->site->pc || caller_pc < GUEST_PAGE_SIZE ||
 	    !memory_is_readable(context, caller_pc))
@@ -226,122 +257,214 @@ static void enter_new_context(struct shadow *shadow, const struct arrival *at)
 }
 
 /* Whether it can be a tail call, a PLT stub or a switch, with sp lowered by up to MOST_DROP. */
-static bool keeps_frame(const struct shadow *shadow, const struct insn *transfer,
-			const struct site *to, uint64_t sp, uint64_t most_drop)
+static bool keeps_frame(const struct arrival *at, uint64_t most_drop)
 {
+	const struct shadow *shadow = at->shadow;
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+	const uint64_t sp = at->sp;
 
-	if (shadow->lost)
-		return false;
 	/* A return that leaves the frame in place is a jump: a switch, or i386's lazy binding. */
-	if (transfer->kind == INSN_RETURN &&
-	    (!frame || sp >= frame_sp(frame) || to->pc == frame_pc(frame)))
+	if (at->from->last.kind == INSN_RETURN &&
+	    (!frame || sp >= frame_sp(frame) || at->site->pc == frame_pc(frame)))
 		return false;
 	if (sp < shadow->clues.last_sp && shadow->clues.last_sp - sp > most_drop)
 		return false;
+	if (!frame && shadow->strand.partial)
+		return sp <= shadow->clues.last_sp + STACKS_APART && !at->site->follows_call;
 	if (!frame)
 		return sp <= shadow->clues.last_sp + STACKS_APART ||
 		       stack_holds(&shadow->strand.stack, sp);
 	/* A function that has made a call has a frame, so this is not the one that was called. */
-	if (to->received_return && sp == frame_sp(frame))
+	if (at->site->received_return && sp == frame_sp(frame))
 		return false;
 	return stack_holds(&shadow->strand.stack, sp) &&
 	       sp + shadow->context->machine->call_push <= frame_sp(frame);
 }
 
-/*
- * libgcc installs a handler by overwriting the registers that its entry point saved, in a call that
- * only the empty _Unwind_DebugHook follows. From that call on, CFI describes the handler's frame.
- */
-static uint64_t start_of_installation(const struct shadow *shadow)
-{
-	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
-
-	return frame && shadow->clues.last_callee_was_empty ? frame->latest_calls[1] : NO_CALL;
-}
-
 /* Each of these follows the arrival and returns true, if that is of its kind. */
 
-static bool resumes_context(struct shadow *shadow, const struct arrival *at)
+static bool lands_in_live_frame(const struct arrival *at)
 {
-	return resume_suspended(shadow, at, true);
+	struct shadow *shadow = at->shadow;
+	struct strand *strand = &shadow->strand;
+	const struct landing landing = find_landing(strand, at);
+	uint64_t first = shadow->settled;
+
+	if (landing.evidence == NO_EVIDENCE)
+		return false;
+	if (landing.evidence == REGISTERS_MATCH || landing.evidence == SP_IS_SAME) {
+		const struct shadow_frame *left = strand_frame(strand, landing.depth);
+
+		first = MIN(first, overwrites_first_sample(shadow, left));
+		violations_excuse_landing(shadow, landing.depth);
+	}
+	/* longjmp's CFI may describe the destination from its first instruction on. */
+	if (landing.evidence == RETURNED_HERE &&
+	    frame_sp(strand_innermost(strand)) - shadow->clues.last_sp <= MOST_ARGUMENT_BYTES)
+		first = MIN(first, strand_innermost(strand)->entered_at);
+	mark_switch(shadow, first);
+	drop_frames(shadow, landing.depth);
+	if (landing.evidence != SP_IS_NEAR)
+		return true;
+	shadow_drop_unlikely(shadow);
+	if (strand->depth)
+		strand_innermost(strand)->recorded.doubt = DOUBTED;
+	else
+		strand->partial = true;
+	return true;
 }
 
-static bool starts_context(struct shadow *shadow, const struct arrival *at)
+static bool returns_past_frames(const struct arrival *at)
 {
-	const bool starts = is_new_context(shadow, at->transfer, at);
-
-	if (starts)
-		enter_new_context(shadow, at);
-	return starts;
+	return find_return(&at->shadow->strand, at) != NOWHERE && lands_in_live_frame(at);
 }
 
-static bool lands_in_live_frame(struct shadow *shadow, const struct arrival *at)
+static bool resumes_context(const struct arrival *at)
 {
-	const size_t depth = shadow->lost ? find_resumption(&shadow->strand, at)
-					  : find_landing(&shadow->strand, at, true);
+	struct shadow_context *context = at->shadow->context;
+	struct strand left_behind;
 
-	if (depth != NOWHERE && at->installs_handler && !shadow->lost)
-		violations_excuse_landing(shadow, depth);
-	if (depth != NOWHERE)
-		land(shadow, depth, MIN(at->installation, shadow->settled));
-	return depth != NOWHERE;
+	g_mutex_lock(&context->lock);
+	const bool was_left = crossings_take_over(context, at->site->pc, at->sp, &left_behind);
+
+	g_mutex_unlock(&context->lock);
+	return (was_left && resume_copy(at->shadow, left_behind)) ||
+	       resume_suspended(at, find_resumption);
 }
 
-static bool lands_in_other_context(struct shadow *shadow, const struct arrival *at)
+/* The callee has taken arguments off the stack, or left results there. */
+static bool returns_with_other_sp(const struct arrival *at)
 {
-	return at->site->received_return && resume_suspended(shadow, at, false);
+	const struct shadow_frame *frame = strand_innermost(&at->shadow->strand);
+
+	if (!frame || frame->recorded.interrupted || frame_pc(frame) != at->site->pc ||
+	    distance(at->sp, frame_sp(frame)) >= STACKS_APART)
+		return false;
+	shadow_return(at->shadow, at->from, at->site, at->sp);
+	return true;
 }
 
-static bool jumps_in_large_frame(struct shadow *shadow, const struct arrival *at)
+static bool starts_ucontext(const struct arrival *at)
 {
-	return keeps_frame(shadow, at->transfer, at->site, at->sp,
-			   shadow->strand.stack.shares_mapping ? LARGE_FRAME : UINT64_MAX);
+	if (distance(at->sp, at->shadow->clues.last_sp) < STACKS_APART || at->site->follows_call ||
+	    !comes_from_ucontext(at))
+		return false;
+	enter_new_context(at);
+	return true;
+}
+
+/* A tail call with fewer arguments on the stack, in a convention where the callee removes them. */
+static bool jumps_with_sp_raised(const struct arrival *at)
+{
+	struct shadow_frame *frame = strand_innermost(&at->shadow->strand);
+
+	if (!frame || at->from->last.kind != INSN_JUMP || at->site->follows_call ||
+	    at->sp + at->shadow->context->machine->call_push - frame_sp(frame) - 1 >=
+		    MOST_ARGUMENT_BYTES ||
+	    shadow_return_address(at->shadow, at->sp) != frame_pc(frame) ||
+	    count_changed(at->shadow, frame))
+		return false;
+	frame->recorded.doubt = DOUBTED;
+	return true;
+}
+
+static bool calls_by_jumping(const struct arrival *at)
+{
+	return !at->site->follows_call &&
+	       guesses_try(at->shadow, at->from, at->site->pc, at->sp, GUESS_NEXT);
+}
+
+static bool lands_in_other_context(const struct arrival *at)
+{
+	return at->site->received_return && resume_suspended(at, find_sure_landing);
+}
+
+static bool jumps_in_large_frame(const struct arrival *at)
+{
+	const struct strand *strand = &at->shadow->strand;
+
+	return !strand->partial &&
+	       keeps_frame(at, strand->stack.shares_mapping ? LARGE_FRAME : UINT64_MAX);
+}
+
+static bool resume_moved(const struct arrival *at, struct shadow_frame *frame)
+{
+	if (frame_pc(frame) != at->site->pc || frame_boundary(frame) != frame_crossing(frame))
+		return false;
+	struct strand moved = strand_copy(frame, at->sp - frame_sp(frame));
+
+	moved.stack = memory_stack_at(at->shadow->context, frame_sp(strand_frame(&moved, 0)),
+				      FIRST_FRAME_REACH);
+	moved.stack.shares_mapping = true;
+	for (size_t i = 0; i < moved.depth; i++)
+		strand_frame(&moved, i)->stack = moved.stack;
+	at->shadow->strand.may_be_stale = true;
+	return resume_copy(at->shadow, moved);
+}
+
+/* Go copies a stack that has become too small, and returns to the same place in the copy. */
+static bool returns_to_moved_stack(const struct arrival *at)
+{
+	struct shadow_frame *innermost = strand_innermost(&at->shadow->strand);
+	const struct shadow_frame *crossing = frame_crossing(innermost);
+
+	return (innermost && resume_moved(at, innermost)) ||
+	       (crossing && resume_moved(at, crossing->caller));
 }
 
 /* Those with the strongest evidence first. */
-static bool (*const recognisers[])(struct shadow *shadow, const struct arrival *at) = {
-	resumes_context,	starts_context,	      lands_in_live_frame,
-	lands_in_other_context, jumps_in_large_frame,
+static bool (*const recognisers[])(const struct arrival *at) = {
+	returns_past_frames,  resumes_context,	      returns_with_other_sp, starts_ucontext,
+	jumps_with_sp_raised, calls_by_jumping,	      lands_in_live_frame,   lands_in_other_context,
+	jumps_in_large_frame, returns_to_moved_stack,
 };
 
-void switches_follow(struct shadow *shadow, const struct insn *transfer, const struct site *to,
-		     uint64_t sp)
+/* Whatever is called from here on is still known. */
+static void arrive_in_unknown_frame(const struct arrival *at)
 {
-	if (keeps_frame(shadow, transfer, to, sp, STACKS_APART))
-		return;
-	const uint64_t installation = start_of_installation(shadow);
-	const struct arrival at = {
-		.site = to,
-		.sp = sp,
-		.link = shadow->context->machine->call_push ? 0 : shadow_return_address(shadow, sp),
-		.installs_handler = installation != NO_CALL,
-		.installation = installation,
-		.transfer = transfer};
+	struct shadow *shadow = at->shadow;
+	const bool had_crossed = shadow->crossings;
+	const bool is_other_stack = distance(at->sp, shadow->clues.last_sp) >= STACKS_APART;
 
+	if (is_other_stack)
+		mark_switch(shadow, shadow->settled);
+	shadow_lose_truth(shadow);
+	/* The frames beyond a crossing are among the suspended now. */
+	if (had_crossed &&
+	    (resume_suspended(at, find_resumption) || resume_suspended(at, find_sure_landing)))
+		return;
+	if (is_other_stack && !at->site->follows_call)
+		guesses_try(shadow, at->from, at->site->pc, at->sp, GUESS_FIRST);
+}
+
+void switches_follow(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp)
+{
+	const struct arrival at = {.shadow = shadow, .from = from, .site = to, .sp = sp};
+
+	if (!keeps_frame(&at, STACKS_APART))
+		shadow_drop_unlikely(shadow);
+	if (keeps_frame(&at, STACKS_APART)) {
+		guesses_try(shadow, from, to->pc, sp, GUESS_ANYWHERE);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_LEN(recognisers); i++) {
-		if (recognisers[i](shadow, &at))
+		if (recognisers[i](&at))
 			return;
 	}
-	shadow_lose_truth(shadow);
+	arrive_in_unknown_frame(&at);
 }
 
 /*
  * A context that was saved goes on inside the routine that saved it, and that routine's return is
  * then followed as any other switch is. Only one from makecontext starts here and now.
  */
-void switches_follow_kernel(struct shadow *shadow, const struct site *to, uint64_t sp)
+void switches_follow_kernel(struct shadow *shadow, struct site *to, uint64_t sp)
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	if (shadow->lost || to->follows_syscall || (frame && frame_sp(frame) == sp))
+	if (to->follows_syscall || (frame && frame_sp(frame) == sp) ||
+	    suspended_has(shadow->context, sp))
 		return;
-	g_mutex_lock(&shadow->context->lock);
-	const bool was_suspended = g_tree_lookup_node(shadow->context->suspended, &sp);
-
-	g_mutex_unlock(&shadow->context->lock);
-	if (was_suspended)
-		return;
-	enter_new_context(shadow, &(struct arrival){to, sp});
+	enter_new_context(&(struct arrival){.shadow = shadow, .site = to, .sp = sp});
 	shadow->clues.last_sp = sp;
 }

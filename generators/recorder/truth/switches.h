@@ -3,11 +3,7 @@
 
 #include "generators/recorder/truth/shadow.h"
 
-/* For shadow_context.suspended. */
-GTree *switches_table_create(void);
-
-void switches_follow(struct shadow *shadow, const struct insn *transfer, const struct site *to,
-		     uint64_t sp);
+void switches_follow(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp);
 
 /* After a system call that has loaded another context, which goes on at TO. */
-void switches_follow_kernel(struct shadow *shadow, const struct site *to, uint64_t sp);
+void switches_follow_kernel(struct shadow *shadow, struct site *to, uint64_t sp);

@@ -25,12 +25,42 @@ void syscall_begin(struct traced_thread *thread, const struct syscall *call)
 {
 	const struct syscall_numbers *numbers = &thread->tracer->context.machine->syscalls;
 
+	thread->shadow.clues.signal_mask = call->arguments[1];
 	if (is_exec(numbers, call))
 		thread->tracer->counts->in_exec = true;
 	else if (syscall_is(call, numbers->rt_sigaction) && call->arguments[1])
 		note_handler(thread, call->arguments[1]);
 	else if (syscall_is(call, numbers->switch_context) && call->arguments[1])
 		thread->shadow.kernel_switches = true;
+}
+
+static void note_mapping(struct traced_thread *thread, uint64_t start, uint64_t size,
+			 bool is_mapped)
+{
+	memory_note_mapping(&thread->tracer->context, start, start + size, is_mapped);
+	tracer_memory_changed(thread->tracer, start, start + size);
+}
+
+static void note_mmap(struct traced_thread *thread, const struct syscall *call, uint64_t result)
+{
+	enum {
+		MAX_ERRNO = 4095
+	};
+	const struct machine *machine = thread->tracer->context.machine;
+	const struct arch *arch = machine->arch;
+	struct guest *guest = thread->shadow.guest;
+	uint64_t size = call->arguments[1];
+
+	if (result >= arch_word_mask(arch) - MAX_ERRNO)
+		return;
+	if (machine->syscalls.mmap_arguments_in_memory) {
+		/* The call has succeeded, so they can be read. */
+		const uint8_t *word = guest->view_memory(
+			guest, call->arguments[0] + arch->word_size, arch->word_size);
+
+		size = word ? load_uint(word, arch->word_size, arch->big_endian) : 0;
+	}
+	note_mapping(thread, result, size, true);
 }
 
 void syscall_end(struct traced_thread *thread, const struct syscall *call, uint64_t result)
@@ -44,9 +74,7 @@ void syscall_end(struct traced_thread *thread, const struct syscall *call, uint6
 	if (is_exec(numbers, call))
 		tracer->counts->in_exec = false;
 	else if (syscall_is(call, numbers->munmap) || syscall_is(call, numbers->mremap))
-		tracer_memory_changed(tracer, address, address + size);
+		note_mapping(thread, address, size, false);
 	else if (syscall_is(call, numbers->mmap))
-		tracer_memory_changed(tracer, result,
-				      numbers->mmap_arguments_in_memory ? UINT64_MAX
-									: result + size);
+		note_mmap(thread, call, result);
 }

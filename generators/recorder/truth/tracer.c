@@ -38,7 +38,6 @@ struct tracer *tracer_create(const struct machine *machine, struct host_view hos
 	tracer->settings = *settings;
 	tracer->counts = counts;
 	tracer->generation = 1;
-	tracer->sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	tracer->blocks = g_hash_table_new_full(block_hash, block_equal, g_free, NULL);
 	return tracer;
 }
@@ -48,7 +47,6 @@ void tracer_destroy(struct tracer *tracer)
 	if (!tracer)
 		return;
 	g_hash_table_unref(tracer->blocks);
-	g_hash_table_unref(tracer->sites);
 	g_array_unref(tracer->handlers);
 	shadow_context_deinit(&tracer->context);
 	g_free(tracer);
@@ -56,12 +54,12 @@ void tracer_destroy(struct tracer *tracer)
 
 static struct site *site_at(struct tracer *tracer, uint64_t pc)
 {
-	struct site *site = g_hash_table_lookup(tracer->sites, &pc);
+	struct site *site = g_hash_table_lookup(tracer->context.sites, &pc);
 
 	if (!site) {
 		site = g_new0(struct site, 1);
 		site->pc = pc;
-		g_hash_table_add(tracer->sites, site);
+		g_hash_table_add(tracer->context.sites, site);
 	}
 	return site;
 }
@@ -96,6 +94,7 @@ struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned 
 	g_mutex_lock(&tracer->context.lock);
 	for (unsigned i = 0; i < count; i++)
 		block->sites[i] = site_at(tracer, pcs[i]);
+	block->last_site = site_at(tracer, block->last_pc);
 	struct block *known = g_hash_table_lookup(tracer->blocks, block);
 
 	if (!known) {
@@ -113,7 +112,7 @@ static void forget_code(void *context, uint64_t start, uint64_t end)
 	GHashTableIter iter;
 	struct site *site;
 
-	for (g_hash_table_iter_init(&iter, tracer->sites);
+	for (g_hash_table_iter_init(&iter, tracer->context.sites);
 	     g_hash_table_iter_next(&iter, (void **)&site, NULL);) {
 		if (site->pc >= start && site->pc < end)
 			*site = (struct site){.pc = site->pc, .is_handler = site->is_handler};
@@ -240,6 +239,15 @@ static bool has_new_frame_size(struct traced_thread *thread, const struct site *
 	return true;
 }
 
+/* The caller holds the lock. */
+static void note_code_page(struct tracer *tracer, uint64_t pc)
+{
+	const uint64_t page = pc / GUEST_PAGE_SIZE;
+
+	if (!g_hash_table_contains(tracer->context.code_pages, &page))
+		g_hash_table_add(tracer->context.code_pages, g_memdup2(&page, sizeof(page)));
+}
+
 /* The caller holds the lock. False if the block has to be stepped. */
 static bool sample_if_due(struct traced_thread *thread, struct block *block)
 {
@@ -251,6 +259,8 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 	if (block->settled_in != tracer->generation) {
 		codemap_cover(&tracer->context.codemap, block->start);
 		codemap_cover(&tracer->context.codemap, block->last_pc);
+		note_code_page(tracer, block->start);
+		note_code_page(tracer, block->last_pc);
 		choose_instruction_set(thread, block);
 	}
 	if (every == EVERY_NEW
@@ -301,13 +311,15 @@ static inline void follow_transfer(struct traced_thread *thread, struct site *to
 	const struct block *previous = thread->previous;
 
 	thread->previous = NULL;
-	if (previous->last.kind == INSN_PLAIN ||
-	    !shadow_follow(&thread->shadow, previous, to, &thread->previous))
-		return;
-	struct site *call = previous->sites[previous->count - 1];
+	struct site *call = previous->last_site;
 
-	if (call->pc != previous->last_pc)
-		call = previous->sites[previous->count - 2];
+	if (previous->last.kind == INSN_PLAIN) {
+		if (!call->has_jumped || call->makes_calls)
+			shadow_follow_plain(&thread->shadow, previous, to->pc);
+		return;
+	}
+	if (!shadow_follow(&thread->shadow, previous, to, &thread->previous))
+		return;
 	thread->at_new_call = !call->call_sampled;
 	if (!thread->at_new_call)
 		return;

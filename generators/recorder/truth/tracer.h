@@ -33,7 +33,7 @@ struct tracer {
 	atomic_uint syscall_count;
 	char qemu_name[THREAD_NAME_SIZE]; /* what a thread is called until the guest names it */
 	/* Guarded by the context's lock. */
-	GHashTable *sites, *blocks;
+	GHashTable *blocks;
 	GArray *handlers; /* the address of each signal handler there has been */
 };
 

@@ -85,8 +85,8 @@ void violations_excuse_landing(struct shadow *shadow, size_t depth)
 	g_mutex_unlock(&shadow->context->lock);
 }
 
-void violations_publish(struct shadow *shadow)
+void violations_publish(struct shadow *shadow, size_t first)
 {
-	for (size_t i = 0; shadow->strand.has_had_violations && i < shadow->strand.depth; i++)
+	for (size_t i = first; shadow->strand.has_had_violations && i < shadow->strand.depth; i++)
 		amend_frame(shadow, strand_frame(&shadow->strand, i));
 }

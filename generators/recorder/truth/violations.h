@@ -12,5 +12,5 @@ void violations_check(struct shadow *shadow, uint64_t return_pc);
  */
 void violations_excuse_landing(struct shadow *shadow, size_t depth);
 
-/* Tells the recording of those in frames that it has just been given. The caller holds the lock. */
-void violations_publish(struct shadow *shadow);
+/* Tells the recording of those in its new frames, from FIRST inwards. The caller holds the lock. */
+void violations_publish(struct shadow *shadow, size_t first);

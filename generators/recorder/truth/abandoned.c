@@ -1,0 +1,84 @@
+#include "generators/recorder/truth/abandoned.h"
+
+struct sample_range {
+	uint32_t tid;
+	uint64_t first, end;
+};
+
+struct switcher {
+	uint64_t entry_pc; /* the key */
+	GArray *abandoned; /* struct sample_range; NULL once the function has switched */
+};
+
+static void switcher_destroy(void *data)
+{
+	g_clear_pointer(&((struct switcher *)data)->abandoned, g_array_unref);
+	g_free(data);
+}
+
+GHashTable *abandoned_table_create(void)
+{
+	return g_hash_table_new_full(g_int64_hash, g_int64_equal, switcher_destroy, NULL);
+}
+
+/* For the function that returns to FRAME. The caller holds the lock. */
+static struct switcher *switcher_of(struct shadow_context *context,
+				    const struct shadow_frame *frame)
+{
+	while (frame->caller && frame->recorded.doubt == UNLIKELY)
+		frame = frame->caller;
+	struct switcher *switcher = g_hash_table_lookup(context->switchers, &frame->callee_pc);
+
+	if (!switcher) {
+		switcher = g_new(struct switcher, 1);
+		switcher->entry_pc = frame->callee_pc;
+		switcher->abandoned = g_array_new(FALSE, FALSE, sizeof(struct sample_range));
+		g_hash_table_add(context->switchers, switcher);
+	}
+	return switcher;
+}
+
+static void amend(struct shadow_context *context, const struct sample_range *range)
+{
+	encoder_amend_range(context->encoder, range->tid, range->first, range->end,
+			    TRUTH_SWITCHING);
+}
+
+void abandoned_note_switch(struct shadow *shadow)
+{
+	struct shadow_context *context = shadow->context;
+
+	if (!shadow->strand.depth)
+		return;
+	g_mutex_lock(&context->lock);
+	struct switcher *switcher = switcher_of(context, strand_innermost(&shadow->strand));
+
+	for (guint i = 0; switcher->abandoned && i < switcher->abandoned->len; i++)
+		amend(context, &g_array_index(switcher->abandoned, struct sample_range, i));
+	g_clear_pointer(&switcher->abandoned, g_array_unref);
+	g_mutex_unlock(&context->lock);
+}
+
+void abandoned_note_dropped(struct shadow *shadow, size_t depth)
+{
+	struct shadow_context *context = shadow->context;
+
+	for (const struct shadow_frame *frame = frame_boundary(strand_innermost(&shadow->strand));
+	     frame && frame->index >= depth; frame = frame->boundary) {
+		if (!frame->recorded.interrupted || !frame->caller ||
+		    frame->interruption.settled >= shadow->next_sample)
+			continue;
+		const struct sample_range range = {.tid = shadow->tid,
+						   .first = frame->interruption.settled,
+						   .end = shadow->next_sample};
+
+		g_mutex_lock(&context->lock);
+		struct switcher *switcher = switcher_of(context, frame->caller);
+
+		if (switcher->abandoned)
+			g_array_append_val(switcher->abandoned, range);
+		else
+			amend(context, &range);
+		g_mutex_unlock(&context->lock);
+	}
+}
