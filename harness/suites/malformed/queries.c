@@ -9,7 +9,7 @@ enum {
 	SP_NOT_IN_MASK = -2,
 };
 
-static const struct query *find_query(const struct description *description,
+const struct query *declared_query(const struct description *description,
 				      const struct arch *arch, const char *name)
 {
 	for (guint i = 0; i < description->queries->len; i++) {
@@ -23,9 +23,14 @@ static const struct query *find_query(const struct description *description,
 
 uint64_t declared_perf_mask(const struct description *description, const struct arch *arch)
 {
-	const struct query *query = find_query(description, arch, "perf-mask");
+	const struct query *query = declared_query(description, arch, "perf-mask");
 
 	return query ? query->result : 0;
+}
+
+bool query_denies_target(const struct query *query)
+{
+	return (int64_t)query->result == (g_str_has_prefix(query->name, "sp-") ? NOT_HANDLED : 0);
 }
 
 static int64_t sp_place(const struct arch *arch, uint64_t mask)
@@ -91,8 +96,8 @@ static struct bounds bounds_of(const struct experiment *experiment, const struct
 {
 	const struct description *description = &experiment->unwinder->description;
 	const struct arch *arch = query->arch;
-	const int64_t result = (int64_t)query->result;
 	const uint64_t mask = declared_perf_mask(description, arch);
+	const bool is_handled = mask || !query_denies_target(query);
 	struct bounds any = between(INT64_MIN, INT64_MAX, "");
 
 	if (strcmp(query->name, "perf-mask") == 0 && mask && arch->perf_regs) {
@@ -104,13 +109,13 @@ static struct bounds bounds_of(const struct experiment *experiment, const struct
 	}
 	if (strcmp(query->name, "least-regs") == 0 && mask)
 		return between(1, __builtin_popcountll(mask), "the preferred mask allows");
-	if (strcmp(query->name, "least-regs") == 0 && find_query(description, arch, "perf-mask"))
+	if (strcmp(query->name, "least-regs") == 0 && declared_query(description, arch, "perf-mask"))
 		return exactly(0, "an empty preferred mask allows");
-	if (strcmp(query->name, "machine") == 0 && (mask || result != EM_NONE))
+	if (strcmp(query->name, "machine") == 0 && is_handled)
 		return exactly(arch->elf_machine, "the ELF machine is");
-	if (strcmp(query->name, "sp-number") == 0 && (mask || result != NOT_HANDLED))
+	if (strcmp(query->name, "sp-number") == 0 && is_handled)
 		return exactly(arch->regs[REG_SP].dwarf, "sp's DWARF number is");
-	if (strcmp(query->name, "sp-place") == 0 && (mask || result != NOT_HANDLED) &&
+	if (strcmp(query->name, "sp-place") == 0 && is_handled &&
 	    arch->perf_regs)
 		return exactly(sp_place(arch, query->argument), "perf's order gives");
 	return any;
