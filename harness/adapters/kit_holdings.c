@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "harness/base/macros.h"
+
 static atomic_uint bad_closes;
 
 /* A second close may hit another file that has taken the number. Its owner's close then fails. */
@@ -21,8 +23,23 @@ __attribute__((visibility("default"))) int close(int fd)
 	return result;
 }
 
+/*
+ * glibc counts the free blocks in a thread's cache as in use, and that cache can take thousands of
+ * calls to fill. A full one is a constant. It has 64 sizes, and keeps 7 blocks of each.
+ */
+static void fill_malloc_cache(void)
+{
+	void *volatile blocks[64 * 16];
+
+	for (size_t i = 0; i < ARRAY_LEN(blocks); i++)
+		blocks[i] = malloc(i / 16 * 16 + 3 * sizeof(size_t));
+	for (size_t i = 0; i < ARRAY_LEN(blocks); i++)
+		free(blocks[i]);
+}
+
 struct holdings kit_holdings(void)
 {
+	fill_malloc_cache();
 	const struct mallinfo2 heap = mallinfo2(); /* all zero under a sanitizer's malloc */
 	struct holdings holdings = {.heap_bytes = heap.uordblks + heap.hblkhd,
 				    .bad_closes = bad_closes};

@@ -29,8 +29,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	else if (key == 'e')
 		list->session.expect_folder = arg;
 	else if (key == 'p')
-		g_array_append_vals(list->session.arguments.replay.pc_numbers,
-				    &(struct pc_number){.number = (int)option_number(state, "--pc-number", arg, 0, INT32_MAX)}, 1);
+		g_array_append_vals(
+			list->session.arguments.replay.pc_numbers,
+			&(struct pc_number){.number = (int)option_number(state, "--pc-number", arg,
+									 0, INT32_MAX)},
+			1);
 	else if (key == ARGP_KEY_ARG && !list->target)
 		list->target = arg;
 	else if (key != ARGP_KEY_END)
@@ -60,7 +63,8 @@ static PRINTF_LIKE(4, 5) void print_item(struct checklist *list, bool done, cons
 }
 
 static void print_command(const struct checklist *list, const char *unwinder, const char *option,
-			  const char *setting, enum verdict verdict, int reg, struct example example)
+			  const char *setting, enum verdict verdict, int reg,
+			  struct example example)
 {
 	const GArray *numbers = list->session.run.replay.pc_numbers;
 	g_autoptr(GString) command = g_string_new(NULL);
@@ -93,25 +97,30 @@ static void print_row(struct checklist *list, int index, const struct port_row *
 			      "--layout", layout, row->judgement.verdict, row->judgement.reg,
 			      row->example);
 	} else if (!row->samples) {
-		print_item(list, false, title, "not run: arch/%s has no perf order", list->arch->name);
+		print_item(list, false, title, "not run: arch/%s has no perf order",
+			   list->arch->name);
 	} else if (row->whole_stacks * 100 < row->complete * LEAST_WHOLE_PERCENT) {
 		print_item(list, false, title,
 			   "only %" PRIu64 " of %" PRIu64 " stacks are whole, through "
-			   "dwfl_attach_state too", row->whole_stacks, row->complete);
+			   "dwfl_attach_state too",
+			   row->whole_stacks, row->complete);
 	} else {
-		print_item(list, true, title, "%" PRIu64 " samples; %" PRIu64
-			   " have faults of libdw's CFI code", row->samples, row->shared);
+		print_item(list, true, title,
+			   "%" PRIu64 " samples; %" PRIu64 " have faults of libdw's CFI code",
+			   row->samples, row->shared);
 	}
 }
 
 static void print_finding(const struct checklist *list, const struct finding *finding)
 {
 	const enum port_entry entry =
-		strcmp(finding->cell.unwinder, unwinder_at(list, PORT_PERF)->name) == 0 ? PORT_PERF
-											: PORT_SAMPLE;
+		strcmp(finding->cell.unwinder, unwinder_at(list, PORT_PERF)->name) == 0
+			? PORT_PERF
+			: PORT_SAMPLE;
 
 	print_command(list, unwinder_at(list, entry)->argument, "--case",
-		      finding->cell.setting->name, finding->verdict, finding->reg, finding->example);
+		      finding->cell.setting->name, finding->verdict, finding->reg,
+		      finding->example);
 }
 
 /* The line of a finding's detail that is about one query, without its name; or NULL. */
@@ -136,12 +145,14 @@ static void print_queries(struct checklist *list, const struct results *results)
 	const struct description *description = &unwinder_at(list, PORT_PERF)->description;
 
 	for (size_t i = 0; i < ARRAY_LEN(functions); i++) {
-		const struct query *query = declared_query(description, list->arch, functions[i][0]);
+		const struct query *query =
+			declared_query(description, list->arch, functions[i][0]);
 		const struct finding *finding = NULL;
 		g_autofree char *wrong = NULL;
 
 		for (guint k = 0; !wrong && k < results->findings->len; k++)
-			wrong = objection_to(functions[i][0], finding = results->findings->pdata[k]);
+			wrong = objection_to(functions[i][0],
+					     finding = results->findings->pdata[k]);
 		if (wrong) {
 			print_item(list, false, functions[i][1], "%s", wrong);
 			print_finding(list, finding);
@@ -151,7 +162,8 @@ static void print_queries(struct checklist *list, const struct results *results)
 			print_item(list, false, functions[i][1], "says that %s is not handled",
 				   list->arch->name);
 		} else {
-			print_item(list, true, functions[i][1], i ? "%" PRIu64 : "0x%" PRIx64, query->result);
+			print_item(list, true, functions[i][1], i ? "%" PRIu64 : "0x%" PRIx64,
+				   query->result);
 		}
 	}
 }
@@ -177,8 +189,8 @@ static void print_rule(struct checklist *list, const struct results *results,
 	for (guint i = 0; i < results->findings->len; i++) {
 		const struct finding *finding = results->findings->pdata[i];
 
-		if (finding->stale || !finding->cell.setting || !is_of_rule(&finding->cell, first) ||
-		    !verdict_fails(finding->verdict, false))
+		if (finding->stale || !finding->cell.setting ||
+		    !is_of_rule(&finding->cell, first) || !verdict_fails(finding->verdict, false))
 			continue;
 		worst = worst ?: finding->new_count ? finding : NULL;
 		has_known = true;
@@ -264,9 +276,10 @@ static bool print_checklist(struct checklist *list, struct fc_error *err)
 	g_autoptr(GHashTable) rules = g_hash_table_new(g_str_hash, g_str_equal);
 	struct port_row rows[PORT_ROWS] = {0};
 
-	if (!port_entries_judge(&list->session.run,
-				declared_perf_mask(&unwinder_at(list, PORT_PERF)->description, list->arch),
-				rows, err))
+	if (!port_entries_judge(
+		    &list->session.run,
+		    declared_perf_mask(&unwinder_at(list, PORT_PERF)->description, list->arch),
+		    rows, err))
 		return false;
 	printf("The port of %s to %s:\n\n", unwinder_at(list, PORT_SAMPLE)->name, list->arch->name);
 	for (int row = 0; row < PORT_ROWS; row++)
@@ -291,15 +304,17 @@ static enum exit_status run(int argc, char **argv)
 	static const struct argp_option options[] = {
 		{"libdw", 'l', "BUILD", 0,
 		 "What follows elfutils@ in an unwinder's name: src, a version or a prefix "
-		 "(default: src)", 0},
+		 "(default: src)",
+		 0},
 		{"expect", 'e', "DIR", 0, "The known bugs (default: corpus/expectations)", 0},
-		{"pc-number", 'p', "N", 0, "The pc's number in regs_mapping, if the port has its own", 0},
+		{"pc-number", 'p', "N", 0,
+		 "The pc's number in regs_mapping, if the port has its own", 0},
 		{0}};
-	static const struct argp argp = {
-		options, parse, "TARGET",
-		"Print the checklist for a port of libdw's sample entry points to TARGET. It passes "
-		"only when a profiler could use the port."
-		"\vExample:\n  framecheck port --libdw 0.196 s390x"};
+	static const struct argp argp = {options, parse, "TARGET",
+					 "Print the checklist for a port of libdw's sample entry "
+					 "points to TARGET. It passes "
+					 "only when a profiler could use the port."
+					 "\vExample:\n  framecheck port --libdw 0.196 s390x"};
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	struct checklist list = {.build = "src", .names = names};
 	struct fc_error err;

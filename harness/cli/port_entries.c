@@ -62,6 +62,16 @@ static bool is_better_example(const struct port_row *row, enum verdict verdict,
 			?: (example->sample > row->example.sample) - 1) < 0;
 }
 
+/* A kernel's trampoline is in a vDSO that has CFI. The sample entry cannot be told of QEMU's. */
+static bool has_qemu_trampoline(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->frame_count; i++) {
+		if (mapping_is_qemu_sigreturn(space_find(sample->space, sample->frames[i]->regs.value[REG_PC])))
+			return true;
+	}
+	return false;
+}
+
 static void count(struct port_row *row, const struct sample_block *block, const struct trial *own,
 		  const struct trial *other)
 {
@@ -69,7 +79,7 @@ static void count(struct port_row *row, const struct sample_block *block, const 
 	const struct example example = {.recording = block->recording->path,
 					.sample = own->sample->number};
 
-	if (own->sample->truth != TRUTH_KNOWN)
+	if (own->sample->truth != TRUTH_KNOWN || has_qemu_trampoline(own->sample))
 		return;
 	row->complete += own->evidence.kind == EVIDENCE_COMPLETE;
 	row->whole_stacks += own->evidence.kind == EVIDENCE_COMPLETE && own->judgement.whole_stack;
@@ -101,9 +111,9 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 			is_perf ? g_new(struct input, block->samples->len) : NULL;
 		g_autoptr(GArray) own = ask(job->subjects->pdata[is_perf ? PORT_PERF : PORT_SAMPLE],
 					    block, layout, inputs, mask, err);
-		g_autoptr(GArray) other =
-			own ? ask(job->subjects->pdata[PORT_CALLBACKS], block, layout, inputs, mask, err)
-			    : NULL;
+		g_autoptr(GArray) other = own ? ask(job->subjects->pdata[PORT_CALLBACKS], block,
+						    layout, inputs, mask, err)
+					      : NULL;
 
 		if (!other)
 			return false;

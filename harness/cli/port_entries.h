@@ -15,14 +15,16 @@ enum port_entry {
 };
 
 enum {
-	/* One for each layout of the sample entry, and then the perf entry with its preferred mask. */
+	/* One for each layout of the sample entry, and then the perf entry with its preferred mask.
+	 */
 	PORT_PERF_ROW = LAYOUT_COUNT,
 	PORT_ROWS,
 };
 
 struct port_row {
 	uint64_t samples, faulty, shared; /* the last: faulty through dwfl_attach_state as well */
-	uint64_t complete, whole_stacks;  /* those whose CFI leads to the end; those that got there */
+	uint64_t complete,
+		whole_stacks; /* those whose CFI leads to the end; those that got there */
 	/* The worst of the faulty. */
 	struct judgement judgement;
 	struct example example;

@@ -9,8 +9,8 @@ enum {
 	SP_NOT_IN_MASK = -2,
 };
 
-const struct query *declared_query(const struct description *description,
-				      const struct arch *arch, const char *name)
+const struct query *declared_query(const struct description *description, const struct arch *arch,
+				   const char *name)
 {
 	for (guint i = 0; i < description->queries->len; i++) {
 		const struct query *query = &g_array_index(description->queries, struct query, i);
@@ -109,14 +109,14 @@ static struct bounds bounds_of(const struct experiment *experiment, const struct
 	}
 	if (strcmp(query->name, "least-regs") == 0 && mask)
 		return between(1, __builtin_popcountll(mask), "the preferred mask allows");
-	if (strcmp(query->name, "least-regs") == 0 && declared_query(description, arch, "perf-mask"))
+	if (strcmp(query->name, "least-regs") == 0 &&
+	    declared_query(description, arch, "perf-mask"))
 		return exactly(0, "an empty preferred mask allows");
 	if (strcmp(query->name, "machine") == 0 && is_handled)
 		return exactly(arch->elf_machine, "the ELF machine is");
 	if (strcmp(query->name, "sp-number") == 0 && is_handled)
 		return exactly(arch->regs[REG_SP].dwarf, "sp's DWARF number is");
-	if (strcmp(query->name, "sp-place") == 0 && is_handled &&
-	    arch->perf_regs)
+	if (strcmp(query->name, "sp-place") == 0 && is_handled && arch->perf_regs)
 		return exactly(sp_place(arch, query->argument), "perf's order gives");
 	return any;
 }

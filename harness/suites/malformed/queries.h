@@ -6,7 +6,8 @@
 #include "harness/suites/malformed/experiment.h"
 
 /* The first of that name, or NULL. */
-const struct query *declared_query(const struct description *description, const struct arch *arch, const char *name);
+const struct query *declared_query(const struct description *description, const struct arch *arch,
+				   const char *name);
 
 /* Whether its result is the one that stands for a target that is not handled. */
 bool query_denies_target(const struct query *query);

@@ -242,13 +242,13 @@ static void take_samples(struct player *p, struct story_step step)
 	}
 }
 
-static void judge_descriptors(struct player *p, const struct holdings *now)
+static void judge_descriptors(struct player *p, const struct holdings *now, unsigned spare)
 {
 	if (now->bad_closes > p->mark.bad_closes)
 		fail(p, VERDICT_BAD_CLOSE, 0, REG_PC,
 		     g_strdup_printf("calls of close() on a descriptor that was not open: %u",
 				     now->bad_closes - p->mark.bad_closes));
-	else if (now->descriptors > p->mark.descriptors)
+	else if (now->descriptors > p->mark.descriptors + spare)
 		fail(p, VERDICT_LEAK, 0, REG_PC,
 		     g_strdup_printf("descriptors left open: %u",
 				     now->descriptors - p->mark.descriptors));
@@ -296,7 +296,7 @@ static bool play_step(struct player *p, const struct story_step *step, struct fc
 			break;
 		p->ending->inputs++;
 		if (step->act == ACT_EXPECT_CLOSED)
-			judge_descriptors(p, &now);
+			judge_descriptors(p, &now, step->spare);
 		else
 			note_heap(p, &now, step->repeats);
 		break;

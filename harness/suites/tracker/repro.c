@@ -80,13 +80,13 @@ static void write_step(struct scribe *s, const struct story_step *step)
 {
 	static const char *const words[] = {[ACT_BEGIN] = "begin",
 					    [ACT_END] = "end",
-					    [ACT_MARK] = "mark",
-					    [ACT_EXPECT_CLOSED] = "closed",
-					    [ACT_EXPECT_FREED] = "freed"};
+					    [ACT_MARK] = "mark"};
 
 	if (step->act == ACT_EXPECT_FREED)
 		reproducer_line(s->out, "freed %u", step->repeats * LEAK_BYTES_A_REPEAT);
-	else if (words[step->act])
+	else if (step->act == ACT_EXPECT_CLOSED)
+		reproducer_line(s->out, "closed %u", step->spare);
+	else if (step->act < ARRAY_LEN(words) && words[step->act])
 		reproducer_line(s->out, "%s", words[step->act]);
 	else if (step->act <= ACT_DELETE)
 		write_files(s, step);

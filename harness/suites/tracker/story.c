@@ -15,6 +15,7 @@ enum {
 	/* Caches and free lists fill up once. A leak shows again in each of these runs. */
 	HEAP_RUNS = 3,
 	HEAP_REPEATS = 48,
+	GENERATIONS = 32, /* of a file; a descriptor for most of them is a leak */
 };
 
 #define ADD(...) g_array_append_vals(story, &(struct story_step){__VA_ARGS__}, 1)
@@ -226,13 +227,13 @@ static void churn_processes(GArray *story)
 
 static void churn_files(GArray *story)
 {
-	for (unsigned turn = 0; turn <= FEW; turn++) {
+	for (unsigned turn = 0; turn <= GENERATIONS; turn++) {
 		crowd(story, 1);
 		ADD(ACT_EXIT, .process = 0);
 		if (!turn)
 			ADD(ACT_MARK);
 	}
-	ADD(ACT_EXPECT_CLOSED);
+	ADD(ACT_EXPECT_CLOSED, .spare = GENERATIONS / 2);
 }
 
 /* The name, the rule, the story, and the story in words. */

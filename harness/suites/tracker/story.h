@@ -42,6 +42,7 @@ struct story_step {
 	/* Of ACT_EXPECT_FREED: the repeats since the mark. Only growth at each such step is a leak.
 	 */
 	unsigned repeats;
+	unsigned spare; /* of ACT_EXPECT_CLOSED: descriptors that a bounded cache may add */
 };
 
 enum {
