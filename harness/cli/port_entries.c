@@ -66,7 +66,8 @@ static bool is_better_example(const struct port_row *row, enum verdict verdict,
 static bool has_qemu_trampoline(const struct sample *sample)
 {
 	for (size_t i = 0; i < sample->frame_count; i++) {
-		if (mapping_is_qemu_sigreturn(space_find(sample->space, sample->frames[i]->regs.value[REG_PC])))
+		if (mapping_is_qemu_sigreturn(
+			    space_find(sample->space, sample->frames[i]->regs.value[REG_PC])))
 			return true;
 	}
 	return false;

@@ -178,6 +178,17 @@ void reproducer_module(struct reproducer *out, uint32_t pid, const struct mappin
 			with_debug_file && image->debug_elf ? file_of(out, image->debug_elf) : "-");
 }
 
+static void write_code(struct reproducer *out, const struct mapping *mapping)
+{
+	size_t size;
+	const uint8_t *bytes = g_bytes_get_data(mapping->code, &size);
+
+	g_string_append_printf(out->text, "code 0x%" PRIx64 " ", mapping->start);
+	for (size_t i = 0; i < size; i++)
+		g_string_append_printf(out->text, "%02x", bytes[i]);
+	g_string_append_c(out->text, '\n');
+}
+
 void reproducer_space(struct reproducer *out, uint32_t pid, struct space *space)
 {
 	const struct space *old = g_hash_table_lookup(out->spaces, GUINT_TO_POINTER(pid));
@@ -189,6 +200,8 @@ void reproducer_space(struct reproducer *out, uint32_t pid, struct space *space)
 	for (size_t i = 0; i < space->count; i++) {
 		if (space->mappings[i].module)
 			reproducer_module(out, pid, &space->mappings[i], NULL, NULL, true);
+		else if (space->mappings[i].code && out->entry == BY_CALLBACKS)
+			write_code(out, &space->mappings[i]);
 	}
 	g_hash_table_insert(out->spaces, GUINT_TO_POINTER(pid), space_ref(space));
 }

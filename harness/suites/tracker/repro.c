@@ -78,9 +78,8 @@ static void write_sample(const struct scribe *s, const struct story_step *step)
 
 static void write_step(struct scribe *s, const struct story_step *step)
 {
-	static const char *const words[] = {[ACT_BEGIN] = "begin",
-					    [ACT_END] = "end",
-					    [ACT_MARK] = "mark"};
+	static const char *const words[] = {
+		[ACT_BEGIN] = "begin", [ACT_END] = "end", [ACT_MARK] = "mark"};
 
 	if (step->act == ACT_EXPECT_FREED)
 		reproducer_line(s->out, "freed %u", step->repeats * LEAK_BYTES_A_REPEAT);
