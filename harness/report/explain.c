@@ -259,7 +259,7 @@ static void print_step(FILE *out, const struct trial *trial, const struct focus 
 		      out);
 }
 
-void explain(FILE *out, const struct trial *judged, int wanted, const char *unwinder,
+void explain(FILE *out, const struct trial *judged, int wanted, const struct unwinder *unwinder,
 	     const char *path)
 {
 	struct trial shown = *judged, *trial = &shown;
@@ -271,10 +271,10 @@ void explain(FILE *out, const struct trial *judged, int wanted, const char *unwi
 	g_autofree char *blame = focus_blame(trial, &focus);
 
 	fprintf(out, "%s on sample %" PRIu64 " of %s (%s, layout %s)\nverdict %s, evidence %s\n",
-		unwinder, trial->sample->number, recording, trial->how.arch->name,
+		unwinder->name, trial->sample->number, recording, trial->how.arch->name,
 		layout_names[trial->how.layout], verdict_names[trial->judgement.verdict],
 		evidence_names[trial->evidence.kind]);
-	print_input(out, trial, g_str_has_prefix(unwinder, "elfutils-perf@"));
+	print_input(out, trial, unwinder->description.layouts == 1U << LAYOUT_PERF);
 	print_frames(out, trial, &focus);
 	print_step(out, trial, &focus);
 	fprintf(out, "\n%s\n", blame);

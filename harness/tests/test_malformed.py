@@ -27,7 +27,7 @@ def test_the_reference_passes_the_whole_suite(arch):
 @pytest.mark.parametrize("version", ["0.194", "0.196"])
 def test_the_known_faults_of_elfutils_show_and_no_other_crash(version):
     libdw(version)
-    found = check("--suite=malformed", "--expect", CORPUS / "expectations/malformed", f"--unwinder=elfutils@{version}", RECORDING)["findings"]
+    found = check("--suite=malformed", "--expect", CORPUS / "expectations", f"--unwinder=elfutils@{version}", RECORDING)["findings"]
     crashes = {f["case"]: f["detail"].splitlines()[-1].removeprefix("read past the end of ") for f in found if f["verdict"] == "crash"}
     counts = {"regs-short": "regs", "perf-wrong-count": "regs", "mapping-short": "regs_mapping", "mapping-empty": "regs_mapping"}
     assert crashes == {"stack-inside-word": "the stack", **(counts if version == "0.194" else {})}

@@ -106,7 +106,7 @@ static void print_example(FILE *out, const struct case_example *example, const c
 	fputc('\n', out);
 	explain(out, &trial,
 		outcome->wanted_reg >= 0 ? outcome->wanted_reg : outcome->judgement.reg,
-		experiment->unwinder->name, recording);
+		experiment->unwinder, recording);
 	trial_deinit(&trial);
 }
 

@@ -227,20 +227,10 @@ bool baseline_is_usable(const struct baseline *baseline)
 	return baseline->answer->kind == ANSWER_FRAMES && baseline->answer->frame_count;
 }
 
-/* Leaves out what must not matter, so that few starts serve a whole stream. */
-static struct mutation without_history(struct mutation mutation)
-{
-	for (unsigned i = mutation.count; i-- > 0;) {
-		if (mutation.ops[i].kind <= OP_LIMIT)
-			mutation_remove(&mutation, i);
-	}
-	return mutation;
-}
-
 const struct answer *experiment_cold_answer(struct experiment *experiment,
 					    const struct mutation *mutation, struct fc_error *err)
 {
-	const struct mutation plain = without_history(*mutation);
+	const struct mutation plain = mutation_without_history(*mutation);
 	g_autofree char *key = mutation_text(&plain, experiment->how.arch);
 	struct answer *answer = g_hash_table_lookup(experiment->cold_answers, key);
 

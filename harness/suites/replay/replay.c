@@ -122,8 +122,7 @@ static bool explain_sample(FILE *out, const struct question *question, struct fc
 
 	if (!trial_run(question->subject, &trial, err))
 		return false;
-	explain(out, &trial, question->reg, question->subject->unwinder->name,
-		question->recording->path);
+	explain(out, &trial, question->reg, question->subject->unwinder, question->recording->path);
 	return true;
 }
 

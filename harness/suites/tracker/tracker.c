@@ -142,8 +142,7 @@ static void print_ending(FILE *out, const struct question *question, const struc
 	judge_answer(shown.sample, &shown.evidence, &shown.checker, shown.support, shown.answer,
 		     &shown.judgement, NULL);
 	fputc('\n', out);
-	explain(out, &shown, question->reg, question->subject->unwinder->name,
-		question->recording->path);
+	explain(out, &shown, question->reg, question->subject->unwinder, question->recording->path);
 }
 
 static bool explain_story(FILE *out, const struct question *question, struct fc_error *err)
