@@ -126,8 +126,9 @@ def walk(names: list[str], big_endian: bool, limit: int) -> tuple[list[Frame], s
             if frame.type() not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
                 frames.append(Frame(level, (frame.pc(), callee_type), [register(frame, name, big_endian) for name in names]))
                 callee_type = frame.type()
+            older = frame.older()  # first: an error in unwind_stop_reason() would end gdb 18
             stop = gdb.frame_stop_reason_string(frame.unwind_stop_reason())
-            frame = frame.older()
+            frame = older
     except gdb.error as error:
         stop = str(error)
         # Python cannot wrap a frame whose caller fails to unwind, though `backtrace` lists it.
