@@ -156,5 +156,6 @@ UNRECORDED = $(filter $(NO_PLUGIN:%=%/%),$(LIBC_BUILDS))
 .PHONY: name-gaps
 conformance ci-conformance test-inputs: name-gaps
 name-gaps:
+	@:
 	@$(if $(LEFT_OUT),echo 'Left out: $(LEFT_OUT). `make setup` found no compiler with a C library.' >&2)
 	@$(if $(UNRECORDED),echo 'Not recorded: $(UNRECORDED). `make setup` found no QEMU that takes the plugin.' >&2)
