@@ -130,14 +130,25 @@ static size_t crashing_frame(struct subject *subject, const struct trial *trial,
 	return NO_FRAME;
 }
 
+/* Whether a sample from elsewhere in the program crashes in frame 0 too, as the first one did. */
+static bool crashes_on_all(struct exchange *x)
+{
+	const struct trial *other = &x->trials[(x->answered + x->count) / 2];
+	const char *detail;
+
+	return x->answered == x->count || (sample_has_truth(other->sample) && crashing_frame(x->subject, other, 1, &detail) == 0);
+}
+
 /* For the trial that has just been answered. Returns what its crash costs. */
 static unsigned place_crash(struct exchange *x, size_t frame)
 {
 	g_array_index(x->trials[x->answered - 1].marks.list, struct mark, 0).frame = frame;
+	x->subject->crashes_at_once = false;
+	const bool is_hopeless = frame == 0 && !x->has_asked && crashes_on_all(x);
+
+	subject_end_processes(x->subject);
 	x->subject->crashes_at_once = frame == 0;
-	return frame == 0 && !x->has_asked	 ? x->policy->patience * CRASH_COST
-	       : frame == 0 || frame == NO_FRAME ? CRASH_COST
-						 : LOCATED_COST;
+	return is_hopeless ? x->policy->patience * CRASH_COST : frame == 0 || frame == NO_FRAME ? CRASH_COST : LOCATED_COST;
 }
 
 /* After a crash in frame 0, trying that frame first saves a start of the adapter. */
@@ -175,7 +186,6 @@ static void deliver_failure(struct exchange *x, enum link_event event,
 			x, crashing_frame(x->subject, trial,
 					  MIN(trial->sample->frame_count + 1, DEEPEST_LOCATED),
 					  &again));
-		subject_end_processes(x->subject);
 	} else {
 		x->failure_cost += event == LINK_TIMEOUT ? HANG_COST : CRASH_COST;
 	}

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("support", "corpus_gate")
@@ -5,6 +7,17 @@ pytest.register_assert_rewrite("support", "corpus_gate")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "host: needs neither QEMU nor a cross compiler")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Under .ci/run a test may be skipped only for another target than the main ones, or by a mark about this host."""
+    from support import ARCHES, MAIN_ARCHES
+    report = (yield).get_result()
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else []
+    targets = [value for value in parameters if isinstance(value, str) and value in ARCHES]
+    if os.environ.get("FC_NO_SKIPS") and report.skipped and (set(targets) & set(MAIN_ARCHES) or (not targets and call.when == "call")):
+        report.outcome, report.longrepr = "failed", f"skipped, which .ci/run does not allow: {report.longrepr[2]}"
 
 
 def pytest_unconfigure(config):

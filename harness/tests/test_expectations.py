@@ -90,3 +90,58 @@ def test_a_libdw_without_a_file_gates_unless_that_is_allowed(tmp_path):
     check("--expect", tmp_path, "--unwinder=elfutils-callbacks", RECORDING, status=1)
     assert "fails nothing" in framecheck("check", "--expect", tmp_path, "--allow-unlisted", "--unwinder=elfutils-callbacks", RECORDING).stdout
     check_against(tmp_path, "forgets", 1, "--allow-unlisted", RECORDING)
+
+
+def traced(folder, fault, *paths):
+    expect(folder, fault, *paths)
+    for path in folder.glob("*.expect"):
+        path.write_text(path.read_text().replace("TODO", "Traced."))
+
+
+def test_a_pin_holds_its_frames(tmp_path):
+    traced(tmp_path, "forgets")
+    assert "lost-register r12 at 0 in full" in (tmp_path / "wrong.pins").read_text()
+    check_against(tmp_path, "forgets", 0)
+    assert any(not bug["known"] for bug in check_against(tmp_path, "forgets-everywhere", 1)["bugs"])
+    traced(tmp_path, "forgets-everywhere")
+    assert check_against(tmp_path, "forgets", 1)["stale"]
+
+
+@pytest.mark.parametrize("less, words", [
+    (r"declares arch=x86_64 as arch=vax", "x86_64"), (r"declares (arch=x86_64.*?) 12\b as \1", "r12"),
+    (r"declares stop-reasons=yes as stop-reasons=no", "stop-reasons"), (r"declares interrupted=yes as interrupted=no", "interrupted"),
+    (r"declares name=wrong as name=wrong\nlayouts=full", "the layout perf"),
+])
+def test_declaring_less_than_the_expectations_cover_fails(tmp_path, less, words):
+    paths = ["--layout=all", RECORDING, CORPUS / "aarch64/leaf-static.fcr"]
+    expect(tmp_path, "none", *paths)
+    check_against(tmp_path, "none", 0, *paths)
+    [bug] = check_against(tmp_path, less, 1, *paths)["bugs"]
+    assert bug["requirements"] == ["keeps-declaring"] and any(words in finding["detail"] for finding in check_against(tmp_path, less, 1, *paths)["findings"])
+    assert "does not declare" in framecheck("check", "--unwinder", wrong_adapter(less), *paths).stdout
+
+
+def test_entries_by_symptom_can_be_rewritten_by_cause(tmp_path):
+    (tmp_path / "wrong.expect").write_text(ENTRY)
+    assert "1 entries added, 1 removed\n" in expect(tmp_path, "forgets", "--by-cause", RECORDING)
+    text = (tmp_path / "wrong.expect").read_text()
+    assert "requirement = initial-integer" in text and "reason = On purpose." in text
+    check_against(tmp_path, "forgets", 0)
+
+
+def test_a_version_that_is_not_listed_is_held_to_the_nearest(tmp_path):
+    def version(number, fault):
+        return ["--unwinder", f"env VERSION={number} {wrong_adapter(fault)}", "--expect", tmp_path, RECORDING]
+    (tmp_path / "wrong.expect").write_text("[r12]\nrequirement = initial-integer\nversion = 1\nverdict = lost-register\nreason = On purpose.\n")
+    framecheck("expect", *version(1, "forgets"))
+    assert check(*version(2, "forgets"))["unwinders"][0]["inherits"] == "1"
+    assert "fixed in wrong@2: r12" in framecheck("check", *version(2, "none")).stdout
+    check(*version(2, "adds"), status=1)
+    check(*version(1, "none"), status=1)
+
+
+@pytest.mark.parametrize("value, words", [("op-abz", "op-abz"), ("op-abs + op-rot", "without blanks")])
+def test_a_mistyped_requirement_is_refused(tmp_path, value, words):
+    (tmp_path / "wrong.expect").write_text(f"[x]\nrequirement = {value}\nverdict = short\nreason = y\n")
+    stderr = framecheck("check", "--expect", tmp_path, "--unwinder", wrong_adapter("none"), RECORDING, status=2).stderr
+    assert "wrong.expect:2:" in stderr and words in stderr

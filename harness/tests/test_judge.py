@@ -49,7 +49,7 @@ def test_a_failure_costs_one_sample_and_the_run_goes_on(fault, verdict, detail):
 
 def test_an_adapter_that_keeps_crashing_is_given_up_and_its_output_stays_text():
     [result] = check("--unwinder", wrong_adapter("crashes-always"), RECORDING, status=1)["results"]
-    assert result["verdicts"] == {"crash": 4, "not-run": result["samples"] - 4}
+    assert result["verdicts"] == {"crash": 1, "not-run": result["samples"] - 1}
     text = framecheck("check", "--unwinder", wrong_adapter("crashes-always"), RECORDING, status=1).stdout
     assert "\x1b" not in text and r"about to \x1b[31mcrash" in text
 
@@ -139,3 +139,29 @@ def test_a_row_that_trusts_its_callee_with_a_scratch_register_is_not_bad():
     [sample] = [s for s in samples(recording, "--function", "leaf") if s["frames"][1]["function"] == "in_scratch_register"]
     text = framecheck("explain", "--sample", sample["sample"], recording).stdout
     assert "evidence no-cfi" in text and "its callee was free to change" in text
+
+
+def test_a_crash_at_the_start_does_not_hide_the_rest():
+    start = samples(RECORDING, "--sample=0")[0]["frames"][0]["pc"]
+    [result] = check("--unwinder", wrong_adapter("crashes-at-start"), RECORDING, status=1, env={**os.environ, "START_PC": str(int(start, 16))})["results"]
+    assert result["verdicts"] == {"crash": 1, "pass": result["samples"] - 1}
+
+
+@pytest.mark.parametrize("fault, options, verdict, requirement", [
+    ("never-interrupted", [], "wrong-flag", "interrupted-flag"),
+    ("always-complete", ["--stack-bytes=20"], "false-end", "stop-reason"),
+])
+def test_what_is_said_beside_the_frames_is_judged_if_it_is_declared(fault, options, verdict, requirement):
+    [bug] = check("--unwinder", wrong_adapter(fault), *options, RECORDING, status=1)["bugs"]
+    assert (bug["symptoms"], bug["requirements"]) == (verdict, [requirement])
+
+
+def test_declaring_a_part_of_sp_excuses_none_of_it():
+    [finding] = check("--unwinder", wrong_adapter("low-byte-of-sp"), RECORDING, status=1)["findings"]
+    assert (finding["verdict"], finding["register"]) == ("wrong-frame", "sp")
+
+
+def test_a_walk_must_end_even_past_bad_cfi():
+    recording = CORPUS / "x86_64/wrong_cfi-static.fcr"
+    bugs = check("--unwinder", wrong_adapter("endless-past-bad-cfi"), recording, status=1)["bugs"]
+    assert [bug["symptoms"] for bug in bugs if bug["requirements"] == ["walk-ends"]] == ["runaway"]

@@ -1,6 +1,7 @@
 """wrong_adapter.py FAULT REFERENCE: passes on the reference adapter's answers, with one fault."""
 
 import os
+import re
 import signal
 import struct
 import sys
@@ -8,6 +9,7 @@ import time
 
 SAMPLE, HELLO, DESCRIPTION, FRAMES = 5, 1, 101, 102
 RBX, RSP, R12 = 3, 7, 12
+END_OF_STACK = 1
 fault, reference = sys.argv[1:]
 
 
@@ -49,7 +51,7 @@ def pack(number, frames, ending):
         + b"".join(struct.pack("<IQ", *item) for item in f["regs"].items()) for f in frames) + ending
 
 
-def spoil(number, frames, ending):
+def spoil(limit, number, frames, ending):
     last = frames[-1]
     if fault == "drops-last":
         frames.pop()
@@ -57,15 +59,30 @@ def spoil(number, frames, ending):
         del frames[1]
     elif fault == "adds":
         frames.append(last)
+    elif fault == "endless-past-bad-cfi" and ending[0] != END_OF_STACK:
+        frames += [last] * (limit - len(frames))
     elif fault == "pc":
         last["pc"] -= 1
     elif fault == "sp":
         last["regs"][RSP] += 8
+    elif fault == "low-byte-of-sp":
+        last["regs"][RSP] &= 0xff
     elif fault == "swaps":
         regs = frames[0]["regs"]
         regs[RBX], regs[R12] = regs[R12], regs[RBX]
     elif fault == "forgets" or (fault == "forgets-once" and number == 7):
         del frames[0]["regs"][R12]
+    elif fault == "forgets-everywhere":
+        for frame in frames:
+            del frame["regs"][R12]
+    elif fault == "forgets-outermost" and len(frames) > 1:
+        del last["regs"][R12]
+    elif fault == "never-interrupted":
+        frames[0]["method"] &= 0xff
+    elif fault == "always-complete":
+        ending = struct.pack("<I", END_OF_STACK) + b"\0"
+    elif fault == "crashes-at-start" and  frames[0]["pc"] == int(os.environ["START_PC"]):
+        os.kill(os.getpid(), signal.SIGSEGV)
     elif fault == "refuses":
         frames, ending = [], struct.pack("<I", 9) + b"not today\0"
     elif fault == "crashes-always" or (fault == "crashes" and number == 5):
@@ -89,6 +106,13 @@ while True:
     write(to_reference, kind, payload)
     if kind == HELLO:
         text = read(from_reference)[1].replace(b"name=reference", b"name=wrong")
+        if fault == "low-byte-of-sp":
+            text, count = re.subn(rb"(arch=x86_64.*? 7)\b", rb"\1:1", text)
+            assert count == 1
+        if "VERSION" in os.environ:
+            text = text.replace(b"name=wrong", b"name=wrong\nversion=" + os.environ["VERSION"].encode())
+        if fault.startswith("declares "):
+            text = re.sub(*(part.encode() for part in fault.split(" ", 1)[1].split(" as ")), text)
         write(replies, DESCRIPTION, text.replace(b"arch=x86_64", b"arch=vax") if fault == "foreign" else text)
     elif kind == SAMPLE:
-        write(replies, FRAMES, pack(*spoil(*parse(read(from_reference)[1]))))
+        write(replies, FRAMES, pack(*spoil(struct.unpack_from("<I", payload, 12)[0], *parse(read(from_reference)[1]))))
