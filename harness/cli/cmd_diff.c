@@ -85,15 +85,12 @@ static enum exit_status run(int argc, char **argv)
 		command_fail(&err);
 		return arguments.bisect ? (enum exit_status)GIT_BISECT_SKIP : EXIT_TROUBLE;
 	}
-	diff_add_bugs(diff, before, after);
+	json_auto_t *bugs = diff_bugs(diff, before, after);
 	if (arguments.json)
 		json_print_document(stdout, json_incref(diff));
 	else
-		report_diff(stdout, diff);
-	return json_array_size(json_object_get(diff, "broke")) ||
-			       json_array_size(json_object_get(diff, "bugs_broken"))
-		       ? EXIT_FINDINGS
-		       : EXIT_CLEAN;
+		report_diff(stdout, diff, bugs);
+	return json_array_size(json_object_get(diff, "broke")) ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 
 const struct command command_diff = {"diff", "say what a change fixed and what it broke", 56, run};

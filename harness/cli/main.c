@@ -33,7 +33,7 @@ static void print_help(FILE *out)
 	      "Checks stack unwinders against call stacks recorded from execution.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-14s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n  -h, --help     Give this help\n"
 	      "  -V, --version  Print the version\n"
 	      "      --corpus   Print the folder of the corpus that came with framecheck\n"

@@ -141,6 +141,13 @@ struct awaited expectation_awaited(const struct known_entry *entry, const struct
 		.met = !expectation_is_by_cause(entry) &&
 		       has_finding(entry, results->findings, unwinder, NULL, false)};
 
+	/* Without its pins an entry excuses nothing, but it is met. */
+	for (guint i = 0; i < results->findings->len; i++) {
+		const struct finding *finding = results->findings->pdata[i];
+
+		awaited.met |= finding->cell.unwinder == unwinder && !finding->stale &&
+			       finding->expectation == entry->title;
+	}
 	for (guint i = 0; i < results->faults->len; i++) {
 		const struct finding *finding =
 			&((struct fault_count *)results->faults->pdata[i])->finding;

@@ -58,7 +58,7 @@ struct pinned_recording *pins_recording(struct pins *pins, const char *key, cons
 static bool read_frames(struct pin *pin, const char *word)
 {
 	g_auto(GStrv) ends = g_strsplit(word ?: "", "-", 2);
-	const bool to_end = ends[0] && g_strcmp0(ends[1], "end") == 0;
+	const bool to_end = ends[0] && ends[1] && g_ascii_strcasecmp(ends[1], "end") == 0;
 	uint64_t first, last = PIN_TO_END;
 
 	if (!ends[0] || !text_to_number(ends[0], INT32_MAX, &first) ||
@@ -84,7 +84,7 @@ static bool read_pin(struct pinned_recording *recording, const struct ini_field 
 		return error_set(err, "'%s' does not start with a verdict", field->key);
 	for (; words[i] && strcmp(words[i], "in") != 0; i++) {
 		/* mips has a register of that name, but no digit ever follows it. */
-		if (strcmp(words[i], "at") == 0 && read_frames(&pin, words[i + 1]))
+		if (g_ascii_strcasecmp(words[i], "at") == 0 && read_frames(&pin, words[i + 1]))
 			i++;
 		else if (!reglist_add(recording->arch, words[i], &pin.regs))
 			return error_set(err, "%s has no register '%s'", recording->arch->name,
@@ -141,7 +141,7 @@ static bool read_section(struct pins *pins, const struct ini_section *section,
 	const struct arch *arch = g_strv_length(words) == 2 ? arch_by_name(words[0]) : NULL;
 
 	*line = section->line;
-	if (!arch && strcmp(section->title, "declared") != 0)
+	if (!arch && g_ascii_strcasecmp(section->title, "declared") != 0)
 		return error_set(err, "expected [ARCHITECTURE RECORDING]");
 	struct pinned_recording *recording = arch ? pins_recording(pins, words[1], arch) : NULL;
 

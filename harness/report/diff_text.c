@@ -42,14 +42,14 @@ static void print_bugs(FILE *out, const json_t *bugs, const char *heading)
 	}
 }
 
-void report_diff(FILE *out, const json_t *diff)
+void report_diff(FILE *out, const json_t *diff, const json_t *bugs)
 {
 	static const char *const headings[EFFECT_COUNT] = {"Broke", "Fixed",
 							   "Neither better nor worse"};
 	size_t counts[EFFECT_COUNT];
 
-	print_bugs(out, json_object_get(diff, "bugs_broken"), "New bugs:\n");
-	print_bugs(out, json_object_get(diff, "bugs_fixed"), "Bugs that are gone:\n");
+	print_bugs(out, json_object_get(bugs, effect_names[BROKE]), "New bugs:\n");
+	print_bugs(out, json_object_get(bugs, effect_names[FIXED]), "Bugs that are gone:\n");
 	for (int effect = 0; effect < EFFECT_COUNT; effect++) {
 		const json_t *lines = json_object_get(diff, effect_names[effect]);
 

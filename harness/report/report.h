@@ -29,8 +29,8 @@ void report_bugs(FILE *out, const struct results *results, const struct report_o
 /* The first line of a finding's detail, which says how the adapter ended, and up to LAST more. */
 void report_detail(FILE *out, const char *indent, const char *detail, unsigned last);
 
-/* DIFF is from results_diff(). */
-void report_diff(FILE *out, const json_t *diff);
+/* DIFF is from results_diff(), and BUGS from diff_bugs(). */
+void report_diff(FILE *out, const json_t *diff, const json_t *bugs);
 
 /* What the formats share. The caller frees each text. */
 

@@ -389,8 +389,7 @@ static bool is_tried(const json_t *document, const json_t *bug, const json_t *ar
 }
 
 /* The bugs of one document, on the targets where OTHER does not have them although it tried. */
-static json_t *bugs_only_in(const json_t *document, const json_t *other, const char *change,
-			    bool if_tried)
+static json_t *bugs_only_in(const json_t *document, const json_t *other)
 {
 	const json_t *bugs = json_object_get(document, "bugs");
 	json_t *list = json_array();
@@ -401,24 +400,45 @@ static json_t *bugs_only_in(const json_t *document, const json_t *other, const c
 
 		for (size_t k = 0; k < json_array_size(all); k++) {
 			if (!shows_on(other, bug, json_array_get(all, k)) &&
-			    (!if_tried || is_tried(other, bug, json_array_get(all, k))))
+			    is_tried(other, bug, json_array_get(all, k)))
 				json_array_append(targets, json_array_get(all, k));
 		}
 		if (json_array_size(targets)) {
 			json_t *line = json_copy((json_t *)bug);
 
-			json_object_update_new(
-				line, json_pack("{sO ss}", "arches", targets, "change", change));
+			json_object_set(line, "arches", targets);
 			json_array_append_new(list, line);
 		}
 	}
 	return list;
 }
 
-void diff_add_bugs(json_t *diff, const json_t *old, const json_t *new)
+static void name_bugs(json_t *lines, const json_t *bugs)
 {
-	if (!json_object_get(old, "bugs") || !json_object_get(new, "bugs"))
-		return;
-	json_object_set_new(diff, "bugs_broken", bugs_only_in(new, old, "a new bug", false));
-	json_object_set_new(diff, "bugs_fixed", bugs_only_in(old, new, "a fixed bug", true));
+	for (size_t i = 0; i < json_array_size(lines); i++) {
+		json_t *line = json_array_get(lines, i), *titles = json_array();
+
+		for (size_t k = 0; k < json_array_size(bugs); k++) {
+			const json_t *bug = json_array_get(bugs, k),
+				     *unwinders = json_object_get(bug, "unwinders");
+
+			if (has_text(json_object_get(bug, "arches"),
+				     json_object_get(line, "arch")) &&
+			    (json_array_size(unwinders) == 1 ||
+			     has_text(unwinders, json_object_get(line, "unwinder"))))
+				json_array_append(titles, json_object_get(bug, "title"));
+		}
+		json_object_set_new(line, "bugs", titles);
+	}
+}
+
+json_t *diff_bugs(json_t *diff, const json_t *old, const json_t *new)
+{
+	json_t *bugs = json_pack("{so so}", effect_names[BROKE], bugs_only_in(new, old),
+				 effect_names[FIXED], bugs_only_in(old, new));
+
+	for (enum effect effect = BROKE; effect <= FIXED; effect++)
+		name_bugs(json_object_get(diff, effect_names[effect]),
+			  json_object_get(bugs, effect_names[effect]));
+	return bugs;
 }

@@ -19,5 +19,8 @@ extern const char *const effect_names[EFFECT_COUNT];
  */
 json_t *results_diff(const struct results *old, const struct results *new, struct fc_error *err);
 
-/* Adds "bugs_broken" and "bugs_fixed" to DIFF, if both documents list their bugs. */
-void diff_add_bugs(json_t *diff, const json_t *old, const json_t *new);
+/*
+ * {"broke": [...], "fixed": [...]}: the bugs that came and went, if both documents list theirs.
+ * Each such line of DIFF gets their titles as "bugs".
+ */
+json_t *diff_bugs(json_t *diff, const json_t *old, const json_t *new);

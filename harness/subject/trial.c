@@ -136,7 +136,8 @@ static bool crashes_on_all(struct exchange *x)
 	const struct trial *other = &x->trials[(x->answered + x->count) / 2];
 	const char *detail;
 
-	return x->answered == x->count || (sample_has_truth(other->sample) && crashing_frame(x->subject, other, 1, &detail) == 0);
+	return x->answered == x->count || (sample_has_truth(other->sample) &&
+					   crashing_frame(x->subject, other, 1, &detail) == 0);
 }
 
 /* For the trial that has just been answered. Returns what its crash costs. */
@@ -148,7 +149,9 @@ static unsigned place_crash(struct exchange *x, size_t frame)
 
 	subject_end_processes(x->subject);
 	x->subject->crashes_at_once = frame == 0;
-	return is_hopeless ? x->policy->patience * CRASH_COST : frame == 0 || frame == NO_FRAME ? CRASH_COST : LOCATED_COST;
+	return is_hopeless			 ? x->policy->patience * CRASH_COST
+	       : frame == 0 || frame == NO_FRAME ? CRASH_COST
+						 : LOCATED_COST;
 }
 
 /* After a crash in frame 0, trying that frame first saves a start of the adapter. */

@@ -40,7 +40,8 @@ struct trial_policy {
 	bool keeps_answers;
 	/*
 	 * Finds the frame of each crash, by asking again with lower frame limits. A crash further
-	 * in than frame 0 is then cheap, and one in frame 0 of both the first and the middle sample ends the run.
+	 * in than frame 0 is then cheap, and one in frame 0 of both the first and the middle sample
+	 * ends the run.
 	 */
 	bool locates_crashes;
 	step_observer *observe; /* may be NULL; sees the steps of the samples that are examined */

@@ -163,5 +163,6 @@ def test_declaring_a_part_of_sp_excuses_none_of_it():
 
 def test_a_walk_must_end_even_past_bad_cfi():
     recording = CORPUS / "x86_64/wrong_cfi-static.fcr"
-    bugs = check("--unwinder", wrong_adapter("endless-past-bad-cfi"), recording, status=1)["bugs"]
-    assert [bug["symptoms"] for bug in bugs if bug["requirements"] == ["walk-ends"]] == ["runaway"]
+    sample = next(gap["sample"] for gap in check("--unwinder=reference", recording)["cfi_gaps"] if gap["evidence"] == "bad-cfi")
+    [bug] = check("--unwinder", wrong_adapter("endless"), "--sample", sample, recording, status=1)["bugs"]
+    assert (bug["symptoms"], bug["requirements"]) == ("runaway", ["walk-ends"])

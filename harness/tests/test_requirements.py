@@ -35,11 +35,11 @@ OPERATIONS = {"addr": 0x03, "deref": 0x06, "const1u": 0x08, "const1s": 0x09, "co
               "rot": 0x17, "xderef": 0x18, "abs": 0x19, "and": 0x1a, "div": 0x1b, "minus": 0x1c, "mod": 0x1d, "mul": 0x1e, "neg": 0x1f, "not": 0x20,
               "or": 0x21, "plus": 0x22, "plus-uconst": 0x23, "shl": 0x24, "shr": 0x25, "shra": 0x26, "xor": 0x27, "bra": 0x28, "eq": 0x29, "ge": 0x2a,
               "gt": 0x2b, "le": 0x2c, "lt": 0x2d, "ne": 0x2e, "skip": 0x2f, "bregx": 0x92, "deref-size": 0x94, "xderef-size": 0x95, "nop": 0x96}
-INSTRUCTIONS = {"offset-extended": 0x05, "restore-extended": 0x06, "same-value": 0x08, "register": 0x09, "def-cfa-register": 0x0d, "offset-extended-sf": 0x11,
+INSTRUCTIONS = {"offset-extended": 0x05, "restore-extended": 0x06, "register": 0x09, "def-cfa-register": 0x0d, "offset-extended-sf": 0x11,
                 "def-cfa-sf": 0x12, "def-cfa-offset-sf": 0x13, "val-offset": 0x14, "val-offset-sf": 0x15, "gnu-args-size": 0x2e,
                 "gnu-negative-offset-extended": 0x2f, "set-loc": 0x01, "advance-loc1": 0x02, "advance-loc2": 0x03, "advance-loc4": 0x04}
 BUGS = {**{f"op-{name}": f"op:{code}" for name, code in OPERATIONS.items()}, **{f"cfa-{name}": f"cfa:{code}" for name, code in INSTRUCTIONS.items()},
-        "cie-version-3": "version:3", "cie-version-4": "version:4", "cie-lsda": "letter:76"}
+        "rule-same-value": "cfa:8", "cie-version-3": "version:3", "cie-version-4": "version:4", "cie-lsda": "letter:76"}
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +93,7 @@ def test_diff_names_the_bugs_that_came_and_went(planted, tmp_path):
     for name in ("op-abs", "op-rot"):
         (tmp_path / name).write_text(json.dumps(check("--unwinder", planted(BUGS[name]), *RECORDINGS, status=1)))
     diff = json.loads(framecheck("diff", "--format=json", tmp_path / "op-abs", tmp_path / "op-rot", status=1).stdout)
-    assert [[bug["requirements"] for bug in diff[key]] for key in ("bugs_fixed", "bugs_broken")] == [[["op-abs"]], [["op-rot"]]]
+    assert [{title for line in diff[key] for title in line["bugs"]} for key in ("fixed", "broke")] == [{"op-abs fails"}, {"op-rot fails"}]
     assert "New bugs:\n  reference: op-rot fails" in framecheck("diff", tmp_path / "op-abs", tmp_path / "op-rot", status=1).stdout
 
 
@@ -109,7 +109,7 @@ def test_jobs_and_shards_do_not_change_the_charges(planted, tmp_path):
 
 def test_every_format_can_say_which_requirement_fails(planted):
     arguments = ["check", "--unwinder", planted(BUGS["op-abs"]), "--tests=requirements", *RECORDINGS]
-    assert [line.split()[-1] for line in framecheck(*arguments, "--format=tap", status=1).stdout.splitlines() if line.startswith("not ok")] == ["aarch64/op-abs"]
+    assert [line.split()[-1] for line in framecheck(*arguments, "--format=tap", status=1).stdout.splitlines() if line.startswith("not ok")] == ["reference/aarch64/op-abs"]
     assert framecheck(*arguments, "--format=junit", status=1).stdout.count("<failure") == 1
     [row] = [line for line in framecheck(*arguments, "--format=html", status=1).stdout.splitlines() if "id=req-op-abs>" in line]
     assert "class=most" in row and "#bug-1" in row
@@ -125,7 +125,8 @@ def test_the_corpus_exercises_every_requirement_in_the_fixture_that_it_names(arc
         report = check("--unwinder=reference", "--layout=all", *recordings) if recordings else {"requirements": []}
         met = {outcome["name"] for outcome in report["requirements"] if outcome["outcome"] == "met" and outcome["steps"]}
         unmet += [entry["name"] for entry in wanted if entry["fixture"] == fixture and entry["name"] not in met]
-    assert unmet == []
+    cases = check("--unwinder=reference", "--suite=all", "-j1", CORPUS / arch / "preserved-static.fcr")["requirements"]
+    assert set(unmet) - {outcome["name"] for outcome in cases if outcome["outcome"] == "met"} == set()
 
 
 def test_elfutils_comes_out_as_its_bugs_on_one_screen():

@@ -69,7 +69,7 @@ def test_samples_that_a_limit_left_out_make_nothing_stale(tmp_path):
 
 def test_a_limit_may_reach_samples_that_the_whole_run_gave_up_on(tmp_path):
     arguments = expectations_for(tmp_path, "crashes-always", RECORDINGS[3])
-    assert check(*arguments, "--limit=2", RECORDINGS[3])["results"][0]["verdicts"] == {"crash": 2}
+    assert check(*arguments, "--limit=2", RECORDINGS[3])["results"][0]["verdicts"] == {"crash": 1, "not-run": 1}
 
 
 def test_shards_are_even():

@@ -59,7 +59,7 @@ def spoil(limit, number, frames, ending):
         del frames[1]
     elif fault == "adds":
         frames.append(last)
-    elif fault == "endless-past-bad-cfi" and ending[0] != END_OF_STACK:
+    elif fault == "endless":
         frames += [last] * (limit - len(frames))
     elif fault == "pc":
         last["pc"] -= 1
@@ -107,7 +107,7 @@ while True:
     if kind == HELLO:
         text = read(from_reference)[1].replace(b"name=reference", b"name=wrong")
         if fault == "low-byte-of-sp":
-            text, count = re.subn(rb"(arch=x86_64.*? 7)\b", rb"\1:1", text)
+            text, count = re.subn(rb"(arch=x86_64.*? 7):8", rb"\1:1", text)
             assert count == 1
         if "VERSION" in os.environ:
             text = text.replace(b"name=wrong", b"name=wrong\nversion=" + os.environ["VERSION"].encode())
