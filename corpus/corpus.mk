@@ -23,3 +23,7 @@ endif
 
 expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason
 	@$(FRAMECHECK) expect $(EXPECT) $(UNWINDERS) --older $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)
+
+.PHONY: bug-tables
+bug-tables: ## Write docs/bugs.md from the catalogues in corpus/expectations
+	@$(PYTHON) ci/bug_tables.py corpus/expectations >docs/bugs.md

@@ -286,7 +286,8 @@ static void write_declared(GString *text, const struct description *declared)
 	for (guint i = 0; i < declared->supported->len; i++) {
 		const struct arch_support *support =
 			&g_array_index(declared->supported, struct arch_support, i);
-		g_autofree char *regs = reglist_text(support->arch, support->regs, " ");
+		g_autofree char *regs =
+			reglist_text(support->arch, regs_declared_whole(support), " ");
 
 		g_string_append_printf(text, "%s = %s\n", support->arch->name, regs);
 	}

@@ -269,9 +269,11 @@ char *gate_undeclared(const struct gate *gate)
 		return g_strdup_printf("it no longer declares the layout %s",
 				       layout_names[scoring->layout]);
 	g_autoptr(GString) lost = g_string_new(NULL);
-	g_autofree char *regs = reglist_text(
-		arch, promised ? regset_minus(promised->regs, support->regs) : (struct regset){0},
-		" ");
+	g_autofree char *regs =
+		reglist_text(arch,
+			     promised ? regset_minus(promised->regs, regs_declared_whole(support))
+				      : (struct regset){0},
+			     " ");
 	g_autofree char *abilities =
 		abilities_text(description_abilities(then) & ~description_abilities(now));
 

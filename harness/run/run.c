@@ -234,8 +234,8 @@ static json_t *declaration_json(const struct description *description)
 		const struct regset judged = regset_or(REGSET_PC_SP, checker.preserved);
 		g_autofree char *has =
 			reglist_text(support->arch, regset_and(judged, support->regs), " ");
-		g_autofree char *lacks =
-			reglist_text(support->arch, regset_minus(judged, support->regs), " ");
+		g_autofree char *lacks = reglist_text(
+			support->arch, regset_minus(judged, regs_declared_whole(support)), " ");
 
 		json_object_set_new(registers, support->arch->name, json_string(has));
 		if (*lacks)

@@ -17,10 +17,13 @@ static bool read_register(struct arch_support *support, const char *word, struct
 
 	if (index > REG_PC) {
 		regset_add(&support->regs, index);
-		/* A width is for registers that are wider than a word, and excuses no part of one.
-		 */
-		support->masks[index] = reg_mask(&support->arch->regs[index]) &
-					size_mask(MAX(width, support->arch->word_size));
+		/* A part of sp is no frame. */
+		support->masks[index] =
+			reg_mask(&support->arch->regs[index]) &
+			size_mask(index == REG_SP ? MAX(width, support->arch->word_size) : width);
+		if (width < support->arch->word_size &&
+		    support->masks[index] != reg_mask(&support->arch->regs[index]))
+			regset_add(&support->partial, index);
 	}
 	return true;
 }

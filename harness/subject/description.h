@@ -9,9 +9,15 @@
 struct arch_support {
 	const struct arch *arch;
 	struct regset regs;			    /* reported in its frames; the pc always is */
+	struct regset partial;			    /* those of which less than a word counts */
 	uint64_t masks[MAX_REGS];		    /* the bits of each that count */
 	bool gives_stop_reasons, marks_interrupted; /* as the description says */
 };
+
+static inline struct regset regs_declared_whole(const struct arch_support *support)
+{
+	return regset_minus(support->regs, support->partial);
+}
 
 /* What the library under test says about a target. */
 struct query {

@@ -109,6 +109,7 @@ def test_a_pin_holds_its_frames(tmp_path):
 
 @pytest.mark.parametrize("less, words", [
     (r"declares arch=x86_64 as arch=vax", "x86_64"), (r"declares (arch=x86_64.*?) 12:8 as \1", "r12"),
+    (r"declares (arch=x86_64.*? 3):8 as \1:1", "rbx"),
     (r"declares stop-reasons=yes as stop-reasons=no", "stop-reasons"), (r"declares interrupted=yes as interrupted=no", "interrupted"),
     (r"declares name=wrong as name=wrong\nlayouts=full", "the layout perf"),
 ])

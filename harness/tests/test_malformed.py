@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from support import ARCHES, BUILD, CORPUS, check, framecheck, run
+from support import ARCHES, BUILD, CORPUS, check, framecheck, run, wrong_adapter
 
 RECORDING = CORPUS / "x86_64/preserved-static.fcr"
 
@@ -77,3 +77,19 @@ def test_a_reproducer_through_callbacks_walks_as_the_adapter_did(recording, tmp_
         walked = re.findall(r"^#\d+ (0x\w+)$", run_reproducer(tmp_path, "0.196", 1), re.M)
         if finding["verdict"] != "crash":
             assert walked == re.findall(r"^.. #\d+ .*\|  (0x\w+) ", framecheck("explain", *arguments).stdout, re.M)
+
+
+def test_the_perf_entry_remembers_a_wrong_abi_and_leaks():
+    libdw("0.196")
+    found = check("--suite=malformed", "--expect", CORPUS / "expectations", "--unwinder=elfutils-perf@0.196", RECORDING)["findings"]
+    assert {("stream-after-bad", "changed-answer"), ("stream-memory", "leak")} <= {(f["case"], f["verdict"]) for f in found if f["expectation"]}
+
+
+def test_a_false_answer_to_a_query_is_found():
+    adapter = wrong_adapter(r"declares (x86_64.perf-mask.0x0).0x\w+ as \1 0x1")
+    assert {f["verdict"] for f in check("--case=arch-queries", "--unwinder", adapter, RECORDING, status=1)["findings"]} == {"wrong-query"}
+
+
+def test_a_fault_of_the_whole_sample_excuses_only_its_own_frame():
+    found = check("--case=no-register", "--unwinder", wrong_adapter("invents-rbx"), RECORDING, status=1)["findings"]
+    assert [(f["verdict"], f["register"]) for f in found] == [("wrong-register", "rbx")]

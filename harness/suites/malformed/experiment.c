@@ -214,6 +214,7 @@ const struct baseline *experiment_baseline(struct experiment *experiment, bool w
 		    trial->answer->frame_count);
 	baseline->answer = g_steal_pointer(&trial->answer);
 	baseline->given = trial->input->view.regs;
+	baseline->perf_mask = trial->input->message.perf_mask;
 	baseline->judgement = trial->judgement;
 	baseline->marks.list = g_steal_pointer(&trial->marks.list);
 	baseline->crashing_frame =
@@ -281,6 +282,15 @@ static struct judgement new_faults(const struct trial *trial, const struct basel
 	return judgement;
 }
 
+/* Only a perf mask can name the register that holds the condition fields, so no view has them. */
+static bool gives_the_same(const struct input *input, const struct baseline *baseline,
+			   const struct arch *arch)
+{
+	return regset_equal(input->view.regs, baseline->given) &&
+	       !(arch->perf_fields_bit &&
+		 (input->message.perf_mask ^ baseline->perf_mask) >> arch->perf_fields_bit & 1);
+}
+
 static struct judgement judge_alone(const struct experiment *experiment,
 				    const struct baseline *baseline, enum harm harm,
 				    const struct trial *trial)
@@ -299,7 +309,7 @@ static struct judgement judge_alone(const struct experiment *experiment,
 	    answer->stop == STOP_END_OF_STACK && answer->frame_count < baseline->sure_frames)
 		judgement_add_fault(&judgement, VERDICT_FALSE_END, answer->frame_count, REG_PC);
 	if (harm == HARM_NONE && judgement.verdict >= VERDICT_BAD_GUESS &&
-	    regset_equal(trial->input->view.regs, baseline->given) &&
+	    gives_the_same(trial->input, baseline, experiment->how.arch) &&
 	    answers_differ(baseline->answer, answer, experiment->support, SIZE_MAX, &difference))
 		judgement_add_fault(&judgement, VERDICT_CHANGED_ANSWER, difference.frame, REG_PC);
 	return judgement;

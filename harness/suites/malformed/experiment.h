@@ -9,6 +9,7 @@
 struct baseline {
 	struct answer *answer; /* NULL until it is needed */
 	struct regset given;   /* the registers of its input */
+	uint64_t perf_mask;
 	struct judgement judgement;
 	struct marks marks;
 	size_t crashing_frame; /* if it failed; NO_FRAME if that is unknown */

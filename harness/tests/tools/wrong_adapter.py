@@ -52,8 +52,11 @@ def pack(number, frames, ending):
 
 
 def spoil(limit, number, frames, ending):
-    last = frames[-1]
-    if fault == "drops-last":
+    last = frames[-1] if frames else None
+    if fault == "invents-rbx" and frames:
+        frames[0]["regs"].setdefault(RBX, 0xbad)
+        last["regs"][RBX] = 0xbad
+    elif fault == "drops-last":
         frames.pop()
     elif fault == "drops-middle" and len(frames) > 2:
         del frames[1]
