@@ -1,0 +1,17 @@
+# Measures the suite by mutating unwinders; see docs/testing.md.
+
+PACKAGES += python3-clang
+MUTANTS ?= 300
+MUTANTS_ELFUTILS ?= $(BUILD)/deps/debian
+
+$(BUILD)/mutants/grade: $(call objects,harness/mutants/grade.c) $(ARCHIVE)
+	$(LINK) $(call libs,$(LIBRARIES)) -ldl
+test-inputs host-programs: $(BUILD)/mutants/grade
+
+.PHONY: mutants mutants-libframecheck mutants-elfutils
+mutants: mutants-libframecheck mutants-elfutils ## Plant small bugs in libframecheck and libdw, and see which pass the gate; takes MUTANTS=N
+
+mutants-libframecheck mutants-elfutils: mutants-%: all $(BUILD)/mutants/grade $$(RECORDINGS)
+	@$(TEST_ENV) CC='$(CC)' $(PYTHON) harness/mutants/mutants.py $* --build $(BUILD) --work $(BUILD)/mutants/$* \
+		--elfutils $(MUTANTS_ELFUTILS) --expect corpus/expectations --count $(MUTANTS) \
+		--committed $(sort $(wildcard $(ARCHES:%=corpus/%/*.fcr))) --fresh $(RECORDINGS) $(MUTANTS_FLAGS)
