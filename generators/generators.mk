@@ -118,7 +118,7 @@ variant.bare-plugin.flags := $(OPTIMISED) $(FREESTANDING) -fPIC -shared -Wl,-e,l
 variant.bare-plugin.traits := shared
 define plugin_rule
 $(BUILD)/fixtures/$1/%.$2.so: fixtures/%.plugin.c $(call guest_inputs,$1,bare-plugin)
-	$$(call guest_compile,$1,bare-plugin,$$<) -DPLUGIN=$2 $$<
+	$$(call guest_compile,$1,bare-plugin,$$<) -DPLUGIN=$2 $$< $(if $(filter clang,$($1.compiler)),-Xlinker --no-rosegment)
 
 $(BUILD)/fixtures/$1/%.$2.so: fixtures/libc/%.plugin.c $(call guest_inputs,$1,plugin)
 	$$(call guest_compile,$1,plugin,$$<) -DPLUGIN=$2 $$<

@@ -4,3 +4,5 @@
 #include "../riscv64/guest.h"
 
 #define GUEST_MMAP_OFFSET_IN_PAGES
+#undef GUEST_SYS_FUTEX
+#define GUEST_SYS_FUTEX 422

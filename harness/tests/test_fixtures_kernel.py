@@ -29,9 +29,19 @@ def test_signals_interrupt_what_their_fixtures_say(arch):
     assert victims("signal_plain") == {("interrupted",)}
     assert victims("signal_in_leaf") == {("leaf",)}
     assert victims("signal_in_handler") == {("fixture_main",), ("store", "fixture_main")}
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("arch", having("signal_at_entry"))
+def test_a_signal_interrupts_a_first_instruction(arch):
     at_entry = recorded(arch, "signal_at_entry")
     entry = next(sample["frames"][0]["pc"] for sample in at_entry if functions(sample)[0] == "at_entry")
     assert {frame["pc"] for sample in at_entry for frame in interrupted(sample)} == {entry}
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("arch", having("signal_other_stack"))
+def test_handlers_run_on_other_stacks(arch):
     for handler in ("on_static_stack", "on_mapped_stack"):
         [sample, *_] = recorded(arch, "signal_other_stack", "--function", handler)
         assert abs(int(sample["frames"][0]["sp"], 16) - int(interrupted(sample)[0]["sp"], 16)) > 1 << 14

@@ -1,0 +1,2 @@
+/* The same instructions serve both word sizes. */
+#include "../riscv64/kernel.S"
