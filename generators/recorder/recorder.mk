@@ -29,3 +29,8 @@ check-new-qemu: $(NEW_QEMU)
 	@mkdir -p $(BUILD)/new-qemu && ln -sf '$(abspath $(NEW_QEMU))' $(BUILD)/new-qemu/qemu-aarch64 && \
 		$(MAKE) $@ ARCHES=aarch64 FRAMECHECK_QEMU='$(abspath $(BUILD))/new-qemu'
 endif
+
+.PHONY: check-runtimes
+check-runtimes: all ## Test the truth in Go, node, OCaml and Boost.Context programs
+	@: $(call need,$(CLANG),run 'make setup DEVELOPER=1')$(call need,go,install golang-go)$(call need,node,install nodejs)$(call need,ocamlopt,install ocaml-nox and libboost-context-dev)
+	@FC_CLANG='$(CLANG)'; export FC_CLANG; $(PYTEST) harness/tests/slow_runtimes.py

@@ -7,6 +7,7 @@ from support import CORPUS, FRAMECHECK, run
 
 CORPUS_GAPS = f"--known-gaps={CORPUS / 'cfi-gaps.ini'}"
 TOOLCHAIN_GAPS = f"--known-gaps={CORPUS / 'toolchain-findings.ini'}"
+NEWER_TOOLCHAIN_GAPS = f"--known-gaps={CORPUS / 'newer-toolchain-findings.ini'}"
 
 
 def reference_report(arch, program=FRAMECHECK, **options):

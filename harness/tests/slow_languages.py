@@ -34,10 +34,10 @@ def test_rust_with_a_thread_that_panics(tmp_path):
     assert report["truth_lost"] == 0 and report["switching"] > 0
 
 
-def test_go_is_not_held_to_the_c_abi_and_what_was_not_followed_is_listed(tmp_path):
+def test_go_is_not_held_to_the_c_abi(tmp_path):
     program = build(tmp_path, "guest.go", 'package main\nfunc main() { println("hello") }\n', "go", "build")
     report = audit("--", program, status=None)
     assert [module["pc_and_sp_only"] for module in report["modules"] if module["module"] == "guest"] == [True]
     faults = [finding for finding in report["findings"] if finding["fails"]]
-    assert all(finding["truth"] == "no caller" or "nanotime" in finding["function"] for finding in faults), faults
-    assert "main.main" in {finding["function"] for finding in report["unjudged"]}
+    assert all(finding["register"] in ("rsp", "rip") and finding["function"].startswith(("runtime.", "_rt0_", "time.now")) for finding in faults), faults
+    assert "main.main" not in {finding["function"] for finding in report["unjudged"]}

@@ -25,7 +25,7 @@ def test_a_recording_opens_whole(recording):
     assert shown and holds(samples(recording, "--input"), shown)
 
 
-@pytest.mark.parametrize("release", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("release", sorted({path.parent for path in RELEASED.glob("*/*.expect")}), ids=lambda path: path.name)
 def test_expectations_and_pins_still_cover_their_findings(release):
     findings = check("--unwinder", wrong_adapter("forgets"), "--expect", release, release / "preserved.fcr")["findings"]
     assert [(finding["verdict"], finding["reason"]) for finding in findings] == [("lost-register", "The adapter is wrong on purpose.")]

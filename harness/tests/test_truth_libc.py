@@ -4,7 +4,8 @@ import functools
 
 import corpus_gate
 import pytest
-from support import ARCHES, BUILD, LIBC_ARCHES, MAIN_ARCHES, ROOT, TRIPLES, assert_one_line_error, check, compile_guest, fixture, framecheck, functions, run, samples
+from support import (ARCHES, BUILD, CHOSEN_MAIN_ARCHES, LIBC_ARCHES, MAIN_ARCHES, ROOT, TRIPLES, assert_one_line_error, check, compile_guest,
+                     fixture, framecheck, functions, run, samples)
 
 each_arch = pytest.mark.parametrize("arch", LIBC_ARCHES)
 LIBC = {"raise", "gsignal", "sigprocmask", "pthread_sigmask", "start_thread", "thread_start", "clone", "makecontext"}
@@ -50,6 +51,23 @@ def judged(*paths):
     # The compilers of the further targets have faults in nearly every function.
     strict = report["results"][0]["arch"] in MAIN_ARCHES
     return evidence, {gap["function"] for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi" and (strict or not gap["entry"])}
+
+
+@each_arch
+def test_all_bad_cfi_in_fresh_recordings_is_on_a_list(arch):
+    """A wrong truth looks just like bad CFI, so each finding must have been traced."""
+    report = check("--unwinder=reference", corpus_gate.CORPUS_GAPS, corpus_gate.TOOLCHAIN_GAPS, corpus_gate.NEWER_TOOLCHAIN_GAPS,
+                   *sorted((BUILD / "recordings" / arch).glob("*-libc-*.fcr")), status=None)
+    assert [gap for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi" and not gap["entry"]] == []
+    assert report["results"][0]["evidence"]["complete"] and not report["results"][0]["evidence"].get("truth-lost")
+
+
+@pytest.mark.parametrize("arch", CHOSEN_MAIN_ARCHES)
+def test_a_longjmp_that_a_handler_abandons_blames_no_cfi(arch, tmp_path):
+    program = compile_guest(arch, (ROOT / "harness/tests/cases/abandoned_longjmp.c").read_text(), tmp_path, "-static")
+    framecheck("record", "--every=all", "--max-instructions=60000", "-o", tmp_path / "out.fcr", "--", program)
+    evidence, faulty = judged(tmp_path / "out.fcr")
+    assert evidence["switching"] and not [name for name in faulty if "longjmp" in name or name in ("main", "tick")]
 
 
 @each_arch
