@@ -79,7 +79,7 @@ struct row_faults row_faults_of(const struct stepper *stepper, const struct step
 	if (!regset_any(step->wrong) && has_wrong_idle_cfa(checker->arch, step, caller))
 		return (struct row_faults){
 			.judged = true, .idle_cfa = true, .wrong = regset_of(REG_SP)};
-	if (!module_preserves_registers(step->mapping->module))
+	if (module_runtime_at(step->mapping->module, frame_lookup_pc(frame) - step->mapping->bias))
 		wanted = regset_and(wanted, REGSET_PC_SP);
 	const struct regset wrong = only_sp_if_among(
 		caller ? regset_minus(step->wrong, caller->violated) : step->wrong);

@@ -17,11 +17,5 @@ struct row_faults {
 struct row_faults row_faults_of(const struct stepper *stepper, const struct step *step,
 				struct regset wanted);
 
-/* Go has an ABI of its own, in which a callee preserves no register. MODULE may be NULL. */
-static inline bool module_preserves_registers(const struct module *module)
-{
-	return !module || !module->image->is_go;
-}
-
 /* What the recorder makes of the instruction at ADDRESS. */
 struct insn image_classify(const struct image *image, uint64_t address);

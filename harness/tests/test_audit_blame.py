@@ -135,3 +135,19 @@ def test_stack_crosses_from_an_alternate_stack(tmp_path):
         done = framecheck("stack", waiter.pid, status=None)
         waiter.kill()
     assert "_start" in done.stdout and "stopped" not in done.stdout
+
+
+def test_stack_reads_a_library_inside_an_archive(tmp_path):
+    (tmp_path / "lib.c").write_text('void waits(long (*put)(int, char *, long), int (*rest)(int)) { put(1, "in\\n", 3); rest(20); }')
+    run("gcc", "-shared", "-fPIC", "-nostdlib", "-o", "lib.so", "lib.c", cwd=tmp_path)
+    (tmp_path / "archive").write_bytes(bytes(65536) + (tmp_path / "lib.so").read_bytes() + bytes(1 << 20))
+    entry = run("nm", "-D", tmp_path / "lib.so").stdout.split(" T waits")[0].split()[-1]
+    (tmp_path / "main.c").write_text(f"""#include <fcntl.h>\n#include <sys/mman.h>\n#include <unistd.h>
+        int main(void) {{ char *base = mmap(0, 1 << 20, PROT_READ | PROT_EXEC, MAP_PRIVATE, open("archive", 0), 65536);
+        ((void (*)(void *, void *))(base + 0x{entry}))(write, sleep); }}""")
+    run("gcc", "main.c", cwd=tmp_path)
+    with subprocess.Popen(["./a.out"], stdout=subprocess.PIPE, cwd=tmp_path) as waiter:
+        waiter.stdout.readline()
+        done = framecheck("stack", waiter.pid, status=None)
+        waiter.kill()
+    assert "/archive" in done.stdout and "_start" in done.stdout and "stopped" not in done.stdout

@@ -2,27 +2,48 @@
 
 #include <stdlib.h>
 
+#include "harness/unwind/inner.h"
+
 static bool holds_elf(const struct fc_mapping *mapping)
 {
 	return mapping->path ||
 	       (mapping->bytes_size >= SELFMAG && memcmp(mapping->bytes, ELFMAG, SELFMAG) == 0);
 }
 
-static enum fc_status attach_file(struct fc_module *module, struct file_cache *cache,
-				  const struct fc_mapping *mapping)
+static enum fc_status attach_at(struct fc_module *module, struct file_cache *cache,
+				const struct fc_mapping *mapping, uint64_t offset)
 {
 	struct unwind_file *file;
 	const enum fc_status status = file_cache_get(cache, mapping, &file);
 
 	if (status != FC_OK)
 		return status;
-	if (!image_bias(file->image, mapping->start, mapping->end,
-			mapping->path ? mapping->offset : 0, &module->bias)) {
+	if (!image_bias(file->image, mapping->start, mapping->end, offset, &module->bias)) {
 		unwind_file_unref(file);
 		return FC_ERROR_FORMAT;
 	}
 	module->file = file;
 	return FC_OK;
+}
+
+static enum fc_status attach_file(struct fc_module *module, struct file_cache *cache,
+				  const struct fc_mapping *mapping)
+{
+	enum fc_status status =
+		attach_at(module, cache, mapping, mapping->path ? mapping->offset : 0);
+	struct inner_file inner;
+
+	if (status != FC_ERROR_FORMAT || !mapping->path ||
+	    !inner_file_open(&inner, mapping->path, mapping->offset))
+		return status;
+	struct fc_mapping of_inner = *mapping;
+
+	of_inner.path = NULL;
+	of_inner.bytes = inner.bytes;
+	of_inner.bytes_size = inner.size;
+	status = attach_at(module, cache, &of_inner, mapping->offset - inner.base);
+	inner_file_close(&inner);
+	return status;
 }
 
 enum fc_status unwind_module_create(struct file_cache *cache, const struct fc_mapping *mapping,
