@@ -101,13 +101,13 @@ struct code code_key(const struct arch *arch, const struct mapping *mapping)
 			     .unreadable = mapping->unreadable};
 }
 
-guint code_hash(const void *data)
+guint code_hash(const void *code)
 {
-	const struct code *code = data;
+	const struct code *key = code;
 
-	if (!code->module)
-		return g_str_hash(code->path);
-	const struct image *image = code->module->image;
+	if (!key->module)
+		return g_str_hash(key->path);
+	const struct image *image = key->module->image;
 	guint hash = 0;
 
 	/* A word at a time: this reads every module of every recording. */

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import CHOSEN_MAIN_ARCHES, FRAMECHECK, ROOT, TRIPLES, framecheck, run
-from test_audit import LEAF, PUSH_RBX, aarch64, assemble, audit, brief, function, x86_64
+from test_audit import LEAF, POP_RBX, PUSH_RBX, aarch64, assemble, audit, brief, function, x86_64
 
 CASES = ROOT / "harness/tests/cases"
 CLANG = max(Path("/usr/bin").glob("clang-[0-9][0-9]"), default="clang")
@@ -32,6 +32,16 @@ def test_a_tail_call_through_the_plt_does_not_move_the_blame(tmp_path):
 
 
 @x86_64
+def test_a_suppressed_callee_does_not_hide_its_callers_fault(tmp_path):
+    inner = function("inner", "mov $41, %rbx; mov $42, %r12; ret")
+    program = assemble(tmp_path, "call top", function("top", "call outer; ret"), inner, function("outer", f"{PUSH_RBX}; call inner; {POP_RBX}; ret"))
+    (tmp_path / "known.ini").write_text("[Private]\nevidence = abi-violation\nfunction = inner\nreason = outer saves them\n")
+    assert {name for _, name, _ in failures("--", program)} == {"inner"}
+    for option in (["--suppressions", tmp_path / "known.ini"], ["--function", "outer"]):
+        assert failures(*option, "--", program) == [("abi-violation", "outer", "r12")]
+
+
+@x86_64
 def test_an_overwritten_return_address_is_blamed_on_its_writer(tmp_path):
     run("gcc", "-O2", "-fno-omit-frame-pointer", "-o", tmp_path / "guest", CASES / "hooked_return.c")
     (finding,) = [f for f in audit("--module", "guest", "--", tmp_path / "guest", status=1)["findings"] if f["fails"]]
@@ -50,6 +60,13 @@ def test_outlined_fragments_are_no_violations(tmp_path):
     run(CLANG, "--target=aarch64-linux-gnu", "-Oz", "-fasynchronous-unwind-tables", "-mllvm", "-enable-machine-outliner",
         "-o", tmp_path / "guest", CASES / "outlined_fragments.c")
     assert {f[:2] for f in failures("--function", "OUTLINED*", "--", tmp_path / "guest")} == {("bad-cfi", "OUTLINED_FUNCTION_0")}
+
+
+@x86_64
+def test_a_fragments_change_is_its_callers(tmp_path):
+    program = assemble(tmp_path, "call careless", function("careless", "call OUTLINED_FUNCTION_1; ret"),
+                       function("OUTLINED_FUNCTION_1", "inc %rbx; ret"))
+    assert failures("--", program) == [("abi-violation", "careless", "rbx")]
 
 
 @x86_64

@@ -1,10 +1,11 @@
 """Code is found wherever a loader or a JIT puts it, and in whichever process it runs."""
 
 import os
+import re
 import shlex
 
 import pytest
-from support import CHOSEN_MAIN_ARCHES, ROOT, TRIPLES, check, framecheck, run
+from support import CHOSEN_MAIN_ARCHES, ROOT, TRIPLES, check, framecheck, run, samples
 from test_audit import audit, x86_64
 
 CASES = ROOT / "harness/tests/cases"
@@ -29,7 +30,6 @@ def built(request, tmp_path_factory):
     arch, folder = request.param, tmp_path_factory.mktemp("loaders")
     faulty(arch, folder, "libfaulty.so", "-shared", "-nostdlib")
     run(f"{TRIPLES[arch]}-gcc", "-O1", "-pthread", "-o", folder / "loaders", CASES / "loaders.c")
-    run(f"{TRIPLES[arch]}-gcc", "-O1", "-o", folder / "jit", CASES / "jit_registered.c")
     return arch, folder
 
 
@@ -65,6 +65,36 @@ def test_a_script_behind_a_shell_is_followed(tmp_path):
                       cwd=tmp_path, status=1)
     assert "a a b,c\n" in done.stderr and done.stdout.endswith("FAILED: 1 bad-cfi\n")
     check("--unwinder", "reference", "--layout", "full", "--limit", "500", tmp_path / "a.fcr")
+
+
+def jit_arguments(arch, folder, right):
+    faulty(arch, folder, "faulty.o", "-c", right=right)
+    listing = run("readelf", "-SW", folder / "faulty.o").stdout
+    places = [re.search(rf"\[ ?(\d+)\] \.{name} +\S+ +\S+ (\S+) (\S+)", listing).groups() for name in ("text", "eh_frame")]
+    header = int(re.search(r"offset (0x\w+)", listing)[1], 16) + 64 * int(places[0][0])
+    return ["faulty.o", *(int(number, 16) for place in places for number in place[1:]), header]
+
+
+@x86_64
+@pytest.mark.parametrize("way", ["frames", "late", "gdb"])
+def test_cfi_that_a_jit_registers_is_judged(way, tmp_path):
+    arch, folder = "x86_64", tmp_path
+    run("gcc", "-O1", "-o", folder / "jit", CASES / "jit_registered.c")
+    report = audit("--module", "[jit*", "--", "./jit", way, *jit_arguments(arch, folder, False), cwd=folder, status=1)
+    assert [f["evidence"] for f in report["findings"]] == ["bad-cfi"] and (report["findings"][0]["function"] == "faulty") == (way == "gdb")
+    report = audit("--module", "[jit*", "--strict", "-o", tmp_path / "a.fcr", "--", "./jit", way, *jit_arguments(arch, folder, True), cwd=folder)
+    assert report["judged_instructions"] == report["selected_instructions"] == 3
+
+
+@x86_64
+def test_unwinders_get_registered_cfi_until_it_is_withdrawn(tmp_path):
+    run("gcc", "-O1", "-static", "-o", tmp_path / "jit", CASES / "jit_registered.c")
+    arguments = jit_arguments("x86_64", tmp_path, True)
+    assert "[jit" not in framecheck("audit", "--", "./jit", "withdrawn", *arguments, cwd=tmp_path, status=None).stdout
+    framecheck("record", "-o", "a.fcr", "--", "./jit", "gdb", *arguments, cwd=tmp_path)
+    number = [sample["sample"] for sample in samples(tmp_path / "a.fcr", "--function", "faulty")][1]
+    (result,) = check("--unwinder", "reference", "--layout", "full", "--sample", number, tmp_path / "a.fcr")["results"]
+    assert (result["evidence"], result["whole_stacks"]) == ({"complete": 1}, 1)
 
 
 @x86_64

@@ -17,6 +17,7 @@ struct site {
 	bool received_return;	   /* a call has returned here */
 	bool has_jumped;	   /* it has been looked at as a jump that might be a call */
 	bool makes_calls;	   /* and it is taken for one */
+	bool is_registrar;	   /* it begins a function that registers CFI */
 	bool is_handler;	   /* the guest has named it to sigaction */
 	bool interruption_sampled; /* a handler has been sampled with this as the interrupted pc */
 	/* The return address with which this jump was first taken for a call, and the doubt of

@@ -53,7 +53,8 @@ struct shadow {
 	uint64_t next_sample; /* above the number of each of this thread's samples */
 	uint64_t settled;     /* `next_sample` at the latest call, return or system call */
 	struct clues clues;
-	GHashTable *history; /* see overwrites.c */
+	GHashTable *history;	       /* see overwrites.c */
+	uint64_t changed_by[MAX_REGS]; /* the latest return that left each register changed */
 };
 
 void shadow_context_init(struct shadow_context *context, const struct machine *machine,

@@ -97,7 +97,7 @@ static void map_trampoline(struct shadow *shadow, uint64_t address)
 	const uint64_t page = address - address % GUEST_PAGE_SIZE;
 
 	g_mutex_lock(&context->lock);
-	if (codemap_cover(&context->codemap, address)) {
+	if (codemap_cover_page(&context->codemap, address)) {
 		g_autoptr(GArray) maps = hostmaps_read(&context->host);
 		const struct host_map *map = hostmaps_find(maps, address);
 		const uint8_t *code =

@@ -1,5 +1,7 @@
 #include "generators/recorder/truth/syscalls.h"
 
+#include <sys/mman.h>
+
 #include "generators/recorder/truth/memory.h"
 
 static bool is_exec(const struct syscall_numbers *numbers, const struct syscall *call)
@@ -63,6 +65,23 @@ static void note_mmap(struct traced_thread *thread, const struct syscall *call, 
 	note_mapping(thread, result, size, true);
 }
 
+/* A loader may close and delete its file before any code in it has run. */
+static void hold_file(struct shadow *shadow, const struct syscall *call, uint64_t address)
+{
+	const struct machine *machine = shadow->context->machine;
+	const uint64_t protection =
+		machine->syscalls.mmap_arguments_in_memory
+			? memory_word(shadow,
+				      call->arguments[0] + (uint64_t)2 * machine->arch->word_size)
+			: call->arguments[2];
+
+	if (!(protection & PROT_EXEC))
+		return;
+	g_mutex_lock(&shadow->context->lock);
+	codemap_hold_file(&shadow->context->codemap, address);
+	g_mutex_unlock(&shadow->context->lock);
+}
+
 void syscall_end(struct traced_thread *thread, const struct syscall *call, uint64_t result)
 {
 	struct tracer *tracer = thread->tracer;
@@ -77,4 +96,6 @@ void syscall_end(struct traced_thread *thread, const struct syscall *call, uint6
 		note_mapping(thread, address, size, false);
 	else if (syscall_is(call, numbers->mmap))
 		note_mmap(thread, call, result);
+	if (syscall_is(call, numbers->mmap))
+		hold_file(&thread->shadow, call, result);
 }

@@ -1,6 +1,7 @@
 #include "generators/recorder/truth/tracer.h"
 
 #include "generators/recorder/truth/memory.h"
+#include "generators/recorder/truth/registrations.h"
 #include "generators/recorder/truth/signals.h"
 
 enum {
@@ -105,19 +106,31 @@ struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned 
 	return known;
 }
 
-/* Whatever is mapped there next is new code. */
+static void forget_site(struct site *site)
+{
+	if (site)
+		*site = (struct site){.pc = site->pc, .is_handler = site->is_handler};
+}
+
+/* Whatever is mapped there next is new code. It looks at the addresses or the sites: the fewer. */
 static void forget_code(void *context, uint64_t start, uint64_t end)
 {
 	struct tracer *tracer = context;
+	GHashTable *sites = tracer->context.sites;
 	GHashTableIter iter;
 	struct site *site;
 
-	for (g_hash_table_iter_init(&iter, tracer->context.sites);
+	tracer->generation++;
+	if (end - start < g_hash_table_size(sites)) {
+		for (uint64_t pc = start; pc < end; pc++)
+			forget_site(g_hash_table_lookup(sites, &pc));
+		return;
+	}
+	for (g_hash_table_iter_init(&iter, sites);
 	     g_hash_table_iter_next(&iter, (void **)&site, NULL);) {
 		if (site->pc >= start && site->pc < end)
-			*site = (struct site){.pc = site->pc, .is_handler = site->is_handler};
+			forget_site(site);
 	}
-	tracer->generation++;
 }
 
 void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end)
@@ -259,6 +272,7 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 	if (block->settled_in != tracer->generation) {
 		codemap_cover(&tracer->context.codemap, block->start);
 		codemap_cover(&tracer->context.codemap, block->last_pc);
+		first->is_registrar = codemap_registrar(&tracer->context.codemap, first->pc);
 		note_code_page(tracer, block->start);
 		note_code_page(tracer, block->last_pc);
 		choose_instruction_set(thread, block);
@@ -428,6 +442,8 @@ enum block_order traced_thread_enter(struct traced_thread *thread, struct block 
 		thread->previous = NULL;
 		return BLOCK_STEP;
 	}
+	if (block->sites[0]->is_registrar)
+		registrations_follow(&thread->shadow, block->start, forget_code, tracer);
 	thread->until_sample -= tracer->settings.every != EVERY_NEW ? block->count : 0;
 	thread->uncounted += block->count;
 	if (block->last.kind == INSN_SYSCALL)

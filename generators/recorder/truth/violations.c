@@ -30,13 +30,26 @@ static void spread_violation(struct shadow *shadow, const struct shadow_frame *o
 	shadow->strand.has_had_violations = true;
 }
 
-static void report_violation(struct shadow *shadow, const struct violation *violation)
+/* One return can end the tail calls of many functions, so the entry counts too. */
+static void report_violation(struct shadow *shadow, struct violation violation, bool is_passed_on)
 {
-	const uint64_t key[] = {violation->return_pc, violation->regs.bits[0],
-				violation->regs.bits[1]};
+	const uint64_t key[] = {violation.entry_pc, violation.return_pc, is_passed_on,
+				violation.regs.bits[0], violation.regs.bits[1]};
+	const struct regset regs = violation.regs;
 
-	if (g_hash_table_add(shadow->context->reported_violations, g_bytes_new(key, sizeof(key))))
-		encoder_violation(shadow->context->encoder, violation);
+	if (!regset_any(regs) ||
+	    !g_hash_table_add(shadow->context->reported_violations, g_bytes_new(key, sizeof(key))))
+		return;
+	if (!is_passed_on) {
+		encoder_violation(shadow->context->encoder, &violation);
+		return;
+	}
+	regset_each (index, regs) {
+		violation.regs = regset_of(index);
+		violation.inner_return_pc = shadow->changed_by[index];
+		if (violation.inner_return_pc)
+			encoder_violation(shadow->context->encoder, &violation);
+	}
 }
 
 void violations_check(struct shadow *shadow, uint64_t return_pc)
@@ -57,8 +70,11 @@ void violations_check(struct shadow *shadow, uint64_t return_pc)
 				regset_minus(changed, frame->violated)};
 
 	g_mutex_lock(&shadow->context->lock);
-	if (regset_any(own.regs))
-		report_violation(shadow, &own);
+	report_violation(shadow, own, false);
+	own.regs = regset_and(changed, frame->violated);
+	report_violation(shadow, own, true);
+	regset_each (index, changed)
+		shadow->changed_by[index] = return_pc;
 	frame->violated = changed;
 	amend_frame(shadow, frame);
 	spread_violation(shadow, frame, changed);
