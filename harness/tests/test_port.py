@@ -19,7 +19,8 @@ def test_an_unknown_target_is_refused():
 
 
 def test_kept_tests_fail_on_the_bug_pass_on_a_met_requirement_and_skip_without_a_port(tmp_path):
-    framecheck("keep", "--unwinder=elfutils@0.196", "--bug=default-integer", "--requirement=saved-integer", "-o", tmp_path, *RECORDINGS, CORPUS / "s390x/preserved-static.fcr")
+    framecheck("keep", "--unwinder=elfutils@0.196", "--bug=default-integer", "--requirement=saved-integer", "-o", tmp_path,
+               *RECORDINGS, CORPUS / "s390x/preserved-static.fcr")
     run("cc", "unwind-samples.c", f"-L{PREFIX}/lib", f"-Wl,--disable-new-dtags,-rpath,{PREFIX}/lib", "-ldw", cwd=tmp_path)
     data = tmp_path / "unwind-samples.d"
     statuses = {test.stem: run(tmp_path / "a.out", test, status=None).returncode for test in data.glob("*.samples")}

@@ -109,7 +109,8 @@ def test_jobs_and_shards_do_not_change_the_charges(planted, tmp_path):
 
 def test_every_format_can_say_which_requirement_fails(planted):
     arguments = ["check", "--unwinder", planted(BUGS["op-abs"]), "--tests=requirements", *RECORDINGS]
-    assert [line.split()[-1] for line in framecheck(*arguments, "--format=tap", status=1).stdout.splitlines() if line.startswith("not ok")] == ["reference/aarch64/op-abs"]
+    tap = framecheck(*arguments, "--format=tap", status=1).stdout
+    assert [line.split()[-1] for line in tap.splitlines() if line.startswith("not ok")] == ["reference/aarch64/op-abs"]
     assert framecheck(*arguments, "--format=junit", status=1).stdout.count("<failure") == 1
     [row] = [line for line in framecheck(*arguments, "--format=html", status=1).stdout.splitlines() if "id=req-op-abs>" in line]
     assert "class=most" in row and "#bug-1" in row

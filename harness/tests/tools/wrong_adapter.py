@@ -84,7 +84,7 @@ def spoil(limit, number, frames, ending):
         frames[0]["method"] &= 0xff
     elif fault == "always-complete":
         ending = struct.pack("<I", END_OF_STACK) + b"\0"
-    elif fault == "crashes-at-start" and  frames[0]["pc"] == int(os.environ["START_PC"]):
+    elif fault == "crashes-at-start" and frames[0]["pc"] == int(os.environ["START_PC"]):
         os.kill(os.getpid(), signal.SIGSEGV)
     elif fault == "refuses":
         frames, ending = [], struct.pack("<I", 9) + b"not today\0"
