@@ -295,7 +295,12 @@ static bool lands_in_live_frame(const struct arrival *at)
 	if (landing.evidence == REGISTERS_MATCH || landing.evidence == SP_IS_SAME) {
 		const struct shadow_frame *left = strand_frame(strand, landing.depth);
 
-		first = MIN(first, overwrites_first_sample(shadow, left));
+		/*
+		 * To enter its own caller, a runtime changes only the return address, and does that
+		 * last. An earlier write to it is a tracer's or an overflow, which `audit` must see.
+		 */
+		if (left != strand_innermost(strand))
+			first = MIN(first, overwrites_first_sample(shadow, left));
 		violations_excuse_landing(shadow, landing.depth);
 	}
 	/* longjmp's CFI may describe the destination from its first instruction on. */
