@@ -7,7 +7,7 @@
 #include "harness/subject/trial.h"
 
 /* Both take a trial that has kept its answer. WANTED is a register to follow, or -1. */
-void explain(FILE *out, const struct trial *trial, int wanted, const struct unwinder *unwinder,
+void explain(FILE *out, const struct trial *judged, int wanted, const struct unwinder *unwinder,
 	     const char *path);
 
 /* Quotes what an adapter said, or how it failed. DETAIL may be NULL. */
