@@ -5,7 +5,7 @@
 static sigjmp_buf out;
 static jmp_buf jb;
 static volatile int ticks, armed;
-static void tick(int s)
+static void tick(__attribute__((unused)) int number)
 {
 	ticks++;
 	if (armed)

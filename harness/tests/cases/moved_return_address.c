@@ -16,7 +16,7 @@ CC void few(long a)
 	mark();
 	return many(a, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12);
 }
-int main(int n, char **v)
+int main(int n, __attribute__((unused)) char **v)
 {
 	few(n);
 	return 0;
