@@ -133,7 +133,7 @@ def test_the_next_run_removes_what_a_killed_one_left(tmp_path):
             time.sleep(0.01)
         killed.kill()
     assert list(tmp_path.glob("a.fcr.partial*"))
-    framecheck("record", "--max-instructions", "2", *command[2:])
+    framecheck("record", "--max-instructions", "1", *command[2:])
     assert [path.name for path in tmp_path.glob("a.fcr*")] == ["a.fcr"]
 
 

@@ -153,6 +153,6 @@ def test_the_matrix_gate(evidence, function, complaint, tmp_path):
 
 @pytest.mark.host
 def test_the_docs_describe_each_toolchain_finding():
-    listed = re.findall(r"^\[(.*)\]", (ROOT / "corpus/toolchain-findings.ini").read_text(), re.M)
+    listed = re.findall(r"^\[(.*)\]", "".join(path.read_text() for path in ROOT.glob("corpus/*toolchain-findings.ini")), re.M)
     described = re.findall(r"^\| `([\w-]+)` \|", (ROOT / "docs/toolchains.md").read_text(), re.M)
     assert sorted(listed) == sorted(described)

@@ -179,9 +179,9 @@ def whole_stacks(recording, *arguments):
     return result.get("whole_stacks", 0)
 
 
-def assert_whole_without_cfi(recording, sample):
+def assert_whole_without_cfi(recording, sample, evidence="no-cfi"):
     result = check("--unwinder", "reference", "--strict", "--sample", sample["sample"], recording)["results"][0]
-    assert (result["evidence"], result["whole_stacks"]) == ({"no-cfi": 1}, 1), sample
+    assert (result["evidence"], result["whole_stacks"]) == ({evidence: 1}, 1), sample
 
 
 # Some of the other targets have no libc, or one without CFI.
@@ -189,7 +189,7 @@ def assert_whole_without_cfi(recording, sample):
 def test_a_signal_trampoline_is_recognised(arch):
     recording = BUILD / "recordings" / arch / "signal_nested-libc-static.fcr"
     handling = (sample for sample in samples(recording) if any(frame["interrupted"] for frame in sample["frames"][1:]))
-    assert_whole_without_cfi(recording, next(handling))
+    assert_whole_without_cfi(recording, next(handling), "complete")  # crossing it is a requirement
 
 
 @pytest.mark.parametrize("arch", [arch for arch in CHOSEN_MAIN_ARCHES if "FALLBACK_STUBS" in fallbacks(arch)])

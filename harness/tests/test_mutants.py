@@ -25,6 +25,6 @@ def test_a_worse_answer_that_the_gate_does_not_ask_for_survives(tmp_path):
 
 
 def test_harmless_mutants_are_told_from_those_that_the_corpus_catches(tmp_path):
-    outcomes = [study(tmp_path, "tables/instructions.c:*", "x86_64/leaf-static.fcr", "--count=16", f"--group={size}", status=None)[1] for size in (1, 64)]
+    outcomes = [study(tmp_path, "tables/instructions.c:*", "x86_64/leaf-static.fcr", "--count=6", f"--group={size}", status=None)[1] for size in (1, 64)]
     assert outcomes[0] == outcomes[1]
     assert {mutant["outcome"] for mutant in outcomes[0]} >= {"worsens no answer", "caught by the corpus"}

@@ -75,7 +75,7 @@ def test_explain_gives_the_backtrace_of_a_crash():
     ("r[RBX] - 1", "off by one"), ("r[14]", "the value of r14 in frame 1"), ("frames[0]['regs'][RBX]", "still its value in frame 0"), ("12345", None)])
 def test_explain_says_what_a_false_value_looks_like(change, hint, tmp_path):
     source = (ROOT / "harness/tests/tools/wrong_adapter.py").read_text().replace("RBX, RSP, R12 = 3,", "RBX, RSP, R12 = 13,")
-    (tmp_path / "a.py").write_text(source.replace("    last = frames[-1]\n", f"    r = frames[1]['regs']\n    r[RBX] = {change}\n"))
+    (tmp_path / "a.py").write_text(source.replace("    last = frames[-1] if frames else None\n", f"    r = frames[1]['regs']\n    r[RBX] = {change}\n"))
     adapter = shlex.join([sys.executable, str(tmp_path / "a.py"), "none", str(BUILD / "adapters/reference")])
     text = framecheck("explain", "--unwinder", adapter, "--sample=43", RECORDING).stdout
     assert f"That is {hint}." in text if hint else "at fault" in text and "That is" not in text

@@ -8,7 +8,6 @@ from fnmatch import fnmatch
 import pytest
 from support import BUILD, CORPUS, MAIN_ARCHES, ROOT, check, framecheck, run
 
-pytestmark = pytest.mark.host
 CATALOGUE = json.loads(framecheck("requirements", "--json").stdout)["requirements"]
 RECORDINGS = sorted(path for pattern in ("cfi_*", "preserved-*", "leaf-*", "alloca-*", "signal_at_entry-*", "noreturn-*") for path in (CORPUS / "aarch64").glob(pattern))
 

@@ -41,7 +41,9 @@ def test_the_reference_crosses_by_the_bytes_that_it_is_sent(recording):
     assert "[qemu-sigreturn]" in framecheck("show", recording).stdout
     for handler in ("with_info", "without_info"):
         result = judged_in("reference", recording, handler)
-        assert result["evidence"]["complete"] == result["whole_stacks"] == 1
+        # m68k's older signal frame lacks the frame pointer, which the interrupted function's CFA needs.
+        whole = (recording.parent.name, handler) != ("m68k", "without_info")
+        assert (result["evidence"], result["verdicts"], result["whole_stacks"]) == ({"complete" if whole else "no-cfi": 1}, {"pass": 1}, whole)
 
 
 @pytest.mark.host

@@ -13,7 +13,7 @@ struct stack {
 struct clues {
 	uint64_t last_sp; /* after the latest transfer that was looked at */
 	uint64_t last_return_pc;
-	uint64_t signal_mask; /* the latest system call's second argument, which may point to one */
+	uint64_t signal_mask; /* the address of the one that the latest system call set, or 0 */
 };
 
 /* What is kept of a signal's delivery until the handler returns. */

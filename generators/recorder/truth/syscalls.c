@@ -23,11 +23,23 @@ static void note_handler(struct traced_thread *thread, uint64_t action)
 	tracer_add_handler(thread->tracer, handler & ~(uint64_t)machine->arch->mode_bits);
 }
 
+/* On every target rt_sigprocmask has the number after rt_sigaction. */
+static bool sets_signal_mask(const struct machine *machine, const struct syscall *call)
+{
+	enum {
+		OLD_SIGPROCMASK = 126 /* which some 32-bit C libraries still call */
+	};
+
+	return syscall_is(call, machine->syscalls.rt_sigaction + 1) ||
+	       (machine->arch->word_size == 4 && syscall_is(call, OLD_SIGPROCMASK));
+}
+
 void syscall_begin(struct traced_thread *thread, const struct syscall *call)
 {
 	const struct syscall_numbers *numbers = &thread->tracer->context.machine->syscalls;
 
-	thread->shadow.clues.signal_mask = call->arguments[1];
+	thread->shadow.clues.signal_mask =
+		sets_signal_mask(thread->tracer->context.machine, call) ? call->arguments[1] : 0;
 	if (is_exec(numbers, call))
 		thread->tracer->counts->in_exec = true;
 	else if (syscall_is(call, numbers->rt_sigaction) && call->arguments[1])
