@@ -18,11 +18,11 @@ corpus: $(FRESH_CORPUS) ## Record the committed corpus again
 
 ifndef HOST
 conformance: all libdw $(RECORDINGS) ## Build and record the fixtures, and print every unwinder's score; OLDER=1 adds older libdw
-	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted --gate elfutils $(UNWINDERS) $(if $(OLDER),--older) $(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
+	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted --gate elfutils $(UNWINDERS) $(if $(OLDER),,--newest) $(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
 endif
 
 expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason
-	@$(FRAMECHECK) expect $(EXPECT) $(UNWINDERS) --older $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)
+	@$(FRAMECHECK) expect $(EXPECT) $(UNWINDERS) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)
 
 .PHONY: bug-tables
 bug-tables: ## Write docs/bugs.md from the catalogues in corpus/expectations

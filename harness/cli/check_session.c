@@ -13,7 +13,7 @@ enum {
 	OPT_LIMIT,
 	OPT_SEED,
 	OPT_WITHOUT,
-	OPT_OLDER,
+	OPT_NEWEST,
 	MAX_JOBS = 256
 };
 
@@ -55,8 +55,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_WITHOUT:
 		g_ptr_array_add(session->without, arg);
 		break;
-	case OPT_OLDER:
-		session->older = true;
+	case OPT_NEWEST:
+		session->newest_only = true;
 		break;
 	case ARGP_KEY_END:
 		if (session->without->len && session->arguments.unwinders->len)
@@ -81,8 +81,8 @@ const struct argp check_session_argp = {
 			 "The folder of expectation files, which list known findings", 0},
 			{"without", OPT_WITHOUT, "NAME", 0, "Every installed unwinder but this one",
 			 0},
-			{"older", OPT_OLDER, NULL, 0,
-			 "The installed unwinders include the older releases of libdw", 0},
+			{"newest", OPT_NEWEST, NULL, 0,
+			 "Of the installed releases of libdw, only the newest", 0},
 			{"suite", OPT_SUITE, "NAME", 0,
 			 "replay (default): whole samples; malformed: cut, odd and damaged ones; "
 			 "tracker: processes and files that come and go; or all",
@@ -161,7 +161,7 @@ static GPtrArray *open_unwinders(struct check_session *session, struct fc_error 
 	if (setting_is_case(session->run.settings->pdata[session->run.settings->len - 1]))
 		g_ptr_array_add(session->without, "gdb");
 	GPtrArray *unwinders =
-		unwinders_open_installed(session->without, session->older, &left_out, err);
+		unwinders_open_installed(session->without, !session->newest_only, &left_out, err);
 
 	if (*left_out.message)
 		command_note("left out %s", left_out.message);

@@ -6,7 +6,7 @@
 struct check_session {
 	struct replay_arguments arguments;
 	const char *expect_folder;
-	bool older;
+	bool newest_only;
 	GPtrArray *without; /* names of installed unwinders to leave out */
 	GPtrArray *loose_paths;
 	bool names_cases; /* the run's settings came from --case, and not from --suite */

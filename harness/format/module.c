@@ -119,20 +119,20 @@ static int file_of(Elf *elf)
 	return fd;
 }
 
-void module_wake(const struct module *constant)
+void module_wake(const struct module *module)
 {
-	struct module *module = (struct module *)constant;
+	struct module *woken = (struct module *)module;
 
-	module->tables->may_rest = true;
-	if (!g_queue_remove(&awake, module) && awake.length == MOST_AWAKE)
+	woken->tables->may_rest = true;
+	if (!g_queue_remove(&awake, woken) && awake.length == MOST_AWAKE)
 		module_rest(g_queue_pop_head(&awake));
-	g_queue_push_tail(&awake, module);
-	if (module->fd >= 0)
+	g_queue_push_tail(&awake, woken);
+	if (woken->fd >= 0)
 		return;
-	module->fd = file_of(module->image->elf);
-	module->debug_fd = file_of(module->image->debug_elf);
-	module->path = path_of_descriptor(module->fd);
-	module->debug_path = path_of_descriptor(module->debug_fd);
+	woken->fd = file_of(woken->image->elf);
+	woken->debug_fd = file_of(woken->image->debug_elf);
+	woken->path = path_of_descriptor(woken->fd);
+	woken->debug_path = path_of_descriptor(woken->debug_fd);
 }
 
 static void module_clear(void *data)

@@ -3,5 +3,5 @@
 
 #include "harness/report/report.h"
 
-void html_print_group(FILE *out, const struct finding_group *group, const struct results *results,
+void html_print_group(FILE *out, const struct finding_group *whole, const struct results *results,
 		      const struct report_options *options);

@@ -38,7 +38,7 @@ void field_optional_text(struct fields *f, const char *name, const char **text)
 
 		field_require(f, name, valid || json_is_null(value));
 		*text = g_intern_string(original ?: valid);
-	} else if (valid && strcmp(valid, *text) != 0) {
+	} else if (valid && g_strcmp0(valid, *text) != 0) {
 		g_autofree char *escaped = g_strescape(*text, NULL);
 
 		json_object_set_new(f->originals, valid, json_string(escaped));

@@ -8,6 +8,6 @@ void gap_collector_destroy(struct gap_collector *collector);
 DEFINE_AUTO(gap_collector, gap_collector_destroy)
 
 /* A step_observer. Samples must come in order. */
-void gap_collector_observe(void *context, const struct stepper *stepper, const struct step *step);
+void gap_collector_observe(void *collector, const struct stepper *stepper, const struct step *step);
 
 void gap_collector_report(const struct gap_collector *collector, struct results *results);

@@ -18,8 +18,8 @@ enum answer_kind {
 struct answer_frame {
 	uint64_t pc;
 	enum frame_method method;
-	struct cursor regs; /* pairs of a DWARF number and a value, as they were sent */
 	bool interrupted;
+	struct cursor regs; /* pairs of a DWARF number and a value, as they were sent */
 };
 
 struct answer {

@@ -297,7 +297,8 @@ static bool lands_in_live_frame(const struct arrival *at)
 
 		/*
 		 * To enter its own caller, a runtime changes only the return address, and does that
-		 * last. An earlier write to it is a tracer's or an overflow, which `audit` must see.
+		 * last. An earlier write to it is a tracer's or an overflow, which `audit` must
+		 * see.
 		 */
 		if (left != strand_innermost(strand))
 			first = MIN(first, overwrites_first_sample(shadow, left));

@@ -53,7 +53,7 @@ static struct judgement judge(struct scene scene)
 		frames[i] = (struct answer_frame){
 			0x100 + i + (i == 2 ? scene.pc_error : 0),
 			i == 2 ? scene.method : METHOD_UNSTATED,
-			cursor_over(entries[i], i == 2 && scene.omit_rbx ? 12 : 24, false)};
+			.regs = cursor_over(entries[i], i == 2 && scene.omit_rbx ? 12 : 24, false)};
 	}
 	if (scene.violated)
 		truth[2].violated = regset_of(rbx);
