@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("support", "corpus_gate")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "host: needs neither QEMU nor a cross compiler")
+    config.addinivalue_line("markers", "slow: left to `make check-slow`")
 
 
 @pytest.hookimpl(hookwrapper=True)

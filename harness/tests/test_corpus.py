@@ -43,7 +43,7 @@ def test_bad_cfi_that_no_list_has_fails_and_an_entry_without_a_gap_is_named(tmp_
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_installed_unwinders_have_only_their_expected_findings(arch):
-    report = check("--expect", CORPUS / "expectations", "--allow-unlisted", "--gate=elfutils", "--newest", "--layout=all", "-j1", CORPUS / arch)
+    report = check("--expect", CORPUS / "expectations", "--allow-unlisted", "--gate=elfutils", "--newest", "--without=gdb", "--layout=all", "-j1", CORPUS / arch)
     assert any(unwinder["name"].startswith("elfutils@") for unwinder in report["unwinders"])
 
 

@@ -75,6 +75,7 @@ def test_the_truth_is_the_programs_own_account(arch, scenario, tmp_path):
     assert blamed(recording) == set()
 
 
+@pytest.mark.slow
 @each_arch
 def test_the_engines_agree(arch, tmp_path):
     program = build(arch, "all_kinds", tmp_path, "-DQUIET")

@@ -25,8 +25,12 @@ test-inputs: all libdw $(UNIT_TESTS) $(TEST_TOOLS) $(RECORDINGS) $(FRESH_CORPUS)
 
 ifndef HOST
 check: test-inputs ## Run the tests
-	@$(PYTEST) harness/tests
+	@$(PYTEST) -m 'not slow' harness/tests
 endif
+
+.PHONY: check-slow
+check-slow: test-inputs ## Compare the two engines on the builds that `make check` leaves out
+	@$(PYTEST) -m slow harness/tests
 
 .PHONY: check-more
 check-more: ## Run the slower checks that CI adds
