@@ -13,7 +13,7 @@ static const char html_style[] =
 	".wide{overflow-x:auto;margin:10px 0}table{border-collapse:collapse}\n"
 	"th,td{border:1px solid var(--line);padding:3px 9px;text-align:left;white-space:nowrap}\n"
 	".counts td{text-align:right;font-variant-numeric:tabular-nums}\n"
-	"#matrix td{padding:0;text-align:center}#matrix thead th+th{text-align:center}\n"
+	"#matrix td{padding:0;text-align:center}#matrix th+th{text-align:center}\n"
 	"#matrix a{display:block;padding:4px 10px;color:inherit;text-decoration:none}\n"
 	"#matrix a:hover,#matrix a:focus{outline:2px solid var(--ink);outline-offset:-2px}\n"
 	"#matrix small{display:block;font-size:11px}\n"

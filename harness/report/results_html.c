@@ -107,13 +107,13 @@ static void print_matrix(const struct page *page)
 				print_square(page, &square);
 		}
 	}
-	fputs("<tr><th scope=row class=dim>fully judged", out);
+	fputs("<tfoot><tr><th scope=row class=dim>fully judged", out);
 	for (size_t a = 0; a < arch_count; a++) {
 		const struct tally sum = results_sum(page->results, 0, arches[a], true);
 		g_autofree char *share = report_share(sum.evidence[EVIDENCE_COMPLETE], sum.samples);
 
 		if (sum.samples)
-			fprintf(out, "<td class=dim>%s", share);
+			fprintf(out, "<th class=dim>%s", share);
 	}
 	fputs("</table></div>\n<p>", out);
 	for (size_t i = 1; i <= ARRAY_LEN(looks); i++) {
