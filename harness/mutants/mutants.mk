@@ -2,7 +2,7 @@
 
 PACKAGES += python3-clang
 MUTANTS ?= 300
-MUTANTS_ELFUTILS ?= $(BUILD)/deps/debian
+MUTANTS_ELFUTILS ?= $(dir $(realpath $(BUILD)/elfutils/0.196))
 
 $(BUILD)/mutants/grade: $(call objects,harness/mutants/grade.c) $(ARCHIVE)
 	$(LINK) $(call libs,$(LIBRARIES)) -ldl
