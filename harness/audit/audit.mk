@@ -3,7 +3,7 @@
 $(ARCHIVE): $(call objects,harness/audit/*.c)
 
 # The tests audit what these two compile.
-PACKAGES += ocaml-nox $(firstword $(LLVM_PACKAGES))
+PACKAGES += ocaml $(firstword $(LLVM_PACKAGES))
 
 DEBIAN_ROOTS = $(addprefix $(BUILD)/deps/debian-roots/,$(filter $(MAIN_ARCHES),$(ARCHES)))
 
