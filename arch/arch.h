@@ -46,6 +46,15 @@ struct column_alias {
 	uint32_t from, to;
 };
 
+/* What SFrame fixes for a target (its specification, "ABI/arch-specific Definition"). */
+struct sframe_abi {
+	uint8_t id;		      /* in a section's header; 0 if the target has no SFrame */
+	uint8_t frame_pointer, link;  /* DWARF numbers; the second is the return column */
+	uint8_t cfa_shift;	      /* a CFA's offset is stored less its bias, and shifted so */
+	bool has_register_in_offsets; /* in version 2, an odd offset is twice a DWARF number, plus 1
+				       */
+};
+
 struct arch {
 	const char *name;
 	uint16_t elf_machine;
@@ -64,6 +73,8 @@ struct arch {
 	bool has_register_windows; /* it is DW_CFA_GNU_window_save */
 	unsigned return_offset;	   /* a return address minus the link register's value */
 	unsigned mode_bits;	   /* of a code pointer, that select an instruction set */
+
+	struct sframe_abi sframe;
 
 	const struct column_alias *aliases;
 	size_t alias_count;

@@ -24,7 +24,7 @@ ifneq ($(filter-out $(ALL_ARCHES),$(ARCHES)),)
 $(error unknown architecture $(filter-out $(ALL_ARCHES),$(ARCHES)); set ARCHES to some of $(ALL_ARCHES), or all)
 endif
 
-# What `make setup` found: NO_COMPILER and NO_PLUGIN, each a list of targets.
+# What `make setup` found: NO_COMPILER, NO_PLUGIN and HAS_SFRAME, each a list of targets.
 ifeq ($(filter setup,$(MAKECMDGOALS)),)
 $(eval $(file <$(BUILD)/setup-findings))
 endif

@@ -102,8 +102,9 @@ struct machine {
 	unsigned call_push;   /* bytes that a call instruction pushes */
 
 	struct syscall_numbers syscalls;
-	uint64_t signature_mask;     /* the bits of a pointer that QEMU's default CPU signs */
-	bool refuses_reserved_space; /* QEMU's -R, which fixes the guest's addresses */
+	uint64_t signature_mask; /* the bits of a pointer that QEMU's default CPU signs */
+	const char *cpu_without_signatures; /* for -cpu, where return addresses may be signed */
+	bool refuses_reserved_space;	    /* QEMU's -R, which fixes the guest's addresses */
 };
 
 /* From arch/NAME/arch.mk. */

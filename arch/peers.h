@@ -1,4 +1,5 @@
-/* How other tools see a target: gdb and core files. arch/NAME/peers.c defines it. */
+/* How other tools see a target: debuggers, core files and the runtimes' unwinders.
+ * arch/NAME/peers.c defines it. */
 #pragma once
 
 #include "arch/arch.h"
@@ -42,6 +43,15 @@ struct peers {
 	unsigned core_alignment;	    /* of a long in a struct, if less than its size */
 	bool short_uids;		    /* of 16 bits, in struct elf_prpsinfo */
 	uint64_t hwcap;			    /* what makes a reader look for all the notes */
+	uint32_t signature_note;  /* the NT_ that has the mask of signatures, twice; or 0 */
+	uint64_t signature_hwcap; /* what says that it is there */
+
+	/* The column that gives an interrupted frame's pc in a signal frame; 0 if it is not known.
+	 */
+	int libgcc_pc_column, llvm_pc_column;
+	int last_column; /* of the registers that both of those accept rules for */
+	bool lldb_reads_cores;
+	const char *lldb_fp; /* the register that lldb knows only as "fp"; or NULL */
 };
 
 #define GDB_NAMES(...) ((const struct gdb_names[]){__VA_ARGS__, {0}})

@@ -35,6 +35,7 @@ generators/recorder/engines $core harness/format generators/recorder/truth
 harness/checker $core harness/format
 harness/subject $core harness/format harness/checker harness/adapters
 harness/export $judging
+harness/replicas $judging harness/export generators/recorder/engines
 harness/mutants $judging
 harness/results $judging
 harness/known $judging harness/results

@@ -17,23 +17,26 @@ own_libdw = $(if $(ELFUTILS_PREFIX),BUILD=$(BUILD) ci/elfutils.sh prefix "$$ELFU
 	$(if $(ELFUTILS_SRC),BUILD=$(BUILD) ci/elfutils.sh src "$$ELFUTILS_SRC" &&) true
 
 .PHONY: setup setup-findings libdw
-setup: ## Install what is missing and find a QEMU and a libdw; DEVELOPER=1 adds the lint tools
+setup: ## Install what is missing and find a QEMU and a libdw; DEVELOPER=1 adds the lint tools, SUBJECTS more unwinders
 	@ci/packages.sh $(patsubst %,'%',$(sort $(PACKAGES) $(if $(DEVELOPER),$(DEVELOPER_PACKAGES))))
 	@rm -f $(BUILD)/setup-findings && $(MAKE) HOST= $(FRAMECHECK) $(PLUGIN)
 	@BUILD=$(BUILD) ci/qemu.sh provide $(ARCHES)
 	@$(MAKE) HOST= setup-findings
 	@$(own_libdw)
 	@BUILD=$(BUILD) ci/elfutils.sh find
+	@$(if $(SUBJECTS),$(MAKE) HOST= subjects)
 
 # Some systems give their own compiler no triple in its name.
 native_tools = $(foreach tool,gcc g++ objcopy objdump readelf strip,{ command -v $1-$(tool) >/dev/null || ln -sf "$$(command -v $(tool))" $(BUILD)/bin/$1-$(tool); };)
 has_compiler = $(if $(filter no,$($1.libc)),command -v $(firstword $($1.cc)),\
 	echo 'int main() {}' | $($1.cxx) -x c++ -static -o $(BUILD)/deps/empty -) >/dev/null 2>&1
+has_sframe = echo 'void f(void) {}' | $($1.cc) -x c -c -fasynchronous-unwind-tables -Wa,--gsframe,--fatal-warnings -o $(BUILD)/deps/empty - >/dev/null 2>&1
 
 # A make of its own, which sees the tools that have just been installed.
 setup-findings:
 	@mkdir -p $(BUILD)/bin $(BUILD)/deps; $(if $($(NATIVE_ARCH).triple),$(call native_tools,$($(NATIVE_ARCH).triple)))
 	@{ echo NO_COMPILER := $$($(foreach a,$(ARCHES),$(call has_compiler,$a) || echo $a;)); \
+		echo HAS_SFRAME := $$($(foreach a,$(ALL_ARCHES),$(call has_sframe,$a) && echo $a;)); \
 		echo NO_PLUGIN := $$(BUILD=$(BUILD) ci/qemu.sh lacking $(ARCHES)); } >$(BUILD)/setup-findings
 	@$(MAKE) name-gaps
 

@@ -14,7 +14,7 @@ LIBDW_UNWINDERS = elfutils $(if $(shell grep -l '\.perf_regs =' $(ARCHES:%=arch/
 .PHONY: corpus conformance expectations
 corpus: $(FRESH_CORPUS) ## Record the committed corpus again
 	@for build in $(CORPUS_BUILDS); do install -CD -m 644 $(BUILD)/corpus/$$build.fcr corpus/$$build.fcr || exit; done
-	@rm -f $(if $(filter file,$(origin FIXTURES)),$(filter-out $(CORPUS_BUILDS:%=corpus/%.fcr),$(wildcard $(ARCHES:%=corpus/%/*.fcr))))
+	@rm -f $(if $(filter file,$(origin FIXTURES)),$(filter-out $(CORPUS_BUILDS:%=corpus/%.fcr) $(wildcard corpus/*/*.sframe?.fcr),$(wildcard $(ARCHES:%=corpus/%/*.fcr))))
 
 ifndef HOST
 conformance: all libdw $(RECORDINGS) ## Build and record the fixtures, and print every unwinder's score; OLDER=1 adds older libdw

@@ -52,6 +52,7 @@ const struct arch arch_aarch64 = {
 	.elf_machine = EM_AARCH64,
 	.word_size = 8,
 	.signs_return_addresses = true,
+	.sframe = {.id = 2, .frame_pointer = 29, .link = 30},
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
 	.first_float = 64,

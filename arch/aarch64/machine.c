@@ -37,6 +37,7 @@ static struct insn classify(const uint8_t *code)
 const struct machine machine_aarch64 = {
 	.arch = &arch_aarch64,
 	.qemu = "qemu-aarch64",
+	.cpu_without_signatures = "max,pauth=off",
 	.qemu_cpu = "aarch64",
 	.banks = banks,
 	.bank_count = ARRAY_LEN(banks),

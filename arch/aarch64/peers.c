@@ -36,4 +36,10 @@ const struct peers peers_aarch64 = {
 	.gdb_signature_mask = "pauth_cmask",
 	.core_notes = CORE_NOTES(CORE_NOTE(NT_PRSTATUS, 272, {0, 33, 0, 8}),
 				 CORE_NOTE(NT_FPREGSET, 528, {64, 32, 0, 16})),
+	.signature_note = NT_ARM_PAC_MASK,
+	.signature_hwcap = 1 << 30, /* HWCAP_PACA */
+	.libgcc_pc_column = 96,
+	.llvm_pc_column = 32,
+	.last_column = 95,
+	.lldb_reads_cores = true,
 };

@@ -32,6 +32,7 @@ const struct arch arch_x86_64 = {
 	.elf_machine = EM_X86_64,
 	.word_size = 8,
 	.red_zone = 128,
+	.sframe = {.id = 3, .frame_pointer = 6, .link = 16},
 	.perf_unavailable = 0xf000, /* ds, es, fs and gs */
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),

@@ -9,4 +9,8 @@ const struct peers peers_x86_64 = {
 				     {2, 1, 88, 8}, {1, 1, 96, 8}, {4, 1, 104, 8}, {5, 1, 112, 8},
 				     {16, 1, 128, 8}, {7, 1, 152, 8}),
 			   CORE_NOTE(NT_FPREGSET, 512, {17, 16, 160, 16})),
+	.libgcc_pc_column = 16,
+	.llvm_pc_column = 16,
+	.last_column = 15,
+	.lldb_reads_cores = true,
 };

@@ -32,5 +32,5 @@ endif
 
 .PHONY: check-runtimes
 check-runtimes: all ## Test the truth in Go, node, OCaml and Boost.Context programs
-	@: $(call need,$(CLANG),run 'make setup DEVELOPER=1')$(call need,go,install golang-go)$(call need,node,install nodejs)$(call need,ocamlopt,install ocaml-nox and libboost-context-dev)
+	@: $(call need,$(CLANG),run 'make setup DEVELOPER=1')$(call need,go,install golang-go)$(call need,node,install nodejs)$(call need,ocamlopt,install ocaml and libboost-context-dev)
 	@FC_CLANG='$(CLANG)'; export FC_CLANG; $(PYTEST) harness/tests/slow_runtimes.py

@@ -5,13 +5,15 @@
 /* The linker defines this. Unlike uname(), it is right for a 32-bit program on a 64-bit kernel. */
 extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
 
+const struct arch *declared_host(void)
+{
+	return arch_by_elf(__ehdr_start.e_machine, __ehdr_start.e_ident[EI_CLASS],
+			   __ehdr_start.e_ident[EI_DATA]);
+}
+
 void declare_host(struct kit_reply *reply)
 {
-	const struct arch *host =
-		arch_by_elf(__ehdr_start.e_machine, __ehdr_start.e_ident[EI_CLASS],
-			    __ehdr_start.e_ident[EI_DATA]);
-
-	kit_declare(reply, "host", host ? host->name : "unknown");
+	kit_declare(reply, "host", declared_host() ? declared_host()->name : "unknown");
 }
 
 void declare_arch(struct kit_reply *reply, const struct arch *arch, struct regset regs)

@@ -4,7 +4,10 @@
 #include "arch/arch.h"
 #include "harness/adapters/kit.h"
 
-/* Declares the target that this adapter was compiled for as its host. */
+/* The target that this adapter was compiled for; NULL if it is none of ours. */
+const struct arch *declared_host(void);
+
+/* Declares that as its host. */
 void declare_host(struct kit_reply *reply);
 
 /* Declares ARCH, and that the low WIDTH bytes of REGS are reported. */

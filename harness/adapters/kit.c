@@ -28,6 +28,7 @@ struct server {
 	const struct kit_adapter *adapter;
 	struct kit_reply reply;
 	struct fenced regs, mapping, stack;
+	struct buffer gathered; /* the payloads of unanswered samples, each after its size */
 };
 
 static size_t page_size(void)
@@ -122,13 +123,12 @@ static void answer_hello(struct server *server)
 	message_end(out, start);
 }
 
-static void answer_sample(struct server *server, struct cursor *c)
+static struct sample_message read_sample(struct server *server, struct cursor *c)
 {
 	struct sample_message sample = message_read_sample_head(c);
-	struct kit_reply *reply = &server->reply;
 
 	if (!cursor_ok(c))
-		return;
+		return sample;
 	uint64_t *regs = fenced_take(&server->regs, sample.n_regs * sizeof(*regs));
 	int *mapping = fenced_take(&server->mapping, sample.n_regs_mapping * sizeof(*mapping));
 	uint8_t *stack = fenced_take(&server->stack, sample.stack_size + sample.stack_misalignment);
@@ -140,7 +140,16 @@ static void answer_sample(struct server *server, struct cursor *c)
 	sample.regs = regs;
 	sample.regs_mapping = mapping;
 	sample.stack = memcpy(stack, c->at, sample.stack_size);
+	return sample;
+}
 
+static void answer_sample(struct server *server, struct cursor *c)
+{
+	const struct sample_message sample = read_sample(server, c);
+	struct kit_reply *reply = &server->reply;
+
+	if (!cursor_ok(c))
+		return;
 	*reply = (struct kit_reply){.out = reply->out, .frame_limit = sample.frame_limit};
 	size_t start = message_begin(&reply->out, MESSAGE_FRAMES);
 
@@ -153,8 +162,42 @@ static void answer_sample(struct server *server, struct cursor *c)
 	message_end(&reply->out, start);
 }
 
+static void gather_sample(struct server *server, struct cursor *c)
+{
+	buffer_put_uint(&server->gathered, 4, c->left);
+	buffer_put(&server->gathered, c->at, c->left);
+	const struct sample_message sample = read_sample(server, c);
+
+	if (cursor_ok(c))
+		server->adapter->gather(&sample);
+}
+
+/* Each reply goes out at once, so a crash costs no other. */
+static bool send_replies(struct server *server)
+{
+	struct buffer *out = &server->reply.out;
+	const size_t size = out->size;
+
+	out->size = 0;
+	return io_write_all(PROTOCOL_REPLY_FD, out->bytes, size);
+}
+
+static bool answer_gathered(struct server *server)
+{
+	struct cursor all = cursor_over(server->gathered.bytes, server->gathered.size, false);
+	bool sent = true;
+
+	for (server->gathered.size = 0; sent && all.left; sent = send_replies(server)) {
+		struct cursor payload = cursor_take(&all, cursor_u32(&all));
+
+		answer_sample(server, &payload);
+	}
+	return sent;
+}
+
 static void server_deinit(struct server *server)
 {
+	buffer_deinit(&server->gathered);
 	buffer_deinit(&server->reply.out);
 	fenced_deinit(&server->regs);
 	fenced_deinit(&server->mapping);
@@ -227,6 +270,8 @@ static bool handle(struct server *server, uint32_t type, struct cursor c)
 {
 	if (type == MESSAGE_HELLO) {
 		answer_hello(server);
+	} else if (type == MESSAGE_SAMPLE && server->adapter->gather) {
+		gather_sample(server, &c);
 	} else if (type == MESSAGE_SAMPLE) {
 		answer_sample(server, &c);
 	} else if (type == MESSAGE_MAP) {
@@ -250,11 +295,10 @@ static bool handle(struct server *server, uint32_t type, struct cursor c)
 	return cursor_ok(&c);
 }
 
-/* Handles the whole messages in INPUT. Each reply goes out at once, so a crash costs no other. */
+/* Handles the whole messages in INPUT. */
 static const char *handle_all(struct server *server, struct buffer *input)
 {
 	struct cursor c = cursor_over(input->bytes, input->size, false);
-	struct buffer *out = &server->reply.out;
 
 	for (size_t done = 0;; done = input->size - c.left) {
 		uint32_t type = cursor_u32(&c);
@@ -264,11 +308,13 @@ static const char *handle_all(struct server *server, struct buffer *input)
 			buffer_consume(input, done);
 			return NULL;
 		}
-		if (!handle(server, type, payload))
+		const bool sent =
+			(type != MESSAGE_FLUSH && type != MESSAGE_EXIT) || answer_gathered(server);
+
+		if (sent && !handle(server, type, payload))
 			return "a request is malformed";
-		if (!io_write_all(PROTOCOL_REPLY_FD, out->bytes, out->size))
+		if (!sent || !send_replies(server))
 			return "cannot write to descriptor 4";
-		out->size = 0;
 	}
 }
 

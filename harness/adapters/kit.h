@@ -24,6 +24,11 @@ struct kit_adapter {
 	 * several threads at once, for processes that differ modulo TRACKER_THREADS.
 	 */
 	struct holdings (*tracker)(enum tracker_command command, bool threaded);
+	/*
+	 * NULL unless it declares `batches`. It gets each sample as that arrives. At a FLUSH or an
+	 * EXIT, `unwind` is then called for the same samples in the same order.
+	 */
+	void (*gather)(const struct sample_message *sample);
 };
 
 /* Answers requests until framecheck closes the pipe. Returns an exit status. */

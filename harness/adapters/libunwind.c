@@ -6,14 +6,11 @@
 #include <dwarf.h>
 #include <errno.h>
 #include <libunwind.h>
-#include <link.h>
 #include <stdio.h>
 
 #include "harness/adapters/declare.h"
 #include "harness/adapters/mappings.h"
 #include "harness/adapters/sample_regs.h"
-
-extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
 
 /* Exported for this use, but in no installed header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
@@ -221,8 +218,7 @@ int main(void)
 					    .access_reg = access_reg,
 					    .access_fpreg = no_fpreg};
 
-	arch = arch_by_elf(__ehdr_start.e_machine, __ehdr_start.e_ident[EI_CLASS],
-			   __ehdr_start.e_ident[EI_DATA]);
+	arch = declared_host();
 	address_space = unw_create_addr_space(&accessors, 0);
 	if (!address_space)
 		abort();

@@ -1,8 +1,8 @@
 #include "harness/adapters/protocol.h"
 
 const char *const stop_reason_names[STOP_REASON_COUNT] = {
-	"unstated", "end-of-stack", "stack-cut",   "no-cfi", "register-missing",
-	"loop",	    "bad-cfi",	    "frame-limit", "error",  "refused",
+	"unstated", "end-of-stack", "stack-cut", "no-cfi",  "register-missing", "loop",
+	"bad-cfi",  "frame-limit",  "error",	 "refused", "unable",
 };
 
 const char *const frame_method_names[METHOD_COUNT] = {"unstated", "registers", "cfi", "known-code",

@@ -24,6 +24,7 @@ enum message_type {
 	MESSAGE_SAMPLE = 5,
 	MESSAGE_TRACKER = 6, /* this and the next: only to an adapter that declares `tracker` */
 	MESSAGE_TOGETHER = 7,
+	MESSAGE_FLUSH = 8, /* only to an adapter that declares `batches` */
 	MESSAGE_DESCRIPTION = 101,
 	MESSAGE_FRAMES = 102,
 	MESSAGE_HOLDINGS = 103,
@@ -58,6 +59,7 @@ enum stop_reason {
 	STOP_FRAME_LIMIT = 7,
 	STOP_ERROR = 8,
 	STOP_REFUSED = 9,
+	STOP_UNABLE = 10, /* the adapter could not put the sample to its unwinder; the run ends */
 	STOP_REASON_COUNT,
 };
 

@@ -1,4 +1,5 @@
-/* The adapter for libframecheck: `reference [--frame-pointers]`. It unwinds by the public API. */
+/* The adapter for libframecheck: `reference [--frame-pointers|--sframe]`. It unwinds by the public
+ * API. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@ struct report {
 };
 
 static struct fc_tracker *tracker;
-static bool guesses;
+static bool guesses, prefers_sframe;
 
 static void need_memory(enum fc_status status)
 {
@@ -27,7 +28,10 @@ static void need_memory(enum fc_status status)
 
 static void describe(struct kit_reply *reply)
 {
-	kit_declare(reply, "name", "reference");
+	kit_declare(reply, "name", prefers_sframe ? "reference-sframe" : "reference");
+	kit_declare(reply, "tables",
+		    prefers_sframe ? "sframe eh_frame debug_frame exidx"
+				   : "eh_frame debug_frame exidx sframe");
 	kit_declare(reply, "stop-reasons", "yes");
 	kit_declare(reply, "interrupted", "yes");
 	kit_declare(reply, "tracker", "yes");
@@ -167,6 +171,9 @@ static void begin_tracker(void)
 	tracker = fc_tracker_create();
 	need_memory(tracker ? FC_OK : FC_ERROR_MEMORY);
 	set(FC_ATTR_FRAME_LIMIT, 0); /* each sample brings its own */
+	if (prefers_sframe)
+		set(FC_ATTR_TABLES, FC_TABLES(FC_TABLE_SFRAME, FC_TABLE_EH_FRAME,
+					      FC_TABLE_DEBUG_FRAME, FC_TABLE_EXIDX));
 	if (guesses)
 		set(FC_ATTR_FALLBACKS,
 		    FC_FALLBACK_SIGNAL_TRAMPOLINE | FC_FALLBACK_PLT | FC_FALLBACK_FRAME_POINTER);
@@ -185,8 +192,9 @@ static struct holdings on_tracker(enum tracker_command command, UNUSED bool thre
 int main(int argc, char **argv)
 {
 	guesses = argc == 2 && strcmp(argv[1], "--frame-pointers") == 0;
-	if (argc > 1 && !guesses) {
-		fprintf(stderr, "usage: %s [--frame-pointers]\n", argv[0]);
+	prefers_sframe = argc == 2 && strcmp(argv[1], "--sframe") == 0;
+	if (argc > 1 && !guesses && !prefers_sframe) {
+		fprintf(stderr, "usage: %s [--frame-pointers|--sframe]\n", argv[0]);
 		return 2;
 	}
 	begin_tracker();

@@ -8,7 +8,7 @@
 
 const char *const fault_names[FAULT_KIND_COUNT] = {"bad-cfi",	"abi-violation", "no-cfi",
 						   "unproven",	"not-run",	 "truth-lost",
-						   "switching", "unreadable"};
+						   "switching", "unreadable",	 "no-sframe"};
 
 void audit_options_init(struct audit_options *options)
 {
@@ -68,7 +68,8 @@ struct fault *audit_note(struct instruction *instruction, struct fault sighting)
 	for (const GSList *link = instruction->faults; link; link = link->next) {
 		const struct fault *known = link->data;
 
-		if (known->kind == sighting.kind && known->reg == sighting.reg)
+		if (known->kind == sighting.kind && known->reg == sighting.reg &&
+		    known->table == sighting.table)
 			return NULL;
 	}
 	sighting.has_sample = true;

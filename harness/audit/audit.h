@@ -16,6 +16,7 @@ enum fault_kind {
 	FAULT_TRUTH_LOST, /* not a fault of the program: where the recorder could not tell */
 	FAULT_SWITCHING,  /* the same, while the program moved to another stack */
 	FAULT_UNREADABLE, /* the code may have CFI, which could not be read */
+	FAULT_NO_SFRAME,  /* it has CFI, but an unwinder that reads only SFrame would stop */
 	FAULT_KIND_COUNT,
 };
 
@@ -49,7 +50,7 @@ struct audit_options {
 	struct audit_scope scope;
 	GPtrArray *registers; /* names; if there are any, only these are judged */
 	GPtrArray *suppressions;
-	bool strict, require_proof, require_judged;
+	bool strict, require_proof, require_judged, require_sframe;
 };
 
 struct audited_recording {
@@ -64,6 +65,7 @@ struct audit {
 	GPtrArray *codes;	/* in the order that they first ran */
 	GHashTable *code_index; /* the same as a set, by code_equal() */
 	bool has_several_targets;
+	bool has_sframe; /* some module that ran */
 	GStringChunk *texts;
 	uint64_t instructions, samples, truths[TRUTH_COUNT];
 	/* After audit_finish(). */

@@ -58,6 +58,15 @@ static struct module *with_local_debug_file(struct module *module)
 	return named ? named : module_ref(module);
 }
 
+static const char *why_unreadable(const struct mapping *mapping)
+{
+	const char *why = mapping->unreadable;
+
+	for (int kind = 0; !why && mapping->module && kind < TABLE_KINDS; kind++)
+		why = g_intern_string(mapping->module->image->tables[kind].unreadable);
+	return why;
+}
+
 struct code *code_create(const struct arch *arch, const struct mapping *mapping,
 			 const struct audit_scope *scope)
 {
@@ -65,7 +74,7 @@ struct code *code_create(const struct arch *arch, const struct mapping *mapping,
 
 	code->arch = arch;
 	code->scope = scope;
-	code->unreadable = mapping->unreadable;
+	code->unreadable = why_unreadable(mapping);
 	code->path = g_strdup(mapping->module ? mapping->module->name : mapping->name);
 	code->name = strrchr(code->path, '/') ? strrchr(code->path, '/') + 1 : code->path;
 	code->module = mapping->module ? with_local_debug_file(mapping->module) : NULL;
@@ -98,7 +107,7 @@ struct code code_key(const struct arch *arch, const struct mapping *mapping)
 	return (struct code){.arch = arch,
 			     .path = mapping->name,
 			     .module = mapping->module,
-			     .unreadable = mapping->unreadable};
+			     .unreadable = why_unreadable(mapping)};
 }
 
 guint code_hash(const void *code)

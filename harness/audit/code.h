@@ -20,7 +20,9 @@ struct instruction {
 	bool checked;		  /* and had a truth */
 	bool judged;		  /* and a row, or damage in its place */
 	bool restores_for_caller; /* it has no name, and had loaded its caller's saved registers */
-	struct regset confirmed;  /* registers that its row got right, and not by finding a zero */
+	bool lacks_sframe;	  /* though another table has a row */
+	/* Registers that each table's row got right, and not by finding a zero. */
+	struct regset confirmed[TABLE_KINDS];
 	struct regset holds_return_address; /* of the registers that were never restored */
 	GSList *faults;			    /* struct fault */
 };
@@ -54,9 +56,10 @@ struct code {
 	const struct arch *arch;
 	const struct audit_scope *scope;
 	char *path;
-	const char *name;	/* the last part of the path */
-	struct module *module;	/* for names and lines; NULL if there is no file */
-	const char *unreadable; /* as in struct mapping */
+	const char *name;      /* the last part of the path */
+	struct module *module; /* for names and lines; NULL if there is no file */
+	const char
+		*unreadable; /* interned: why its file, or one of its tables, could not be read */
 	bool selected;
 	GHashTable *instructions, *function_index;
 	GPtrArray *functions; /* by address, after code_sort() */

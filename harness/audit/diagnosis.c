@@ -113,7 +113,6 @@ void diagnose(struct audit *audit, const struct stepper *stepper, const struct s
 	const struct true_frame *frame = stepper->sample->frames[step->frame];
 	const int reg = fault->reg;
 
-	fault->table = step->table;
 	fault->rule = audit_keep(audit, rule_of(stepper->checker->arch, step, reg));
 	fault->gives =
 		audit_keep(audit, regset_has(step->derived, reg) ? derivation_text(&step->regs[reg])
@@ -130,7 +129,6 @@ void diagnose_idle_cfa(struct audit *audit, const struct stepper *stepper, const
 	const struct true_frame *frame = stepper->sample->frames[step->frame];
 	g_autofree char *cfa = cfa_rule_text(arch, &step->row.cfa);
 
-	fault->table = step->table;
 	fault->rule = audit_keep(audit, g_strconcat("CFA = ", cfa, NULL));
 	fault->gives = audit_keep(audit, hex(step->cfa.value));
 	fault->truth = audit_keep(audit, hex(frame->caller->regs.value[REG_SP] + arch->cfa_bias));

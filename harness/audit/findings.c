@@ -11,15 +11,26 @@ static void add_finding(struct audit *audit, const struct function *function,
 	g_array_append_val(audit->findings, finding);
 }
 
-/* Whether a row in (AFTER, FUNCTION's instruction number END) is known to get REG right. */
-static bool confirmed_between(const struct function *function, int reg, uint64_t after, guint end)
+/* Whether the row of FAULT's table is known to get REG right there. */
+static bool is_confirmed(const struct instruction *instruction, const struct fault *fault, int reg)
 {
-	while (reg != NO_REGISTER && end-- > 0) {
+	for (int kind = 0; kind < TABLE_KINDS; kind++) {
+		if (fault->table == table_formats[kind]->name)
+			return regset_has(instruction->confirmed[kind], reg);
+	}
+	return false;
+}
+
+/* Whether a row in (AFTER, FUNCTION's instruction number END) is known not to have FAULT. */
+static bool confirmed_between(const struct function *function, const struct fault *fault,
+			      uint64_t after, guint end)
+{
+	while (fault->reg != NO_REGISTER && end-- > 0) {
 		const struct instruction *instruction = function->instructions->pdata[end];
 
 		if (instruction->address <= after)
 			break;
-		if (regset_has(instruction->confirmed, reg))
+		if (is_confirmed(instruction, fault, fault->reg))
 			return true;
 	}
 	return false;
@@ -35,12 +46,12 @@ static struct audit_finding *range_to_extend(GArray *findings, guint first,
 	for (guint i = findings->len; i-- > first;) {
 		struct audit_finding *latest = &g_array_index(findings, struct audit_finding, i);
 
-		if (latest->fault.reg != fault->reg)
+		if (latest->fault.reg != fault->reg || latest->fault.table != fault->table)
 			continue;
-		const bool continues = fault->kind != FAULT_BAD_CFI ||
-				       (g_strcmp0(latest->fault.rule, fault->rule) == 0 &&
-					!confirmed_between(latest->function, fault->reg,
-							   latest->range.last, index));
+		const bool continues =
+			fault->kind != FAULT_BAD_CFI ||
+			(g_strcmp0(latest->fault.rule, fault->rule) == 0 &&
+			 !confirmed_between(latest->function, fault, latest->range.last, index));
 
 		return continues ? latest : NULL;
 	}
@@ -50,12 +61,13 @@ static struct audit_finding *range_to_extend(GArray *findings, guint first,
 /* A frame with no caller has no CFA to compare, so there a wrong one shows as a wrong pc. */
 static bool follows_from_wrong_cfa(const struct instruction *instruction, const struct fault *fault)
 {
-	if (fault->kind != FAULT_BAD_CFI || regset_has(instruction->confirmed, REG_SP))
+	if (fault->kind != FAULT_BAD_CFI || is_confirmed(instruction, fault, REG_SP))
 		return false;
 	for (const GSList *link = instruction->faults; link; link = link->next) {
 		const struct fault *other = link->data;
 
-		if (other != fault && other->kind == FAULT_BAD_CFI && other->reg == REG_SP)
+		if (other != fault && other->kind == FAULT_BAD_CFI && other->reg == REG_SP &&
+		    other->table == fault->table)
 			return true;
 	}
 	return false;
@@ -87,7 +99,7 @@ static void collect_faults(struct audit *audit, const struct function *function,
 				continue;
 			}
 			if (fault.reg == REG_SP && fault.hint &&
-			    regset_has(instruction->confirmed, REG_SP))
+			    is_confirmed(instruction, &fault, REG_SP))
 				fault.hint = audit_keep(
 					audit,
 					g_strconcat(fault.hint,
@@ -124,12 +136,31 @@ static void collect_not_run(struct audit *audit, const struct function *function
 			    g_array_index(function->unseen, struct address_range, i));
 }
 
+static void collect_no_sframe(struct audit *audit, const struct function *function)
+{
+	const struct fault fault = {
+		.kind = FAULT_NO_SFRAME, .reg = NO_REGISTER, .table = sframe_format.name};
+	struct address_range range = {.first = UINT64_MAX};
+
+	for (guint i = 0; i < function->instructions->len; i++) {
+		const struct instruction *instruction = function->instructions->pdata[i];
+
+		if (instruction->lacks_sframe)
+			range = (struct address_range){MIN(range.first, instruction->address),
+						       instruction->address};
+	}
+	if (range.first <= range.last)
+		add_finding(audit, function, &fault, range);
+}
+
 static bool is_failure(const struct audit_options *options, const struct audit_finding *finding)
 {
 	switch (finding->fault.kind) {
 	case FAULT_NO_CFI:
 		return options->strict || options->scope.functions->len ||
 		       finding->function->required;
+	case FAULT_NO_SFRAME:
+		return options->require_sframe;
 	case FAULT_UNPROVEN:
 		return options->require_proof;
 	case FAULT_TRUTH_LOST:
@@ -152,6 +183,10 @@ static void collect_kind(struct audit *audit, const struct code *code, enum faul
 			collect_unproven(audit, function);
 		if (kind == FAULT_NOT_RUN)
 			collect_not_run(audit, function);
+		/* Where nothing has SFrame, nobody meant to use it. */
+		if (kind == FAULT_NO_SFRAME &&
+		    (audit->has_sframe || audit->options->require_sframe))
+			collect_no_sframe(audit, function);
 	}
 }
 

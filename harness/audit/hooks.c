@@ -33,8 +33,9 @@ struct overwrite {
 	struct instruction *writer; /* NULL if no sample showed it */
 	uint64_t sample;
 	const struct function *victim;
-	bool certain;	    /* a callee wrote it, or a return has gone there */
-	GHashTable *faults; /* struct held_fault, by their instruction */
+	bool certain; /* a callee wrote it, or a return has gone there */
+	GHashTable
+		*faults; /* struct held_fault, by their instruction's `confirmed` for the table */
 };
 
 struct hooks {
@@ -194,7 +195,9 @@ bool hooks_observe(struct inspection *in, struct instruction *at, const struct s
 		overwrite->victim = inspection_place(in, sample->space,
 						     frame_own_pc(sample->frames[step->frame]))
 					    ->function;
-	if (at && !g_hash_table_contains(overwrite->faults, at)) {
+	void *key = at ? &at->confirmed[step->entry->section->kind] : NULL;
+
+	if (key && !g_hash_table_contains(overwrite->faults, key)) {
 		struct held_fault held = {.at = at,
 					  .fault = {.kind = FAULT_BAD_CFI,
 						    .reg = REG_PC,
@@ -203,7 +206,7 @@ bool hooks_observe(struct inspection *in, struct instruction *at, const struct s
 						    .table = step->table}};
 
 		diagnose(in->audit, stepper, step, &held.fault);
-		g_hash_table_insert(overwrite->faults, at, g_memdup2(&held, sizeof(held)));
+		g_hash_table_insert(overwrite->faults, key, g_memdup2(&held, sizeof(held)));
 	}
 	return true;
 }

@@ -24,6 +24,8 @@ static struct code *code_of(struct inspection *in, const struct mapping *mapping
 	if (!code) {
 		code = code_create(in->checker.arch, mapping, &in->audit->options->scope);
 		g_ptr_array_add(in->audit->codes, code);
+		in->audit->has_sframe |=
+			mapping->module && mapping->module->image->kinds >> TABLE_SFRAME & 1;
 		g_hash_table_add(in->audit->code_index, code);
 	}
 	g_hash_table_insert(in->codes, (void *)key, code);
@@ -85,20 +87,27 @@ struct fault *inspection_note(const struct inspection *in, struct instruction *i
 						      .sample = sample});
 }
 
-static void note_missing_row(struct inspection *in, struct instruction *instruction,
-			     const struct sample *sample, const struct step *step)
+static struct fault *note_step(const struct inspection *in, struct instruction *instruction,
+			       const struct stepper *stepper, const struct step *step,
+			       enum fault_kind kind, int reg)
 {
-	const char *unreadable = instruction->function->code->unreadable;
-	const enum fault_kind kind = step->status == ROW_DAMAGED ? FAULT_BAD_CFI
-				     : unreadable		 ? FAULT_UNREADABLE
-								 : FAULT_NO_CFI;
-	struct fault *fault = inspection_note(in, instruction, kind, NO_REGISTER, sample->number);
+	return audit_note(instruction, (struct fault){.kind = kind,
+						      .reg = reg,
+						      .recording = in->recording,
+						      .sample = stepper->sample->number,
+						      .table = step->table});
+}
 
-	if (!fault)
-		return;
-	fault->hint =
-		kind == FAULT_BAD_CFI ? audit_keep(in->audit, g_strdup(step->damage)) : unreadable;
-	fault->table = step->table;
+static void note_missing_row(struct inspection *in, struct instruction *instruction,
+			     const struct stepper *stepper, const struct step *step)
+{
+	const enum fault_kind kind = step->status == ROW_DAMAGED ? FAULT_BAD_CFI
+				     : step->unreadable		 ? FAULT_UNREADABLE
+								 : FAULT_NO_CFI;
+	struct fault *fault = note_step(in, instruction, stepper, step, kind, NO_REGISTER);
+
+	if (fault)
+		fault->hint = kind == FAULT_BAD_CFI ? step->damage : step->unreadable;
 }
 
 static void note_confirmed(struct instruction *instruction, const struct step *step,
@@ -109,32 +118,32 @@ static void note_confirmed(struct instruction *instruction, const struct step *s
 
 	regset_each (reg, right) {
 		if (truth->value[reg])
-			regset_add(&instruction->confirmed, reg);
+			regset_add(&instruction->confirmed[step->entry->section->kind], reg);
 	}
 }
 
 static void note_rules(struct inspection *in, struct instruction *instruction,
-		       const struct stepper *stepper, enum fault_kind kind, struct regset regs)
+		       const struct stepper *stepper, const struct step *step, enum fault_kind kind,
+		       struct regset regs)
 {
 	regset_each (reg, regs) {
-		struct fault *fault =
-			inspection_note(in, instruction, kind, reg, stepper->sample->number);
+		struct fault *fault = note_step(in, instruction, stepper, step, kind, reg);
 
 		if (!fault)
 			continue;
-		diagnose(in->audit, stepper, &stepper->step, fault);
+		diagnose(in->audit, stepper, step, fault);
 		if (kind == FAULT_UNPROVEN)
 			fault->hint =
 				"it is right only while the callee leaves a scratch register alone";
 	}
 }
 
-static void inspect_step(struct inspection *in, const struct stepper *stepper,
-			 const struct step *step)
+/* INSTRUCTION is NULL outside the selected modules. */
+static void inspect_step(struct inspection *in, struct instruction *instruction,
+			 const struct stepper *stepper, const struct step *step)
 {
 	const struct sample *sample = stepper->sample;
 	const struct true_frame *caller = sample->frames[step->frame]->caller;
-	struct instruction *instruction = instruction_of(in, sample, sample->frames[step->frame]);
 	const struct regset judged = inspection_judged_at(in, instruction);
 	struct row_faults faults = row_faults_of(stepper, step, judged);
 
@@ -146,31 +155,52 @@ static void inspect_step(struct inspection *in, const struct stepper *stepper,
 	if (!faults.judged)
 		return;
 	if (step->status != ROW_FOUND) {
-		note_missing_row(in, instruction, sample, step);
+		note_missing_row(in, instruction, stepper, step);
 		return;
 	}
 	if (faults.idle_cfa) {
 		struct fault *fault =
-			inspection_note(in, instruction, FAULT_BAD_CFI, REG_SP, sample->number);
+			note_step(in, instruction, stepper, step, FAULT_BAD_CFI, REG_SP);
 
 		if (fault)
 			diagnose_idle_cfa(in->audit, stepper, step, fault);
 		return;
 	}
-	note_rules(in, instruction, stepper, FAULT_BAD_CFI, faults.wrong);
-	note_rules(in, instruction, stepper, FAULT_NO_CFI, faults.undefined);
+	note_rules(in, instruction, stepper, step, FAULT_BAD_CFI, faults.wrong);
+	note_rules(in, instruction, stepper, step, FAULT_NO_CFI, faults.undefined);
 	if (!caller || regset_has(step->wrong, REG_SP))
 		return;
 	note_confirmed(instruction, step, &caller->regs);
 	proofs_observe(in->audit, instruction, sample, step,
 		       regset_and(judged, in->checker.preserved), in->recording);
 	if (step->frame) {
-		note_rules(in, instruction, stepper, FAULT_UNPROVEN, faults.borrowed);
+		note_rules(in, instruction, stepper, step, FAULT_UNPROVEN, faults.borrowed);
 		return;
 	}
 	if (step->row.return_address_signed && regset_has(judged, REG_PC) &&
 	    !regset_has(regset_or(step->wrong, step->undefined), REG_PC))
 		signatures_observe(in->signatures, instruction, stepper, step);
+}
+
+/* Each table by itself: an unwinder may read any one of them. */
+static void inspect_tables(struct inspection *in, const struct stepper *stepper,
+			   const struct step *step)
+{
+	const struct sample *sample = stepper->sample;
+	struct instruction *instruction = instruction_of(in, sample, sample->frames[step->frame]);
+	bool lacks_sframe = step->status == ROW_FOUND && step->entry->section->kind != TABLE_SFRAME;
+	struct step aside;
+
+	inspect_step(in, instruction, stepper, step);
+	if (!instruction)
+		return;
+	tables_each (kind, ALL_TABLES) {
+		if (stepper_aside(stepper, kind, &aside)) {
+			inspect_step(in, instruction, stepper, &aside);
+			lacks_sframe &= kind != TABLE_SFRAME;
+		}
+	}
+	instruction->lacks_sframe |= lacks_sframe;
 }
 
 /* The frames from which the steps of that thread's previous sample began, but for frame 0. */
@@ -227,7 +257,7 @@ static void inspect_sample(struct inspection *in, const struct sample *sample)
 	while (stepper.next < count && (step = stepper_next(&stepper))) {
 		if (!step->frame && place && sample->sampled.caller)
 			blame_observe(in, place, sample, step);
-		inspect_step(in, &stepper, step);
+		inspect_tables(in, &stepper, step);
 	}
 }
 

@@ -24,6 +24,6 @@ struct instruction *inspection_place(struct inspection *in, const struct space *
 struct regset inspection_judged_at(const struct inspection *in,
 				   const struct instruction *instruction);
 
-/* As audit_note(). */
+/* As audit_note(), for a fault of no table. */
 struct fault *inspection_note(const struct inspection *in, struct instruction *instruction,
 			      enum fault_kind kind, int reg, uint64_t sample);

@@ -7,16 +7,16 @@
 static bool names_a_place(const struct cfi_rule *rule)
 {
 	return rule && (rule->kind == RULE_OFFSET || rule->kind == RULE_REGISTER ||
-			rule->kind == RULE_EXPRESSION);
+			rule->kind == RULE_AT_REGISTER || rule->kind == RULE_EXPRESSION);
 }
 
 static bool same_rule(const struct cfi_rule *a, const struct cfi_rule *b)
 {
 	if (a->column != b->column || a->kind != b->kind)
 		return false;
-	return a->kind == RULE_OFFSET	  ? a->offset == b->offset
-	       : a->kind == RULE_REGISTER ? a->source == b->source
-					  : a->expression.size == b->expression.size;
+	return a->kind == RULE_EXPRESSION ? a->expression.size == b->expression.size
+					  : a->offset == b->offset && (a->kind == RULE_OFFSET ||
+								       a->source == b->source);
 }
 
 static struct proof *proof_of(const struct instruction *instruction, const struct cfi_rule *rule)
@@ -78,14 +78,15 @@ void proofs_observe(struct audit *audit, const struct instruction *instruction,
 							"could be swapped",
 							arch->regs[twin].name);
 
-		proof->fault = (struct fault){FAULT_UNPROVEN,
-					      reg,
-					      audit_keep(audit, rule_text(arch, rule)),
-					      value,
-					      value,
-					      audit_keep(audit, hint),
-					      recording,
-					      sample->number,
-					      true};
+		proof->fault = (struct fault){.kind = FAULT_UNPROVEN,
+					      .reg = reg,
+					      .rule = audit_keep(audit, rule_text(arch, rule)),
+					      .gives = value,
+					      .truth = value,
+					      .hint = audit_keep(audit, hint),
+					      .recording = recording,
+					      .sample = sample->number,
+					      .has_sample = true,
+					      .table = step->table};
 	}
 }

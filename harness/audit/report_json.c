@@ -56,12 +56,15 @@ static const char *list_for(const struct audit_finding *finding)
 	if (!finding->fails &&
 	    (finding->fault.kind == FAULT_TRUTH_LOST || finding->fault.kind == FAULT_SWITCHING))
 		return "unjudged";
+	if (!finding->fails && finding->fault.kind == FAULT_NO_SFRAME)
+		return "without_sframe";
 	return finding->fault.kind == FAULT_UNPROVEN && !finding->fails ? "unproven" : "findings";
 }
 
 static void add_findings(json_t *document, const struct audit *audit)
 {
-	static const char *const lists[] = {"findings", "unproven", "unjudged", "suppressed"};
+	static const char *const lists[] = {"findings", "unproven", "unjudged", "suppressed",
+					    "without_sframe"};
 	json_t *missing = json_array(), *unused = json_array();
 	const GPtrArray *suppressions = audit->options->suppressions;
 

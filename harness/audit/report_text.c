@@ -82,6 +82,8 @@ static void print_finding(const struct page *page, const struct audit_finding *f
 	say(page, "%s: %s: %s%s%s (%s, 0x%" PRIx64 ")", source ? source : module,
 	    fault_names[fault->kind], reg ? reg : "", reg ? " in " : "", place->str, module,
 	    finding->range.first);
+	if (fault->table && fault->kind != FAULT_NO_SFRAME)
+		say(page, "    table  .%s", fault->table);
 	if (fault->rule)
 		say(page, "    rule   %s", fault->rule);
 	if (fault->gives)
@@ -312,6 +314,9 @@ void audit_print_text(FILE *out, const struct audit *audit, bool verbose)
 		fputc('\n', out);
 	}
 	print_summary_of(&page, FAULT_NO_CFI, "Ran without CFI (no-cfi; --strict fails on it):");
+	print_summary_of(
+		&page, FAULT_NO_SFRAME,
+		"Ran with CFI but without SFrame (no-sframe; --require-sframe fails on it):");
 	print_summary_of(
 		&page, FAULT_UNPROVEN,
 		"Rules that may have been right by chance (unproven; --verbose says why):");

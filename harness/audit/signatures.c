@@ -10,6 +10,7 @@ struct signatures {
 struct activation {
 	const struct function *function;
 	uint64_t pc, sp;
+	const char *table; /* whose rows say so */
 	bool was_signed;
 	GHashTable
 		*unsigned_at; /* instructions whose row says otherwise, each to a sample number */
@@ -26,7 +27,8 @@ static gboolean activation_equal(const void *left, const void *right)
 {
 	const struct activation *a = left, *b = right;
 
-	return a->function == b->function && a->pc == b->pc && a->sp == b->sp;
+	return a->function == b->function && a->pc == b->pc && a->sp == b->sp &&
+	       a->table == b->table;
 }
 
 static void activation_destroy(void *data)
@@ -55,8 +57,10 @@ void signatures_observe(struct signatures *signatures, struct instruction *instr
 			const struct stepper *stepper, const struct step *step)
 {
 	const struct true_frame *caller = stepper->sample->sampled.caller;
-	const struct activation key = {instruction->function, caller->regs.value[REG_PC],
-				       caller->regs.value[REG_SP]};
+	const struct activation key = {.function = instruction->function,
+				       .pc = caller->regs.value[REG_PC],
+				       .sp = caller->regs.value[REG_SP],
+				       .table = step->table};
 	struct activation *activation = g_hash_table_lookup(signatures->activations, &key);
 
 	if (!activation) {
@@ -85,10 +89,12 @@ void signatures_conclude(struct signatures *signatures, struct audit *audit, con
 			continue;
 		for (g_hash_table_iter_init(&places, activation->unsigned_at);
 		     g_hash_table_iter_next(&places, &instruction, &sample);) {
-			struct fault *fault =
-				audit_note(instruction, (struct fault){FAULT_BAD_CFI, REG_PC,
-								       .recording = recording,
-								       GPOINTER_TO_SIZE(sample)});
+			struct fault *fault = audit_note(
+				instruction, (struct fault){.kind = FAULT_BAD_CFI,
+							    .reg = REG_PC,
+							    .recording = recording,
+							    .sample = GPOINTER_TO_SIZE(sample),
+							    .table = activation->table});
 
 			if (fault)
 				diagnose_missing_signature(audit, activation->pc, fault);

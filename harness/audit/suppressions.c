@@ -4,7 +4,8 @@ bool suppressions_read(GPtrArray *suppressions, const char *path, struct fc_erro
 {
 	static const struct known_form form = {.keys = 1 << KNOWN_ARCH | 1 << KNOWN_EVIDENCE |
 						       1 << KNOWN_MODULE | 1 << KNOWN_FUNCTION |
-						       1 << KNOWN_REGISTER | 1 << KNOWN_OFFSETS,
+						       1 << KNOWN_REGISTER | 1 << KNOWN_OFFSETS |
+						       1 << KNOWN_TABLE,
 					       .keys_repeat = true,
 					       .kinds = fault_names,
 					       .kind_count = FAULT_KIND_COUNT};
@@ -30,6 +31,7 @@ const struct known_entry *suppressions_match(GPtrArray *suppressions,
 	const struct known_facts facts = {.arch = function->code->arch,
 					  .kind = fault_names[finding->fault.kind],
 					  .reg = finding->fault.reg,
+					  .table = finding->fault.table,
 					  .module = function->code->path,
 					  .function = function,
 					  .function_matches = function_matches,

@@ -72,20 +72,49 @@ static struct damage damage_by_search(const struct image *image, const struct cf
 	return (struct damage){0};
 }
 
-struct damage damage_at(const struct module *module, const struct cfi_entry *entry,
+/* An unwinder may bisect SFrame's FDEs if the header says that they are sorted. */
+static struct damage damage_by_order(const struct cfi_entry *entry, uint64_t address)
+{
+	struct cfi_entry probe = {0};
+	size_t first, size, high;
+	bool covers = false;
+
+	if (!sframe_claims_order(entry->section, &first, &size, &high))
+		return (struct damage){0};
+	for (size_t low = 0; low < high;) {
+		const size_t middle = (low + high) / 2;
+
+		cfi_read_entry(entry->section, &(size_t){first + middle * size}, &probe);
+		if (probe.start > address) {
+			high = middle;
+			continue;
+		}
+		/* An empty function may share the address of the one that is sought. */
+		covers = address < probe.end || probe.start == entry->start;
+		low = middle + 1;
+	}
+	return covers ? (struct damage){0}
+		      : (struct damage){sframe_format.name, "the FDEs are said to be sorted, but a "
+							    "search does not lead to its own"};
+}
+
+struct damage damage_at(const struct module *module, uint32_t tables, const struct cfi_entry *entry,
 			uint64_t address)
 {
 	const bool indexed = has_search_table(module->image);
 	struct damage damage = {0};
 
-	if (indexed && (!entry || entry->section->kind == TABLE_EH_FRAME))
-		damage = damage_by_search(module->image, entry, address);
-	for (int kind = 0; !entry && !damage.table && kind < TABLE_KINDS; kind++) {
-		if (module_has_unreadable_entry(module, kind) &&
-		    !(indexed && kind == TABLE_EH_FRAME))
+	if (entry && entry->section->kind == TABLE_SFRAME)
+		return damage_by_order(entry, address);
+	tables_each (kind, entry ? TABLE_ALONE(entry->section->kind) : tables) {
+		if (kind == TABLE_EH_FRAME && indexed)
+			damage = damage_by_search(module->image, entry, address);
+		else if (!entry && module_has_unreadable_entry(module, kind))
 			damage = (struct damage){table_formats[kind]->name,
 						 "the table has an entry that cannot be read, and "
 						 "that may be this code's"};
+		if (damage.table)
+			break;
 	}
 	return damage;
 }

@@ -12,6 +12,6 @@ struct damage {
 /* Whether the module's .eh_frame_hdr has a search table. */
 bool has_search_table(const struct image *image);
 
-/* ENTRY is the one that covers ADDRESS, or NULL. */
-struct damage damage_at(const struct module *module, const struct cfi_entry *entry,
+/* ENTRY is the first of those TABLES that covers ADDRESS, or NULL. */
+struct damage damage_at(const struct module *module, uint32_t tables, const struct cfi_entry *entry,
 			uint64_t address);

@@ -302,7 +302,7 @@ void derive_cfa(const struct rule_context *context, const struct cfa_rule *rule,
 		struct derivation *result)
 {
 	begin(result);
-	if (rule->kind == CFA_IS_REGISTER)
+	if (rule->kind == CFA_IS_REGISTER || rule->kind == CFA_IS_AT_REGISTER)
 		result->value =
 			fetch_register(context, rule->column, result) + (uint64_t)rule->offset;
 	else if (rule->kind == CFA_IS_EXPRESSION)
@@ -310,6 +310,9 @@ void derive_cfa(const struct rule_context *context, const struct cfa_rule *rule,
 	else
 		fail(result, DERIVATION_MALFORMED);
 	result->value &= arch_word_mask(context->arch);
+	if (rule->kind == CFA_IS_AT_REGISTER)
+		result->value =
+			fetch_memory(context, result->value, context->arch->word_size, result);
 }
 
 void derive_rule(const struct rule_context *context, const struct cfi_rule *rule,
@@ -319,9 +322,13 @@ void derive_rule(const struct rule_context *context, const struct cfi_rule *rule
 	result->rule = rule->kind;
 	if (rule->kind == RULE_UNDEFINED) {
 		fail(result, DERIVATION_UNDEFINED);
-	} else if (rule->kind == RULE_SAME || rule->kind == RULE_REGISTER) {
-		result->value = fetch_register(
-			context, rule->kind == RULE_SAME ? rule->column : rule->source, result);
+	} else if (rule->kind == RULE_SAME) {
+		result->value = fetch_register(context, rule->column, result);
+	} else if (rule->kind == RULE_REGISTER || rule->kind == RULE_AT_REGISTER) {
+		result->value =
+			fetch_register(context, rule->source, result) + (uint64_t)rule->offset;
+		if (rule->kind == RULE_AT_REGISTER)
+			result->value = fetch_memory(context, result->value, size, result);
 	} else {
 		derivation_depend(result, cfa);
 		if (rule->kind == RULE_OFFSET || rule->kind == RULE_VAL_OFFSET)

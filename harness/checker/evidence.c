@@ -54,6 +54,9 @@ static struct obstacles cross_step(const struct step *step, const struct obstacl
 			facts->needs_absent_register |=
 				regset_any(regset_minus(step->regs[index].regs_read, view->regs));
 		}
+		if (index == REG_PC && view->lacks_keys && step->status == ROW_FOUND &&
+		    step->row.return_address_signed)
+			regset_add(&after.outside, index);
 		if (reads_outside(&step->regs[index], view)) {
 			regset_add(&after.outside, index);
 			regset_add(&facts->beyond, index);
@@ -90,8 +93,15 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 		facts[step->frame + 1] = facts_of_step(&stepper, step);
 		frames[step->frame + 1] =
 			cross_step(step, &frames[step->frame], view, &facts[step->frame + 1]);
+		/* An unwinder may look a frame's own entry up before it reports that frame. */
+		if (features_has(&facts[step->frame + 1].common,
+				 step->frame ? REQ_INTERRUPTED_FIRST_INSTRUCTION
+					     : REQ_FIRST_INSTRUCTION))
+			features_add(&facts[step->frame].common, REQ_REPORTED_AT_ENTRY);
 		evidence->has_damage |= step->status == ROW_DAMAGED;
-		if (step->status == ROW_ABSENT && step->mapping && step->mapping->unreadable)
+		if (step->mapping && step->mapping->module)
+			evidence->table_kinds |= step->mapping->module->image->kinds;
+		if (step->status == ROW_ABSENT && step->unreadable)
 			unreadable = MIN(unreadable, step->frame + 1);
 		if (regset_any(step->borrowed))
 			evidence->first_borrowing = MIN(evidence->first_borrowing, step->frame);

@@ -22,6 +22,7 @@ struct view {
 	struct regset regs;
 	uint64_t stack_address;
 	size_t stack_size;
+	bool lacks_keys; /* a signed return address is of no use */
 };
 
 /* The registers of one frame that each kind of obstacle stands in the way of. */
@@ -37,6 +38,7 @@ struct evidence {
 	 */
 	size_t first_obstructed;
 	size_t first_borrowing; /* the first frame whose row has a borrowed value, or SIZE_MAX */
+	unsigned table_kinds;	/* a bit for each table that a module of its steps has */
 	bool has_damage;	/* of a table, which an unwinder may get round */
 	/* One for each true frame, and one more whose pc stands for the end of the stack. */
 	struct obstacles *frames;

@@ -89,7 +89,8 @@ struct row_faults row_faults_of(const struct stepper *stepper, const struct step
 	return (struct row_faults){
 		.judged = true,
 		.wrong = regset_and(wrong, regset_or(wanted, regset_of(REG_SP))),
-		.undefined = regset_and(step->undefined, wanted),
+		/* A table that cannot name a register is not at fault for that. */
+		.undefined = regset_and(regset_and(step->undefined, step->derived), wanted),
 		.borrowed = only_sp_if_among(regset_and(borrowed, wanted)),
 	};
 }

@@ -145,11 +145,41 @@ static void add_cie(struct features *features, const struct cie *cie, const stru
 	add_if(features, REQ_PERSONALITY_FUNCREL, (personality & 0x70) == DW_EH_PE_funcrel);
 }
 
+struct features table_features(enum table_kind kind)
+{
+	static const uint8_t ranges[TABLE_KINDS][2] = {
+		[TABLE_EH_FRAME] = {REQ_EH_FRAME_UNINDEXED, REQ_EH_FRAME_INDEXED},
+		[TABLE_DEBUG_FRAME] = {REQ_DEBUG_FRAME, REQ_DEBUG_FRAME},
+		[TABLE_EXIDX] = {REQ_EXIDX, REQ_EXIDX},
+		[TABLE_SFRAME] = {REQ_SFRAME_REPEATING, REQ_SFRAME}};
+	struct features features = {0};
+
+	for (int id = ranges[kind][0]; id <= ranges[kind][1]; id++)
+		features_add(&features, id);
+	return features;
+}
+
+static void add_sframe(struct features *features, const struct sframe_form *form,
+		       const struct cfi_row *row)
+{
+	features_add(features, REQ_SFRAME);
+	features_add(features, REQ_SFRAME_VERSION_1 + form->version - 1);
+	add_if(features, REQ_SFRAME_REPEATING, form->period);
+	add_if(features, REQ_SFRAME_FLEXIBLE, form->is_flexible);
+	add_if(features, REQ_SFRAME_WIDE_START, form->start_size > 1);
+	add_if(features, REQ_SFRAME_WIDE_OFFSET, row->operand_size > 1);
+	add_if(features, REQ_SFRAME_START_PCREL, form->start_is_pcrel);
+}
+
 static void add_table(struct features *features, const struct step *step)
 {
 	const struct cfi_section *section = step->entry->section;
 	const struct arch *arch = section->image->arch;
 
+	if (section->kind == TABLE_SFRAME) {
+		add_sframe(features, &step->entry->sframe, &step->row);
+		return;
+	}
 	features_add(features, section->kind == TABLE_DEBUG_FRAME ? REQ_DEBUG_FRAME
 			       : section->kind == TABLE_EXIDX	  ? REQ_EXIDX
 			       : has_search_table(section->image) ? REQ_EH_FRAME_INDEXED
@@ -173,7 +203,8 @@ static void add_frame_rules(struct features *features, const struct checker *che
 	const bool usual_column =
 		(int)row->return_column == checker->arch->regs[MAX(link, REG_PC)].dwarf;
 
-	features_add(features, row->cfa.kind == CFA_IS_EXPRESSION ? REQ_CFA_BY_EXPRESSION
+	features_add(features, row->cfa.kind == CFA_IS_EXPRESSION    ? REQ_CFA_BY_EXPRESSION
+			       : row->cfa.kind == CFA_IS_AT_REGISTER ? REQ_SFRAME_FLEXIBLE
 			       : (int)row->cfa.column == checker->arch->regs[REG_SP].dwarf
 				       ? REQ_CFA_BY_SP
 				       : REQ_CFA_BY_OTHER_REGISTER);
@@ -199,6 +230,7 @@ static void add_place(struct features *features, const struct stepper *stepper,
 
 	add_if(features, step->frame ? REQ_INTERRUPTED_FIRST_INSTRUCTION : REQ_FIRST_INSTRUCTION,
 	       address == step->entry->start);
+	add_if(features, REQ_FIRST_OF_ROW, frame->interrupted && address == step->row.start);
 	add_if(features, REQ_CALL_ENDS_FUNCTION, address == step->entry->end);
 	add_if(features, REQ_INTERRUPTED_FRAME, step->frame && frame->interrupted);
 	add_if(features, REQ_DEEP_STACK, step->frame >= DEEP_STACK - 1);
@@ -219,7 +251,8 @@ static void add_unusual_rule(struct step_facts *facts, const struct checker *che
 					[RULE_VAL_OFFSET] = REQ_RULE_VAL_OFFSET,
 					[RULE_REGISTER] = REQ_RULE_REGISTER,
 					[RULE_EXPRESSION] = REQ_RULE_EXPRESSION,
-					[RULE_VAL_EXPRESSION] = REQ_RULE_VAL_EXPRESSION};
+					[RULE_VAL_EXPRESSION] = REQ_RULE_VAL_EXPRESSION,
+					[RULE_AT_REGISTER] = REQ_SFRAME_FLEXIBLE};
 	struct unusual_rule rule = {.reg = reg, .reads = d->regs_read};
 
 	add_if(&rule.features, kinds[d->rule], kinds[d->rule]);

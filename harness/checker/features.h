@@ -39,5 +39,8 @@ struct rule_group {
 struct rule_group facts_take(const struct step_facts *facts, const struct checker *checker,
 			     struct regset *regs);
 
+/* The requirements that only a step by that kind of table has. */
+struct features table_features(enum table_kind kind);
+
 /* The bit of a derivation's `operations` for a DW_OP, or 0. */
 uint64_t operation_bit(uint8_t opcode);

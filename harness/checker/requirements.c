@@ -11,6 +11,7 @@ const char *const requirement_source_names[SOURCE_COUNT] = {
 	[SOURCE_GNU] = "a vendor's extension of DWARF",
 	[SOURCE_PSABI] = "the target's psABI and Linux ABI",
 	[SOURCE_EHABI] = "ARM's EHABI, sections 6 and 10",
+	[SOURCE_SFRAME] = "binutils, The SFrame Format",
 };
 
 const struct requirement requirements[REQUIREMENT_COUNT] = {
@@ -42,6 +43,7 @@ bool requirement_applies(const struct requirement *requirement, const struct arc
 		[APPLIES_WINDOWS] = arch->has_register_windows,
 		[APPLIES_BIG_ENDIAN_TARGET] = arch->big_endian,
 		[APPLIES_PERF] = arch->perf_regs,
+		[APPLIES_SFRAME] = arch->sframe.id,
 		[APPLIES_CASES] = true,
 	};
 

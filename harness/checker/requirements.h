@@ -24,6 +24,7 @@ enum requirement_source {
 	SOURCE_GNU,
 	SOURCE_PSABI,
 	SOURCE_EHABI,
+	SOURCE_SFRAME,
 	SOURCE_COUNT,
 };
 
@@ -42,6 +43,7 @@ enum applicability {
 	APPLIES_WINDOWS,
 	APPLIES_BIG_ENDIAN_TARGET,
 	APPLIES_PERF,
+	APPLIES_SFRAME,
 	APPLIES_CASES,	/* all, but only in a suite that has cases */
 	APPLIES_RARELY, /* only where a run meets it */
 };

@@ -7,6 +7,7 @@ void checker_init(struct checker *checker, const struct arch *arch, uint64_t sig
 {
 	*checker = (struct checker){.arch = arch,
 				    .signature_mask = signature_mask,
+				    .tables = ALL_TABLES,
 				    .preserved = arch_regs_with_role(arch, ROLE_PRESERVED),
 				    .unchanged = arch_unchanged_regs(arch),
 				    .constant = arch_regs_with_role(arch, ROLE_CONSTANT),
@@ -33,27 +34,36 @@ void stepper_init(struct stepper *stepper, const struct checker *checker,
 	stepper->carried = (struct regset){0};
 }
 
-static enum row_status find_row(const struct sample *sample, struct step *step)
+static enum row_status find_row(const struct sample *sample, uint32_t tables, struct step *step)
 {
 	const uint64_t pc = frame_lookup_pc(sample->frames[step->frame]);
 	const struct mapping *mapping = step->mapping = space_find(sample->space, pc);
-
-	const uint64_t address = mapping ? pc - mapping->bias : 0;
-
 	const struct module *module = mapping ? mapping->module : NULL;
 
-	step->entry = module ? module_find_entry(module, address) : NULL;
-	const struct damage damage =
-		module ? damage_at(module, step->entry, address) : (struct damage){0};
+	step->entry = NULL;
+	step->table = NULL;
+	step->unreadable = mapping ? mapping->unreadable : NULL;
+	if (!module)
+		return ROW_ABSENT;
+	const uint64_t address = pc - mapping->bias;
 
-	step->table = damage.table
-			      ?: step->entry ? table_formats[step->entry->section->kind]->name
-					     : NULL;
+	tables_each (kind, tables) {
+		step->unreadable = module->image->tables[kind].unreadable ?: step->unreadable;
+		step->entry = module_entry_in(module, kind, address);
+		step->table = table_formats[kind]->name;
+		if (module->image->tables[kind].unreadable)
+			return ROW_ABSENT;
+		if (step->entry)
+			break;
+	}
+	const struct damage damage = damage_at(module, tables, step->entry, address);
+
+	step->table = damage.table ?: step->entry ? step->table : NULL;
 	step->damage = damage.what ?: "the instructions of its FDE are malformed";
 	return damage.table ? ROW_DAMAGED : cfi_row_at(step->entry, address, &step->row);
 }
 
-static void derive_all(struct stepper *stepper, struct step *step)
+static void derive_all(const struct stepper *stepper, struct step *step)
 {
 	const struct arch *arch = stepper->checker->arch;
 	const struct rule_context context = {arch, stepper->sample, step->mapping, &stepper->state};
@@ -107,7 +117,7 @@ static void compare_with_caller(const struct stepper *stepper, struct step *step
 		const struct derivation *d =
 			regset_has(step->derived, index) ? &step->regs[index] : NULL;
 
-		if (d && d->status == DERIVATION_UNDEFINED)
+		if (d ? d->status == DERIVATION_UNDEFINED : step->row.omits_registers)
 			regset_add(&step->undefined, index);
 		else if ((d && d->status != DERIVED) ||
 			 (d ? d->value : stepper->state.value[index]) != caller->regs.value[index])
@@ -152,33 +162,54 @@ static void enter_caller(struct stepper *stepper, const struct step *step,
 	stepper->carried = regset_minus(stepper->carried, caller->regs.known);
 }
 
-const struct step *stepper_next(struct stepper *stepper)
+static void take_step(const struct stepper *stepper, uint32_t tables, struct step *step)
 {
-	struct step *step = &stepper->step;
-
-	if (stepper->next + (stepper->sample->truth == TRUTH_PARTIAL) ==
-	    stepper->sample->frame_count)
-		return NULL;
-	step->frame = stepper->next++;
 	const struct true_frame *caller = stepper->sample->frames[step->frame]->caller;
 
-	step->status = find_row(stepper->sample, step);
+	step->status = find_row(stepper->sample, tables, step);
 	step->undefined = step->status == ROW_ABSENT ? REGSET_ALL : (struct regset){0};
 	step->wrong = step->status == ROW_DAMAGED ? REGSET_ALL : (struct regset){0};
 	step->borrowed = (struct regset){0};
 	step->by_signal_frame = step->status == ROW_ABSENT && caller && caller->interrupted &&
 				trampoline_cross(stepper, step);
-	if (step->status == ROW_FOUND) {
-		derive_all(stepper, step);
-		if (caller)
-			compare_with_caller(stepper, step, caller);
-		else
-			compare_with_end(step);
-		find_borrowed(stepper, step);
-	}
+	if (step->status != ROW_FOUND)
+		return;
+	derive_all(stepper, step);
 	if (caller)
-		enter_caller(stepper, step, caller);
+		compare_with_caller(stepper, step, caller);
+	else
+		compare_with_end(step);
+	find_borrowed(stepper, step);
+}
+
+const struct step *stepper_next(struct stepper *stepper)
+{
+	const struct sample *sample = stepper->sample;
+	struct step *step = &stepper->step;
+
+	if (stepper->next + (sample->truth == TRUTH_PARTIAL) == sample->frame_count)
+		return NULL;
+	if (stepper->next)
+		enter_caller(stepper, step, sample->frames[stepper->next]);
+	step->frame = stepper->next++;
+	take_step(stepper, stepper->checker->tables, step);
 	return step;
+}
+
+bool stepper_aside(const struct stepper *stepper, enum table_kind kind, struct step *aside)
+{
+	const struct step *step = &stepper->step;
+	const struct module *module = step->mapping ? step->mapping->module : NULL;
+
+	if (!module || !(module->image->kinds >> kind & 1) ||
+	    (step->entry ? step->entry->section->kind == kind
+			 : step->table == table_formats[kind]->name) ||
+	    (table_formats[kind]->only_at_calls &&
+	     stepper->sample->frames[step->frame]->interrupted))
+		return false;
+	aside->frame = step->frame;
+	take_step(stepper, TABLE_ALONE(kind), aside);
+	return aside->table && aside->table != step->table;
 }
 
 const struct step *stepper_seek(struct stepper *stepper, size_t frame)

@@ -6,6 +6,7 @@
 struct checker {
 	const struct arch *arch;
 	uint64_t signature_mask;
+	uint32_t tables; /* the order in which they are asked; ALL_TABLES at first */
 	struct regset preserved, unchanged;
 	/* For naming features. */
 	struct regset constant, link, floats, vectors, fields;
@@ -25,8 +26,9 @@ struct step {
 	struct regset borrowed;	 /* right only because a callee left a scratch register alone */
 
 	const struct cfi_entry *entry; /* NULL if none covers the pc */
-	const char *table;  /* the name of the one that has the row, or the damage; else NULL */
-	const char *damage; /* a sentence, for ROW_DAMAGED */
+	const char *table;	/* the name of the one that has the row, or the damage; else NULL */
+	const char *damage;	/* a sentence, for ROW_DAMAGED */
+	const char *unreadable; /* for ROW_ABSENT: why there may be a row all the same; or NULL */
 	/* The row is absent, but this is a signal trampoline, whose frame gives the `derived` ones.
 	 */
 	bool by_signal_frame;
@@ -42,7 +44,7 @@ struct stepper {
 	const struct checker *checker;
 	const struct sample *sample;
 	size_t next;
-	/* The next frame's truth, and the last known value of each scratch register. */
+	/* The truth of the step's frame, and the last known value of each scratch register. */
 	struct regs state;
 	struct regset carried; /* those of STATE that neither the truth nor a row vouches for */
 	struct step step;
@@ -53,6 +55,12 @@ void stepper_init(struct stepper *stepper, const struct checker *checker,
 
 /* NULL after the outermost step that has a truth. The result holds until the next call. */
 const struct step *stepper_next(struct stepper *stepper);
+
+/*
+ * The latest step again, by another of the module's tables alone. False if that table gave the
+ * latest step itself, or has nothing to say there.
+ */
+bool stepper_aside(const struct stepper *stepper, enum table_kind kind, struct step *aside);
 
 /* Goes on to the step from FRAME; NULL if there is no such frame. */
 const struct step *stepper_seek(struct stepper *stepper, size_t frame);

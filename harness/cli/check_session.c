@@ -183,7 +183,17 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 	if (!session->run.unwinders ||
 	    (session->expect_folder && !read_expectations(session, drafts_allowed, err)))
 		return false;
-	run->layouts = arguments->layouts;
+	run->layouts =
+		arguments->names_layouts || !arguments->unwinders->len ? arguments->layouts : 0;
+	/* Without --layout, each unwinder that was named gets the first layout that it takes. */
+	for (guint i = 0;
+	     !arguments->names_layouts && i < run->unwinders->len && arguments->unwinders->len;
+	     i++) {
+		const unsigned taken =
+			((struct unwinder *)run->unwinders->pdata[i])->description.layouts;
+
+		run->layouts |= taken ? taken & -taken : arguments->layouts;
+	}
 	run->replay = arguments->replay;
 	run->one_sample = arguments->has_sample;
 	run->sample = arguments->sample;

@@ -19,6 +19,7 @@ enum {
 	OPT_REQUIRE_RUN,
 	OPT_REQUIRE_PROOF,
 	OPT_REQUIRE_JUDGED,
+	OPT_REQUIRE_SFRAME,
 	OPT_STRICT,
 	OPT_SUPPRESSIONS,
 };
@@ -46,6 +47,8 @@ static const struct argp_option options[] = {
 	 "A rule that may be right by chance, such as a save slot that only ever held zero", 0},
 	{"require-judged", OPT_REQUIRE_JUDGED, NULL, 0,
 	 "Selected code that ran only truth-lost or switching, and anything that ran unrecorded",
+	 0},
+	{"require-sframe", OPT_REQUIRE_SFRAME, NULL, 0, "Code that ran with CFI but without SFrame",
 	 0},
 	{NULL, 0, NULL, 0, "Output:", 3},
 	{"format", OPT_FORMAT, "FORMAT", 0, "text (default), json, tap or junit", 0},
@@ -120,6 +123,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_REQUIRE_JUDGED:
 		request->audit.require_judged = true;
+		break;
+	case OPT_REQUIRE_SFRAME:
+		request->audit.require_sframe = true;
 		break;
 	case OPT_FORMAT:
 		request->format = format_named(arg, state);

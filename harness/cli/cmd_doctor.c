@@ -180,6 +180,7 @@ static enum exit_status run(int argc, char **argv)
 	}
 	g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) names = unwinder_defaults(true);
+	g_autoptr(GPtrArray) others = unwinders_on_request();
 	AUTO(table) targets = table_create();
 	AUTO(table) unwinders = table_create();
 
@@ -198,6 +199,8 @@ static enum exit_status run(int argc, char **argv)
 	table_cell(unwinders, "runs");
 	for (guint i = 0; i < names->len; i++)
 		examine_unwinder(unwinders, gaps, names->pdata[i]);
+	for (guint i = 0; i < others->len; i++)
+		examine_unwinder(unwinders, gaps, others->pdata[i]);
 	examine_installation(gaps);
 
 	table_print(targets, stdout, "");

@@ -90,7 +90,8 @@ static bool add_truth(struct export *export, const struct sample *sample, struct
 
 static bool write_core(struct export *export, const struct sample *sample, struct fc_error *err)
 {
-	return core_export(sample, export->arch, &export->saved, err) &&
+	return core_export(sample, export->arch, reader_summary(export->reader)->signature_mask,
+			   &export->saved, err) &&
 	       add_truth(export, sample, err);
 }
 

@@ -38,21 +38,6 @@ static GArray *ask(struct subject *subject, const struct sample_block *block, en
 		       : NULL;
 }
 
-/* What OWN has and OTHER has not. A fault of both that starts earlier in OWN is its own. */
-static struct judgement faults_beyond(const struct judgement *own, const struct judgement *other)
-{
-	struct judgement left = {.verdict = VERDICT_PASS};
-
-	if (own->verdict == other->verdict && own->verdict < VERDICT_BAD_GUESS &&
-	    own->frame < other->frame)
-		return *own;
-	for (enum verdict kind = 0; kind < VERDICT_BAD_GUESS; kind++) {
-		regset_each (reg, regset_minus(own->faults[kind], other->faults[kind]))
-			judgement_add_fault(&left, kind, own->frame, reg);
-	}
-	return left;
-}
-
 static bool is_better_example(const struct port_row *row, enum verdict verdict,
 			      const struct example *example)
 {
@@ -76,7 +61,8 @@ static bool has_qemu_trampoline(const struct sample *sample)
 static void count(struct port_row *row, const struct sample_block *block, const struct trial *own,
 		  const struct trial *other)
 {
-	const struct judgement left = faults_beyond(&own->judgement, &other->judgement);
+	const struct judgement left = marks_beyond(&own->marks, &other->marks,
+						   1U << VERDICT_BAD_GUESS | 1U << VERDICT_DOUBT);
 	const struct example example = {.recording = block->recording->path,
 					.sample = own->sample->number};
 

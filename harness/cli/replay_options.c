@@ -70,6 +70,7 @@ static error_t parse_input(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!arguments->paths->len)
 			usage_error(state, "name a recording; see '%s --help'", state->name);
+		arguments->names_layouts = arguments->layouts;
 		if (!arguments->layouts)
 			arguments->layouts = 1U << LAYOUT_FULL;
 		break;

@@ -6,7 +6,9 @@
 
 struct replay_arguments {
 	GPtrArray *unwinders, *paths; /* strings from the command line */
-	unsigned layouts;	      /* `full` once parsed, unless others were named */
+	unsigned layouts;
+	bool names_layouts;
+	/* else they are the default */ /* `full` once parsed, unless others were named */
 	bool has_sample;
 	uint64_t sample;
 	struct replay_options replay;

@@ -15,6 +15,7 @@ struct core {
 	const GArray *regions;
 	const struct mapping *program;
 	GElf_Ehdr program_header;
+	uint64_t signature_mask;
 };
 
 static void put_note(struct fields *notes, uint32_t type, const struct fields *contents)
@@ -101,6 +102,7 @@ static void put_auxv_note(struct fields *notes, const struct core *core)
 {
 	const struct image *image = core->program->module->image;
 	const GElf_Ehdr *header = &core->program_header;
+	const struct peers *peers = peers_of(core->arch);
 	uint64_t first_byte = 0;
 	AUTO_FIELDS f = {core->arch};
 
@@ -108,13 +110,14 @@ static void put_auxv_note(struct fields *notes, const struct core *core)
 		if (image->segments[i].p_type == PT_LOAD && image->segments[i].p_offset == 0)
 			first_byte = core->program->bias + image->segments[i].p_vaddr;
 	}
-	const uint64_t entries[] = {AT_PHDR,   first_byte + header->e_phoff,
-				    AT_PHENT,  header->e_phentsize,
-				    AT_PHNUM,  header->e_phnum,
-				    AT_PAGESZ, EXPORT_PAGE_SIZE,
-				    AT_ENTRY,  core->program->bias + header->e_entry,
-				    AT_HWCAP,  peers_of(core->arch)->hwcap,
-				    AT_NULL,   0};
+	const uint64_t entries[] = {
+		AT_PHDR,   first_byte + header->e_phoff,
+		AT_PHENT,  header->e_phentsize,
+		AT_PHNUM,  header->e_phnum,
+		AT_PAGESZ, EXPORT_PAGE_SIZE,
+		AT_ENTRY,  core->program->bias + header->e_entry,
+		AT_HWCAP,  peers->hwcap | (core->signature_mask ? peers->signature_hwcap : 0),
+		AT_NULL,   0};
 
 	for (size_t i = 0; i < ARRAY_LEN(entries); i++)
 		fields_put_word(&f, entries[i]);
@@ -139,6 +142,16 @@ static void put_file_note(struct fields *notes, const struct core *core)
 	put_note(notes, NT_FILE, &f);
 }
 
+static void put_signature_note(struct fields *notes, const struct core *core)
+{
+	AUTO_FIELDS f = {core->arch};
+
+	fields_put_word(&f, core->signature_mask); /* of data, then of code */
+	fields_put_word(&f, core->signature_mask);
+	if (core->signature_mask && peers_of(core->arch)->signature_note)
+		put_note(notes, peers_of(core->arch)->signature_note, &f);
+}
+
 static void put_notes(struct fields *notes, const struct core *core)
 {
 	for (const struct core_note *note = peers_of(core->arch)->core_notes; note->type; note++) {
@@ -150,6 +163,7 @@ static void put_notes(struct fields *notes, const struct core *core)
 			put_registers(&f, note, &core->sample->sampled.regs);
 		put_note(notes, note->type, &f);
 	}
+	put_signature_note(notes, core);
 	put_process_note(notes, core);
 	put_auxv_note(notes, core);
 	put_file_note(notes, core);
@@ -168,12 +182,12 @@ static void add_piece(GArray *pieces, GElf_Phdr header, const uint8_t *bytes)
 }
 
 /* libdw takes segments to be whole pages. */
-static void add_stack(GArray *pieces, const struct segment *stack)
+static void add_pages(GArray *pieces, const struct segment *stack, uint32_t flags)
 {
 	const size_t skip = stack->address % EXPORT_PAGE_SIZE;
 	const size_t size =
 		(skip + stack->size + EXPORT_PAGE_SIZE - 1) / EXPORT_PAGE_SIZE * EXPORT_PAGE_SIZE;
-	const struct piece piece = {{PT_LOAD, PF_R | PF_W, .p_vaddr = stack->address - skip,
+	const struct piece piece = {{PT_LOAD, flags, .p_vaddr = stack->address - skip,
 				     .p_filesz = size, .p_memsz = size,
 				     .p_align = EXPORT_PAGE_SIZE},
 				    stack->bytes,
@@ -207,7 +221,17 @@ static void add_memory(GArray *pieces, const struct core *core)
 			  image->bytes + region->offset);
 	}
 	for (size_t i = 0; i < core->sample->segment_count; i++)
-		add_stack(pieces, &core->sample->segments[i]);
+		add_pages(pieces, &core->sample->segments[i], PF_R | PF_W);
+	for (size_t i = 0; i < core->sample->space->count; i++) {
+		const struct mapping *mapping = &core->sample->space->mappings[i];
+
+		if (mapping->code)
+			add_pages(pieces,
+				  &(struct segment){.address = mapping->start,
+						    .size = g_bytes_get_size(mapping->code),
+						    .bytes = g_bytes_get_data(mapping->code, NULL)},
+				  PF_R | PF_X);
+	}
 	g_array_sort(pieces, compare_pieces);
 }
 
@@ -218,6 +242,8 @@ static void put_elf_header(struct fields *f, const struct core *core, size_t pie
 	const size_t size = wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
 
 	buffer_put(&f->buffer, program->e_ident, EI_OSABI);
+	/* lldb needs this, or one of the further notes that a kernel adds under the name LINUX. */
+	fields_put(f, 1, ELFOSABI_LINUX);
 	fields_align(f, EI_NIDENT);
 	fields_put(f, 2, ET_CORE);
 	fields_put(f, 2, program->e_machine);
@@ -325,20 +351,30 @@ static bool is_program(const struct image *image)
 	return gelf_getehdr(image->elf, &file) && file.e_type == ET_EXEC;
 }
 
-bool core_export(const struct sample *sample, const struct arch *arch, struct saved_modules *saved,
-		 struct fc_error *err)
+const struct mapping *core_program(const struct space *space)
+{
+	const struct mapping *program = NULL;
+
+	for (const struct mapping *m = space->mappings; m < space->mappings + space->count; m++) {
+		if (m->module && (!program || (!is_program(program->module->image) &&
+					       is_program(m->module->image))))
+			program = m;
+	}
+	return program;
+}
+
+bool core_export(const struct sample *sample, const struct arch *arch, uint64_t signature_mask,
+		 struct saved_modules *saved, struct fc_error *err)
 {
 	g_autoptr(GArray) regions = space_regions(sample->space);
 	g_autofree char *path = g_build_filename(saved->folder, "core", NULL);
-	struct core core = {sample, arch, saved, regions};
+	struct core core = {.sample = sample,
+			    .arch = arch,
+			    .saved = saved,
+			    .regions = regions,
+			    .program = core_program(sample->space),
+			    .signature_mask = signature_mask};
 
-	for (guint i = 0; i < regions->len; i++) {
-		const struct mapping *mapping = g_array_index(regions, struct region, i).mapping;
-
-		if (!core.program || (!is_program(core.program->module->image) &&
-				      is_program(mapping->module->image)))
-			core.program = mapping;
-	}
 	if (!core.program || !gelf_getehdr(core.program->module->image->elf, &core.program_header))
 		return error_set(err, "no ELF file is mapped in this sample; choose another");
 	if (strpbrk(saved->folder, "'\\\n"))

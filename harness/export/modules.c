@@ -1,6 +1,8 @@
 #include "harness/export/modules.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <unistd.h>
 
 #include "harness/base/outfile.h"
 
@@ -22,7 +24,17 @@ static bool save_debug_file(const struct module *module, const char *path, struc
 	size_t size = 0;
 	const char *bytes = elf_rawfile(module->image->debug_elf, &size);
 
-	return outfile_save(debug_path, bytes, size, err);
+	const char *name = dwelf_elf_gnu_debuglink(module->image->elf, &(GElf_Word){0});
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *linked =
+		name && !strchr(name, '/') ? g_build_filename(folder, name, NULL) : NULL;
+
+	/* Tools look for it beside its module, by the name that this gives. The first one keeps
+	 * that. */
+	return outfile_save(debug_path, bytes, size, err) &&
+	       (!linked || link(debug_path, linked) == 0 || errno == EEXIST ||
+		error_set(err, "cannot make %s: %s; name another folder", linked,
+			  g_strerror(errno)));
 }
 
 static bool save(struct saved_modules *saved, struct module *module, struct fc_error *err)

@@ -10,8 +10,8 @@ struct mapping {
 	struct module *module; /* NULL for code that no ELF file backs */
 	char *name;	       /* a GRefString: the module's path, or what else is there */
 	/*
-	 * Interned: why this code's unwind tables could not be read, or NULL. They may exist, so a
-	 * missing row proves nothing here. The module, if there is one, has the rest of the file.
+	 * Interned: why the recorder could not read this code's file, or NULL. It may have unwind
+	 * tables, so a missing row proves nothing here.
 	 */
 	const char *unreadable;
 	GBytes *code; /* the bytes at `start` of a signal trampoline's page, or NULL */

@@ -140,7 +140,6 @@ bool stock_read_map(struct stock *stock, struct cursor *c, const struct space *s
 		return false;
 	const struct image *image = mapping->module->image;
 
-	mapping->unreadable = mapping->unreadable ?: g_intern_string(image->unreadable);
 	return (image->arch == stock->arch &&
 		image_bias(image, mapping->start, mapping->end, mapping->offset, &mapping->bias)) ||
 	       error_set(err, "module %s has no %s code where it is mapped; record it again",

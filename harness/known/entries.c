@@ -4,10 +4,12 @@
 #include "harness/base/text.h"
 #include "harness/known/names.h"
 #include "harness/results/reglist.h"
+#include "harness/tables/table.h"
 
-const char *const known_key_names[KNOWN_KEYS] = {
-	"unwinder", "version", "host",	   "requirement", "arch",    "layout",	 "case",  "verdict",
-	"evidence", "module",  "function", "register",	  "offsets", "optional", "reason"};
+const char *const known_key_names[KNOWN_KEYS] = {"unwinder", "version", "host",	    "requirement",
+						 "arch",     "layout",	"case",	    "verdict",
+						 "evidence", "table",	"module",   "function",
+						 "register", "offsets", "optional", "reason"};
 
 static void entry_destroy(void *data)
 {
@@ -85,6 +87,13 @@ static bool take_word(struct known_entry *entry, const struct known_form *form, 
 		entry->kinds |= kind >= 0 ? 1U << kind : 0;
 		return kind >= 0 || error_set(err, "unknown %s '%s'; use one of %s",
 					      known_key_names[key], word, kinds);
+	case KNOWN_TABLE:
+		return tables_add(&(uint32_t){0}, word) ||
+		       strcmp(lower + (*lower == '.'), "eh_frame_hdr") == 0 ||
+		       error_set(err,
+				 "unknown table '%s'; use eh_frame, eh_frame_hdr, debug_frame, "
+				 "exidx or sframe",
+				 word);
 	case KNOWN_REGISTER:
 		for (size_t i = 0; i < arch_count; i++)
 			any |= add_registers(&entry->regs[i], arches[i], word);
@@ -254,6 +263,8 @@ static bool word_matches(enum known_key key, const char *word, const struct know
 	case KNOWN_VERDICT:
 	case KNOWN_EVIDENCE:
 		return g_ascii_strcasecmp(word, facts->kind) == 0;
+	case KNOWN_TABLE:
+		return facts->table && g_ascii_strcasecmp(word + (*word == '.'), facts->table) == 0;
 	case KNOWN_MODULE:
 		return module_name_matches(word, facts->module);
 	case KNOWN_FUNCTION:

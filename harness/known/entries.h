@@ -16,6 +16,7 @@ enum known_key {
 	KNOWN_CASE,
 	KNOWN_VERDICT,
 	KNOWN_EVIDENCE,
+	KNOWN_TABLE,
 	KNOWN_MODULE,
 	KNOWN_FUNCTION,
 	KNOWN_REGISTER,
@@ -57,8 +58,9 @@ struct known_form {
 struct known_facts {
 	const struct arch *arch;
 	const struct setting *setting;
-	const char *kind; /* its verdict or evidence */
-	int reg;	  /* -1 for none */
+	const char *kind;  /* its verdict or evidence */
+	int reg;	   /* -1 for none */
+	const char *table; /* may be NULL */
 	const char *module;
 	const void *function;
 	bool (*function_matches)(const void *function, const char *pattern);

@@ -6,7 +6,7 @@ bool known_gaps_read(GPtrArray *entries, const char *path, struct fc_error *err)
 {
 	static const struct known_form form = {.keys = 1 << KNOWN_ARCH | 1 << KNOWN_EVIDENCE |
 						       1 << KNOWN_MODULE | 1 << KNOWN_FUNCTION |
-						       1 << KNOWN_REGISTER,
+						       1 << KNOWN_REGISTER | 1 << KNOWN_TABLE,
 					       .kinds = evidence_names,
 					       .kind_count = EVIDENCE_COUNT};
 
@@ -32,6 +32,7 @@ void known_gaps_apply(const GPtrArray *entries, struct results *results)
 							.arch = gap->arch,
 							.kind = evidence_names[gap->evidence],
 							.reg = gap->reg,
+							.table = gap->table,
 							.module = gap->module,
 							.function = gap->function,
 							.function_matches = name_matches})) {

@@ -27,6 +27,7 @@ struct pins *pins_create(void)
 	struct pins *pins = g_new0(struct pins, 1);
 
 	pins->recordings = g_tree_new_full(compare_keys, NULL, g_free, recording_destroy);
+	pins->declared.tables = USUAL_TABLES;
 	pins->declared.supported = g_array_new(FALSE, FALSE, sizeof(struct arch_support));
 	return pins;
 }
@@ -106,23 +107,36 @@ static bool read_pin(struct pinned_recording *recording, const struct ini_field 
 	return true;
 }
 
-/* "layouts = NAME...", "abilities = NAME..." or "ARCH = REGISTER..." */
+static bool read_declared_word(struct description *declared, struct arch_support *support,
+			       const char *key, const char *word)
+{
+	const int layout = text_find_name(layout_names, LAYOUT_COUNT, word);
+	uint64_t bytes;
+
+	if (support->arch)
+		return reglist_add(support->arch, word, &support->regs);
+	if (strcmp(key, "tables") == 0)
+		return tables_add(&declared->tables, word);
+	if (strcmp(key, "medium") == 0)
+		return description_set_medium(declared, word);
+	if (strcmp(key, "stack-bytes") == 0 && text_to_number(word, INT32_MAX, &bytes))
+		return (declared->stack_bytes = bytes);
+	if (strcmp(key, "layouts") == 0 && layout >= 0)
+		return (declared->layouts |= 1U << layout);
+	return strcmp(key, "abilities") == 0 && description_add_ability(declared, word);
+}
+
+/* One of the lines that write_declared() writes. */
 static bool read_declared(struct description *declared, const struct ini_field *field,
 			  struct fc_error *err)
 {
 	g_auto(GStrv) words = text_split_list(field->value);
 	struct arch_support support = {.arch = arch_by_name(field->key)};
 
+	if (strcmp(field->key, "tables") == 0)
+		declared->tables = 0;
 	for (char **word = words; *word; word++) {
-		const int layout = strcmp(field->key, "layouts") == 0
-					   ? text_find_name(layout_names, LAYOUT_COUNT, *word)
-					   : -1;
-
-		if (layout >= 0)
-			declared->layouts |= 1U << layout;
-		else if (support.arch ? !reglist_add(support.arch, *word, &support.regs)
-				      : strcmp(field->key, "abilities") != 0 ||
-						!description_add_ability(declared, *word))
+		if (!read_declared_word(declared, &support, field->key, *word))
 			return error_set(err,
 					 "nothing can declare '%s' as '%s'; write this file again "
 					 "with 'framecheck expect'",
@@ -283,6 +297,14 @@ static void write_declared(GString *text, const struct description *declared)
 			g_string_append_printf(text, " %s", layout_names[layout]);
 	}
 	g_string_append_printf(text, "\nabilities =%s%s\n", *abilities ? " " : "", abilities);
+	g_autofree char *tables = tables_text(declared->tables);
+
+	if (declared->tables != USUAL_TABLES)
+		g_string_append_printf(text, "tables = %s\n", tables);
+	if (declared->medium != MEDIUM_SAMPLE)
+		g_string_append_printf(text, "medium = %s\n", medium_names[declared->medium]);
+	if (declared->stack_bytes)
+		g_string_append_printf(text, "stack-bytes = %zu\n", declared->stack_bytes);
 	for (guint i = 0; i < declared->supported->len; i++) {
 		const struct arch_support *support =
 			&g_array_index(declared->supported, struct arch_support, i);

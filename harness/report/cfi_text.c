@@ -74,8 +74,11 @@ char *cfa_rule_text(const struct arch *arch, const struct cfa_rule *rule)
 		return expression_text(arch, rule->expression, "{", "}");
 	g_autofree char *name = column_text(arch, rule->column);
 
-	return rule->kind == CFA_IS_UNDEFINED ? g_strdup("undefined")
-					      : g_strdup_printf("%s%+" PRId64, name, rule->offset);
+	if (rule->kind == CFA_IS_UNDEFINED)
+		return g_strdup("undefined");
+	return g_strdup_printf(rule->kind == CFA_IS_AT_REGISTER ? "[%s%+" PRId64 "]"
+								: "%s%+" PRId64,
+			       name, rule->offset);
 }
 
 char *rule_text(const struct arch *arch, const struct cfi_rule *rule)
@@ -88,7 +91,14 @@ char *rule_text(const struct arch *arch, const struct cfi_rule *rule)
 	case RULE_VAL_OFFSET:
 		return g_strdup_printf("CFA%+" PRId64, rule->offset);
 	case RULE_REGISTER:
-		return column_text(arch, rule->source);
+	case RULE_AT_REGISTER:
+		if (rule->kind == RULE_REGISTER && !rule->offset)
+			return column_text(arch, rule->source);
+		return cfa_rule_text(arch, &(struct cfa_rule){.kind = rule->kind == RULE_REGISTER
+									      ? CFA_IS_REGISTER
+									      : CFA_IS_AT_REGISTER,
+							      .column = rule->source,
+							      .offset = rule->offset});
 	case RULE_EXPRESSION:
 		return expression_text(arch, rule->expression, "[{", "}]");
 	case RULE_VAL_EXPRESSION:
@@ -108,7 +118,10 @@ char *step_rule_text(const struct arch *arch, const struct step *step, int reg)
 		return rule_text(arch, rule);
 	if (reg == REG_SP)
 		return arch->cfa_bias ? g_strdup_printf("CFA-%u", arch->cfa_bias) : g_strdup("CFA");
-	return reg == REG_PC ? column_text(arch, column) : g_strdup("unchanged (no rule)");
+	if (reg == REG_PC)
+		return column_text(arch, column);
+	return g_strdup(step->row.omits_registers ? "unknown to this table"
+						  : "unchanged (no rule)");
 }
 
 char *derivation_text(const struct derivation *derivation)

@@ -128,6 +128,21 @@ char *bug_unwinders_text(const struct bug *bug, const struct results *results)
 	return g_string_free(g_string_truncate(text, all ? 0 : text->len), FALSE);
 }
 
+char *fully_judged_text(const struct results *results, const struct arch *arch, bool with_cases)
+{
+	struct tally least = results_sum(results, 0, arch, with_cases);
+
+	for (guint u = 1; u < results->unwinders->len; u++) {
+		const struct tally sum = results_sum(results, u, arch, with_cases);
+
+		if (sum.samples == least.samples &&
+		    sum.evidence[EVIDENCE_COMPLETE] < least.evidence[EVIDENCE_COMPLETE])
+			least = sum;
+	}
+	return least.samples ? report_share(least.evidence[EVIDENCE_COMPLETE], least.samples)
+			     : NULL;
+}
+
 static void append_item(GString *text, const char *first, const char *second)
 {
 	g_string_append_printf(text, "%s%s%s", text->len ? ", " : "", first, second);
@@ -162,6 +177,14 @@ char *undeclared_text(const struct results *results, guint unwinder)
 									   : "layout %s",
 					       cell->setting->name);
 	}
+	tables_each (kind, json_object_get(declared, "tables") ? USUAL_TABLES : 0) {
+		if (!json_has_text(json_object_get(declared, "tables"), table_formats[kind]->name))
+			append_item(text, table_formats[kind]->section, "");
+	}
+	if (json_is_integer(json_object_get(declared, "stack_bytes")))
+		g_string_append_printf(
+			text, "%sstacks past %" JSON_INTEGER_FORMAT " bytes", text->len ? ", " : "",
+			json_integer_value(json_object_get(declared, "stack_bytes")));
 	if (json_is_false(json_object_get(declared, "stop_reasons")))
 		append_item(text, "stop reasons", "");
 	if (json_is_false(json_object_get(declared, "interrupted")))

@@ -49,6 +49,9 @@ char *bug_extent_text(const struct bug *bug);
 /* The unwinders that have it, unless all of its subject do; then an empty text. */
 char *bug_unwinders_text(const struct bug *bug, const struct results *results);
 
+/* The share with complete evidence, for the unwinder that has least; NULL if there is no sample. */
+char *fully_judged_text(const struct results *results, const struct arch *arch, bool with_cases);
+
 /* What an unwinder leaves undeclared, of what could be judged in this run; empty if nothing. */
 char *undeclared_text(const struct results *results, guint unwinder);
 

@@ -109,10 +109,9 @@ static void print_matrix(const struct page *page)
 	}
 	fputs("<tfoot><tr><th scope=row class=dim>fully judged", out);
 	for (size_t a = 0; a < arch_count; a++) {
-		const struct tally sum = results_sum(page->results, 0, arches[a], true);
-		g_autofree char *share = report_share(sum.evidence[EVIDENCE_COMPLETE], sum.samples);
+		g_autofree char *share = fully_judged_text(page->results, arches[a], true);
 
-		if (sum.samples)
+		if (share)
 			fprintf(out, "<th class=dim>%s", share);
 	}
 	fputs("</table></div>\n<p>", out);
@@ -219,7 +218,8 @@ static void print_gaps(const struct page *page)
 	FILE *out = page->out;
 
 	fputs("<h2>Where the programs' own CFI is wrong or missing</h2>\n<div class=wide><table>"
-	      "<tr><th>Evidence<th>Architecture<th>Module<th>Function<th>Register<th>Samples\n",
+	      "<tr><th>Evidence<th>Architecture<th>Module<th>Function<th>Register<th>Table<th>"
+	      "Samples\n",
 	      out);
 	for (guint i = 0; i < page->results->gaps->len; i++) {
 		const struct cfi_gap *gap = page->results->gaps->pdata[i];
@@ -229,8 +229,9 @@ static void print_gaps(const struct page *page)
 		markup_print(out, gap->module);
 		fputs("<td>", out);
 		markup_print(out, gap->function ? gap->function : "?");
-		fprintf(out, "<td>%s<td>%" PRIu64 "\n",
-			gap->reg < 0 ? "" : gap->arch->regs[gap->reg].name, gap->count);
+		fprintf(out, "<td>%s<td>", gap->reg < 0 ? "" : gap->arch->regs[gap->reg].name);
+		markup_print(out, gap->table ?: "");
+		fprintf(out, "<td>%" PRIu64 "\n", gap->count);
 	}
 	fputs("</table></div>\n", out);
 }

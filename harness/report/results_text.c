@@ -132,10 +132,9 @@ static void print_scores(FILE *out, const struct results *results)
 	table_row(table);
 	table_cell(table, "(fully judged)");
 	for (size_t a = 0; a < arch_count; a++) {
-		const struct tally sum = results_sum(results, 0, arches[a], false);
-		g_autofree char *share = report_share(sum.evidence[EVIDENCE_COMPLETE], sum.samples);
+		g_autofree char *share = fully_judged_text(results, arches[a], false);
 
-		if (sum.samples)
+		if (share)
 			table_cell(table, "%s", share);
 	}
 	table_print_folded(table, out);
@@ -316,6 +315,7 @@ static void print_gaps(FILE *out, const struct results *results, bool all)
 		table_cell(table, "%s", gap->module);
 		table_cell(table, "%s", gap->function ? gap->function : "?");
 		table_cell(table, "%s", gap->reg < 0 ? "" : gap->arch->regs[gap->reg].name);
+		table_cell(table, "%s", gap->table ?: "");
 		table_cell(table, "%" PRIu64 " samples", gap->count);
 		table_cell(table, "--sample %" PRIu64 " %s", gap->example.sample,
 			   gap->example.recording);

@@ -161,6 +161,7 @@ static void gap_fields(struct document *d, const void *record)
 	gap.evidence = field_choice(f, "evidence", gap.evidence, evidence_names, EVIDENCE_COUNT);
 	field_text(f, "module", &gap.module);
 	field_optional_text(f, "function", &gap.function);
+	field_optional_text(f, "table", &gap.table);
 	gap.reg =
 		register_field(f, gap.arch, gap.reg < 0 ? NULL : gap.arch->regs[gap.reg].name, -1);
 	field_count(f, "count", &gap.count);

@@ -233,7 +233,8 @@ void results_add_faults(struct results *results, const struct fault_count *fault
 
 void results_add_gap(struct results *results, const struct cfi_gap *gap)
 {
-	const struct key key = {{gap->arch, gap->module, gap->function}, {gap->evidence, gap->reg}};
+	const struct key key = {{gap->arch, gap->module, gap->function, gap->table},
+				{gap->evidence, gap->reg}};
 	struct cfi_gap *sum = find_or_add(results, results->gaps, key, gap, sizeof(*gap));
 
 	if (!sum)
@@ -354,7 +355,8 @@ static int compare_gaps(const void *left, const void *right)
 			     *b = *(struct cfi_gap *const *)right;
 	const int differences[] = {
 		(int)b->evidence - (int)a->evidence, strcmp(a->arch->name, b->arch->name),
-		g_strcmp0(a->function, b->function), strcmp(a->module, b->module), a->reg - b->reg};
+		g_strcmp0(a->function, b->function), strcmp(a->module, b->module),
+		g_strcmp0(a->table, b->table),	     a->reg - b->reg};
 
 	return first_difference(differences, ARRAY_LEN(differences));
 }

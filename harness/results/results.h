@@ -67,8 +67,8 @@ struct sample_verdicts {
 struct cfi_gap {
 	const struct arch *arch;
 	enum evidence_kind evidence;
-	const char *module, *function; /* the function may be NULL */
-	int reg;		       /* -1 for the whole frame */
+	const char *module, *function, *table; /* the last two may be NULL */
+	int reg;			       /* -1 for the whole frame */
 	uint64_t count;
 	struct example example;
 	const char *entry; /* the title under which --known-gaps lists it, or NULL */

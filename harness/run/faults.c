@@ -132,17 +132,18 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 	const bool is_fatal = verdict_is_fatal(mark.verdict);
 	const struct fault *cause = is_fatal ? NULL : cause_among(walk, facts->frame_reads);
 
-	fault.features =
-		features_or(layout_features(trial, mark.frame),
-			    mark.frame ? frame_features(facts, &trial->checker, facts->derived)
-				       : features_of(REQ_SAMPLE_ACCEPTED));
-	if (!mark.frame && features_has(&facts->common, REQ_OTHER_THREAD))
-		features_add(&fault.features, REQ_OTHER_THREAD);
-	if (mark.verdict != VERDICT_DOUBT &&
-	    obstacle_to(&trial->evidence.frames[mark.frame], is_fatal ? REGSET_PC_SP : mark.regs) ==
-		    EVIDENCE_OUTSIDE_SAMPLE)
+	const bool is_outside =
+		mark.verdict != VERDICT_DOUBT &&
+		obstacle_to(&trial->evidence.frames[mark.frame],
+			    is_fatal ? REGSET_PC_SP : mark.regs) == EVIDENCE_OUTSIDE_SAMPLE;
+
+	fault.features = features_or(layout_features(trial, mark.frame),
+				     frame_features(facts, &trial->checker, facts->derived));
+	if (!mark.frame)
+		features_add(&fault.features, REQ_SAMPLE_ACCEPTED);
+	if (is_outside && trial->medium == MEDIUM_SAMPLE)
 		fault = invention(trial, mark);
-	else if (is_fatal && mark.frame >= trial->evidence.first_obstructed)
+	else if (is_fatal && mark.frame >= trial->evidence.first_obstructed + is_outside)
 		fault = charged_to(mark, REQ_WALK_ENDS);
 	add_fault(walk, fault, cause);
 }

@@ -25,7 +25,7 @@ static gboolean gap_equal(const void *left, const void *right)
 	const struct cfi_gap *a = left, *b = right;
 
 	return a->module == b->module && a->function == b->function && a->evidence == b->evidence &&
-	       a->reg == b->reg;
+	       a->reg == b->reg && a->table == b->table;
 }
 
 struct gap_collector *gap_collector_create(const struct arch *arch, const char *recording)
@@ -51,13 +51,15 @@ static void count_gap(struct gap_collector *collector, const struct sample *samp
 {
 	const struct mapping *mapping = step->mapping;
 	const struct cfi_gap gap = {
-		collector->arch,
-		evidence,
-		!mapping	  ? "?"
-		: mapping->module ? module_base_name(mapping->module)
-				  : mapping->name,
-		space_function(sample->space, frame_own_pc(sample->frames[step->frame]), NULL),
-		reg,
+		.arch = collector->arch,
+		.evidence = evidence,
+		.table = step->table,
+		.module = !mapping	    ? "?"
+			  : mapping->module ? module_base_name(mapping->module)
+					    : mapping->name,
+		.function = space_function(sample->space, frame_own_pc(sample->frames[step->frame]),
+					   NULL),
+		.reg = reg,
 		.example = {collector->recording, sample->number},
 	};
 	struct counted_gap *counted = g_hash_table_lookup(collector->gaps, &gap);
@@ -70,7 +72,8 @@ static void count_gap(struct gap_collector *collector, const struct sample *samp
 	counted->last_sample = sample->number;
 }
 
-void gap_collector_observe(void *collector, const struct stepper *stepper, const struct step *step)
+static void count_gaps(struct gap_collector *collector, const struct stepper *stepper,
+		       const struct step *step)
 {
 	const struct sample *sample = stepper->sample;
 	const struct row_faults faults = row_faults_of(stepper, step, REGSET_ALL);
@@ -78,11 +81,30 @@ void gap_collector_observe(void *collector, const struct stepper *stepper, const
 
 	if (faults.judged && step->status != ROW_FOUND)
 		count_gap(collector, sample, step,
-			  step->status == ROW_ABSENT ? EVIDENCE_NO_CFI : EVIDENCE_BAD_CFI, -1);
+			  step->status == ROW_DAMAGED ? EVIDENCE_BAD_CFI
+			  : step->unreadable	      ? EVIDENCE_UNREADABLE
+						      : EVIDENCE_NO_CFI,
+			  -1);
 	regset_each (reg, faults.wrong)
 		count_gap(collector, sample, step, EVIDENCE_BAD_CFI, reg);
 	regset_each (reg, missing)
 		count_gap(collector, sample, step, EVIDENCE_NO_CFI, reg);
+}
+
+/* Every table counts, whichever of them the unwinder at hand reads. */
+void gap_collector_observe(void *collector, const struct stepper *stepper, const struct step *step)
+{
+	struct step aside;
+	bool has_other = false;
+
+	tables_each (kind, ALL_TABLES) {
+		if (stepper_aside(stepper, kind, &aside)) {
+			count_gaps(collector, stepper, &aside);
+			has_other = true;
+		}
+	}
+	if (step->table || !has_other)
+		count_gaps(collector, stepper, step);
 }
 
 void gap_collector_report(const struct gap_collector *collector, struct results *results)
@@ -96,6 +118,7 @@ void gap_collector_report(const struct gap_collector *collector, struct results 
 
 		gap.module = g_intern_string(gap.module);
 		gap.function = g_intern_string(gap.function);
+		gap.table = g_intern_string(gap.table);
 		results_add_gap(results, &gap);
 	}
 }

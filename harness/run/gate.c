@@ -248,6 +248,15 @@ bool gate_find_stale(const struct gate *gate, const GArray *faults, struct regse
 	return gate->expectations && !gate->expectations->inherits;
 }
 
+static bool begins_with(uint32_t tables, uint32_t first)
+{
+	while (first && (tables & 0xff) == (first & 0xff)) {
+		tables >>= 8;
+		first >>= 8;
+	}
+	return !first;
+}
+
 char *gate_undeclared(const struct gate *gate)
 {
 	const struct scoring *scoring = gate->scoring;
@@ -268,6 +277,17 @@ char *gate_undeclared(const struct gate *gate)
 	if (!is_case && !(now->layouts >> scoring->layout & 1))
 		return g_strdup_printf("it no longer declares the layout %s",
 				       layout_names[scoring->layout]);
+	/* Each of these would turn steps that were judged into ones that nobody can take. */
+	if (!begins_with(now->tables, then->tables)) {
+		g_autofree char *tables = tables_text(then->tables);
+
+		return g_strdup_printf("it no longer declares the tables %s, in that order",
+				       tables);
+	}
+	if (now->medium > then->medium)
+		return g_strdup_printf("its medium is now %s", medium_names[now->medium]);
+	if (now->stack_bytes && now->stack_bytes < (then->stack_bytes ?: SIZE_MAX))
+		return g_strdup_printf("it now takes only %zu bytes of stack", now->stack_bytes);
 	g_autoptr(GString) lost = g_string_new(NULL);
 	g_autofree char *regs =
 		reglist_text(arch,

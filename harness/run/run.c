@@ -241,10 +241,17 @@ static json_t *declaration_json(const struct description *description)
 		if (*lacks)
 			json_object_set_new(left_out, support->arch->name, json_string(lacks));
 	}
-	return json_pack("{so sb sb so so}", "layouts", layouts, "stop_reasons",
-			 description->gives_stop_reasons, "interrupted",
-			 description->marks_interrupted, "registers", registers, "left_out",
-			 left_out);
+	json_t *tables = json_array();
+
+	tables_each (kind, description->tables)
+		json_array_append_new(tables, json_string(table_formats[kind]->name));
+	return json_pack(
+		"{so ss so so sb sb so so}", "layouts", layouts, "medium",
+		medium_names[description->medium], "tables", tables, "stack_bytes",
+		description->stack_bytes ? json_integer((json_int_t)description->stack_bytes)
+					 : json_null(),
+		"stop_reasons", description->gives_stop_reasons, "interrupted",
+		description->marks_interrupted, "registers", registers, "left_out", left_out);
 }
 
 struct results *run_results_create(const struct run_options *options)

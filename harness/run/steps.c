@@ -142,10 +142,12 @@ static void count_restraint(struct step_counter *counter, const struct trial *tr
 	const bool restrained = reached && !regset_any(regset_and(outcome->faulty,
 								  evidence->frames[frame].outside));
 
+	const bool can_tell = support && support->medium == MEDIUM_SAMPLE;
+
 	if (regset_any(facts->beyond))
-		count_direct(counter, REQ_OUTSIDE_STACK, support, restrained);
+		count_direct(counter, REQ_OUTSIDE_STACK, can_tell, restrained);
 	if (facts->needs_absent_register)
-		count_direct(counter, REQ_ABSENT_REGISTER, support, restrained);
+		count_direct(counter, REQ_ABSENT_REGISTER, can_tell, restrained);
 	if (frame < MIN(evidence->first_obstructed, trial->sample->frame_count))
 		count_direct(counter, REQ_INTERRUPTED_FLAG, support && support->marks_interrupted,
 			     frame < trial->marks.unguessed_frames &&
@@ -166,6 +168,15 @@ void step_counter_add(struct step_counter *counter, const struct trial *trial,
 
 	if (setting_is_case(counter->cell.setting))
 		count_case(counter, trial, counter->cell.setting);
+	for (unsigned kind = 0; kind < TABLE_KINDS; kind++) {
+		if (!(evidence->table_kinds >> kind & 1) ||
+		    tables_among(trial->checker.tables, 1U << kind))
+			continue;
+		const struct features unread = table_features(kind);
+
+		features_each (id, &unread)
+			count_direct(counter, id, false, false);
+	}
 	for (size_t frame = 0; !test && !trial->skipped && frame < evidence->count &&
 			       frame <= evidence->first_obstructed;
 	     frame++) {

@@ -3,6 +3,8 @@
 #include "harness/base/text.h"
 #include "harness/subject/layout.h"
 
+const char *const medium_names[MEDIUM_COUNT] = {"sample", "core", "process"};
+
 static bool read_register(struct arch_support *support, const char *word, struct fc_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(word, ":", 2);
@@ -61,6 +63,33 @@ static bool read_query(struct description *description, const char *value, struc
 	return true;
 }
 
+/* A table of a later release would decide rows that we cannot see, so it is not passed over. */
+static bool read_tables(struct description *description, const char *value, struct fc_error *err)
+{
+	g_auto(GStrv) words = text_split_list(value);
+	g_autofree char *all = tables_text(ALL_TABLES);
+
+	description->tables = 0;
+	for (char **word = words; *word; word++) {
+		if (!tables_add(&description->tables, *word))
+			return error_set(err,
+					 "'%s' is no table, or is named twice; the tables are %s",
+					 *word, all);
+	}
+	return description->tables || error_set(err, "it names no table; the tables are %s", all);
+}
+
+static bool read_stack_bytes(struct description *description, const char *value,
+			     struct fc_error *err)
+{
+	uint64_t bytes;
+
+	if (!text_to_number(value, INT32_MAX, &bytes) || !bytes)
+		return error_set(err, "'%s' is no number of bytes above 0", value);
+	description->stack_bytes = bytes;
+	return true;
+}
+
 /* These go into reports and file names. */
 static bool read_name(char **field, const char *value, struct fc_error *err)
 {
@@ -85,6 +114,13 @@ static bool read_field(struct description *description, const char *key, const c
 		return read_arch(description, value, err);
 	if (strcmp(key, "query") == 0)
 		return read_query(description, value, err);
+	if (strcmp(key, "medium") == 0)
+		return description_set_medium(description, value) ||
+		       error_set(err, "the medium is sample, core or process, not '%s'", value);
+	if (strcmp(key, "tables") == 0)
+		return read_tables(description, value, err);
+	if (strcmp(key, "stack-bytes") == 0)
+		return read_stack_bytes(description, value, err);
 	if (strcmp(key, "protocol") == 0 && strcmp(value, "1") != 0)
 		return error_set(err, "it speaks protocol %s, and this framecheck speaks %d", value,
 				 PROTOCOL_VERSION);
@@ -94,6 +130,10 @@ static bool read_field(struct description *description, const char *key, const c
 		description->marks_interrupted = strcmp(value, "yes") == 0;
 	if (strcmp(key, "tracker") == 0)
 		description->has_tracker = strcmp(value, "yes") == 0;
+	if (strcmp(key, "batches") == 0)
+		description->takes_batches = strcmp(value, "yes") == 0;
+	if (strcmp(key, "lookup-pcs") == 0)
+		description->gives_lookup_pcs = strcmp(value, "yes") == 0;
 	if (strcmp(key, "loaded") == 0)
 		g_ptr_array_add(description->loaded, g_strdup(value));
 	if (strcmp(key, "layouts") == 0) {
@@ -113,6 +153,7 @@ bool description_init(struct description *description, struct cursor text, struc
 
 	*description = (struct description){
 		.layouts = ALL_LAYOUTS,
+		.tables = USUAL_TABLES,
 		.loaded = g_ptr_array_new_with_free_func(g_free),
 		.supported = g_array_new(FALSE, FALSE, sizeof(struct arch_support)),
 		.queries = g_array_new(FALSE, FALSE, sizeof(struct query)),
@@ -134,6 +175,7 @@ bool description_init(struct description *description, struct cursor text, struc
 
 		support->gives_stop_reasons = description->gives_stop_reasons;
 		support->marks_interrupted = description->marks_interrupted;
+		support->medium = description->medium;
 	}
 	return description->name || error_set(err, "DESCRIPTION has no name= line");
 }
@@ -190,5 +232,23 @@ char *abilities_text(unsigned abilities)
 			g_string_append_printf(text, "%s%s", text->len ? " " : "",
 					       ability_names[i]);
 	}
+	return g_string_free(text, FALSE);
+}
+
+bool description_set_medium(struct description *description, const char *name)
+{
+	const int medium = text_find_name(medium_names, MEDIUM_COUNT, name);
+
+	description->medium = MAX(medium, 0);
+	return medium >= 0;
+}
+
+char *tables_text(uint32_t order)
+{
+	GString *text = g_string_new(NULL);
+
+	tables_each (kind, order)
+		g_string_append_printf(text, "%s%s", text->len ? " " : "",
+				       table_formats[kind]->name);
 	return g_string_free(text, FALSE);
 }

@@ -6,12 +6,23 @@
 #include "arch/arch.h"
 #include "harness/base/error.h"
 
+/* What an unwinder is shown. Only in a sample can something be marked as absent. */
+enum medium {
+	MEDIUM_SAMPLE,
+	MEDIUM_CORE,	/* it lacks the constant registers, such as a vector length */
+	MEDIUM_PROCESS, /* the unwinder's own, whose keys for signatures are others too */
+	MEDIUM_COUNT,
+};
+
+extern const char *const medium_names[MEDIUM_COUNT];
+
 struct arch_support {
 	const struct arch *arch;
 	struct regset regs;			    /* reported in its frames; the pc always is */
 	struct regset partial;			    /* those of which less than a word counts */
 	uint64_t masks[MAX_REGS];		    /* the bits of each that count */
 	bool gives_stop_reasons, marks_interrupted; /* as the description says */
+	enum medium medium;
 };
 
 static inline struct regset regs_declared_whole(const struct arch_support *support)
@@ -30,10 +41,15 @@ struct description {
 	char *name, *version, *host; /* the last two may be NULL */
 	unsigned layouts;
 	bool gives_stop_reasons, marks_interrupted;
-	bool has_tracker;  /* it takes TRACKER and TOGETHER messages */
-	GPtrArray *loaded; /* paths of the libraries under test */
-	GArray *supported; /* struct arch_support */
-	GArray *queries;   /* struct query */
+	bool has_tracker;      /* it takes TRACKER and TOGETHER messages */
+	bool takes_batches;    /* it may keep its answers until a FLUSH */
+	bool gives_lookup_pcs; /* a return address comes less 1 */
+	enum medium medium;
+	uint32_t tables;    /* those that it reads, in its order */
+	size_t stack_bytes; /* the most that it can be given; 0 for any */
+	GPtrArray *loaded;  /* paths of the libraries under test */
+	GArray *supported;  /* struct arch_support */
+	GArray *queries;    /* struct query */
 };
 
 /* After either outcome the caller calls description_deinit(). */
@@ -46,6 +62,12 @@ unsigned description_abilities(const struct description *description);
 bool description_add_ability(struct description *description, const char *name);
 /* Their names. The caller frees it. */
 char *abilities_text(unsigned abilities);
+
+/* False if NAME is none of medium_names. */
+bool description_set_medium(struct description *description, const char *name);
+
+/* Their names. The caller frees it. */
+char *tables_text(uint32_t order);
 
 /* NULL if it is not declared. */
 const struct arch_support *description_arch(const struct description *description,

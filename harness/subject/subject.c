@@ -3,7 +3,7 @@
 enum {
 	EXIT_GRACE_MS = 2000, /* for a sanitizer's report, or for coverage data to be written */
 	START_TIMEOUT_SECONDS = 20, /* gdb, or an emulated adapter, starts slowly */
-	SLOW_TIMEOUT_SECONDS = 120, /* for a slow unwinder that the user chose no timeout for */
+	SLOW_TIMEOUT_SECONDS = 120, /* for a batch, or a slow unwinder that the user did not name */
 };
 
 struct subject *subject_create(const struct unwinder *unwinder,
@@ -51,7 +51,10 @@ static gint64 deadline_after(const struct subject *subject, double least_seconds
 
 gint64 subject_deadline(const struct subject *subject)
 {
-	return deadline_after(subject, subject->unwinder->thinned ? SLOW_TIMEOUT_SECONDS : 0);
+	return deadline_after(subject, subject->unwinder->thinned ||
+						       subject->unwinder->description.takes_batches
+					       ? SLOW_TIMEOUT_SECONDS
+					       : 0);
 }
 
 char *subject_stop_after(struct subject *subject, enum link_event event,

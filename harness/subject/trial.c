@@ -15,6 +15,7 @@ struct trial trial_of(const struct sample *sample, const struct presentation *ho
 	struct trial trial = {.sample = sample, .how = *how};
 
 	checker_init(&trial.checker, how->arch, how->signature_mask);
+	trial.checker.tables = how->tables ?: USUAL_TABLES;
 	return trial;
 }
 
@@ -37,14 +38,42 @@ struct input *trial_present(struct trial *trial, struct input *storage,
 			    const struct trial_policy *policy)
 {
 	struct input *input = trial->input ?: storage;
+	struct presentation how = trial->how;
 
+	how.stack_bytes = MIN(how.stack_bytes, trial->stack_limit ?: SIZE_MAX);
 	if (!trial->input)
-		input_build(storage, trial->sample, &trial->how);
+		input_build(storage, trial->sample, &how);
+	if (trial->medium != MEDIUM_SAMPLE)
+		input->view.regs = regset_minus(input->view.regs, trial->checker.constant);
+	input->view.lacks_keys = trial->medium == MEDIUM_PROCESS;
 	if (!trial->examined && !trial->survival_only)
 		evidence_init(&trial->evidence, &trial->checker, trial->sample, &input->view,
-			      policy ? policy->observe : NULL, policy ? policy->context : NULL);
-	trial->examined = true;
+			      policy && !trial->observed ? policy->observe : NULL,
+			      policy ? policy->context : NULL);
+	trial->examined = trial->observed = true;
 	return input;
+}
+
+void trial_suit(struct trial *trial, const struct description *description)
+{
+	const unsigned kinds = trial->evidence.table_kinds;
+	const size_t lower =
+		MIN(trial->stack_limit ?: SIZE_MAX, description->stack_bytes ?: SIZE_MAX);
+
+	if (trial->medium != description->medium ||
+	    tables_among(trial->checker.tables, kinds) !=
+		    tables_among(description->tables, kinds) ||
+	    (trial->stack_limit != description->stack_bytes &&
+	     trial->sample->segments[0].size > lower)) {
+		evidence_deinit(&trial->evidence);
+		trial->examined = false;
+	}
+	trial->checker.tables = description->tables;
+	trial->stack_limit = description->stack_bytes;
+	trial->medium = description->medium;
+	trial->support = description->layouts >> trial->how.layout & 1
+				 ? description_arch(description, trial->how.arch)
+				 : NULL;
 }
 
 struct exchange {
@@ -57,6 +86,8 @@ struct exchange {
 	uint32_t *frame_limits; /* of each request that was sent */
 	GArray *frames;		/* of the latest answer */
 	struct input input;
+	struct fc_error *err;
+	bool failed; /* the adapter, and not its unwinder; `err` says how */
 };
 
 static bool is_asked(const struct trial *trial)
@@ -71,14 +102,20 @@ static void send_next(struct exchange *x)
 	struct trial *trial = &x->trials[index];
 	struct sample_message *message = &trial_present(trial, &x->input, x->policy)->message;
 
-	if (!is_asked(trial))
-		return;
-	if (trial->new_process)
-		subject_end_process(x->subject, message->pid);
-	message->id = (uint32_t)index;
-	message->frame_limit = trial->frame_limit ?: message->frame_limit;
-	x->frame_limits[index] = message->frame_limit;
-	subject_put_sample(x->subject, message, trial->space ?: trial->sample->space);
+	struct buffer *out = &x->subject->link.out;
+
+	if (is_asked(trial)) {
+		if (trial->new_process)
+			subject_end_process(x->subject, message->pid);
+		message->id = (uint32_t)index;
+		message->frame_limit = trial->frame_limit ?: message->frame_limit;
+		x->frame_limits[index] = message->frame_limit;
+		subject_put_sample(x->subject, message, trial->space ?: trial->sample->space);
+	}
+	/* Where a batch ends must not hang on timing, since an answer may depend on earlier ones.
+	 */
+	if (x->sent == x->count && x->subject->unwinder->description.takes_batches)
+		message_end(out, message_begin(out, MESSAGE_FLUSH));
 }
 
 void trial_judge(struct trial *trial, const struct answer *answer)
@@ -194,6 +231,19 @@ static void deliver_failure(struct exchange *x, enum link_event event,
 	}
 }
 
+/* Makes return addresses of the pcs that should have been lowered by 1. A trampoline's may not be.
+ */
+static void raise_lookup_pcs(GArray *frames, const struct sample *sample)
+{
+	for (guint i = 1; i < MIN(frames->len, sample->frame_count); i++) {
+		const struct true_frame *truth = sample->frames[i];
+		uint64_t *pc = &g_array_index(frames, struct answer_frame, i).pc;
+
+		*pc += frame_is_in_call(truth) ||
+		       (!truth->interrupted && *pc != truth->regs.value[REG_PC]);
+	}
+}
+
 /* Requests are sent ahead, and answered in order: so the oldest one is to blame for a failure. */
 static void await_answer(struct exchange *x)
 {
@@ -221,6 +271,14 @@ static void await_answer(struct exchange *x)
 		deliver_failure(x, event, &garbage);
 		return;
 	}
+	x->failed = answer.stop == STOP_UNABLE;
+	if (x->failed)
+		error_format(x->err,
+			     "unwinder '%s' cannot be asked about sample %" G_GUINT64_FORMAT ": %s",
+			     x->subject->unwinder->argument, x->trials[x->answered].sample->number,
+			     answer.detail);
+	if (x->subject->unwinder->description.gives_lookup_pcs)
+		raise_lookup_pcs(x->frames, x->trials[x->answered].sample);
 	deliver(x, &answer);
 	x->failure_cost = x->policy->forgives ? 0 : x->failure_cost;
 }
@@ -244,15 +302,14 @@ bool trials_run(struct subject *subject, struct trial *trials, size_t count,
 			     .count = count,
 			     .policy = policy,
 			     .frame_limits = frame_limits,
-			     .frames = frames};
+			     .frames = frames,
+			     .err = err};
 
 	for (size_t i = 0; i < count; i++)
-		trials[i].support = description->layouts >> trials[i].how.layout & 1
-					    ? description_arch(description, trials[i].how.arch)
-					    : NULL;
+		trial_suit(&trials[i], description);
 	subject_end_processes(subject);
 	link_clear_log(&subject->link);
-	while (x.answered < count) {
+	while (x.answered < count && !x.failed) {
 		if (!is_asked(&trials[x.answered]) ||
 		    x.failure_cost >= policy->patience * CRASH_COST) {
 			deliver(&x, &(struct answer){.kind = ANSWER_NOT_ASKED, .detail = ""});
@@ -265,5 +322,7 @@ bool trials_run(struct subject *subject, struct trial *trials, size_t count,
 		}
 		x.has_asked = true;
 	}
-	return true;
+	if (x.failed)
+		subject_stop(subject);
+	return !x.failed;
 }

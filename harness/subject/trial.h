@@ -20,7 +20,10 @@ struct trial {
 	bool new_process;   /* an earlier process with this pid has ended */
 	bool survival_only; /* the input is false, so that the answer cannot be held to the truth */
 
-	bool examined; /* it has its evidence, which holds for every subject */
+	/* The evidence holds for every subject that is shown as much, and reads the same tables. */
+	bool examined, observed;
+	size_t stack_limit; /* this and the next are the latest subject's; 0 for none */
+	enum medium medium;
 	struct evidence evidence;
 
 	/* From the latest run. */
@@ -54,6 +57,9 @@ void trial_deinit(struct trial *trial);
 /* An empty array of struct trial. */
 GArray *trials_create(void);
 
+/* Fits it to what an adapter declares. trials_run() does so itself. */
+void trial_suit(struct trial *trial, const struct description *description);
+
 /* The trial's input, which may be built in STORAGE. It finds the evidence, if that is new. */
 struct input *trial_present(struct trial *trial, struct input *storage,
 			    const struct trial_policy *policy);
@@ -61,7 +67,8 @@ struct input *trial_present(struct trial *trial, struct input *storage,
 /* Judges ANSWER as the trial's, which must have been presented. */
 void trial_judge(struct trial *trial, const struct answer *answer);
 
-/* Each run begins with no processes. False only if the adapter cannot be started. */
+/* Each run begins with no processes. False only if the adapter cannot be started, or says that it
+ * is unable. */
 bool trials_run(struct subject *subject, struct trial *trials, size_t count,
 		const struct trial_policy *policy, struct fc_error *err);
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
+#include <glob.h>
 
 #include "harness/base/home.h"
 #include "harness/subject/subject.h"
@@ -15,15 +16,47 @@ enum libdw_need {
 static const struct builtin {
 	const char *name, *program, *entry;
 	enum libdw_need libdw;
-	bool optional; /* not built on every host */
-	bool debugger; /* its adapter takes a gdb to run, and is slow */
+	/* The program that its adapter runs, by the first of these patterns that is found. */
+	const char *tools[2];
+	const char *remedy; /* if it may be missing */
+	bool is_slow;	    /* by default it is thinned, and left out if it cannot serve */
+	bool on_request;    /* it is never among the defaults */
+	bool takes_command; /* after its @ */
 } builtins[] = {
-	{"reference", "reference", NULL, NO_LIBDW},
-	{"elfutils", "elfutils", "sample", SAMPLE_API},
-	{"elfutils-perf", "elfutils", "perf", SAMPLE_API},
-	{"elfutils-callbacks", "elfutils", "callbacks", ANY_LIBDW},
-	{"libunwind", "libunwind", NULL, NO_LIBDW, .optional = true},
-	{"gdb", "gdb", NULL, NO_LIBDW, .debugger = true},
+	{.name = "reference", .program = "reference"},
+	{.name = "reference-sframe",
+	 .program = "reference",
+	 .entry = "--sframe",
+	 .on_request = true},
+	{.name = "elfutils", .program = "elfutils", .entry = "sample", .libdw = SAMPLE_API},
+	{.name = "elfutils-perf", .program = "elfutils", .entry = "perf", .libdw = SAMPLE_API},
+	{.name = "elfutils-callbacks",
+	 .program = "elfutils",
+	 .entry = "callbacks",
+	 .libdw = ANY_LIBDW},
+	{.name = "libunwind", .program = "libunwind", .remedy = "run 'make setup all'"},
+	/* Other distributions build their only gdb for all targets. */
+	{.name = "gdb",
+	 .program = "gdb",
+	 .tools = {"gdb-multiarch", "gdb"},
+	 .remedy = "install gdb-multiarch",
+	 .is_slow = true},
+	{.name = "perf",
+	 .program = "perf",
+	 .tools = {"perf"},
+	 .remedy = "run 'make setup SUBJECTS=perf'",
+	 .on_request = true},
+	{.name = "lldb",
+	 .program = "lldb",
+	 .tools = {"lldb", "/usr/bin/lldb-[0-9][0-9]"},
+	 .remedy = "run 'make setup SUBJECTS=lldb'",
+	 .on_request = true},
+	{.name = "libgcc", .program = "inside", .entry = "libgcc", .on_request = true},
+	{.name = "llvm-libunwind",
+	 .program = "inside",
+	 .entry = "llvm-libunwind",
+	 .on_request = true},
+	{.name = "core", .program = "core", .on_request = true, .takes_command = true},
 };
 
 static void build_destroy(void *data)
@@ -123,21 +156,32 @@ static const struct libdw_build *newest_build(const GPtrArray *builds, enum libd
 	return newest;
 }
 
-static char *find_gdb(void)
+/* Of several that a pattern matches, the last is the newest. */
+static char *find_tool(const struct builtin *builtin)
 {
-	char *multiarch = g_find_program_in_path("gdb-multiarch");
+	char *path = NULL;
 
-	/* Other distributions build their only gdb for all targets. */
-	return multiarch ? multiarch : g_find_program_in_path("gdb");
+	for (size_t i = 0; !path && i < ARRAY_LEN(builtin->tools) && builtin->tools[i]; i++) {
+		glob_t found;
+
+		if (*builtin->tools[i] != '/') {
+			path = g_find_program_in_path(builtin->tools[i]);
+		} else if (glob(builtin->tools[i], 0, NULL, &found) == 0) {
+			path = g_strdup(found.gl_pathv[found.gl_pathc - 1]);
+			globfree(&found);
+		}
+	}
+	return path;
 }
 
 static bool is_installed(const struct builtin *builtin)
 {
 	g_autofree char *program = host_path(NULL, "adapters", builtin->program);
-	g_autofree char *gdb = builtin->debugger ? find_gdb() : NULL;
+	g_autofree char *tool = find_tool(builtin);
 
-	return (!builtin->debugger || gdb) &&
-	       (!builtin->optional || g_file_test(program, G_FILE_TEST_IS_EXECUTABLE));
+	return *builtin->tools
+		       ? tool != NULL
+		       : !builtin->remedy || g_file_test(program, G_FILE_TEST_IS_EXECUTABLE);
 }
 
 /* The one that ARGUMENT names, whatever follows its @; or NULL. */
@@ -160,7 +204,7 @@ GPtrArray *unwinder_defaults(bool older)
 
 	for (const struct builtin *builtin = builtins; builtin < builtins + ARRAY_LEN(builtins);
 	     builtin++) {
-		if (builtin->libdw == NO_LIBDW && is_installed(builtin))
+		if (builtin->libdw == NO_LIBDW && !builtin->on_request && is_installed(builtin))
 			g_ptr_array_add(arguments, g_strdup(builtin->name));
 		for (guint i = 0; builtin->libdw != NO_LIBDW && i < builds->len; i++) {
 			const struct libdw_build *build = builds->pdata[i];
@@ -171,6 +215,17 @@ GPtrArray *unwinder_defaults(bool older)
 				g_ptr_array_add(arguments, g_strconcat(builtin->name, "@",
 								       build->label, NULL));
 		}
+	}
+	return arguments;
+}
+
+GPtrArray *unwinders_on_request(void)
+{
+	GPtrArray *arguments = g_ptr_array_new();
+
+	for (size_t i = 0; i < ARRAY_LEN(builtins); i++) {
+		if (builtins[i].on_request && !builtins[i].takes_command)
+			g_ptr_array_add(arguments, (char *)builtins[i].name);
 	}
 	return arguments;
 }
@@ -212,30 +267,38 @@ static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *built
 static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *builtin, char *choice,
 			    struct fc_error *err)
 {
-	char *host =
-		choice && !builtin->debugger && !strchr(choice, '/') ? strchr(choice, ':') : NULL;
+	char *host = choice && builtin->libdw != NO_LIBDW && !strchr(choice, '/')
+			     ? strchr(choice, ':')
+			     : NULL;
 
 	if (host)
 		*host++ = '\0';
 	g_autofree char *program = host_path(host, "adapters", builtin->program);
 	g_autofree char *operand = NULL;
 
-	unwinder->is_foreign = builtin != &builtins[0];
-	if (builtin->debugger) {
-		operand = choice ? g_find_program_in_path(choice) : find_gdb();
+	unwinder->is_foreign = strcmp(builtin->program, "reference") != 0;
+	g_auto(GStrv) command = NULL;
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	if (builtin->takes_command && !g_shell_parse_argv(choice ?: "", NULL, &command, NULL))
+		return error_set(err, "it needs a well-quoted command; write it as 'core@eu-stack "
+				      "--core {core}'");
+	if (*builtin->tools) {
+		operand = choice ? g_find_program_in_path(choice) : find_tool(builtin);
 		if (!operand)
-			return error_set(err, "there is no such gdb; install gdb-multiarch, or "
-					      "name one as gdb@PATH");
+			return error_set(err, "there is no such %s; %s, or name one as %s@PATH",
+					 builtin->name, builtin->remedy, builtin->name);
 	} else if (builtin->libdw != NO_LIBDW &&
 		   !resolve_libdw(unwinder, builtin, choice, host, &operand, err)) {
 		return false;
 	}
-	unwinder->argv = g_strdupv(
-		builtin->entry ? (char *[]){program, (char *)builtin->entry, operand, NULL}
-			       : (char *[]){program, operand, NULL});
+	g_strv_builder_add_many(words, program, builtin->entry, NULL);
+	g_strv_builder_addv(words,
+			    command ? (const char **)command : (const char *[]){operand, NULL});
+	unwinder->argv = g_strv_builder_end(words);
 	return g_file_test(program, G_FILE_TEST_IS_EXECUTABLE) ||
-	       error_set(err, "%s is missing; run '%s'", program,
-			 builtin->optional ? "make setup all" : "make");
+	       error_set(err, "%s is missing; %s", program,
+			 builtin->remedy && !*builtin->tools ? builtin->remedy : "run 'make'");
 }
 
 /* As in "gdb@13.1", which is how reports name an unwinder that has only one version at hand. */
@@ -254,7 +317,8 @@ static bool resolve(struct unwinder *unwinder, const char *argument, struct fc_e
 
 	if (names_own_version(builtin, argument))
 		return resolve_builtin(unwinder, builtin, NULL, err);
-	if (builtin && (!parts[1] || builtin->libdw != NO_LIBDW || builtin->debugger))
+	if (builtin &&
+	    (!parts[1] || builtin->libdw != NO_LIBDW || *builtin->tools || builtin->takes_command))
 		return resolve_builtin(unwinder, builtin, parts[1], err);
 	if (strchr(argument, '/') && g_file_test(argument, G_FILE_TEST_IS_REGULAR))
 		unwinder->argv = g_strdupv((char *[]){(char *)argument, NULL});
@@ -378,14 +442,14 @@ GPtrArray *unwinders_open_installed(const GPtrArray *without, bool older, struct
 	}
 	for (guint i = 0; i < arguments->len; i++) {
 		const char *argument = arguments->pdata[i];
-		const bool debugger = builtin_named(argument)->debugger;
+		const bool is_slow = builtin_named(argument)->is_slow;
 
 		if (is_among(without, argument))
 			continue;
-		if (add_unwinder(unwinders, argument, debugger ? left_out : err))
+		if (add_unwinder(unwinders, argument, is_slow ? left_out : err))
 			((struct unwinder *)unwinders->pdata[unwinders->len - 1])->thinned =
-				debugger;
-		else if (!debugger)
+				is_slow;
+		else if (!is_slow)
 			return NULL;
 	}
 	if (!unwinders->len) {

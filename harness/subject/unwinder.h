@@ -27,6 +27,9 @@ GPtrArray *libdw_builds_find(void);
 /* What --unwinder takes for each installed unwinder; with OLDER, for libdw's older releases too. */
 GPtrArray *unwinder_defaults(bool older);
 
+/* The same for those that run only when they are named, installed or not. */
+GPtrArray *unwinders_on_request(void);
+
 /*
  * Starts each once to learn what it declares. ARGUMENTS holds strings. Returns struct unwinder
  * pointers with distinct names, or NULL.

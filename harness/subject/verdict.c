@@ -34,6 +34,29 @@ void marks_deinit(struct marks *marks)
 	*marks = (struct marks){0};
 }
 
+struct judgement marks_beyond(const struct marks *own, const struct marks *other, unsigned ignored)
+{
+	const struct mark *old = other->list ? (void *)other->list->data : NULL;
+	const guint old_count = other->list ? other->list->len : 0;
+	struct judgement judgement = {.verdict = VERDICT_PASS};
+
+	for (guint i = 0, next = 0; own->list && i < own->list->len; i++) {
+		struct mark mark = g_array_index(own->list, struct mark, i);
+
+		if (ignored >> mark.verdict & 1)
+			continue;
+		while (next < old_count && old[next].frame < mark.frame)
+			next++;
+		for (guint k = next; k < old_count && old[k].frame == mark.frame; k++) {
+			if (old[k].verdict == mark.verdict)
+				mark.regs = regset_minus(mark.regs, old[k].regs);
+		}
+		regset_each (reg, mark.regs)
+			judgement_add_fault(&judgement, mark.verdict, mark.frame, reg);
+	}
+	return judgement;
+}
+
 static void add_mark(struct marks *marks, struct mark mark)
 {
 	if (!marks)
@@ -60,7 +83,10 @@ static void add_falsehoods(const struct hearing *hearing, enum verdict failure, 
 			   struct regset regs)
 {
 	const struct obstacles *obstacles = &hearing->evidence->frames[frame];
-	const struct regset answerable = regset_minus(regs, obstacles->bad_cfi);
+	const struct regset answerable =
+		regset_minus(regs, hearing->support->medium == MEDIUM_SAMPLE
+					   ? obstacles->bad_cfi
+					   : regset_or(obstacles->bad_cfi, obstacles->outside));
 	const struct regset guessed = regset_and(
 		answerable, hearing->guessing ? obstructed_regs(obstacles) : obstacles->no_cfi);
 
@@ -141,6 +167,7 @@ static void judge_stop(const struct hearing *hearing, const struct answer *answe
 								      : VERDICT_SHORT,
 			   count, regset_of(REG_PC));
 	else if (count < depth && evidence->kind == EVIDENCE_OUTSIDE_SAMPLE &&
+		 hearing->support->medium == MEDIUM_SAMPLE &&
 		 hearing->support->gives_stop_reasons && answer->stop == STOP_END_OF_STACK &&
 		 obstacle_to(&evidence->frames[count], REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE &&
 		 !hearing->guessing)

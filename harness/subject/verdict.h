@@ -86,6 +86,10 @@ static const size_t NO_FRAME = SIZE_MAX;
 
 void marks_deinit(struct marks *marks);
 
+/* The faults of OWN that OTHER lacks in the same frame. IGNORED has a bit for verdicts to leave
+ * out. */
+struct judgement marks_beyond(const struct marks *own, const struct marks *other, unsigned ignored);
+
 /* The registers that a frame is judged on. */
 struct regset regs_judged_in(const struct true_frame *truth, const struct checker *checker,
 			     const struct arch_support *support);

@@ -184,5 +184,6 @@ const struct table_format exidx_format = {.name = "exidx",
 					  .section = ".ARM.exidx",
 					  .segment = PT_ARM_EXIDX,
 					  .machine = EM_ARM,
+					  .only_at_calls = true,
 					  .read_entry = read_entry,
 					  .read_row = read_row};

@@ -101,8 +101,8 @@ static const char *read_section(struct image *image, Elf *elf, Elf_Scn *scn,
 {
 	const bool compressed = header->sh_flags & SHF_COMPRESSED;
 
-	if (section->bytes || header->sh_type == SHT_NOBITS || !header->sh_size)
-		return NULL;
+	if (header->sh_type == SHT_NOBITS || !header->sh_size)
+		return section->unreadable;
 	if (compressed && elf_compress(scn, 0, 0) < 0)
 		return unpack_zstd(image, elf, scn, section);
 	if (!compressed && name[1] == 'z' && elf_compress_gnu(scn, 0, 0) < 0)
@@ -134,12 +134,13 @@ static void read_sections(struct image *image, Elf *elf)
 			continue;
 		for (int kind = 0; kind < TABLE_KINDS; kind++) {
 			/* GNU's old compression puts a z after the dot. */
-			if (!table_formats[kind]->segment && *name == '.' &&
+			struct cfi_section *section = &image->tables[kind];
+
+			if (*name == '.' && !section->bytes &&
 			    strcmp(name + 1 + (name[1] == 'z'), table_formats[kind]->section + 1) ==
 				    0)
-				image->unreadable = read_section(image, elf, scn, &header, name,
-								 &image->tables[kind])
-							    ?: image->unreadable;
+				section->unreadable =
+					read_section(image, elf, scn, &header, name, section);
 		}
 		if (strcmp(name, ".go.buildinfo") == 0)
 			image->is_go = true;
@@ -196,9 +197,26 @@ static void find_tables(struct image *image)
 			const struct table_format *format = table_formats[kind];
 
 			if (format->segment && format->segment == segment->p_type &&
+			    !image->tables[kind].bytes &&
 			    (!format->machine || format->machine == image->arch->elf_machine))
 				read_segment(segment, &image->tables[kind]);
 		}
+	}
+}
+
+static void screen_tables(struct image *image)
+{
+	for (int kind = 0; kind < TABLE_KINDS; kind++) {
+		struct cfi_section *section = &image->tables[kind];
+		const struct table_format *format = table_formats[kind];
+
+		if (section->size)
+			section->unreadable = format->refuse ? format->refuse(section) : NULL;
+		if (section->unreadable) {
+			section->bytes = NULL;
+			section->size = 0;
+		}
+		image->kinds |= (unsigned)(section->size || section->unreadable) << kind;
 	}
 }
 
@@ -244,6 +262,7 @@ static bool image_load(struct image *image, int fd, int debug_fd, struct fc_erro
 			return error_set(err, "its debug file is not an ELF file");
 		read_sections(image, image->debug_elf);
 	}
+	screen_tables(image);
 	return true;
 }
 

@@ -9,11 +9,12 @@
 #include "arch/arch.h"
 #include "harness/base/error.h"
 
-/* In the order in which an unwinder asks them. table.c has the reader of each. */
+/* table.c has the reader of each. libframecheck's enum fc_table follows this one. */
 enum table_kind {
 	TABLE_EH_FRAME,
 	TABLE_DEBUG_FRAME,
 	TABLE_EXIDX,
+	TABLE_SFRAME,
 	TABLE_KINDS,
 };
 
@@ -24,6 +25,7 @@ struct cfi_section {
 	uint64_t address;
 	uint64_t data_base; /* of DW_EH_PE_datarel */
 	enum table_kind kind;
+	const char *unreadable; /* why the file has this table and `bytes` does not; or NULL */
 };
 
 struct image {
@@ -38,7 +40,7 @@ struct image {
 	struct cfi_section tables[TABLE_KINDS];
 	struct cfi_section eh_frame_hdr; /* an index of .eh_frame, and no table itself */
 	void *unpacked[TABLE_KINDS];	 /* the bytes of a table that libelf could not decompress */
-	const char *unreadable;		 /* why a table that it has is not in `tables`; or NULL */
+	unsigned kinds;			 /* a bit for each table that it has, readable or not */
 };
 
 /* DEBUG_FD is a separate debug file, or -1. The descriptors remain the caller's. */

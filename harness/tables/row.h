@@ -10,9 +10,10 @@ enum rule_kind {
 	RULE_SAME,
 	RULE_OFFSET,	 /* saved at CFA + offset */
 	RULE_VAL_OFFSET, /* is CFA + offset */
-	RULE_REGISTER,	 /* is in register `source` */
+	RULE_REGISTER,	 /* is register `source` + offset, which is 0 in DWARF */
 	RULE_EXPRESSION,
 	RULE_VAL_EXPRESSION,
+	RULE_AT_REGISTER, /* saved at register `source` + offset */
 };
 
 struct cfi_expression {
@@ -24,8 +25,10 @@ struct cfi_rule {
 	uint32_t column;
 	enum rule_kind kind;
 	union {
-		int64_t offset;
-		uint32_t source;
+		struct {
+			int64_t offset;
+			uint32_t source;
+		};
 		struct cfi_expression expression;
 	};
 };
@@ -34,6 +37,7 @@ enum cfa_kind {
 	CFA_IS_UNDEFINED,
 	CFA_IS_REGISTER,
 	CFA_IS_EXPRESSION,
+	CFA_IS_AT_REGISTER, /* the word at the register + offset */
 };
 
 struct cfa_rule {
@@ -53,9 +57,10 @@ struct cfi_row {
 	struct cfa_rule cfa;
 	uint32_t return_column;
 	bool return_address_signed;
-	bool signal_frame; /* the caller was interrupted, so its pc is no return address */
-	/* A bit for each DW_CFA opcode that was read. Those with an operand in them have 61 to 63.
-	 */
+	bool signal_frame;    /* the caller was interrupted, so its pc is no return address */
+	bool omits_registers; /* no default holds: a preserved register without a rule is unknown */
+	uint8_t operand_size; /* in SFrame, the bytes of each offset */
+	/* A bit for each DW_CFA opcode that was read; 61 to 63 for those that hold an operand. */
 	uint64_t opcodes;
 	unsigned rule_count;
 	struct cfi_rule rules[CFI_MAX_RULES];

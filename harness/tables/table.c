@@ -1,10 +1,41 @@
 #include "harness/tables/table.h"
 
+#include <strings.h>
+
 const struct table_format *const table_formats[TABLE_KINDS] = {
 	[TABLE_EH_FRAME] = &eh_frame_format,
 	[TABLE_DEBUG_FRAME] = &debug_frame_format,
 	[TABLE_EXIDX] = &exidx_format,
+	[TABLE_SFRAME] = &sframe_format,
 };
+
+uint32_t tables_among(uint32_t order, unsigned kinds)
+{
+	uint32_t kept = 0;
+	unsigned count = 0;
+
+	tables_each (kind, order) {
+		if (kinds >> kind & 1)
+			kept |= TABLE_ALONE(kind) << 8 * count++;
+	}
+	return kept;
+}
+
+bool tables_add(uint32_t *order, const char *name)
+{
+	unsigned count = 0;
+
+	for (uint32_t left = *order; left; left >>= 8)
+		count++;
+	for (unsigned kind = 0; kind < TABLE_KINDS; kind++) {
+		if (!tables_among(*order, 1U << kind) &&
+		    strcasecmp(name + (*name == '.'), table_formats[kind]->name) == 0) {
+			*order |= TABLE_ALONE(kind) << 8 * count;
+			return true;
+		}
+	}
+	return false;
+}
 
 enum entry_status cfi_read_entry(const struct cfi_section *section, size_t *offset,
 				 struct cfi_entry *entry)

@@ -23,12 +23,26 @@ struct cie {
 	struct cursor instructions;
 };
 
+/* What an SFrame FDE and its section's header say of the rows. */
+struct sframe_form {
+	uint32_t row_count;
+	uint8_t version;
+	uint8_t start_size; /* the bytes of a row's address */
+	uint8_t period;	    /* the rows repeat after so many bytes of code; 0 if they do not */
+	int8_t fixed_fp, fixed_ra; /* offsets from the CFA that hold in every row, or 0 */
+	bool is_flexible, signal_frame;
+	bool start_is_pcrel; /* the function's address is relative to its own field */
+};
+
 struct cfi_entry {
 	const struct cfi_section *section;
 	size_t offset; /* in the section */
 	uint64_t start, end;
 	struct cursor instructions; /* in the table's own language */
-	struct cie cie;		    /* in DWARF's tables only */
+	union {
+		struct cie cie;
+		struct sframe_form sframe;
+	};
 };
 
 enum entry_status {
@@ -47,8 +61,11 @@ enum row_status {
 struct table_format {
 	const char *name;    /* in reports */
 	const char *section; /* where an ELF file has it */
-	uint32_t segment;    /* if not 0, it is found by this PT_ type instead */
-	uint16_t machine;    /* if not 0, only this EM_ target has it */
+	uint32_t segment;    /* if not 0, the PT_ type that leads to it without section headers */
+	uint16_t machine;    /* if not 0, that type means so only on this EM_ target */
+	bool only_at_calls;  /* its rows need not hold at other instructions */
+	/* May be NULL. Why a section is in a form that we do not know, or NULL. */
+	const char *(*refuse)(const struct cfi_section *section);
 	enum entry_status (*read_entry)(const struct cfi_section *section, size_t *offset,
 					struct cfi_entry *entry);
 	/* ROW arrives with the entry's range and no rules. */
@@ -56,7 +73,32 @@ struct table_format {
 };
 
 extern const struct table_format *const table_formats[TABLE_KINDS];
-extern const struct table_format eh_frame_format, debug_frame_format, exidx_format;
+extern const struct table_format eh_frame_format, debug_frame_format, exidx_format, sframe_format;
+
+/* An order of tables is a byte for each, the first one lowest: its kind plus 1. */
+#define TABLE_ALONE(kind) ((uint32_t)(kind) + 1)
+enum {
+	/* What an unwinder is taken to read unless it says otherwise. */
+	USUAL_TABLES = TABLE_ALONE(TABLE_EH_FRAME) | TABLE_ALONE(TABLE_DEBUG_FRAME) << 8 |
+		       TABLE_ALONE(TABLE_EXIDX) << 16,
+	ALL_TABLES = USUAL_TABLES | TABLE_ALONE(TABLE_SFRAME) << 24,
+};
+
+#define tables_each(kind, order)                     \
+	for (uint32_t kind##_left = (order), (kind); \
+	     (kind) = (kind##_left & 0xff) - 1, kind##_left; kind##_left >>= 8)
+
+/* ORDER without the tables that have no bit in KINDS. */
+uint32_t tables_among(uint32_t order, unsigned kinds);
+
+/* Appends the table of that name, whatever its case, with or without a dot. False if there is none,
+ * or if ORDER has it. */
+bool tables_add(uint32_t *order, const char *name);
+
+/* Whether an SFrame section says that its FDEs are sorted. *FIRST and *SIZE are then their place.
+ */
+bool sframe_claims_order(const struct cfi_section *section, size_t *first, size_t *size,
+			 size_t *count);
 
 /* Reads what is at *OFFSET and moves *OFFSET past it. ENTRY is filled for CFI_ENTRY only. */
 enum entry_status cfi_read_entry(const struct cfi_section *section, size_t *offset,

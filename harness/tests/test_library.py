@@ -98,7 +98,9 @@ def test_a_program_builds_against_the_installed_library(tmp_path):
     source = "#include <framecheck.h>\nint image_open;\nint main(void) { return !fc_tracker_create(); }\n"
     for static in ([], ["--static"]):
         flags = shlex.split(run("pkg-config", *static, "--cflags", "--libs", "libframecheck", env=environment).stdout)
-        run(build(tmp_path, source, *(["-static"] if static else []), *flags), env=environment)
+        # Only ours is linked statically: Debian 13's libelf.a lacks some of its own functions.
+        flags = ["-l:libframecheck.a" if static and flag == "-lframecheck" else flag for flag in flags]
+        run(build(tmp_path, source, *flags), env=environment)
     run(COMPILER, "-std=c99", "-Wall", "-pedantic", "-Werror", "-fsyntax-only", "-xc", root / "include/framecheck.h")
     run(*make, "uninstall-library")
     assert not [path for path in root.rglob("*") if not path.is_dir()]

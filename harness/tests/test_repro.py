@@ -67,7 +67,7 @@ def test_explain_shows_the_perf_entry_its_mask_and_every_value():
 
 def test_explain_gives_the_backtrace_of_a_crash():
     text = framecheck("explain", "--unwinder=elfutils@0.196", "--sample=3", CORPUS / "s390x/leaf-static.fcr").stdout
-    assert re.search(r"in ebl_sample_sp_pc, \S+eblinitreg_sample.c:\d+ .*\n.* in dwflst_sample_getframes, ", text)
+    assert re.search(r"in ebl_sample_sp_pc(\.cold)?, \S+eblinitreg_sample.c:\d+ .*\n.* in dwflst_sample_getframes, ", text)
 
 
 @pytest.mark.parametrize("change, hint", [

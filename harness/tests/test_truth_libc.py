@@ -1,6 +1,7 @@
 """The truth through signals, exceptions, context switches, libraries, threads, fork and exec."""
 
 import functools
+import re
 
 import corpus_gate
 import pytest
@@ -65,7 +66,7 @@ def test_all_bad_cfi_in_fresh_recordings_is_on_a_list(arch):
 @pytest.mark.parametrize("arch", CHOSEN_MAIN_ARCHES)
 def test_a_longjmp_that_a_handler_abandons_blames_no_cfi(arch, tmp_path):
     program = compile_guest(arch, (ROOT / "harness/tests/cases/abandoned_longjmp.c").read_text(), tmp_path, "-static")
-    framecheck("record", "--every=all", "--max-instructions=60000", "-o", tmp_path / "out.fcr", "--", program)
+    framecheck("record", "--every=all", "-o", tmp_path / "out.fcr", "--", program)
     evidence, faulty = judged(tmp_path / "out.fcr")
     assert evidence["switching"] and not [name for name in faulty if "longjmp" in name or name in ("main", "tick")]
 
@@ -85,7 +86,9 @@ def test_switching_stays_inside_the_routines_that_switch(arch):
         lines = [line.split("] ", 1)[1] for line in framecheck("show", path).stdout.splitlines() if "[switching]" in line]
         assert len(lines) < 400 and (lines or arch == "sparc64")  # there one trap makes the whole switch
         for line in lines:
-            assert any(word in line.split(" < ")[0] for word in ("longjmp", "setjmp", "context", "_Unwind_", "restore_core_regs")) or "uw_install_context_1" in line, line
+            # aarch64's routines call this helper in the middle of a switch.
+            innermost = re.sub(r"^\w*arm_za_disable\S* < ", "", line).split(" < ")[0]
+            assert any(word in innermost for word in ("longjmp", "setjmp", "context", "_Unwind_", "restore_core_regs")) or "uw_install_context_1" in line, line
 
 
 @each_arch

@@ -14,7 +14,7 @@ $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/harness/tests/tools/%.o $(ARCHIVE)
 
 # What harness/tests/support.py reads.
 TEST_ENV = PYTHONDONTWRITEBYTECODE=1 FC_BUILD='$(abspath $(BUILD))' \
-	FC_TARGETS='$(foreach a,$(ARCHES),$a:$($a.triple))' \
+	FC_SFRAME='$(SFRAME_ARCHES)' FC_TARGETS='$(foreach a,$(ARCHES),$a:$($a.triple))' \
 	FC_COMPILE='$(CC) $(subst ',,$(HOST_CPPFLAGS)) $(HOST_CFLAGS) $(LDFLAGS)' FC_LIBS='$(call libs,$(LIBRARIES)) -ldl'
 PYTEST = $(call need,$(PYTHON),run 'make setup') $(TEST_ENV) $(PYTHON) -m pytest -q -n auto --tb=short -p no:cacheprovider \
 	--basetemp=$(BUILD)/tests/tmp $(TESTS)

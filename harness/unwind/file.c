@@ -184,19 +184,21 @@ static enum fc_status search_index(struct unwind_file *file, struct entry_index 
 		       : FC_ERROR_NOT_FOUND;
 }
 
-enum fc_status unwind_file_find_entry(struct unwind_file *file, uint64_t address,
+enum fc_status unwind_file_find_entry(struct unwind_file *file, uint32_t tables, uint64_t address,
 				      struct cfi_entry *fde)
 {
 	const struct image *image = file->image;
 	enum fc_status status = FC_ERROR_NOT_FOUND;
 	struct cursor table;
 
-	for (int kind = 0; status == FC_ERROR_NOT_FOUND && kind < TABLE_KINDS; kind++) {
+	tables_each (kind, tables) {
 		if (kind == TABLE_EH_FRAME && open_search_table(image, &table))
 			status = search_table(image, &table, address, fde) ? FC_OK : status;
 		else
 			status = search_index(file, &file->indexes[kind], &image->tables[kind],
 					      address, fde);
+		if (status != FC_ERROR_NOT_FOUND)
+			break;
 	}
 	return status;
 }

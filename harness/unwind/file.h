@@ -36,6 +36,6 @@ enum fc_status unwind_file_create(int fd, int debug_fd, struct unwind_file **cre
 struct unwind_file *unwind_file_ref(struct unwind_file *file);
 void unwind_file_unref(struct unwind_file *file);
 
-/* In the first table that has one. FC_ERROR_NOT_FOUND if none covers ADDRESS. */
-enum fc_status unwind_file_find_entry(struct unwind_file *file, uint64_t address,
+/* In the first of those TABLES that has one. FC_ERROR_NOT_FOUND if none covers ADDRESS. */
+enum fc_status unwind_file_find_entry(struct unwind_file *file, uint32_t tables, uint64_t address,
 				      struct cfi_entry *fde);

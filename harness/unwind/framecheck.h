@@ -99,7 +99,21 @@ enum fc_attribute {
 	FC_ATTR_CACHE_SIZE = 6,	     /* bytes for each concurrent unwind, 16 KiB to 1 GiB; 2 MiB */
 	FC_ATTR_LIVE_STACK_SIZE = 7, /* the most bytes that fc_live_trace() copies; 8 MiB */
 	FC_ATTR_LIVE_TIMEOUT_MS = 8, /* how long it waits for a thread to stop; 2000 */
+	FC_ATTR_TABLES = 9, /* FC_TABLES(); all, in the order of enum fc_table, by default */
 };
+
+/* Past a frame that SFrame describes, only the pc, sp and the frame pointer are known. */
+enum fc_table {
+	FC_TABLE_EH_FRAME = 1,
+	FC_TABLE_DEBUG_FRAME = 2,
+	FC_TABLE_EXIDX = 3,
+	FC_TABLE_SFRAME = 4,
+};
+
+/* The tables to read: the first that covers an address is used. Fill the list up with 0. */
+#define FC_TABLES(first, second, third, fourth)                                  \
+	((uint64_t)(first) | (uint64_t)(second) << 8 | (uint64_t)(third) << 16 | \
+	 (uint64_t)(fourth) << 24)
 
 /* What to try where there is no CFI. */
 #define FC_FALLBACK_SIGNAL_TRAMPOLINE 0x1U

@@ -27,9 +27,12 @@ static void empty(struct plan_cache *cache)
 	memset(cache->buckets, 0, cache->used);
 }
 
-bool plan_cache_init(struct plan_cache *cache, size_t size)
+bool plan_cache_init(struct plan_cache *cache, size_t size, uint32_t tables)
 {
-	*cache = (struct plan_cache){malloc(size), size, .shift = 64 - FIRST_BUCKET_BITS};
+	*cache = (struct plan_cache){.buckets = malloc(size),
+				     .size = size,
+				     .shift = 64 - FIRST_BUCKET_BITS,
+				     .tables = tables};
 	if (cache->buckets)
 		empty(cache);
 	return cache->buckets;
@@ -72,9 +75,12 @@ static size_t make_simple(struct plan *plan, const struct target *target, const 
 	     rule++) {
 		const int index = target_reg(target, rule->column);
 
-		if (index < 0 || index == REG_PC ||
-		    (rule->kind == RULE_SAME && regset_has(target->unchanged, index)))
+		if (index < 0 || index == REG_PC)
 			continue;
+		if (rule->kind == RULE_SAME && regset_has(target->unchanged, index)) {
+			simple->kept_index = (uint8_t)index; /* SFrame names one at most */
+			continue;
+		}
 		if (rule->kind != RULE_OFFSET || !fits_slot(rule->offset) ||
 		    !is_whole_word(target->arch, index))
 			return 0;
@@ -124,6 +130,7 @@ static size_t make(struct plan *plan, const struct unwind_file *file, const stru
 
 	plan->method = entry ? FC_METHOD_CFI : FC_METHOD_PLT;
 	plan->signal_frame = row.signal_frame;
+	plan->forgets = row.omits_registers;
 	if (return_rule->kind == RULE_UNDEFINED)
 		return make_stop(plan, FC_STOP_END_OF_STACK);
 	plan->return_address_signed = row.return_address_signed;
@@ -135,7 +142,7 @@ const struct plan *plan_cache_add(struct plan_cache *cache, struct unwind_file *
 				  uint64_t address)
 {
 	struct cfi_entry fde;
-	const enum fc_status status = unwind_file_find_entry(file, address, &fde);
+	const enum fc_status status = unwind_file_find_entry(file, cache->tables, address, &fde);
 
 	if (status == FC_ERROR_MEMORY)
 		return NULL;

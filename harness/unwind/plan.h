@@ -24,6 +24,7 @@ struct plan_simple {
 	int32_t cfa_offset, return_offset;
 	uint8_t cfa_index;
 	int8_t return_index; /* or -1, if the return address is at return_offset */
+	uint8_t kept_index;  /* if it forgets: one more register that keeps its value, or the pc */
 	struct plan_slot slots[];
 };
 
@@ -41,6 +42,7 @@ struct plan {
 	uint8_t count; /* of slots or rules; for PLAN_STOP, the fc_stop */
 	uint8_t method;
 	bool signal_frame : 1, return_address_signed : 1;
+	bool forgets : 1; /* only the registers that it names keep a value */
 };
 
 enum {
@@ -54,10 +56,11 @@ enum {
 struct plan_cache {
 	uint32_t *buckets;
 	size_t size, used, count;
-	unsigned shift; /* from a hash to a bucket */
+	unsigned shift;	 /* from a hash to a bucket */
+	uint32_t tables; /* the order of those that its plans come from */
 };
 
-bool plan_cache_init(struct plan_cache *cache, size_t size);
+bool plan_cache_init(struct plan_cache *cache, size_t size, uint32_t tables);
 void plan_cache_deinit(struct plan_cache *cache);
 
 /* Makes a plan, which holds until the next is made. NULL if memory ran out. */

@@ -34,7 +34,8 @@ static bool compute_cfa(struct walk *walk, const struct cfa_rule *rule, uint64_t
 	if (!walk_read_register(walk, rule->column, cfa))
 		return false;
 	*cfa = (*cfa + (uint64_t)rule->offset) & arch_word_mask(walk->arch);
-	return true;
+	return rule->kind == CFA_IS_REGISTER ||
+	       walk_read_memory(walk, *cfa, walk->arch->word_size, cfa);
 }
 
 static bool apply_rule(struct walk *walk, const struct cfi_rule *rule, uint64_t cfa, size_t size,
@@ -44,7 +45,11 @@ static bool apply_rule(struct walk *walk, const struct cfi_rule *rule, uint64_t 
 	case RULE_SAME:
 		return walk_read_register(walk, rule->column, value);
 	case RULE_REGISTER:
-		return walk_read_register(walk, rule->source, value);
+	case RULE_AT_REGISTER:
+		if (!walk_read_register(walk, rule->source, value))
+			return false;
+		*value += (uint64_t)rule->offset;
+		return rule->kind == RULE_REGISTER || walk_read_memory(walk, *value, size, value);
 	case RULE_OFFSET:
 	case RULE_VAL_OFFSET:
 		*value = (cfa + (uint64_t)rule->offset) & arch_word_mask(walk->arch);
@@ -87,7 +92,10 @@ bool walk_step_general(struct walk *walk, const struct plan *plan)
 		else
 			regset_add(&lost, index);
 	}
-	frame->known = regset_minus(regset_and(frame->known, frame->target->unchanged), lost);
+	frame->known =
+		regset_minus(regset_and(frame->known, plan->forgets ? frame->target->constant
+								    : frame->target->unchanged),
+			     lost);
 	regset_each (index, found.known)
 		frame_set(frame, index, found.value[index]);
 	frame->interrupted = plan->signal_frame;

@@ -43,7 +43,11 @@ void target_init(struct target *target, const struct arch *arch)
 {
 	static const struct fallback none;
 
-	*target = (struct target){arch, &none, arch_unchanged_regs(arch), useful_perf_mask(arch)};
+	*target = (struct target){.arch = arch,
+				  .fallback = &none,
+				  .unchanged = arch_unchanged_regs(arch),
+				  .constant = arch_regs_with_role(arch, ROLE_CONSTANT),
+				  .perf_mask = useful_perf_mask(arch)};
 	for (int column = 0; column < TARGET_DIRECT_COLUMNS; column++)
 		target->index_of_column[column] = (int8_t)arch_reg_by_dwarf(arch, column);
 }

@@ -11,7 +11,7 @@ enum {
 struct target {
 	const struct arch *arch;
 	const struct fallback *fallback; /* never NULL, but may be empty */
-	struct regset unchanged;
+	struct regset unchanged, constant;
 	uint64_t perf_mask; /* the preferred one */
 	int8_t index_of_column[TARGET_DIRECT_COLUMNS];
 };

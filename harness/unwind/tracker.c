@@ -24,7 +24,12 @@ static const struct {
 	[FC_ATTR_CACHE_SIZE] = {2 * MIB, PLAN_CACHE_MIN_SIZE, 1024 * MIB},
 	[FC_ATTR_LIVE_STACK_SIZE] = {8 * MIB, 0, 1024 * MIB},
 	[FC_ATTR_LIVE_TIMEOUT_MS] = {2000, 1, UINT32_MAX},
+	[FC_ATTR_TABLES] = {ALL_TABLES, 1, UINT32_MAX},
 };
+
+_Static_assert(FC_TABLES(FC_TABLE_EH_FRAME, FC_TABLE_DEBUG_FRAME, FC_TABLE_EXIDX,
+			 FC_TABLE_SFRAME) == ALL_TABLES,
+	       "the attribute is used as it is");
 
 struct fc_tracker *fc_tracker_create(void)
 {
@@ -72,6 +77,22 @@ static bool set_mapping(struct settings *settings, const void *mapping, size_t c
 	return true;
 }
 
+static enum fc_status check_tables(uint32_t order)
+{
+	unsigned seen = 0;
+
+	for (; order; order >>= 8) {
+		const unsigned table = order & 0xff;
+
+		if (table > TABLE_KINDS)
+			return FC_ERROR_UNSUPPORTED;
+		if (!table || seen >> table & 1)
+			return FC_ERROR_ARGUMENT;
+		seen |= 1U << table;
+	}
+	return FC_OK;
+}
+
 static enum fc_status set(struct settings *settings, enum fc_attribute key, const void *value,
 			  size_t size)
 {
@@ -87,8 +108,12 @@ static enum fc_status set(struct settings *settings, enum fc_attribute key, cons
 	memcpy(&number, value, size);
 	if (number < numbers[key].min || number > numbers[key].max)
 		return key == FC_ATTR_FALLBACKS ? FC_ERROR_UNSUPPORTED : FC_ERROR_ARGUMENT;
-	settings->number[key] = number;
-	return FC_OK;
+	const enum fc_status status =
+		key == FC_ATTR_TABLES ? check_tables((uint32_t)number) : FC_OK;
+
+	if (status == FC_OK)
+		settings->number[key] = number;
+	return status;
 }
 
 enum fc_status fc_tracker_set(struct fc_tracker *tracker, enum fc_attribute key, const void *value,

@@ -5,7 +5,7 @@
 #include "harness/unwind/thread_map.h"
 
 enum {
-	ATTRIBUTE_LIMIT = FC_ATTR_LIVE_TIMEOUT_MS + 1,
+	ATTRIBUTE_LIMIT = FC_ATTR_TABLES + 1,
 	WORKSPACE_SLOTS = 64,
 	CACHE_LINE = 64,
 };

@@ -46,6 +46,9 @@ SPECIALISED bool step_simple(struct walk *walk, const struct plan *plan, size_t 
 		pc &= ~walk->signature_mask;
 	if (unlikely(pc == 0))
 		return walk_fail(walk, FC_STOP_END_OF_STACK);
+	if (unlikely(plan->forgets))
+		frame->known = regset_and(frame->known, regset_or(frame->target->constant,
+								  regset_of(simple->kept_index)));
 	frame->known = regset_or(regset_and(frame->known, frame->target->unchanged), simple->saved);
 	values[REG_PC] = arch_return_address(walk->arch, pc) & word_mask;
 	values[REG_SP] = (cfa - walk->arch->cfa_bias) & word_mask;

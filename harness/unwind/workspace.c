@@ -54,9 +54,12 @@ static bool refresh_settings(struct workspace *workspace, struct fc_tracker *tra
 	const size_t size = workspace->slot ? workspace->settings.number[FC_ATTR_CACHE_SIZE]
 					    : PLAN_CACHE_MIN_SIZE;
 
-	if (!workspace->plans.buckets || workspace->plans.size != size) {
+	const uint32_t tables = (uint32_t)workspace->settings.number[FC_ATTR_TABLES];
+
+	if (!workspace->plans.buckets || workspace->plans.size != size ||
+	    workspace->plans.tables != tables) {
 		plan_cache_deinit(&workspace->plans);
-		if (!plan_cache_init(&workspace->plans, size))
+		if (!plan_cache_init(&workspace->plans, size, tables))
 			return false;
 	}
 	workspace->settings_serial = serial;

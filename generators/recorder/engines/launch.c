@@ -9,9 +9,6 @@
 
 #include "harness/base/io.h"
 
-/* Where a 64-bit guest's memory lies: room for any program, yet within every host's reach. */
-#define RESERVED_SPACE "0x8000000000"
-
 char *cross_sysroot(const struct arch *arch)
 {
 	return g_build_filename("/usr", toolchain_of(arch)->triple, NULL);

@@ -11,6 +11,10 @@
 /* What the plugin prints when its probe has passed. */
 #define PROBE_PASSED "ready"
 
+/* For -R, where a 64-bit guest's memory lies: room for any program, yet within every host's reach.
+ */
+#define RESERVED_SPACE "0x8000000000"
+
 #define QEMU_RELEASE(major, minor) (100 * (major) + (minor))
 
 /*

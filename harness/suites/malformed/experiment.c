@@ -85,6 +85,9 @@ struct experiment *experiment_create(struct subject *subject, const struct recor
 		.cold_answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
 
 	checker_init(&experiment.checker, recording->arch, recording->signature_mask);
+	experiment.how.tables = experiment.checker.tables = unwinder->description.tables;
+	experiment.how.stack_bytes =
+		MIN(experiment.how.stack_bytes, unwinder->description.stack_bytes ?: SIZE_MAX);
 	return g_memdup2(&experiment, sizeof(experiment));
 }
 
@@ -251,34 +254,16 @@ const struct answer *experiment_cold_answer(struct experiment *experiment,
 static struct judgement new_faults(const struct trial *trial, const struct baseline *baseline,
 				   enum harm harm)
 {
-	const GArray *marks = trial->marks.list, *old = baseline->marks.list;
-	struct judgement judgement = {.verdict = VERDICT_PASS,
-				      .whole_stack = trial->judgement.whole_stack};
-	guint next = 0;
+	/* The caller judges how a walk ends, and the replay suite reports doubts. */
+	const unsigned elsewhere =
+		1U << VERDICT_RUNAWAY | 1U << VERDICT_FALSE_END | 1U << VERDICT_DOUBT;
+	const unsigned says_less =
+		1U << VERDICT_SHORT | 1U << VERDICT_LOST_REGISTER | 1U << VERDICT_UNSUPPORTED;
+	struct judgement judgement =
+		marks_beyond(&trial->marks, &baseline->marks,
+			     elsewhere | (harm == HARM_REMOVES ? says_less : 0));
 
-	for (guint i = 0; marks && i < marks->len; i++) {
-		struct mark mark = g_array_index(marks, struct mark, i);
-		const bool says_less = mark.verdict == VERDICT_SHORT ||
-				       mark.verdict == VERDICT_LOST_REGISTER ||
-				       mark.verdict == VERDICT_UNSUPPORTED;
-
-		/* The caller judges how a walk ends, and the replay suite reports doubts. */
-		if ((harm == HARM_REMOVES && says_less) || mark.verdict == VERDICT_RUNAWAY ||
-		    mark.verdict == VERDICT_FALSE_END || mark.verdict == VERDICT_DOUBT)
-			continue;
-		while (old && next < old->len &&
-		       g_array_index(old, struct mark, next).frame < mark.frame)
-			next++;
-		for (guint k = next;
-		     old && k < old->len && g_array_index(old, struct mark, k).frame == mark.frame;
-		     k++) {
-			if (g_array_index(old, struct mark, k).verdict == mark.verdict)
-				mark.regs = regset_minus(mark.regs,
-							 g_array_index(old, struct mark, k).regs);
-		}
-		regset_each (reg, mark.regs)
-			judgement_add_fault(&judgement, mark.verdict, mark.frame, reg);
-	}
+	judgement.whole_stack = trial->judgement.whole_stack;
 	return judgement;
 }
 

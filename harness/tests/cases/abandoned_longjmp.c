@@ -4,7 +4,7 @@
 #include <sys/time.h>
 static sigjmp_buf out;
 static jmp_buf jb;
-static volatile int ticks, armed;
+static volatile int ticks, jumps, armed;
 static void tick(__attribute__((unused)) int number)
 {
 	ticks++;
@@ -16,7 +16,7 @@ int main(void)
 	signal(SIGALRM, tick);
 	setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, 0);
 	sigsetjmp(out, 1);
-	for (armed = 1; ticks < 200;)
+	for (armed = 1; ticks < 200 && jumps++ < 600;)
 		if (!setjmp(jb))
 			longjmp(jb, 1);
 	armed = 0;

@@ -13,6 +13,9 @@ static void print_rule(const struct cfi_rule *rule)
 	if (rule->kind == RULE_OFFSET || rule->kind == RULE_VAL_OFFSET)
 		printf(" %u=%c%+" PRId64, rule->column, rule->kind == RULE_OFFSET ? 'c' : 'v',
 		       rule->offset);
+	else if (rule->kind == RULE_AT_REGISTER || (rule->kind == RULE_REGISTER && rule->offset))
+		printf(rule->kind == RULE_REGISTER ? " %u=r%u%+" PRId64 : " %u=(r%u%+" PRId64 ")",
+		       rule->column, rule->source, rule->offset);
 	else if (rule->kind == RULE_REGISTER)
 		printf(" %u=r%u", rule->column, rule->source);
 	else if (rule->kind != RULE_UNDEFINED)
@@ -30,11 +33,13 @@ static bool print_fde(const struct cfi_entry *fde)
 		if (row.cfa.kind == CFA_IS_EXPRESSION)
 			printf("row %" PRIx64 " exp", address);
 		else
-			printf("row %" PRIx64 " %u%+" PRId64, address, row.cfa.column,
-			       row.cfa.offset);
+			printf(row.cfa.kind == CFA_IS_AT_REGISTER ? "row %" PRIx64 " (%u%+" PRId64
+								    ")"
+								  : "row %" PRIx64 " %u%+" PRId64,
+			       address, row.cfa.column, row.cfa.offset);
 		for (unsigned i = 0; i < row.rule_count; i++)
 			print_rule(&row.rules[i]);
-		putchar('\n');
+		puts(row.omits_registers && row.return_address_signed ? " signed" : "");
 	}
 	return true;
 }
@@ -69,7 +74,8 @@ int main(int argc, char **argv)
 	for (int column = 16; image->arch->has_register_windows && column < 32; column++)
 		printf("implied %d\n", column);
 	bool whole = print_section(".eh_frame", &image->tables[TABLE_EH_FRAME]) &&
-		     print_section(".debug_frame", &image->tables[TABLE_DEBUG_FRAME]);
+		     print_section(".debug_frame", &image->tables[TABLE_DEBUG_FRAME]) &&
+		     print_section(".sframe", &image->tables[TABLE_SFRAME]);
 
 	image_close(image);
 	return !whole;
