@@ -93,11 +93,6 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 		facts[step->frame + 1] = facts_of_step(&stepper, step);
 		frames[step->frame + 1] =
 			cross_step(step, &frames[step->frame], view, &facts[step->frame + 1]);
-		/* An unwinder may look a frame's own entry up before it reports that frame. */
-		if (features_has(&facts[step->frame + 1].common,
-				 step->frame ? REQ_INTERRUPTED_FIRST_INSTRUCTION
-					     : REQ_FIRST_INSTRUCTION))
-			features_add(&facts[step->frame].common, REQ_REPORTED_AT_ENTRY);
 		evidence->has_damage |= step->status == ROW_DAMAGED;
 		if (step->mapping && step->mapping->module)
 			evidence->table_kinds |= step->mapping->module->image->kinds;

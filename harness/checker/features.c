@@ -88,6 +88,7 @@ static const uint8_t instructions[64] = {
 	[DW_CFA_val_expression] = REQ_CFA_VAL_EXPRESSION,
 	[DW_CFA_GNU_args_size] = REQ_CFA_GNU_ARGS_SIZE,
 	[DW_CFA_GNU_negative_offset_extended] = REQ_CFA_GNU_NEGATIVE_OFFSET_EXTENDED,
+	[OPCODE_RESTORED_CIE_RULE] = REQ_RESTORE_TO_CIE,
 	[61] = REQ_CFA_ADVANCE_LOC,
 	[62] = REQ_CFA_OFFSET,
 	[63] = REQ_CFA_RESTORE,

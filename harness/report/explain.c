@@ -253,9 +253,10 @@ static void print_step(FILE *out, const struct trial *trial, const struct focus 
 	disassembly_print(out, module, address);
 	if (step->status == ROW_FOUND)
 		print_row(out, trial, step, focus);
+	else if (step->status == ROW_DAMAGED)
+		fprintf(out, "\n.%s is damaged: %s.\n", step->table, step->damage);
 	else
-		fputs(step->status == ROW_ABSENT ? "\nNo FDE covers this address.\n"
-						 : "\nThe instructions of its FDE are malformed.\n",
+		fputs("\nNo FDE covers this address, in the tables that this unwinder reads.\n",
 		      out);
 }
 

@@ -84,6 +84,10 @@ static bool choose_value(const struct trial *trial, int wanted, struct focus *fo
 	if (wanted >= 0 && (find_difference(trial, regset_of(wanted), true, focus) ||
 			    find_difference(trial, regset_of(wanted), false, focus)))
 		return true;
+	/* An endless walk is shown where it leaves the truth, which is long before its last frame.
+	 */
+	if (verdict == VERDICT_RUNAWAY)
+		return find_difference(trial, REGSET_PC_SP, false, focus);
 	if (verdict < VERDICT_PASS) {
 		focus->frame = trial->judgement.frame;
 		focus->reg = trial->judgement.reg;

@@ -114,7 +114,8 @@ static bool repeats(GPtrArray *firsts, const struct fault *fault)
 		if (first->excused == fault->excused && first->entry == fault->entry &&
 		    regset_any(regset_and(first->regs, fault->regs)) &&
 		    ((fault->excused && fault->entry->causes->len) ||
-		     features_within(&first->rule, &fault->rule)))
+		     (first->charged == fault->charged &&
+		      features_within(&first->rule, &fault->rule))))
 			return true;
 	}
 	g_ptr_array_add(firsts, (void *)fault);

@@ -85,6 +85,8 @@ static void restore_rule(struct interpreter *in, uint32_t column)
 	const struct cfi_rule *initial = find_rule(in->saved_rules, in->initial_count, column);
 	const struct cfi_rule *current = cfi_row_rule(row, column);
 
+	row->opcodes |= (uint64_t)(initial && initial->kind != RULE_SAME)
+			<< OPCODE_RESTORED_CIE_RULE;
 	if (initial)
 		set_rule(in, *initial);
 	else if (current)

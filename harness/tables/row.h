@@ -48,7 +48,8 @@ struct cfa_rule {
 };
 
 enum {
-	CFI_MAX_RULES = 160 /* above the number of registers that any target's CFI names */
+	CFI_MAX_RULES = 160, /* above the number of registers that any target's CFI names */
+	OPCODE_RESTORED_CIE_RULE = 60, /* a bit of a row's `opcodes` that no opcode has */
 };
 
 /* A column without a rule follows the ABI's default, which is the caller's business. */
