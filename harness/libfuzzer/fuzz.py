@@ -27,9 +27,10 @@ class Target:
 TARGETS = {
     "recording": Target("recording", r"harness/format/(reader|summary|container|blob|sample|space|mirror)\.c"),
     "requests": Target("requests", r"harness/adapters/(kit|protocol)\.c", flags=("-close_fd_mask=2",)),
-    "replies": Target("replies", r"harness/judge/(answer|description|link|reglist|verdict)\.c"),
-    "checker": Target("scene", r"harness/(cfi/\w+|judge/(step|derivation))\.c"),
-    "reference": Target("scene", r"harness/(cfi|unwind)/(?!live|thread)\w+\.c"),
+    "replies": Target("replies", r"harness/subject/(answer|description|link|verdict)\.c"),
+    "checker": Target("scene", r"harness/(tables/\w+|checker/(step|derivation))\.c"),
+    "reference": Target("scene", r"harness/(tables|unwind)/(?!live|thread)\w+\.c"),
+    "sframe": Target("sframe", r"harness/tables/sframe\.c"),
     "elfutils": Target("scene", "", ours=False, flags=("-detect_leaks=0",)),
 }
 

@@ -76,6 +76,21 @@ static void present(struct input *input, const struct specimen *specimen, enum l
 					   4096, arch->regs[REG_PC].dwarf});
 }
 
+static void save_sframe(const struct image *image)
+{
+	const struct cfi_section *section = &image->tables[TABLE_SFRAME];
+	struct buffer seed = {0};
+	size_t index = 0;
+
+	if (!section->size)
+		return;
+	while (arches[index] != image->arch)
+		index++;
+	buffer_put_uint(&seed, 1, index);
+	buffer_put(&seed, section->bytes, section->size);
+	save("sframe", &seed);
+}
+
 static void save_scene(const char *path, enum layout layout)
 {
 	struct fc_error err;
@@ -96,6 +111,7 @@ static void save_scene(const char *path, enum layout layout)
 	present(&input, &(struct specimen){summary->arch, summary->signature_mask, sample}, layout);
 	scene_put(&seed, mapping, &input.message);
 	save("scene", &seed);
+	save_sframe(mapping->module->image);
 }
 
 static void save_requests(const struct specimen *specimen)

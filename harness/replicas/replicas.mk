@@ -8,6 +8,7 @@ $(error unknown subject $(filter-out $(ALL_SUBJECTS),$(SUBJECTS)); set SUBJECTS 
 endif
 # perf comes with every set-up, for the tests of `export`.
 PACKAGES += $(if $(filter lldb,$(SUBJECTS)),lldb-19/lldb)
+DEVELOPER_PACKAGES += lldb-19/lldb
 
 REPLICA_ADAPTERS := $(addprefix $(BUILD)/adapters/,core inside lldb perf)
 PROGRAMS += $(REPLICA_ADAPTERS)
@@ -38,3 +39,20 @@ $(BUILD)/adapters/llvm-libunwind-on-%: $(STAGE_INPUTS)
 
 .PHONY: subjects
 subjects: all $(foreach s,$(filter libgcc llvm-libunwind,$(or $(SUBJECTS),$(ALL_SUBJECTS))),$(STAGE_ARCHES:%=$(BUILD)/adapters/$s-on-%)) ## Build libgcc's and LLVM's unwinders for each main target; SUBJECTS narrows it
+
+test-inputs: $(STAGE_ARCHES:%=$(BUILD)/adapters/libgcc-on-%)
+
+# lldb's time grows with the square of a stack's depth, so it is spared the deepest fixture.
+subject_corpus = $(filter-out $(if $(filter lldb,$1),%/deep_recursion-static.fcr),$(sort $(wildcard $(STAGE_ARCHES:%=corpus/%/*.fcr))))
+on_subjects = $(foreach s,$(or $(SUBJECTS),$(ALL_SUBJECTS)),$(FRAMECHECK) $1 --unwinder $s --expect corpus/expectations --timeout 60 $(CHECK_FLAGS) $(call subject_corpus,$s) &&) true
+
+.PHONY: subject-scores subject-expectations check-subjects
+subject-scores: subjects ## Judge perf, lldb, libgcc and llvm-libunwind on the corpus; SUBJECTS narrows it
+	@$(call on_subjects,check --allow-unlisted)
+
+subject-expectations: subjects ## Rewrite their expectations
+	@$(call on_subjects,expect)
+
+check-more: check-subjects
+check-subjects: subjects
+	@$(PYTEST) --basetemp=$(BUILD)/subject-tests harness/tests/slow_subjects.py

@@ -60,7 +60,7 @@ def toolchain(recording):
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_the_same_toolchain_gives_the_same_bytes(arch):
-    for committed in (CORPUS / arch).glob("*.fcr"):
+    for committed in set((CORPUS / arch).glob("*.fcr")) - set(CORPUS.glob("*/*.sframe?.fcr")):
         fresh = BUILD / "corpus" / arch / committed.name
         if toolchain(fresh) == toolchain(committed):
             assert filecmp.cmp(fresh, committed, shallow=False), f"{committed} differs; run 'make corpus expectations'"

@@ -5,7 +5,7 @@ from support import BUILD, CORPUS, ROOT, run
 
 pytestmark = pytest.mark.host
 
-SEED_KINDS = {"recording": "recording", "requests": "requests", "replies": "replies", "checker": "scene", "reference": "scene"}
+SEED_KINDS = {"recording": "recording", "requests": "requests", "replies": "replies", "checker": "scene", "reference": "scene", "sframe": "sframe"}
 
 
 @pytest.fixture(scope="module", name="seeds")

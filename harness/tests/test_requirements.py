@@ -122,7 +122,8 @@ def test_the_corpus_exercises_every_requirement_in_the_fixture_that_it_names(arc
     unmet = []
     for fixture in {entry["fixture"] for entry in wanted}:
         recordings = [path for path in (CORPUS / arch).glob("*.fcr") if fnmatch(path.stem.split("-")[0], fixture)]
-        report = check("--unwinder=reference", "--layout=all", *recordings) if recordings else {"requirements": []}
+        unwinders = ["--unwinder=reference", *(["--unwinder=reference-sframe"] if any("sframe" in path.name for path in recordings) else [])]
+        report = check(*unwinders, "--layout=all", *recordings) if recordings else {"requirements": []}
         met = {outcome["name"] for outcome in report["requirements"] if outcome["outcome"] == "met" and outcome["steps"]}
         unmet += [entry["name"] for entry in wanted if entry["fixture"] == fixture and entry["name"] not in met]
     cases = check("--unwinder=reference", "--suite=all", "-j1", CORPUS / arch / "preserved-static.fcr")["requirements"]

@@ -104,6 +104,36 @@ TEST(attributes_are_checked_and_read_back)
 	assert_memory_equal(copy, mapping, sizeof(mapping));
 }
 
+static size_t known_in_caller(uint64_t tables, const struct replayed *sample)
+{
+	assert_int_equal(set(FC_ATTR_TABLES, tables), FC_OK);
+	stop_of(sample->sample);
+	return fc_trace_count(trace) > 1 ? fc_frame_known_regs(fc_trace_frame(trace, 1), NULL, 0)
+					 : 0;
+}
+
+TEST(the_order_of_tables_decides_what_is_known_and_may_change)
+{
+	struct replay both = replay_load("corpus/x86_64/alloca-pie.sframe3.fcr", LAYOUT_FULL);
+	const struct replayed *sample = replay_deepest(&both);
+
+	fc_process_remove(tracker, REPLAY_PID);
+	assert_int_equal(replay_map(&both, tracker, REPLAY_PID), FC_OK);
+	assert_int_equal(
+		known_in_caller(FC_TABLES(FC_TABLE_EH_FRAME, FC_TABLE_SFRAME, 0, 0), sample), 8);
+	assert_int_equal(
+		known_in_caller(FC_TABLES(FC_TABLE_SFRAME, FC_TABLE_EH_FRAME, 0, 0), sample), 3);
+	assert_int_equal(fc_trace_stop(trace), FC_STOP_END_OF_STACK);
+	assert_int_equal(known_in_caller(FC_TABLE_DEBUG_FRAME, sample), 0);
+	assert_int_equal(set(FC_ATTR_TABLES, 0), FC_ERROR_ARGUMENT);
+	assert_int_equal(set(FC_ATTR_TABLES, FC_TABLES(0, FC_TABLE_SFRAME, 0, 0)),
+			 FC_ERROR_ARGUMENT);
+	assert_int_equal(set(FC_ATTR_TABLES, FC_TABLES(FC_TABLE_SFRAME, FC_TABLE_SFRAME, 0, 0)),
+			 FC_ERROR_ARGUMENT);
+	assert_int_equal(set(FC_ATTR_TABLES, FC_TABLE_SFRAME + 1), FC_ERROR_UNSUPPORTED);
+	replay_deinit(&both);
+}
+
 TEST(a_later_struct_is_taken_only_while_its_new_fields_are_zero)
 {
 	struct {
@@ -348,6 +378,7 @@ int main(void)
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 	const struct CMUnitTest tests[] = {
 		CASE(attributes_are_checked_and_read_back),
+		CASE(the_order_of_tables_decides_what_is_known_and_may_change),
 		CASE(a_later_struct_is_taken_only_while_its_new_fields_are_zero),
 		CASE(the_order_of_registers_comes_from_the_sample_or_the_tracker),
 		CASE(the_preferred_perf_mask_leaves_out_what_cfi_cannot_name),
