@@ -93,6 +93,8 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 		facts[step->frame + 1] = facts_of_step(&stepper, step);
 		frames[step->frame + 1] =
 			cross_step(step, &frames[step->frame], view, &facts[step->frame + 1]);
+		if (step->by_signal_frame)
+			features_add(&facts[step->frame].common, REQ_CALLER_WITHOUT_RULE);
 		evidence->has_damage |= step->status == ROW_DAMAGED;
 		if (step->mapping && step->mapping->module)
 			evidence->table_kinds |= step->mapping->module->image->kinds;

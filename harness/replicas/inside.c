@@ -3,6 +3,7 @@
  * lays each recorded process out in a stage, a program for that target with the unwinder in it.
  */
 #include <inttypes.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "arch/peers.h"
@@ -21,6 +22,7 @@ static struct {
 	struct tool tool;
 	struct space *space; /* that it holds; NULL if it is not running */
 	uint64_t stack_start, stack_size;
+	bool has_registered; /* the unwinder has seen a table, and may have died of it */
 } stage;
 
 static bool is_llvm(void)
@@ -129,21 +131,30 @@ static bool place(uint64_t start, uint64_t end, uint64_t filler, struct fc_error
 				 start);
 	put_range(ORDER_PLACE, start, page_after(end) - start);
 	put(filler);
-	if (!get(&failure, 1))
+	if (!get(&failure, 1)) {
+		const int status = tool_finish(&stage.tool);
+
+		if (stage.has_registered && WIFSIGNALED(status))
+			replica_follow(status);
 		return error_set(err,
 				 "the program that holds it has ended; run 'make subjects' again");
+	}
 	return !failure || error_set(err, "nothing can be mapped at 0x%" PRIx64 " on this host: %s",
 				     start, g_strerror((int)failure));
 }
 
-/* As crtbegin.o and crtend.o do for a static program, or a JIT compiler for its code. */
+/* As crtbegin.o does for a static program, or a JIT compiler for its code. */
 static void put_registration(const struct mapping *mapping)
 {
 	const struct cfi_section *frames = &mapping->module->image->tables[TABLE_EH_FRAME];
+	const GArray *entries = module_entries(mapping->module, TABLE_EH_FRAME);
 
-	put_bytes(mapping->bias + frames->address + frames->size, &(uint32_t){0}, sizeof(uint32_t));
-	put(ORDER_REGISTER);
-	put(mapping->bias + frames->address);
+	for (guint i = 0; i < (is_llvm() ? entries->len : 1); i++) {
+		put(ORDER_REGISTER);
+		put(mapping->bias + frames->address +
+		    (is_llvm() ? g_array_index(entries, struct cfi_entry, i).offset : 0));
+	}
+	stage.has_registered = true;
 }
 
 /* Writable data was not recorded, so it keeps the filler. */
@@ -168,6 +179,10 @@ static void put_module(const struct mapping *mapping)
 			put_bytes(mapping->bias + s->p_vaddr, bytes.at, bytes.left);
 	}
 	put_bytes(mapping->bias + frames->address, frames->bytes, frames->size);
+	/* Both unwinders may scan for the zero that crtend.o adds, and a freestanding program
+	 * lacks. */
+	put_bytes(mapping->bias + frames->address + frames->size, &(uint32_t){0},
+		  frames->size ? sizeof(uint32_t) : 0);
 	if (frames->size && !image->eh_frame_hdr.size)
 		put_registration(mapping);
 }
@@ -215,6 +230,7 @@ static void stop_stage(void)
 	tool_finish(&stage.tool);
 	g_clear_pointer(&stage.space, space_unref);
 	stage.stack_size = 0;
+	stage.has_registered = false;
 }
 
 /* Both unwinders keep what they have learnt of code, so other mappings get another process. */

@@ -1,16 +1,20 @@
 # The programs that read the reports back in tests.
 
 PACKAGES += perl parallel python3-junitparser
-DEVELOPER_PACKAGES += chromium chromium-driver python3-selenium fonts-dejavu-core pngquant
+DEVELOPER_PACKAGES += chromium chromium-driver python3-selenium fonts-dejavu-core
 
 .PHONY: check-html check-more report-picture
 check-more: check-html
 check-html: all libdw ## Test the HTML report in headless Chromium
 	@$(PYTEST) -n0 --basetemp=$(BUILD)/html-tests harness/tests/slow_html.py
 
-report-picture: all libdw ## Take docs/report.png again
-	@$(FRAMECHECK) check --expect corpus/expectations --allow-unlisted --gate elfutils --format html \
-		--unwinder reference --unwinder elfutils --unwinder elfutils-callbacks \
-		$(MAIN_ARCHES:%=corpus/%) corpus/arm corpus/i386 >$(BUILD)/report.html || [ $$? = 1 ]
-	@PYTHONDONTWRITEBYTECODE=1 $(PYTHON) harness/tests/browser.py $(BUILD)/report.html u1-x86_64 $(BUILD)/report.png
-	@pngquant --force --nofs --strip --output docs/report.png 64 $(BUILD)/report.png
+# The debuggers take milliseconds for a sample, and far longer in a deep stack.
+PICTURED := reference reference-sframe elfutils elfutils-perf elfutils-callbacks libunwind perf libgcc llvm-libunwind gdb lldb
+pictured_corpus = $(if $(filter gdb lldb,$1),$(filter-out %/deep_recursion-static.fcr,$(wildcard corpus/x86_64/*.fcr)),$(MAIN_ARCHES:%=corpus/%))
+
+$(BUILD)/picture/%.json: FORCE | subjects libdw
+	$(call say,CHECK,$*) $(FRAMECHECK) check --unwinder $* --expect corpus/expectations --allow-unlisted --layout all --timeout 120 -j1 --format json \
+		$(call pictured_corpus,$*) >$@ || [ $$? = 1 ]
+
+report-picture: $(PICTURED:%=$(BUILD)/picture/%.json) ## Judge every subject, and draw the README's docs/matrix.svg
+	@$(PYTHON) ci/matrix_picture.py $^ >docs/matrix.svg

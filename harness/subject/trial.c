@@ -145,26 +145,31 @@ static void deliver(struct exchange *x, const struct answer *answer)
 	x->sent = MAX(x->sent, x->answered);
 }
 
-/* The frame, below END, whose finding makes the subject crash; or NO_FRAME. *DETAIL is how. */
+/*
+ * The frame, below END, whose finding makes the subject crash, or an earlier one at which it goes
+ * astray; or NO_FRAME. *DETAIL is how it crashes.
+ */
 static size_t crashing_frame(struct subject *subject, const struct trial *trial, size_t end,
 			     const char **detail)
 {
+	__attribute__((cleanup(trial_deinit))) struct trial shorter =
+		trial_of(trial->sample, &trial->how);
 	struct fc_error err; /* an adapter that no longer starts is noticed at the next sample */
+	size_t astray = NO_FRAME;
 
 	for (size_t frame = 0; frame < end; frame++) {
-		struct trial shorter = {.sample = trial->sample,
-					.how = trial->how,
-					.survival_only = true,
-					.frame_limit = frame + 1};
-
-		if (!trials_run(subject, &shorter, 1, &(struct trial_policy){.patience = 1},
-				&err) ||
-		    shorter.judgement.verdict != VERDICT_PASS) {
+		shorter.frame_limit = frame + 1;
+		if (!trials_run(subject, &shorter, 1, &(struct trial_policy){.patience = 1}, &err))
+			break;
+		if (verdict_is_fatal(shorter.judgement.verdict)) {
 			*detail = shorter.detail ?: "";
-			return shorter.judgement.verdict == VERDICT_CRASH ? frame : NO_FRAME;
+			return shorter.judgement.verdict == VERDICT_CRASH ? MIN(frame, astray)
+									  : NO_FRAME;
 		}
+		if (shorter.judgement.verdict == VERDICT_WRONG_FRAME)
+			astray = shorter.judgement.frame;
 	}
-	return NO_FRAME;
+	return astray;
 }
 
 /* Whether a sample from elsewhere in the program crashes in frame 0 too, as the first one did. */

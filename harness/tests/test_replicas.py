@@ -23,7 +23,7 @@ def script(folder, text):
     return path
 
 
-@pytest.mark.parametrize("build", ["preserved-pie", "preserved-shared"])
+@pytest.mark.parametrize("build", ["preserved-pie", "tail_calls-pie"])
 def test_perf_gets_whole_stacks_right(build):
     report = check("--unwinder=perf", CORPUS / "x86_64" / f"{build}.fcr", status=None)
     assert report["results"][0]["layout"] == "perf" and report["results"][0]["whole_stacks"] > 0.4 * report["results"][0]["samples"]

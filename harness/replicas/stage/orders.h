@@ -13,7 +13,8 @@ enum order {
 	ORDER_REMOVE,	/* address, size */
 	ORDER_WRITE,	/* address, size, and so many bytes */
 	ORDER_MODULE,	/* bias, a count, and the type, flags, address and size of each segment */
-	ORDER_REGISTER, /* the address of an .eh_frame that no search table leads to */
+	ORDER_REGISTER, /* for __register_frame: a whole .eh_frame in libgcc, and one FDE in LLVM's
+			 */
 	/* A frame limit, a value for each column, a count, and the columns to report. */
 	ORDER_UNWIND,
 };

@@ -34,8 +34,7 @@ extern const ElfW(Ehdr) __ehdr_start;
 int __wrap_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data);
 int __wrap__dl_find_object(void *address, struct dl_find_object *found);
 void __register_frame(void *frames);
-/* LLVM's. Its __register_frame takes one FDE, and its _Unwind_GetGR cannot fail. */
-__attribute__((weak)) void __unw_add_dynamic_eh_frame_section(uintptr_t frames);
+/* LLVM's, whose _Unwind_GetGR has no way to fail. */
 __attribute__((weak)) int unw_get_reg(void *cursor, int column, uintptr_t *value);
 __attribute__((weak)) int unw_get_fpreg(void *cursor, int column, void *value);
 
@@ -125,14 +124,6 @@ static void take_module(void)
 	add_module(bias, segments, count);
 }
 
-static void register_frames(void *frames)
-{
-	if (__unw_add_dynamic_eh_frame_section)
-		__unw_add_dynamic_eh_frame_section((uintptr_t)frames);
-	else
-		__register_frame(frames);
-}
-
 static void note_return(void)
 {
 	trampoline_return = (uintptr_t)__builtin_return_address(0);
@@ -180,7 +171,7 @@ static void take_columns(void)
 	for (size_t i = 0; i < column_count; i++) /* DW_CFA_expression */
 		at = put_address(mempcpy(at, (uint8_t[]){0x10, columns[i], 9}, 3), &values[i]);
 	end_entry(fde, at);
-	register_frames(frames);
+	__register_frame(unw_get_reg ? fde : frames);
 }
 
 static void place(void)
@@ -295,7 +286,7 @@ static void obey(enum order order)
 	else if (order == ORDER_MODULE)
 		take_module();
 	else if (order == ORDER_REGISTER)
-		register_frames(address);
+		__register_frame(address);
 	else if (order == ORDER_UNWIND)
 		unwind();
 }

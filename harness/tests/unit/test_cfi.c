@@ -24,7 +24,7 @@ static bool row_at(const uint8_t *code, size_t size, uint64_t address, struct cf
 		0x100,
 		0x200,
 		cursor_over(code, size, true),
-		{2, -4, .instructions = cursor_over(BYTES("\x0c\x01\x00\x83\x01"), true)}};
+		.cie = {2, -4, .instructions = cursor_over(BYTES("\x0c\x01\x00\x83\x01"), true)}};
 
 	return cfi_row_at(&fde, address, row) == ROW_FOUND;
 }
