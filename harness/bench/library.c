@@ -1,6 +1,7 @@
 /*
  * `library LIBDIR RECORDING...` times libframecheck against dwflst_sample_getframes. Both get the
- * same buffers, in perf's layout, and only the samples in which both find the same frames.
+ * same buffers, in perf's layout, and only the samples in which both find the same frames. In the
+ * recordings after --sframe, its rival is itself with SFrame as its only table.
  */
 #include <stdio.h>
 #include <time.h>
@@ -20,7 +21,8 @@ struct tally {
 
 struct contest {
 	struct replay replay;
-	struct fc_tracker *tracker;
+	const struct side *sides[2]; /* ours, and its rival */
+	struct fc_tracker *tracker, *sframe_tracker;
 	Dwfl *dwfl;
 	Elf *elf;
 };
@@ -70,6 +72,26 @@ static void close_ours(struct contest *contest)
 	fc_tracker_destroy(contest->tracker);
 }
 
+static void open_sframe(struct contest *contest)
+{
+	const uint64_t tables = FC_TABLE_SFRAME;
+
+	contest->sframe_tracker = fc_tracker_create();
+	fc_tracker_set(contest->sframe_tracker, FC_ATTR_TABLES, &tables, sizeof(tables));
+	replay_map(&contest->replay, contest->sframe_tracker, REPLAY_PID);
+}
+
+static void unwind_sframe(struct contest *contest, const struct fc_sample *sample,
+			  struct tally *tally)
+{
+	fc_unwind(contest->sframe_tracker, sample, count_ours, tally, NULL);
+}
+
+static void close_sframe(struct contest *contest)
+{
+	fc_tracker_destroy(contest->sframe_tracker);
+}
+
 static void open_theirs(struct contest *contest)
 {
 	const struct space *space = contest->replay.space;
@@ -102,13 +124,16 @@ static void close_theirs(UNUSED struct contest *contest)
 }
 
 static const struct side {
+	const char *name;
 	void (*open)(struct contest *contest);
 	void (*unwind)(struct contest *contest, const struct fc_sample *sample,
 		       struct tally *tally);
 	void (*close)(struct contest *contest);
 	unsigned repeats;
-} sides[] = {{open_ours, unwind_ours, close_ours, FAST_REPEATS},
-	     {open_theirs, unwind_theirs, close_theirs, 1}};
+	const char *warm_target, *cold_target; /* of the ratio, as a rival */
+} by_eh_frame = {"libframecheck", open_ours, unwind_ours, close_ours, FAST_REPEATS},
+  by_sframe = {"by SFrame", open_sframe, unwind_sframe, close_sframe, FAST_REPEATS, "none", "none"},
+  by_elfutils = {"elfutils", open_theirs, unwind_theirs, close_theirs, 1, "20", "1"};
 
 /* Returns the number of frames in those that remain. */
 static uint64_t keep_agreed(struct contest *contest)
@@ -121,7 +146,7 @@ static uint64_t keep_agreed(struct contest *contest)
 		struct tally ours = {0}, theirs = {0};
 
 		unwind_ours(contest, &replay->samples[i].sample, &ours);
-		unwind_theirs(contest, &replay->samples[i].sample, &theirs);
+		contest->sides[1]->unwind(contest, &replay->samples[i].sample, &theirs);
 		if (ours.frames == theirs.frames && ours.pcs == theirs.pcs) {
 			replay->samples[kept++] = replay->samples[i];
 			frames += ours.frames;
@@ -165,33 +190,35 @@ static void race(struct contest *contest, double (*measure)(struct contest *, co
 	double best[] = {G_MAXDOUBLE, G_MAXDOUBLE};
 
 	for (unsigned round = 0; round < rounds; round++) {
-		for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
-			const double taken = measure(contest, &sides[i]);
+		for (size_t i = 0; i < ARRAY_LEN(best); i++) {
+			const double taken = measure(contest, contest->sides[i]);
 
 			best[i] = MIN(best[i], taken);
 		}
 	}
-	printf("  %-22s libframecheck %6.1f  elfutils %7.1f  ratio %5.1f (target %s)\n", unit,
-	       best[0], best[1], best[1] / best[0], target);
+	printf("  %-22s %s %6.1f  %s %7.1f  ratio %5.1f (target %s)\n", unit,
+	       contest->sides[0]->name, best[0], contest->sides[1]->name, best[1],
+	       best[1] / best[0], target);
 }
 
-static void compare(const char *path)
+static void compare(const char *path, const struct side *rival)
 {
-	struct contest contest = {replay_load(path, LAYOUT_PERF)};
+	struct contest contest = {.replay = replay_load(path, LAYOUT_PERF),
+				  .sides = {&by_eh_frame, rival}};
 	const size_t recorded = contest.replay.count;
 
 	open_ours(&contest);
-	open_theirs(&contest);
+	rival->open(&contest);
 	const uint64_t frames = keep_agreed(&contest);
 
 	printf("%s: %zu of %zu samples, %" G_GUINT64_FORMAT " frames\n", path, contest.replay.count,
 	       recorded, frames);
 	if (frames)
-		race(&contest, time_warm, ROUNDS, "warm, ns a frame", "20");
+		race(&contest, time_warm, ROUNDS, "warm, ns a frame", rival->warm_target);
 	close_ours(&contest);
-	close_theirs(&contest);
+	rival->close(&contest);
 	if (frames)
-		race(&contest, time_cold, COLD_ROUNDS, "first unwind, us", "1");
+		race(&contest, time_cold, COLD_ROUNDS, "first unwind, us", rival->cold_target);
 	replay_deinit(&contest.replay);
 }
 
@@ -200,7 +227,7 @@ int main(int argc, char **argv)
 	struct fc_error err;
 
 	if (argc < 2) {
-		fprintf(stderr, "usage: %s LIBDIR RECORDING...\n", argv[0]);
+		fprintf(stderr, "usage: %s LIBDIR RECORDING... [--sframe RECORDING...]\n", argv[0]);
 		return 2;
 	}
 	if (!libdw_load(argv[1], &err) ||
@@ -212,7 +239,13 @@ int main(int argc, char **argv)
 	process_use_tracker();
 	printf("libframecheck against elfutils %s, CPU time, best of %d rounds\n",
 	       libdw.dwfl_version(NULL), ROUNDS);
-	for (int i = 2; i < argc; i++)
-		compare(argv[i]);
+	const struct side *rival = &by_elfutils;
+
+	for (int i = 2; i < argc; i++) {
+		if (strcmp(argv[i], "--sframe") == 0)
+			rival = &by_sframe;
+		else
+			compare(argv[i], rival);
+	}
 	return 0;
 }

@@ -39,9 +39,9 @@ static bool check_entry(const struct known_entry *entry, bool drafts_allowed, un
 	if (missing)
 		return error_set(err, "this entry has no '%s'", missing);
 	*line = entry->lines[KNOWN_VERDICT];
-	if (entry->kinds >> VERDICT_UNDECLARED & 1)
-		return error_set(err, "no entry excuses declaring less; 'framecheck expect' notes "
-				      "what is declared now");
+	if (entry->kinds & (1U << VERDICT_UNDECLARED | 1U << VERDICT_REGRESSED))
+		return error_set(err, "no entry excuses declaring less, or fewer extras; "
+				      "'framecheck expect' pins them as they are now");
 	if (!by_cause && entry->words[KNOWN_VERDICT]->len > 1)
 		return error_set(err, "an entry has one verdict unless it names a 'requirement'; "
 				      "write one for each");

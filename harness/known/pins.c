@@ -70,17 +70,35 @@ static bool read_frames(struct pin *pin, const char *word)
 	return first <= last;
 }
 
-/* "VERDICT [REGISTER...] [at FRAMES] in LAYOUT-OR-CASE... = SAMPLES" */
+static bool read_count(int *count, const char *word)
+{
+	gint64 value;
+
+	if (!word ||
+	    !g_ascii_string_to_signed(word, 10, INT32_MIN / 2, INT32_MAX / 2, &value, NULL))
+		return false;
+	*count = (int)value;
+	return true;
+}
+
+/* "VERDICT [REGISTER...] [at FRAMES] in LAYOUT-OR-CASE... = SAMPLES" or "extras FRAMES POINTS in
+ * ..." */
 static bool read_pin(struct pinned_recording *recording, const struct ini_field *field,
 		     const GPtrArray *all, struct fc_error *err)
 {
 	g_auto(GStrv) words = text_split_list(field->key);
-	const int verdict = words[0] ? text_find_name(verdict_names, FAULT_KINDS, words[0]) : -1;
+	const bool is_extras = words[0] && g_ascii_strcasecmp(words[0], "extras") == 0;
+	const int verdict = is_extras ? VERDICT_REGRESSED
+				      : text_find_name(verdict_names, FAULT_KINDS, words[0] ?: "");
 	g_autoptr(GPtrArray) settings = g_ptr_array_new();
 	g_autoptr(GArray) samples = ranges_create();
 	struct pin pin = {.verdict = verdict, .first = NO_FRAME, .last = NO_FRAME};
-	size_t i = 1;
+	size_t i = is_extras ? 3 : 1;
 
+	if (verdict == VERDICT_REGRESSED &&
+	    !(is_extras && read_count(&pin.extras.frames, words[1]) &&
+	      read_count(&pin.extras.points, words[2])))
+		return error_set(err, "expected extras FRAMES POINTS in LAYOUTS = SAMPLES");
 	if (verdict < 0)
 		return error_set(err, "'%s' does not start with a verdict", field->key);
 	for (; words[i] && strcmp(words[i], "in") != 0; i++) {
@@ -210,7 +228,7 @@ static int compare_frames(size_t a, size_t b)
 
 static int compare_but_for_registers(const struct line *a, const struct line *b)
 {
-	return (int)a->pin.verdict - (int)b->pin.verdict ?: compare_frames(a->pin.first, b->pin.first) ?: compare_frames(a->pin.last, b->pin.last) ?: strcmp(a->samples, b->samples) ?: g_strcmp0(a->where, b->where);
+	return (int)a->pin.verdict - (int)b->pin.verdict ?: extras_compare(a->pin.extras, b->pin.extras) ?: compare_frames(a->pin.first, b->pin.first) ?: compare_frames(a->pin.last, b->pin.last) ?: strcmp(a->samples, b->samples) ?: g_strcmp0(a->where, b->where);
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -274,7 +292,11 @@ static void write_recording(GString *text, const struct pinned_recording *record
 		}
 		g_autofree char *regs = reglist_text(recording->arch, pin->regs, " ");
 
-		g_string_append(text, verdict_names[pin->verdict]);
+		if (pin->verdict == VERDICT_REGRESSED)
+			g_string_append_printf(text, "extras %d %d", pin->extras.frames,
+					       pin->extras.points);
+		else
+			g_string_append(text, verdict_names[pin->verdict]);
 		if (verdict_names_register(pin->verdict))
 			g_string_append_printf(text, " %s", regs);
 		if (pin->first != NO_FRAME)
@@ -318,9 +340,9 @@ static void write_declared(GString *text, const struct description *declared)
 bool pins_write(const struct pins *pins, const struct description *declared, const char *path,
 		const GPtrArray *settings, struct fc_error *err)
 {
-	g_autoptr(GString) text = g_string_new("# Written by 'framecheck expect': what the adapter "
-					       "declared, and the frames and samples in "
-					       "which each expected fault occurs.\n");
+	g_autoptr(GString) text = g_string_new(
+		"# Written by 'framecheck expect': what the adapter "
+		"declared, where each expected fault occurs, and what it gets right unasked.\n");
 
 	write_declared(text, declared);
 	for (GTreeNode *node = g_tree_node_first(pins->recordings); node;

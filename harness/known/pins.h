@@ -11,9 +11,10 @@ static const size_t PIN_TO_END = SIZE_MAX - 1;
 struct pin {
 	const struct setting *setting;
 	enum verdict verdict;
-	struct regset regs; /* the pc where the verdict names none */
-	size_t first, last; /* frames; both are NO_FRAME for any */
-	GArray *samples;    /* ranges */
+	struct regset regs;   /* the pc where the verdict names none */
+	size_t first, last;   /* frames; both are NO_FRAME for any */
+	GArray *samples;      /* ranges */
+	struct extras extras; /* a pin of `regressed` is no fault, but the least that will do */
 };
 
 struct pinned_recording {

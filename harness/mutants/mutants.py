@@ -180,7 +180,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--expect", type=Path, required=True)
     parser.add_argument("--committed", type=Path, nargs="+", required=True, help="the recordings of the corpus")
     parser.add_argument("--fresh", type=Path, nargs="*", default=[])
-    parser.add_argument("--fresh-layout", default="all", help="grade fresh recordings in this layout alone")
+    parser.add_argument("--fresh-layout", default="full", help="grade fresh recordings in this layout, or in all")
     parser.add_argument("--only", default="*", help="only the mutants whose description matches this pattern, as 'libdw/cfi.c:*'")
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
@@ -204,7 +204,8 @@ def main() -> int:
     bench = Bench(options, subject, len(sites))
     reach = {}
     for committed, recordings in ((True, options.committed), (False, options.fresh)):
-        for run in (Run(unwinder, recording, committed) for recording in recordings for unwinder in subject.unwinders):
+        for run in (Run(unwinder, recording, committed) for recording in recordings for unwinder in subject.unwinders
+                    if "sframe" not in unwinder or "sframe" in recording.name):
             bench.grade(run, [])
             reach[run] = {number: hits for number in sites if (hits := bench.hits(number))}
     reached = sorted(set().union(*reach.values()))

@@ -35,7 +35,7 @@ def libframecheck(build: Path) -> Subject:
     link = [*(str(build / f"obj/harness/adapters/{name}.o") for name in ("reference", "kit_holdings", "kit_backtrace")),
             str(build / "libharness.a"), "-Wl,--as-needed", *shlex.split(os.environ["FC_LIBS"])]
     flags = [*(word for word in shlex.split(os.environ["FC_COMPILE"])[1:] if not word.startswith(("-O", "-g"))), f"-I{ROOT}"]
-    return Subject(["reference"], sources, flags, link, "adapters/reference", {})
+    return Subject(["reference", "reference-sframe"], sources, flags, link, "adapters/reference", {})
 
 
 def elfutils(build: Path, work: Path) -> Subject:

@@ -13,6 +13,7 @@ struct gate {
 	/* Of the trial at hand. */
 	const struct trial *trial;
 	GPtrArray *own_pins;
+	const struct extras *extras; /* that are pinned; or NULL */
 	bool exact;
 };
 
@@ -107,11 +108,16 @@ void gate_begin(struct gate *gate, const struct trial *trial)
 {
 	gate->trial = trial;
 	gate->exact = trial->sample->number < gate->exact_below;
+	gate->extras = NULL;
 	g_ptr_array_set_size(gate->own_pins, 0);
 	for (guint i = 0; i < gate->pins->len; i++) {
 		struct pin *pin = gate->pins->pdata[i];
 
-		if (ranges_contain(pin->samples, trial->sample->number))
+		const bool is_own = ranges_contain(pin->samples, trial->sample->number);
+
+		if (is_own && pin->verdict == VERDICT_REGRESSED)
+			gate->extras = &pin->extras;
+		else if (is_own)
 			g_ptr_array_add(gate->own_pins, pin);
 		/* Another version that is rid of a crash or an early end shows the known faults
 		 * behind it. */
@@ -246,6 +252,14 @@ bool gate_find_stale(const struct gate *gate, const GArray *faults, struct regse
 							  gate->trial->marks.right_frames)));
 	}
 	return gate->expectations && !gate->expectations->inherits;
+}
+
+const struct extras *gate_missed_extras(const struct gate *gate)
+{
+	return gate->extras && gate->exact && has_extras(gate->scoring, gate->trial) &&
+			       extras_compare(gate->trial->marks.extras, *gate->extras) < 0
+		       ? gate->extras
+		       : NULL;
 }
 
 static bool begins_with(uint32_t tables, uint32_t first)

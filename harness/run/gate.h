@@ -22,7 +22,7 @@ struct gate *gate_create(const struct job *job, const struct scoring *scoring);
 void gate_destroy(struct gate *gate);
 DEFINE_AUTO(gate, gate_destroy)
 
-/* The next two are about this trial. */
+/* The next three are about this trial. */
 void gate_begin(struct gate *gate, const struct trial *trial);
 
 /* Narrows the fault to registers with one standing, and fills that in. CAUSE may be NULL. */
@@ -31,6 +31,9 @@ void gate_weigh(const struct gate *gate, struct fault *fault, const struct fault
 /* Adds to STALE, by verdict, the registers whose pins FAULTS do not meet. Whether they fail the
  * run. */
 bool gate_find_stale(const struct gate *gate, const GArray *faults, struct regset *stale);
+
+/* The pinned extras, if the answer falls short of them; else NULL. */
+const struct extras *gate_missed_extras(const struct gate *gate);
 
 /* What the expectations cover here and the adapter does not declare; or NULL. The caller frees it.
  */

@@ -7,7 +7,8 @@ static void add_pin(struct pinned_recording *recording, struct pin wanted, uint6
 
 		if (pin->verdict == wanted.verdict && pin->setting == wanted.setting &&
 		    pin->first == wanted.first && pin->last == wanted.last &&
-		    regset_equal(pin->regs, wanted.regs)) {
+		    regset_equal(pin->regs, wanted.regs) &&
+		    !extras_compare(pin->extras, wanted.extras)) {
 			ranges_add(pin->samples, sample);
 			return;
 		}
@@ -50,6 +51,15 @@ void pinning_observe(struct pins *seen, const struct scoring *scoring, bool stri
 
 	for (const struct trial *trial = scoring->trials; trial < scoring->trials + scoring->count;
 	     trial++) {
+		if (has_extras(scoring, trial))
+			add_pin(recording,
+				(struct pin){.setting = scoring->setting,
+					     .verdict = VERDICT_REGRESSED,
+					     .regs = regset_of(REG_PC),
+					     .first = NO_FRAME,
+					     .last = NO_FRAME,
+					     .extras = trial->marks.extras},
+				trial->sample->number);
 		for (enum verdict verdict = 0; verdict < FAULT_KINDS; verdict++) {
 			regset_each (reg, trial->judgement.faults[verdict]) {
 				const struct pin pin = {.setting = scoring->setting,

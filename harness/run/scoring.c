@@ -60,6 +60,7 @@ struct ledger {
 	struct counter *counters[2][FAULT_KINDS][MAX_REGS]; /* faults, then stale pins */
 	GPtrArray *findings;				    /* which owns the counters */
 	GArray *starts;					    /* struct fault_count */
+	struct finding regressed;			    /* its count is 0 if there is none */
 	bool through_sigreturn;				    /* the trial at hand */
 };
 
@@ -176,6 +177,30 @@ static void count_stale(struct ledger *ledger, const struct trial *trial, const 
 	}
 }
 
+/* A new fault takes extras with it, and is reported in their place. */
+static void count_regression(struct ledger *ledger, const struct trial *trial,
+			     const struct gate *gate, const GArray *faults)
+{
+	const struct extras *pinned = gate_missed_extras(gate), *now = &trial->marks.extras;
+
+	for (guint i = 0; pinned && i < faults->len; i++) {
+		const struct fault *fault = &g_array_index(faults, struct fault, i);
+
+		if (!fault->excused && verdict_fails(fault->verdict, ledger->strict))
+			return;
+	}
+	if (pinned && !ledger->regressed.count) {
+		g_autofree char *detail =
+			g_strdup_printf("its extras fell from %d frames and %d points to %d and %d",
+					pinned->frames, pinned->points, now->frames, now->points);
+
+		ledger->regressed = finding_of(
+			ledger, trial, &(struct fault){.verdict = VERDICT_REGRESSED}, REG_PC);
+		ledger->regressed.detail = g_intern_string(detail);
+	}
+	ledger->regressed.count += pinned != NULL;
+}
+
 static void count_trial(struct ledger *ledger, const struct trial *trial)
 {
 	const struct judgement *judgement = &trial->judgement;
@@ -188,18 +213,25 @@ static void count_trial(struct ledger *ledger, const struct trial *trial)
 	count_registers(&ledger->tally, trial->sample, &trial->evidence, trial->checker.preserved);
 }
 
+/* A finding that no entry can excuse. */
+static void add_breach(struct results *results, const struct ledger *ledger, struct finding finding,
+		       enum requirement_id broken)
+{
+	finding.new_count =
+		results_unwinder(results, ledger->scoring->unwinder)->ungated ? 0 : finding.count;
+	if (finding.count)
+		results_add_charged_finding(results, &finding, &requirements[broken]);
+}
+
 /* It costs every sample of the block, none of which is judged as it was. */
 static void add_undeclared(struct results *results, const struct ledger *ledger, const char *what)
 {
-	const struct scoring *scoring = ledger->scoring;
-	struct finding finding = finding_of(ledger, scoring->trials,
+	struct finding finding = finding_of(ledger, ledger->scoring->trials,
 					    &(struct fault){.verdict = VERDICT_UNDECLARED}, REG_PC);
 
 	finding.detail = g_intern_string(what);
-	finding.count = scoring->count;
-	finding.new_count =
-		results_unwinder(results, scoring->unwinder)->ungated ? 0 : scoring->count;
-	results_add_charged_finding(results, &finding, &requirements[REQ_KEEPS_DECLARING]);
+	finding.count = ledger->scoring->count;
+	add_breach(results, ledger, finding, REQ_KEEPS_DECLARING);
 }
 
 static void add_sums(struct results *results, const struct ledger *ledger)
@@ -257,12 +289,15 @@ void score_trials(const struct job *job, const struct scoring *scoring)
 		faults_find(faults, trial, test, gate);
 		count_faults(ledger, trial, faults);
 		count_stale(ledger, trial, gate, faults);
+		count_regression(ledger, trial, gate, faults);
 	}
 	g_mutex_lock(job->lock);
 	add_sums(job->results, ledger);
 	step_counter_report(steps, job->results);
 	if (undeclared)
 		add_undeclared(job->results, ledger, undeclared);
+	else
+		add_breach(job->results, ledger, ledger->regressed, REQ_KEEPS_EXTRAS);
 	if (options->seen && !recording->loose)
 		pinning_observe(options->seen->pdata[scoring->unwinder], scoring, options->strict);
 	g_mutex_unlock(job->lock);

@@ -15,6 +15,14 @@ struct scoring {
 	uint64_t inputs; /* that a case derived from them */
 };
 
+/* Only the answer to a whole sample is held to its pinned extras. */
+static inline bool has_extras(const struct scoring *scoring, const struct trial *trial)
+{
+	return !setting_is_case(scoring->setting) && trial->how.stack_bytes == SIZE_MAX &&
+	       trial->judgement.verdict != VERDICT_NOT_RUN &&
+	       !verdict_is_fatal(trial->judgement.verdict);
+}
+
 struct cell cell_of(const struct unwinder *unwinder, const struct arch *arch, enum layout layout,
 		    const struct setting *setting);
 

@@ -4,8 +4,8 @@ const char *const verdict_names[VERDICT_COUNT] = {
 	"crash",       "hang",		 "protocol-error", "runaway",	     "wrong-frame",
 	"extra-frame", "false-end",	 "short",	   "wrong-register", "lost-register",
 	"wrong-flag",  "changed-answer", "leak",	   "wrong-query",    "bad-close",
-	"unsupported", "undeclared",	 "bad-guess",	   "doubt",	     "pass",
-	"not-run",
+	"unsupported", "undeclared",	 "regressed",	   "bad-guess",	     "doubt",
+	"pass",	       "not-run",
 };
 
 struct hearing {
@@ -16,6 +16,7 @@ struct hearing {
 	struct judgement *judgement;
 	struct marks *marks; /* may be NULL */
 	bool guessing;	     /* this frame or an earlier one is labelled a guess */
+	struct extras extras;
 };
 
 void judgement_add_fault(struct judgement *judgement, enum verdict verdict, size_t frame, int reg)
@@ -117,7 +118,7 @@ static bool raises_doubt(const struct evidence *evidence, size_t index, struct r
 }
 
 /* False if it is not the true frame, so that nothing after it can be compared. */
-static bool judge_frame(const struct hearing *hearing, size_t index, const struct answer *answer)
+static bool judge_frame(struct hearing *hearing, size_t index, const struct answer *answer)
 {
 	const struct answer_frame *frame = &answer->frames[index];
 	const struct true_frame *truth = hearing->sample->frames[index];
@@ -139,18 +140,25 @@ static bool judge_frame(const struct hearing *hearing, size_t index, const struc
 	}
 	if (regset_any(wrong))
 		add_falsehoods(hearing, VERDICT_WRONG_REGISTER, index, wrong);
-	if (index >= hearing->evidence->first_obstructed) {
-		if (frame->method == METHOD_CFI && raises_doubt(hearing->evidence, index, given))
-			add_faults(hearing, VERDICT_DOUBT, index, regset_of(REG_PC));
-		return true;
-	}
-	add_faults(hearing, VERDICT_LOST_REGISTER, index,
-		   regset_minus(regset_minus(judged, given),
-				obstructed_regs(&hearing->evidence->frames[index])));
-	/* No call leads to a trampoline, so either mark suits it. A guess cannot know. */
-	if (hearing->support->marks_interrupted && frame->interrupted != truth->interrupted &&
-	    !hearing->guessing && !(truth->caller && truth->caller->interrupted) &&
-	    !(answer->at_limit && index + 1 == answer->frame_count))
+	const bool is_extra = index >= hearing->evidence->first_obstructed;
+	const struct regset owed =
+		is_extra ? (struct regset){0}
+			 : regset_minus(judged, obstructed_regs(&hearing->evidence->frames[index]));
+	/* No call leads to a trampoline, so either mark suits it. */
+	const bool is_mismarked = hearing->support->marks_interrupted &&
+				  frame->interrupted != truth->interrupted &&
+				  !(truth->caller && truth->caller->interrupted) &&
+				  !(answer->at_limit && index + 1 == answer->frame_count);
+
+	hearing->extras.frames += is_extra;
+	hearing->extras.points += regset_count(regset_minus(given, owed)) -
+				  2 * regset_count(regset_minus(wrong, owed)) - is_mismarked;
+	if (is_extra && frame->method == METHOD_CFI &&
+	    raises_doubt(hearing->evidence, index, given))
+		add_faults(hearing, VERDICT_DOUBT, index, regset_of(REG_PC));
+	add_faults(hearing, VERDICT_LOST_REGISTER, index, regset_minus(owed, given));
+	/* A guess cannot know. */
+	if (is_mismarked && !is_extra && !hearing->guessing)
 		add_faults(hearing, VERDICT_WRONG_FLAG, index, regset_of(REG_PC));
 	return true;
 }
@@ -194,7 +202,14 @@ static void judge_frames(struct hearing *hearing, const struct answer *answer)
 		add_faults(hearing, VERDICT_RUNAWAY, count - 1, regset_of(REG_PC));
 	hearing->judgement->whole_stack =
 		right == depth && (count == depth || hearing->sample->truth == TRUTH_PARTIAL);
+	/* Past a partial truth, anything may be right. */
+	if (right < depth || hearing->sample->truth == TRUTH_KNOWN)
+		hearing->extras.points += right < count			      ? -1
+					  : answer->stop != STOP_END_OF_STACK ? 0
+					  : right == depth		      ? 1
+									      : -1;
 	if (hearing->marks) {
+		hearing->marks->extras = hearing->extras;
 		hearing->marks->right_frames = right;
 		hearing->marks->unguessed_frames = unguessed;
 	}

@@ -25,6 +25,7 @@ enum verdict {
 	VERDICT_BAD_CLOSE, /* tracker suite: a descriptor was closed that was not open */
 	VERDICT_UNSUPPORTED,
 	VERDICT_UNDECLARED, /* never a sample's verdict: it declares less than it is expected to */
+	VERDICT_REGRESSED,  /* nor is this: it gives fewer extras than were pinned */
 	VERDICT_BAD_GUESS,
 	/*
 	 * A finding about the checker, never a sample's verdict: right by
@@ -74,11 +75,23 @@ struct mark {
 	struct regset regs; /* the pc's bit where the verdict names none */
 };
 
+/* How an answer does where no verdict holds it to account. Frames weigh more than any points. */
+struct extras {
+	int frames; /* true ones that the evidence does not lead to */
+	int points; /* one for each true value or end of stack, less one for each false one */
+};
+
+static inline int extras_compare(struct extras a, struct extras b)
+{
+	return a.frames - b.frames ?: a.points - b.points;
+}
+
 /* A judgement frame by frame. */
 struct marks {
 	GArray *list;		 /* struct mark, by frame; NULL if there is none */
 	size_t right_frames;	 /* from the first on, that have the true pc and sp */
 	size_t unguessed_frames; /* the same, before the first that is labelled a guess */
+	struct extras extras;
 };
 
 /* The frame of a crash or a hang, until it is known. */

@@ -1,7 +1,10 @@
 """Expectation files: what they excuse, what they cannot, and how they are rewritten."""
 
+import re
+import shlex
+
 import pytest
-from support import CORPUS, check, framecheck, wrong_adapter
+from support import BUILD, CORPUS, check, framecheck, wrong_adapter
 
 pytestmark = pytest.mark.host
 RECORDING = CORPUS / "x86_64/leaf-static.fcr"
@@ -39,6 +42,27 @@ def test_a_pinned_sample_that_passes_is_stale_but_only_if_it_ran(known):
     assert [entry["sample"] for entry in check_against(known, "none", 1)["stale"]] == [7]
     check_against(known, "none", 0, "--sample=8", RECORDING)
     check_against(known, "none", 0, "--layout=perf", RECORDING)
+
+
+def test_what_was_right_unasked_must_stay_right(tmp_path):
+    expect(tmp_path, "none")
+    [finding] = check_against(tmp_path, "never-complete", 1)["findings"]
+    assert finding["verdict"] == "regressed" and "from 0 frames and 1 points to 0 and 0" in finding["detail"]
+    check_against(tmp_path, "none", 0, "--stack-bytes=16", RECORDING)
+    expect(tmp_path, "never-complete")
+    check_against(tmp_path, "never-complete", 0)
+    check_against(tmp_path, "none", 0)
+
+
+def test_a_guess_that_was_pinned_cannot_be_given_up(tmp_path):
+    recording = CORPUS / "x86_64/without_cfi-static.fcr"
+    guessing = shlex.join([str(BUILD / "adapters/reference"), "--frame-pointers"])
+    framecheck("expect", "--expect", tmp_path, "--unwinder", guessing, recording)
+    [pins] = tmp_path.glob("*.pins")
+    assert re.search(r"^extras [1-9]", pins.read_text(), re.M)
+    pins.write_text(re.sub(r"^extras ([1-9])", r"extras 1\1", pins.read_text(), flags=re.M))
+    [bug] = check("--expect", tmp_path, "--unwinder", guessing, recording, status=1)["bugs"]
+    assert bug["requirements"] == ["keeps-extras"]
 
 
 def test_an_entry_without_pins_must_occur_unless_it_is_optional(tmp_path):

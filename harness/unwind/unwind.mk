@@ -76,6 +76,6 @@ $(BUILD)/bench/library: $(call objects,harness/bench/library.c $(addprefix harne
 
 bench: bench-library
 # Both unwinders run in one process, on the libelf that belongs to the newest libdw.
-bench-library: $(BUILD)/bench/library libdw $(LIBRARY_BENCH_ARCHES:%=$(BUILD)/recordings/%/callback-libc-dynamic.fcr) ## Time libframecheck against dwflst_sample_getframes
+bench-library: $(BUILD)/bench/library libdw $(LIBRARY_BENCH_ARCHES:%=$(BUILD)/recordings/%/callback-libc-dynamic.fcr) ## Time libframecheck against dwflst_sample_getframes, and by SFrame
 	@libdir=$$(printf '%s\n' $(abspath $(BUILD))/elfutils/0.*/lib | sort -V | tail -n 1) && \
-		LD_LIBRARY_PATH=$$libdir $< "$$libdir" $(filter %.fcr,$^)
+		LD_LIBRARY_PATH=$$libdir $< "$$libdir" $(filter %.fcr,$^) --sframe $(LIBRARY_BENCH_ARCHES:%=corpus/%/alloca-pie.sframe3.fcr)

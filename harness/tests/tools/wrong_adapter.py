@@ -9,7 +9,7 @@ import time
 
 SAMPLE, HELLO, DESCRIPTION, FRAMES = 5, 1, 101, 102
 RBX, RSP, R12 = 3, 7, 12
-END_OF_STACK = 1
+END_OF_STACK, NO_CFI = 1, 3
 fault, reference = sys.argv[1:]
 
 
@@ -84,6 +84,8 @@ def spoil(limit, number, frames, ending):
         frames[0]["method"] &= 0xff
     elif fault == "always-complete":
         ending = struct.pack("<I", END_OF_STACK) + b"\0"
+    elif fault == "never-complete":
+        ending = struct.pack("<I", NO_CFI) + b"\0"
     elif fault == "crashes-at-start" and frames[0]["pc"] == int(os.environ["START_PC"]):
         os.kill(os.getpid(), signal.SIGSEGV)
     elif fault == "refuses":
