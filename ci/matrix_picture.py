@@ -29,7 +29,8 @@ def worst_outcomes(reports: list[Any]) -> tuple[dict[str, dict[str, str]], list[
 
 def cell(x: int, y: int, outcome: str) -> str:
     colour, mark = LOOKS[outcome]
-    return f'<rect x="{x}" y="{y}" width="{CELL - 1}" height="{CELL - 1}" fill="{colour}"/>' + (f'<text x="{x + 6}" y="{y + 10}" text-anchor="middle">{mark}</text>' if mark else "")
+    label = f'<text x="{x + 6}" y="{y + 10}" text-anchor="middle">{mark}</text>' if mark else ""
+    return f'<rect x="{x}" y="{y}" width="{CELL - 1}" height="{CELL - 1}" fill="{colour}"/>{label}'
 
 
 def picture(rows: dict[str, dict[str, str]], names: list[str]) -> str:

@@ -194,6 +194,7 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 
 		run->layouts |= taken ? taken & -taken : arguments->layouts;
 	}
+	run->names_layouts = arguments->names_layouts;
 	run->replay = arguments->replay;
 	run->one_sample = arguments->has_sample;
 	run->sample = arguments->sample;

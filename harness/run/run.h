@@ -36,6 +36,7 @@ struct run_options {
 			*/
 
 	unsigned layouts;
+	bool names_layouts; /* the user did */
 	struct replay_options replay;
 	unsigned jobs;
 	bool strict;	     /* a bad guess fails too */

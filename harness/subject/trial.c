@@ -199,7 +199,7 @@ static unsigned place_crash(struct exchange *x, size_t frame)
 /* After a crash in frame 0, trying that frame first saves a start of the adapter. */
 static bool crashes_at_once_again(struct exchange *x)
 {
-	const char *detail;
+	const char *detail = "";
 
 	if (!x->policy->locates_crashes || !x->subject->crashes_at_once)
 		return false;

@@ -15,10 +15,10 @@ enum libdw_need {
 
 static const struct builtin {
 	const char *name, *program, *entry;
-	enum libdw_need libdw;
 	/* The program that its adapter runs, by the first of these patterns that is found. */
 	const char *tools[2];
 	const char *remedy; /* if it may be missing */
+	enum libdw_need libdw;
 	bool is_slow;	    /* by default it is thinned, and left out if it cannot serve */
 	bool on_request;    /* it is never among the defaults */
 	bool takes_command; /* after its @ */

@@ -15,7 +15,7 @@ uint32_t tables_among(uint32_t order, unsigned kinds)
 	unsigned count = 0;
 
 	tables_each (kind, order) {
-		if (kinds >> kind & 1)
+		if (kind < TABLE_KINDS && kinds >> kind & 1)
 			kept |= TABLE_ALONE(kind) << 8 * count++;
 	}
 	return kept;

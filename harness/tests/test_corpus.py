@@ -73,7 +73,8 @@ MUTANTS = {
     "callers are looked up past their call": ("step.c", "frame_lookup_pc(sample->frames[step->frame])", "sample->frames[step->frame]->regs.value[REG_PC]"),
     "the window ends a word early": ("evidence.c", "> view->stack_size)", ">= view->stack_size)"),
     "obstacles are not inherited": ("evidence.c", "inherit(&after, regset_of(index), before, step->regs[index].regs_read);", ""),
-    "slots are read a word off": ("derivation.c", "fetch_memory(context, result->value, size", "fetch_memory(context, result->value + 8, size"),
+    "slots are read a word off": ("derivation.c", "RULE_EXPRESSION)\n\t\t\tresult->value = fetch_memory(context, ",
+                                  "RULE_EXPRESSION)\n\t\t\tresult->value = fetch_memory(context, 8 + "),
 }
 
 

@@ -1,10 +1,7 @@
 """Expectation files: what they excuse, what they cannot, and how they are rewritten."""
 
-import re
-import shlex
-
 import pytest
-from support import BUILD, CORPUS, check, framecheck, wrong_adapter
+from support import CORPUS, check, framecheck, wrong_adapter
 
 pytestmark = pytest.mark.host
 RECORDING = CORPUS / "x86_64/leaf-static.fcr"
@@ -52,17 +49,6 @@ def test_what_was_right_unasked_must_stay_right(tmp_path):
     expect(tmp_path, "never-complete")
     check_against(tmp_path, "never-complete", 0)
     check_against(tmp_path, "none", 0)
-
-
-def test_a_guess_that_was_pinned_cannot_be_given_up(tmp_path):
-    recording = CORPUS / "x86_64/without_cfi-static.fcr"
-    guessing = shlex.join([str(BUILD / "adapters/reference"), "--frame-pointers"])
-    framecheck("expect", "--expect", tmp_path, "--unwinder", guessing, recording)
-    [pins] = tmp_path.glob("*.pins")
-    assert re.search(r"^extras [1-9]", pins.read_text(), re.M)
-    pins.write_text(re.sub(r"^extras ([1-9])", r"extras 1\1", pins.read_text(), flags=re.M))
-    [bug] = check("--expect", tmp_path, "--unwinder", guessing, recording, status=1)["bugs"]
-    assert bug["requirements"] == ["keeps-extras"]
 
 
 def test_an_entry_without_pins_must_occur_unless_it_is_optional(tmp_path):

@@ -6,9 +6,9 @@ import sys
 from support import BUILD, CORPUS, ROOT, run
 
 
-def study(folder, only, committed, *options, status):
+def study(folder, only, committed, *options, status, expect=CORPUS / "expectations"):
     done = run(sys.executable, ROOT / "harness/mutants/mutants.py", "libframecheck", "--build", BUILD, "--work", folder / "work",
-               "--expect", CORPUS / "expectations", "--only", only, "--committed", CORPUS / committed, *options, cwd=ROOT, status=status)
+               "--expect", expect, "--only", only, "--committed", CORPUS / committed, *options, cwd=ROOT, status=status)
     return done.stdout, json.loads((folder / "work/mutants.json").read_text())
 
 
@@ -19,8 +19,9 @@ def test_a_fixture_that_the_corpus_lacks_is_shown(tmp_path):
     assert "worse in no committed recording" in text
 
 
-def test_a_worse_answer_that_the_gate_does_not_ask_for_survives(tmp_path):
-    text, mutants = study(tmp_path, "unwind/plt.c:*: return before*", "aarch64/plt_stubs-shared.fcr", status=1)
+def test_a_worse_guess_survives_only_where_no_extras_are_pinned(tmp_path):
+    study(tmp_path, "unwind/plt.c:*: return before*", "aarch64/plt_stubs-shared.fcr", status=0)
+    text, mutants = study(tmp_path, "unwind/plt.c:*: return before*", "aarch64/plt_stubs-shared.fcr", status=1, expect=tmp_path)
     assert "survived" in {mutant["outcome"] for mutant in mutants} and "survived: fewer-true-frames, evidence no-cfi" in text
 
 

@@ -56,7 +56,8 @@ def test_a_core_tools_registers_and_crashes_are_judged_and_its_files_are_removed
     os.mkdir(environment["TMPDIR"])
     tool = shlex.quote(str(script(tmp_path, "text = subprocess.run(['eu-stack', '--core', sys.argv[1]], stdout=subprocess.PIPE, text=True).stdout\n"
                                             "print(text.replace('\\n', ' rbx=0xbad\\n'))\nif sys.argv[2:]: os.abort()")))
-    for command, verdict in (f"{tool} {{core}}", "pass"), (f"--registers=rbx {tool} {{core}}", "wrong-register"), (f"{tool} {{core}} die", "crash"), ("true {core}", "unsupported"):
+    for command, verdict in ((f"{tool} {{core}}", "pass"), (f"--registers=rbx {tool} {{core}}", "wrong-register"),
+                             (f"{tool} {{core}} die", "crash"), ("true {core}", "unsupported")):
         assert verdicts(check("--unwinder", f"core@{command}", "--sample=20", recording, env=environment, status=None)) == {verdict: 1}
     assert os.listdir(environment["TMPDIR"]) == []
 

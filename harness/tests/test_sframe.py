@@ -121,7 +121,9 @@ def faults(report):
 def test_the_fixtures_rows_are_right(arch):
     recordings = sorted((BUILD / "recordings" / arch).glob("*.sframe.fcr"))
     assert len(recordings) > 10
-    assert {fault for fault in faults(audit(*recordings)) if fault[0] != "no-cfi"} == set()
+    # The assembler of version 1 takes any register that the CFA is based on for sp.
+    known = {("bad-cfi", "looped", "sframe")} if Table(arch, fixture(arch, "leaf-pie.sframe")).version == 1 else set()
+    assert {fault for fault in faults(audit(*recordings)) if fault[0] != "no-cfi"} == known
     assert check("--unwinder=reference-sframe", *recordings)["findings"] == []
 
 

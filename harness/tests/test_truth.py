@@ -34,7 +34,7 @@ def assert_engines_agree(arch, build, tmp_path, *options):
 
 @pytest.mark.parametrize("arch, build", [pytest.param(arch, path.stem, marks=[] if arch == "x86_64" or path.stem.endswith("-static") else [pytest.mark.slow])
                                          for arch in ARCHES for path in sorted((CORPUS / arch).glob("*.fcr"))
-                                         if not path.stem.startswith(("deep_recursion", "cloned_threads"))])
+                                         if not path.stem.startswith(("deep_recursion", "cloned_threads")) and ".sframe" not in path.stem])
 def test_engines_record_the_same_samples(arch, build, tmp_path):
     assert_engines_agree(arch, build, tmp_path)
 

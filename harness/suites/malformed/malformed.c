@@ -145,7 +145,7 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 
 	if (text && !mutation_parse(&saved, text, block->recording->arch, err))
 		return error_prefix(err, "%s", block->recording->path);
-	if (!text && !(job->options->layouts >> LAYOUT_FULL & 1))
+	if (!text && job->options->names_layouts && !(job->options->layouts >> LAYOUT_FULL & 1))
 		return error_set(err, "each case of the malformed suite chooses its own layout; "
 				      "leave out --layout");
 	g_autoptr(GPtrArray) chosen =
