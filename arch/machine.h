@@ -81,6 +81,20 @@ struct name_alias {
 
 #define NAME_ALIASES(...) ((const struct name_alias[]){__VA_ARGS__, {0}})
 
+/* Sets of registers by the five bits that name them in an instruction. */
+static const uint64_t WRITES_ANY = UINT64_MAX;
+
+static inline uint64_t writes_integer(uint32_t field)
+{
+	return UINT64_C(1) << (field & 31);
+}
+
+/* The floating-point or the vector register. */
+static inline uint64_t writes_float(uint32_t field)
+{
+	return writes_integer(field) << 32;
+}
+
 struct machine {
 	const struct arch *arch;
 	const char *qemu;     /* the program's name */
@@ -98,6 +112,11 @@ struct machine {
 	/* For a second instruction set, in use while DWARF_STATUS has a bit of alternate_mask. */
 	struct insn (*classify_alternate)(const uint8_t *code);
 	uint64_t alternate_mask;
+	/*
+	 * At least the preserved registers that CODE writes, condition fields aside. It spares the
+	 * plugin slow reads on QEMU 9 and later, and may be NULL.
+	 */
+	uint64_t (*may_write)(const uint8_t *code);
 	unsigned stack_reach; /* bytes above a thread's first sp that its first frame owns */
 	unsigned call_push;   /* bytes that a call instruction pushes */
 

@@ -34,6 +34,47 @@ static struct insn classify(const uint8_t *code)
 	return (struct insn){kind_of((uint32_t)load_uint(code, 4, false)), 4, .link = 30};
 }
 
+/* A load of several vectors names the first. */
+static uint64_t four_vectors(uint32_t first)
+{
+	return writes_float(first) | writes_float(first + 1) | writes_float(first + 2) |
+	       writes_float(first + 3);
+}
+
+static uint64_t access_may_write(uint32_t word)
+{
+	const bool is_float = word >> 26 & 1;
+	uint64_t (*const data)(uint32_t) = is_float ? writes_float : writes_integer;
+	const uint64_t base = writes_integer(word >> 5);
+
+	if ((word & 0x38000000) ==
+	    0x28000000) /* a pair; the bits are for a load and for writing back */
+		return (word >> 22 & 1 ? data(word) | data(word >> 10) : 0) |
+		       (word >> 23 & 1 ? base : 0);
+	if ((word & 0x39000000) == 0x39000000) /* with an unsigned offset */
+		return word >> 22 & 3 ? data(word) : 0;
+	if ((word & 0x39000000) == 0x38000000 &&
+	    (word & 0x200c00) != 0x200000) /* but for atomics */
+		return data(word) | base;
+	return (word & 0xbe000000) == 0x0c000000 ? four_vectors(word) | base : WRITES_ANY;
+}
+
+static uint64_t may_write(const uint8_t *code)
+{
+	const uint32_t word = (uint32_t)load_uint(code, 4, false), group = word >> 25 & 15;
+
+	if (group >> 1 == 4 || (group & 7) == 5 ||
+	    word >> 20 == 0xd53) /* integer arithmetic, mrs */
+		return writes_integer(word);
+	if (group >> 1 == 5) /* branches and hints, or else the system's instructions */
+		return word >> 25 != 0x6a || (word & 0xfffff01f) == 0xd503201f ? 0 : WRITES_ANY;
+	if ((group & 7) == 7) /* floating point and SIMD */
+		return writes_integer(word) | writes_float(word);
+	if (group == 2) /* SVE */
+		return writes_integer(word) | four_vectors(word);
+	return (group & 5) == 4 ? access_may_write(word) : WRITES_ANY;
+}
+
 const struct machine machine_aarch64 = {
 	.arch = &arch_aarch64,
 	.qemu = "qemu-aarch64",
@@ -43,6 +84,7 @@ const struct machine machine_aarch64 = {
 	.bank_count = ARRAY_LEN(banks),
 	.aliases = NAME_ALIASES({64, 32, "z%d"}, {64, 32, "v%d"}),
 	.classify = classify,
+	.may_write = may_write,
 	.syscalls = {GENERIC_SYSCALLS, .number_register = 8, .argument_registers = {0, 1, 2},
 		     .result_register = 0},
 	.signature_mask = 0x007f000000000000,

@@ -39,6 +39,31 @@ static struct insn classify(const uint8_t *code)
 	return (struct insn){kind_of(word, conditional), 4, conditional, .link = 65};
 }
 
+static uint64_t may_write(const uint8_t *code)
+{
+	/* Of opcode 31, the common integer instructions: they write RT or RA, if anything. */
+	static const uint16_t integer[] = {0,	8,   9,	  19,  21,  23,	 24,  26,  27,	28,  32,
+					   40,	58,  60,  87,  104, 124, 136, 144, 149, 151, 202,
+					   215, 233, 235, 266, 279, 316, 339, 341, 412, 444, 467,
+					   506, 508, 536, 539, 824, 826, 827, 922, 954, 986};
+	const uint32_t word = (uint32_t)load_uint(code, 4, false), opcode = word >> 26;
+	const uint64_t both = writes_integer(word >> 21) | writes_integer(word >> 16);
+
+	for (size_t i = 0; opcode == 31 && i < ARRAY_LEN(integer); i++) {
+		if ((word >> 1 & 0x3ff) == integer[i])
+			return both;
+	}
+	if (opcode == 10 || opcode == 11 || opcode == 16 || opcode == 18 || opcode == 19)
+		return 0; /* comparisons and branches */
+	if (opcode == 7 || opcode == 8 || (opcode >= 12 && opcode <= 15))
+		return writes_integer(word >> 21); /* arithmetic with a constant */
+	if (opcode == 20 || opcode == 21 || (opcode >= 23 && opcode <= 30) || opcode == 62)
+		return writes_integer(word >> 16);	    /* logic, rotations and std */
+	if ((opcode >= 32 && opcode <= 45) || opcode == 58) /* loads and stores of one integer */
+		return both;
+	return WRITES_ANY;
+}
+
 const struct machine machine_ppc64le = {
 	.arch = &arch_ppc64le,
 	.qemu = "qemu-ppc64le",
@@ -47,6 +72,7 @@ const struct machine machine_ppc64le = {
 	.bank_count = ARRAY_LEN(banks),
 	.aliases = NAME_ALIASES({68, 8, "cr"}, {77, 32, "vr%d"}),
 	.classify = classify,
+	.may_write = may_write,
 	.syscalls = {.mmap = 90,
 		     .munmap = 91,
 		     .mremap = 163,

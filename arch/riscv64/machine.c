@@ -41,6 +41,49 @@ static struct insn classify(const uint8_t *code)
 	return (struct insn){word == 0x73 ? INSN_SYSCALL : INSN_PLAIN, .size = 4};
 }
 
+static uint64_t compressed_may_write(uint32_t word)
+{
+	const unsigned quadrant = word & 3, function = word >> 13 & 7;
+	const unsigned rd = quadrant == 0		     ? 8 + (word >> 2 & 7)
+			    : quadrant == 1 && function == 4 ? 8 + (word >> 7 & 7)
+							     : word >> 7;
+
+	if (quadrant == 2 && function == 5) /* c.fsdsp, whose codes Zcmp gives to its pops */
+		return WRITES_ANY;
+	if (function > 4) /* stores and branches */
+		return 0;
+	return function == 1 && quadrant != 1 ? writes_float(rd) : writes_integer(rd);
+}
+
+static uint64_t may_write(const uint8_t *code)
+{
+	const uint32_t word = (uint32_t)load_uint(code, 4, false);
+
+	if ((word & 3) != 3)
+		return compressed_may_write(word);
+	switch (word & 0x7f) {
+	case 0x23: /* stores and branches */
+	case 0x27:
+	case 0x63:
+		return 0;
+	case 0x03: /* loads, arithmetic and jumps */
+	case 0x13:
+	case 0x17:
+	case 0x1b:
+	case 0x33:
+	case 0x37:
+	case 0x3b:
+	case 0x67:
+	case 0x6f:
+		return writes_integer(word >> 7);
+	case 0x07: /* the same in floating point */
+	case 0x53:
+		return writes_integer(word >> 7) | writes_float(word >> 7);
+	default:
+		return WRITES_ANY;
+	}
+}
+
 const struct machine machine_riscv64 = {
 	.arch = &arch_riscv64,
 	.qemu = "qemu-riscv64",
@@ -49,6 +92,7 @@ const struct machine machine_riscv64 = {
 	.bank_count = ARRAY_LEN(banks),
 	.aliases = NAME_ALIASES({8, 1, "fp"}),
 	.classify = classify,
+	.may_write = may_write,
 	.syscalls = {GENERIC_SYSCALLS, .number_register = 17, .argument_registers = {10, 11, 12},
 		     .result_register = 10},
 };

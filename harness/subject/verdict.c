@@ -170,8 +170,9 @@ static void judge_stop(const struct hearing *hearing, const struct answer *answe
 	const size_t depth = hearing->sample->frame_count, count = answer->frame_count;
 	const size_t end = evidence->first_obstructed;
 	/* A debugger keeps a frame once it has its CFA, and a real core has the bytes for that. */
-	const bool last_is_optional = hearing->support->medium != MEDIUM_SAMPLE && end > 1 && end < depth &&
-				      obstacle_to(&evidence->frames[end], REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE;
+	const bool last_is_optional =
+		hearing->support->medium != MEDIUM_SAMPLE && end > 1 && end < depth &&
+		obstacle_to(&evidence->frames[end], REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE;
 
 	if (count < MIN(depth, end - last_is_optional))
 		add_faults(hearing,

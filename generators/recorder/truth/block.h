@@ -35,6 +35,7 @@ struct block {
 	struct insn
 		alternate; /* the same in the other instruction set, until the block first runs */
 	struct site *last_site; /* of `last` */
+	uint64_t may_write;	/* see struct machine; only the plugin fills and reads it */
 	unsigned count;
 	/* While this is the tracer's generation, its code is mapped and none of it is new. */
 	unsigned settled_in;

@@ -111,16 +111,30 @@ static void on_block(unsigned index, void *data)
 		stop_stepping();
 }
 
-/* With the public interface, each instruction has a callback as well, which mostly does nothing. */
-static void on_public_block(unsigned index, void *block)
+static void forget_registers(uint64_t written)
 {
-	vcpu.follows_instructions = enter(index, block);
+	if (has_public_registers && vcpu.thread)
+		qemu_public_forget(vcpu.guest, written);
+}
+
+/* With the public interface, each instruction has a callback as well, which mostly does nothing. */
+static void on_public_block(unsigned index, void *data)
+{
+	const struct block *block = data;
+
+	/* The delivery of a signal sets registers too. */
+	if (block->sites[0]->is_handler)
+		forget_registers(WRITES_ANY);
+	vcpu.follows_instructions = enter(index, data);
+	forget_registers(block->may_write);
 }
 
 static void on_public_instruction(unsigned index, void *block)
 {
-	if (vcpu.follows_instructions)
-		enter(index, block);
+	if (!vcpu.follows_instructions)
+		return;
+	enter(index, block);
+	forget_registers(((struct block *)block)->may_write);
 }
 
 /* The CPU does not exist yet when the plugin is installed. */
@@ -170,13 +184,23 @@ static void on_translation(struct qemu_plugin_tb *tb)
 	uint64_t end =
 		pcs[count - 1] + qemu_plugin_insn_size(qemu_plugin_tb_get_insn(tb, count - 1));
 
-	qemu_plugin_register_vcpu_tb_exec_cb(
-		tb, has_public_registers ? on_public_block : on_block, QEMU_PLUGIN_CB_R_REGS,
-		tracer_block(tracer, pcs, (unsigned)count, read_code, &end));
-	for (size_t i = 0; has_public_registers && count > 1 && i < count; i++)
-		qemu_plugin_register_vcpu_insn_exec_cb(
-			qemu_plugin_tb_get_insn(tb, i), on_public_instruction,
-			QEMU_PLUGIN_CB_R_REGS, tracer_block(tracer, pcs + i, 1, read_code, &end));
+	struct block *block = tracer_block(tracer, pcs, (unsigned)count, read_code, &end);
+
+	qemu_plugin_register_vcpu_tb_exec_cb(tb, has_public_registers ? on_public_block : on_block,
+					     QEMU_PLUGIN_CB_R_REGS, block);
+	for (size_t i = 0; has_public_registers && i < count; i++) {
+		struct block *single = tracer_block(tracer, pcs + i, 1, read_code, &end);
+		uint8_t code[MAX_INSN_SIZE];
+
+		/* Code that is rewritten in place may keep its block, so the sets only grow. */
+		read_code(&end, pcs[i], code);
+		single->may_write |= machine->may_write ? machine->may_write(code) : 0;
+		block->may_write |= single->may_write;
+		if (count > 1)
+			qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(tb, i),
+							       on_public_instruction,
+							       QEMU_PLUGIN_CB_R_REGS, single);
+	}
 }
 
 static void on_syscall(UNUSED unsigned index, int64_t number, uint64_t a1, uint64_t a2, uint64_t a3)
@@ -193,6 +217,7 @@ static void on_syscall(UNUSED unsigned index, int64_t number, uint64_t a1, uint6
 	syscall_begin(vcpu.thread, &vcpu.syscall);
 	if (syscall_is(&vcpu.syscall, machine->syscalls.execve))
 		tree_exec(channel, vcpu.thread, &vcpu.syscall);
+	forget_registers(WRITES_ANY);
 }
 
 static void on_syscall_return(UNUSED unsigned index, UNUSED int64_t number, int64_t result)

@@ -22,6 +22,9 @@ struct public_guest {
 	GByteArray *bytes;
 	struct regset present;
 	void *handles[MAX_REGS];
+	struct regs kept;
+	struct regset keepable, by_bit[64]; /* the latter by their bits in `written` */
+	uint64_t written;		    /* since `kept` was last brought up to date */
 };
 
 bool qemu_public_available(void)
@@ -35,10 +38,8 @@ uint64_t qemu_public_guest_base(const struct qemu_plugin_insn *insn)
 	return (uintptr_t)qemu_plugin_insn_haddr(insn) - qemu_plugin_insn_vaddr(insn);
 }
 
-static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
+static void ask_qemu(struct public_guest *guest, struct regset wanted, struct regs *regs)
 {
-	struct public_guest *guest = (struct public_guest *)base;
-
 	const struct regset readable = regset_and(wanted, guest->present);
 	int latest = -1;
 
@@ -52,6 +53,55 @@ static void read_regs(struct guest *base, struct regset wanted, struct regs *reg
 		guest_decode_reg(guest->machine->arch, index, guest->bytes->data, guest->bytes->len,
 				 regs);
 	}
+}
+
+void qemu_public_forget(struct guest *guest, uint64_t written)
+{
+	((struct public_guest *)guest)->written |= written;
+}
+
+static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
+{
+	struct public_guest *guest = (struct public_guest *)base;
+	const struct regset keepable = regset_and(wanted, guest->keepable);
+	struct regs *kept = &guest->kept;
+
+	if (!regset_any(keepable)) {
+		ask_qemu(guest, wanted, regs);
+		return;
+	}
+	for (; guest->written; guest->written &= guest->written - 1)
+		kept->known =
+			regset_minus(kept->known, guest->by_bit[__builtin_ctzll(guest->written)]);
+	/* A sample, which alone asks for sp too, is read afresh. So each tests may_write(). */
+	const struct regset known = regset_and(keepable, kept->known);
+	const bool is_sample = regset_has(wanted, REG_SP);
+
+	ask_qemu(guest, is_sample ? wanted : regset_minus(wanted, known), regs);
+	regset_each (index, keepable) {
+		if (!regset_has(known, index))
+			regs_set(kept, index, regs->value[index]);
+		else if (!is_sample)
+			regs_set(regs, index, kept->value[index]);
+		else if (regs->value[index] != kept->value[index])
+			g_error("framecheck missed a write to %s; report this, and use --engine "
+				"gdb",
+				guest->machine->arch->regs[index].name);
+	}
+}
+
+static void note_keepable(struct public_guest *guest, int index)
+{
+	const struct arch *arch = guest->machine->arch;
+	const struct reg *reg = &arch->regs[index];
+	const int first =
+		arch->first_vector && reg->dwarf >= arch->first_vector ? arch->first_vector : 0;
+
+	if (!guest->machine->may_write || reg->role != ROLE_PRESERVED || reg->field)
+		return;
+	regset_add(&guest->keepable, index);
+	regset_add(&guest->by_bit[reg->dwarf < 32 ? reg->dwarf : 32 + (reg->dwarf - first) % 32],
+		   index);
 }
 
 static const uint8_t *view_memory(struct guest *guest, uint64_t address, UNUSED size_t size)
@@ -95,6 +145,7 @@ struct guest *qemu_public_guest_create(const struct machine *machine, uint64_t g
 				       g_byte_array_new()};
 	for (int index = REG_SP; index < arch->reg_count; index++) {
 		find_register(guest, index, descriptors);
+		note_keepable(guest, index);
 		if (!regset_has(guest->present, index) && !guest_may_lack(arch, index)) {
 			error_format(err, "its CPU has no register %s", arch->regs[index].name);
 			qemu_public_guest_destroy(&guest->guest);

@@ -13,4 +13,6 @@ uint64_t qemu_public_guest_base(const struct qemu_plugin_insn *insn);
 /* The calling thread's view, for use in callbacks that may read registers. NULL on failure. */
 struct guest *qemu_public_guest_create(const struct machine *machine, uint64_t guest_base,
 				       struct fc_error *err);
+/* Preserved registers are read once, and then kept until they are named here. */
+void qemu_public_forget(struct guest *guest, uint64_t written);
 void qemu_public_guest_destroy(struct guest *guest);
