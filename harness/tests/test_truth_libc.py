@@ -71,6 +71,14 @@ def test_a_longjmp_that_a_handler_abandons_blames_no_cfi(arch, tmp_path):
     assert evidence["switching"] and not [name for name in faulty if "longjmp" in name or name in ("main", "tick")]
 
 
+@pytest.mark.skipif("x86_64" not in ARCHES, reason="it is in that target's assembly")
+def test_so_does_one_that_is_abandoned_inside_a_helper(tmp_path):
+    program = compile_guest("x86_64", (ROOT / "harness/tests/cases/abandoned_helper.c").read_text(), tmp_path, "-static")
+    framecheck("record", "--every=all", "-o", tmp_path / "out.fcr", "--", program)
+    evidence, faulty = judged(tmp_path / "out.fcr")
+    assert evidence["switching"] and "own_longjmp" not in faulty
+
+
 @each_arch
 def test_nothing_is_switching_where_nothing_switches(arch):
     evidence, _ = judged(*(recording(arch, name) for name in STEADY))

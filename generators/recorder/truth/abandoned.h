@@ -10,8 +10,8 @@
 /* For shadow_context.switchers. */
 GHashTable *abandoned_table_create(void);
 
-/* The running function has just switched. */
-void abandoned_note_switch(struct shadow *shadow);
+/* The running function has just switched. FROM_ENTRY if all of it counts as the switch. */
+void abandoned_note_switch(struct shadow *shadow, bool from_entry);
 
 /* Before a jump drops the frames from DEPTH inwards. */
 void abandoned_note_dropped(struct shadow *shadow, size_t depth);

@@ -158,10 +158,15 @@ static size_t find_sure_landing(const struct strand *strand, const void *arrival
 	return landing.evidence >= REGISTERS_MATCH ? landing.depth : NOWHERE;
 }
 
-/* Before the thread's strand changes. FIRST is the first sample at which the stack was in doubt. */
-static void mark_switch(struct shadow *shadow, uint64_t first)
+/*
+ * Before the thread's strand changes. FIRST is the first sample at which the stack was in doubt,
+ * unless that is the whole of the running function.
+ */
+static void mark_switch(struct shadow *shadow, uint64_t first, bool from_entry)
 {
-	abandoned_note_switch(shadow);
+	abandoned_note_switch(shadow, from_entry);
+	if (from_entry)
+		first = MIN(first, strand_innermost(&shadow->strand)->entered_at);
 	shadow_amend(shadow, first, TRUTH_SWITCHING);
 }
 
@@ -175,7 +180,7 @@ static void drop_frames(struct shadow *shadow, size_t depth)
 
 static void resume(struct shadow *shadow, struct strand next, size_t depth)
 {
-	mark_switch(shadow, shadow->settled);
+	mark_switch(shadow, shadow->settled, false);
 	suspended_exchange(shadow, next);
 	drop_frames(shadow, depth);
 }
@@ -305,10 +310,10 @@ static bool lands_in_live_frame(const struct arrival *at)
 		violations_excuse_landing(shadow, landing.depth);
 	}
 	/* longjmp's CFI may describe the destination from its first instruction on. */
-	if (landing.evidence == RETURNED_HERE &&
-	    frame_sp(strand_innermost(strand)) - shadow->clues.last_sp <= MOST_ARGUMENT_BYTES)
-		first = MIN(first, strand_innermost(strand)->entered_at);
-	mark_switch(shadow, first);
+	mark_switch(shadow, first,
+		    landing.evidence == RETURNED_HERE &&
+			    frame_sp(strand_innermost(strand)) - shadow->clues.last_sp <=
+				    MOST_ARGUMENT_BYTES);
 	drop_frames(shadow, landing.depth);
 	if (landing.evidence != SP_IS_NEAR)
 		return true;
@@ -433,7 +438,7 @@ static void arrive_in_unknown_frame(const struct arrival *at)
 	const bool is_other_stack = distance(at->sp, shadow->clues.last_sp) >= STACKS_APART;
 
 	if (is_other_stack)
-		mark_switch(shadow, shadow->settled);
+		mark_switch(shadow, shadow->settled, false);
 	shadow_lose_truth(shadow);
 	/* The frames beyond a crossing are among the suspended now. */
 	if (had_crossed &&
