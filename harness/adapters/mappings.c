@@ -29,7 +29,7 @@ void mappings_map(const struct map_message *map)
 		return;
 	}
 	const int fd = open(map->path, O_RDONLY | O_CLOEXEC);
-	struct mapped_file file = {map->pid, map->start, map->end};
+	struct mapped_file file = {map->pid, map->start, map->end, map->offset};
 	struct fc_error ignored;
 
 	if (fd < 0)
@@ -92,6 +92,16 @@ struct cursor mappings_code_at(uint32_t pid, uint64_t address)
 
 		if (code->pid == pid && offset < code->size)
 			return cursor_over(code->bytes + offset, code->size - offset, false);
+	}
+	for (const GList *link = files; link; link = link->next) {
+		const struct mapped_file *file = link->data;
+		const uint64_t offset = address - file->start + file->offset;
+
+		if (file->pid == pid && address >= file->start && address < file->end &&
+		    offset < file->image->size)
+			return cursor_over(file->image->bytes + offset,
+					   MIN(file->image->size - offset, file->end - address),
+					   false);
 	}
 	return cursor_over(NULL, 0, false);
 }

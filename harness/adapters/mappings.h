@@ -8,7 +8,7 @@
 
 struct mapped_file {
 	uint32_t pid;
-	uint64_t start, end, bias;
+	uint64_t start, end, offset, bias;
 	char *path, *debug_path; /* the second may be empty */
 	struct image *image;
 };
@@ -21,7 +21,7 @@ void mappings_exit(uint32_t pid);
 /* The struct mapped_file pointers, oldest first. */
 const GList *mappings_all(void);
 
-/* From ADDRESS on, the bytes that came with its mapping; none if there is no such mapping. */
+/* From ADDRESS on, the bytes of its mapping, also between a file's sections; perhaps none. */
 struct cursor mappings_code_at(uint32_t pid, uint64_t address);
 
 /* Grows with every change to the list. */

@@ -211,6 +211,10 @@ void gate_weigh(const struct gate *gate, struct fault *fault, const struct fault
 	if (fault->excused && fault->starts_here && fault->entry->causes->len)
 		fault->charged =
 			expectation_charge(fault->entry, &fault->features, &fault->features);
+	/* Its cause has been traced to no requirement, so none must be inferred. */
+	else if (fault->excused && !fault->charged && expectation_is_by_cause(fault->entry) &&
+		 !fault->entry->causes->len)
+		fault->features = (struct features){{0}};
 }
 
 /* The registers of PIN that have its fault in each of its frames. */

@@ -41,6 +41,13 @@ def test_a_pinned_sample_that_passes_is_stale_but_only_if_it_ran(known):
     check_against(known, "none", 0, "--layout=perf", RECORDING)
 
 
+def test_a_fault_that_an_entry_traces_to_a_place_is_charged_to_no_requirement(tmp_path):
+    assert check_against(tmp_path, "forgets", 1)["bugs"][0]["requirements"]
+    (tmp_path / "wrong.expect").write_text(ENTRY + "module = leaf-*\n")
+    expect(tmp_path, "forgets")
+    assert [bug["requirements"] for bug in check_against(tmp_path, "forgets", 0)["bugs"]] == [[]]
+
+
 def test_what_was_right_unasked_must_stay_right(tmp_path):
     expect(tmp_path, "none")
     [finding] = check_against(tmp_path, "never-complete", 1)["findings"]

@@ -88,6 +88,11 @@ def test_one_gdb_adapter_follows_modules_and_targets():
         {("aarch64", "d1")})  # gdb reads a whole vector from the slot of its low half, past the stack's end
 
 
+def test_gdb_may_read_past_the_last_instruction_of_a_module():
+    recording = CORPUS / "x86_64/signal_bare_trampoline-static.fcr"
+    assert check("--unwinder=gdb", "--timeout=120", "--sample=62", recording)["results"][0]["whole_stacks"] == 1
+
+
 def test_gdb_is_not_blamed_for_paths_that_now_name_other_modules():
     recordings = [path for arch in ("aarch64", "s390x", "x86_64") for path in sorted((CORPUS / arch).glob("*.fcr"))
                   if not path.name.startswith(("deep", "cfi_instructions"))]
