@@ -26,6 +26,7 @@ typedef bool jit_reader(void *context, uint64_t address, uint64_t size, struct b
 struct jit_source {
 	const struct arch *arch;
 	uint32_t elf_flags;
+	uint32_t alignment; /* that the segment claims; 0 for none */
 	jit_reader *read;
 	bool (*is_wanted)(void *context, uint64_t address); /* of code */
 	void *context;

@@ -41,8 +41,8 @@ static size_t align(const struct elf_out *out)
 	return pad_to(out, (out->file->size + 7) & ~(size_t)7);
 }
 
-static void put_headers(const struct elf_out *out, const struct jit_code *code, uint32_t flags,
-			uint64_t sections_at)
+static void put_headers(const struct elf_out *out, const struct jit_code *code,
+			const struct jit_source *source, uint64_t sections_at)
 {
 	const bool wide = out->arch->word_size == 8;
 	const size_t header_size = wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
@@ -58,7 +58,7 @@ static void put_headers(const struct elf_out *out, const struct jit_code *code, 
 	put_word(out, 0); /* no entry point */
 	put_word(out, header_size);
 	put_word(out, sections_at);
-	put(out, 4, flags);
+	put(out, 4, source->elf_flags);
 	put(out, 2, header_size);
 	put(out, 2, wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
 	put(out, 2, 1);
@@ -76,7 +76,7 @@ static void put_headers(const struct elf_out *out, const struct jit_code *code, 
 	put_word(out, code->end - code->start);
 	if (!wide)
 		put(out, 4, PF_R | PF_X);
-	put_word(out, 1);
+	put_word(out, source->alignment ?: 1);
 }
 
 static void put_symbol(const struct elf_out *out, uint32_t name, const struct symbol *symbol)
@@ -170,8 +170,8 @@ void jit_elf_write(struct jit_code *code, const struct jit_source *source,
 					      .sh_offset = out.file->size};
 	sections[SECTION_NAMES].sh_size = names.size;
 	buffer_put(out.file, names.bytes, names.size);
-	put_headers(&(struct elf_out){.file = &headers, .arch = source->arch}, code,
-		    source->elf_flags, align(&out));
+	put_headers(&(struct elf_out){.file = &headers, .arch = source->arch}, code, source,
+		    align(&out));
 	memcpy(out.file->bytes, headers.bytes, headers.size);
 	for (int i = 0; i < SECTION_COUNT; i++)
 		put_section(&out, &sections[i]);

@@ -180,7 +180,8 @@ static bool unwinds(const struct arch *arch, struct fc_error *err)
 	const int numbers[] = {DWARF_PC, arch->regs[REG_SP].dwarf};
 	struct jit_code code = {.start = PLACE, .end = PLACE + SIZE};
 
-	jit_elf_write(&code, &(struct jit_source){.arch = arch},
+	/* perf 7 wants a module to begin where its file's first byte would be mapped. */
+	jit_elf_write(&code, &(struct jit_source){.arch = arch, .alignment = 0x10000},
 		      &(struct buffer){.bytes = (uint8_t *)zeros, .size = SIZE},
 		      &(struct cfi_section){.bytes = zeros, .size = SIZE}, NULL);
 	const int fd = module_file_create(code.file.bytes, code.file.size, err);
