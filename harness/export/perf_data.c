@@ -73,10 +73,15 @@ static void record_end(struct fields *f, size_t start)
 	fields_set(f, start + 6, 2, f->buffer.size - start);
 }
 
+/* perf asks /proc about a pid, and enters its mount namespace, so no process may have these. */
 static void put_ids(struct fields *f, uint32_t tid)
 {
-	fields_put(f, 4, REPLAY_PID);
-	fields_put(f, 4, tid);
+	enum {
+		PID_MAX_LIMIT = 1 << 22
+	};
+
+	fields_put(f, 4, PID_MAX_LIMIT + REPLAY_PID);
+	fields_put(f, 4, PID_MAX_LIMIT + tid);
 }
 
 /* perf forgets a mapping only when another covers it, as with the kernel's events. */
