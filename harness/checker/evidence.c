@@ -115,7 +115,7 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 		evidence->kind = EVIDENCE_PARTIAL;
 	else if (evidence->first_obstructed == unreadable && unreadable != SIZE_MAX)
 		evidence->kind = EVIDENCE_UNREADABLE;
-	else if (evidence->first_obstructed - 1 < depth - 1)
+	else if (evidence->first_obstructed - 1 < depth - (evidence->kind != EVIDENCE_NO_CFI))
 		features_add(&facts[evidence->first_obstructed - 1].common,
 			     REQ_CALLER_WITHOUT_RULE);
 }
