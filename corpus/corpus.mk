@@ -23,6 +23,7 @@ endif
 
 expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason
 	@$(FRAMECHECK) expect $(EXPECT) $(UNWINDERS) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)
+	@$(FRAMECHECK) expect $(EXPECT) --unwinder reference-sframe $(wildcard corpus/*/*.sframe?.fcr)
 
 .PHONY: bug-tables
 bug-tables: ## Write docs/bugs.md from the catalogues in corpus/expectations

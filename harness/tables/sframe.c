@@ -183,7 +183,7 @@ static bool find_words(const struct cfi_entry *entry, uint64_t address, struct c
 	struct cursor c = entry->instructions;
 	uint64_t previous = 0;
 
-	if (form->period && base + form->period < row->end)
+	if (form->period && form->period < row->end - base)
 		row->end = base + form->period;
 	*found = (struct words){.bytes.failed = form->row_count};
 	for (uint32_t i = 0; i < form->row_count; i++) {
@@ -197,7 +197,7 @@ static bool find_words(const struct cfi_entry *entry, uint64_t address, struct c
 		if (start <= address - base) {
 			*found = (struct words){.bytes = bytes, .info = info, .size = size};
 			row->start = base + start;
-		} else if (base + start < row->end) {
+		} else if (start < row->end - base) {
 			row->end = base + start;
 		}
 	}
