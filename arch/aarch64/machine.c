@@ -47,14 +47,13 @@ static uint64_t access_may_write(uint32_t word)
 	uint64_t (*const data)(uint32_t) = is_float ? writes_float : writes_integer;
 	const uint64_t base = writes_integer(word >> 5);
 
-	if ((word & 0x38000000) ==
-	    0x28000000) /* a pair; the bits are for a load and for writing back */
+	/* A pair. Bit 22 marks a load, and bit 23 writes the address back. */
+	if ((word & 0x38000000) == 0x28000000)
 		return (word >> 22 & 1 ? data(word) | data(word >> 10) : 0) |
 		       (word >> 23 & 1 ? base : 0);
 	if ((word & 0x39000000) == 0x39000000) /* with an unsigned offset */
 		return word >> 22 & 3 ? data(word) : 0;
-	if ((word & 0x39000000) == 0x38000000 &&
-	    (word & 0x200c00) != 0x200000) /* but for atomics */
+	if ((word & 0x39000000) == 0x38000000 && (word & 0x200c00) != 0x200000) /* no atomic */
 		return data(word) | base;
 	return (word & 0xbe000000) == 0x0c000000 ? four_vectors(word) | base : WRITES_ANY;
 }
@@ -63,8 +62,7 @@ static uint64_t may_write(const uint8_t *code)
 {
 	const uint32_t word = (uint32_t)load_uint(code, 4, false), group = word >> 25 & 15;
 
-	if (group >> 1 == 4 || (group & 7) == 5 ||
-	    word >> 20 == 0xd53) /* integer arithmetic, mrs */
+	if (group >> 1 == 4 || (group & 7) == 5 || word >> 20 == 0xd53) /* arithmetic, mrs */
 		return writes_integer(word);
 	if (group >> 1 == 5) /* branches and hints, or else the system's instructions */
 		return word >> 25 != 0x6a || (word & 0xfffff01f) == 0xd503201f ? 0 : WRITES_ANY;

@@ -36,8 +36,7 @@ static struct insn classify(const uint8_t *code)
 	uint32_t word = (uint32_t)load_uint(code, 4, false);
 	bool conditional = word >> 26 != 18 && (word >> 21 & 0x14) != 0x14;
 
-	/* bcl 20,31 may skip a word of data. As a conditional jump it is not taken for a call
-	 * either. */
+	/* bcl 20,31 may skip a word of data. A conditional jump is not guessed to be a call. */
 	return (struct insn){kind_of(word, conditional), 4,
 			     conditional || (word & 0xffff0003) == 0x429f0001, .link = 65};
 }

@@ -96,6 +96,11 @@ def test_perf_reads_the_samples_of_another_target(arch, tmp_path):
     assert [int(line.split()[0], 16) for line in text.splitlines()] == [true_pcs(sample)[0] for sample in samples(recording)]
 
 
+def test_perf_is_given_a_pid_that_no_process_has(tmp_path):
+    framecheck("export", "--format=perf", "--sample=0", "-o", tmp_path, CORPUS / "x86_64/leaf-static.fcr")
+    assert int(perf_script(tmp_path, "pid").split()[0]) > 1 << 22
+
+
 def test_stack_bytes_cuts_what_perf_gets(tmp_path):
     recording = CORPUS / "x86_64/recursion-pie.fcr"
     deepest = max(samples(recording), key=lambda sample: len(sample["frames"]))

@@ -1,4 +1,6 @@
 /* What shared code assumes of every descriptor. */
+#include <glib.h>
+
 #include "arch/machine.h"
 #include "harness/tests/unit/unit.h"
 
@@ -73,12 +75,48 @@ TEST(transfers_are_classified)
 	}
 }
 
+TEST(a_bcl_over_data_cannot_be_guessed_to_be_a_call)
+{
+	assert_true(machine_of(arch_by_name("ppc"))
+			    ->classify((uint8_t[MAX_INSN_SIZE]){0x42, 0x9f, 0, 9})
+			    .conditional);
+}
+
+TEST(what_an_instruction_may_write_has_its_destinations)
+{
+	const struct {
+		const char *arch;
+		uint32_t word;
+		uint64_t written;
+	} cases[] = {
+		{"aarch64", 0xa94153f3, writes_integer(19) | writes_integer(20)}, /* ldp */
+		{"aarch64", 0xa90153f3, 0},					  /* stp */
+		{"aarch64", 0xf8408660, writes_integer(0) | writes_integer(19)}, /* ldr, x19 += 8 */
+		{"aarch64", 0xfd4003e8, writes_float(8)},			 /* ldr d8 */
+		{"aarch64", 0xd4000001, WRITES_ANY},				 /* svc */
+		{"riscv64", 0x6422, writes_integer(8)},				 /* c.ldsp s0 */
+		{"riscv64", 0x2422, writes_float(8)},				 /* c.fldsp fs0 */
+		{"ppc64le", 0x7c7f1b78, writes_integer(3) | writes_integer(31)}, /* mr r31, r3 */
+		{"ppc64le", 0xbbc10008, WRITES_ANY},				 /* lmw */
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		const uint32_t code[MAX_INSN_SIZE / 4] = {GUINT32_TO_LE(cases[i].word)};
+
+		assert_int_equal(
+			machine_of(arch_by_name(cases[i].arch))->may_write((const uint8_t *)code),
+			cases[i].written);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(tables_start_with_pc_and_sp_and_find_every_register),
 		cmocka_unit_test(perf_orders_name_pc_and_sp_and_nothing_twice),
 		cmocka_unit_test(transfers_are_classified),
+		cmocka_unit_test(a_bcl_over_data_cannot_be_guessed_to_be_a_call),
+		cmocka_unit_test(what_an_instruction_may_write_has_its_destinations),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
