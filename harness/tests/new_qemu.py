@@ -73,5 +73,7 @@ def test_the_vdso_is_a_module_with_its_cfi(arch, tmp_path):
     program = compile_guest(arch, "#include <time.h>\nint main(void) { return clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0}); }", tmp_path)
     framecheck("record", "-o", tmp_path / "out.fcr", "--", program)
     inside = [sample for sample in samples(tmp_path / "out.fcr") if sample["frames"][0]["module"] == "[qemu-vdso]"]
-    assert any("main" in functions(sample) for sample in inside)
+    # On i386 every system call goes through the vDSO, the loader's too.
+    timing = [sample for sample in inside if arch != "i386" or "clock_gettime" in functions(sample)]
+    assert timing and all("main" in functions(sample) for sample in timing)
     assert not [gap for gap in check("--unwinder=reference", tmp_path / "out.fcr", status=None)["cfi_gaps"] if gap["module"] == "[qemu-vdso]"]
