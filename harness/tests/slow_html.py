@@ -4,7 +4,8 @@ import json
 import shutil
 
 import pytest
-from browser import By, chromium
+from browser import chromium
+from selenium.webdriver.common.by import By
 from support import CORPUS, check, compile_guest, framecheck, run, samples, wrong_adapter
 
 RECORDINGS = [CORPUS / arch / "preserved-static.fcr" for arch in ("s390x", "x86_64")]
