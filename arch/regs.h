@@ -19,22 +19,12 @@ static inline bool regset_has(struct regset set, int index)
 	return (index < 64 ? set.bits[0] : set.bits[1]) >> (index & 63) & 1;
 }
 
-static inline void regset_add(struct regset *set, int index)
-{
-	set->bits[index >> 6] |= UINT64_C(1) << (index & 63);
-}
-
-static inline void regset_remove(struct regset *set, int index)
-{
-	set->bits[index >> 6] &= ~(UINT64_C(1) << (index & 63));
-}
-
+/* No word is chosen by an index here, which would keep a set out of the processor's registers. */
 static inline struct regset regset_of(int index)
 {
-	struct regset set = {0};
+	const uint64_t bit = UINT64_C(1) << (index & 63);
 
-	regset_add(&set, index);
-	return set;
+	return (struct regset){{index < 64 ? bit : 0, index < 64 ? 0 : bit}};
 }
 
 static inline struct regset regset_or(struct regset a, struct regset b)
@@ -50,6 +40,16 @@ static inline struct regset regset_and(struct regset a, struct regset b)
 static inline struct regset regset_minus(struct regset a, struct regset b)
 {
 	return (struct regset){{a.bits[0] & ~b.bits[0], a.bits[1] & ~b.bits[1]}};
+}
+
+static inline void regset_add(struct regset *set, int index)
+{
+	*set = regset_or(*set, regset_of(index));
+}
+
+static inline void regset_remove(struct regset *set, int index)
+{
+	*set = regset_minus(*set, regset_of(index));
 }
 
 static inline bool regset_any(struct regset set)

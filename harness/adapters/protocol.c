@@ -89,10 +89,15 @@ void message_put_sample(struct buffer *out, const struct sample_message *sample)
 	buffer_put_uint(out, 4, sample->n_regs_mapping);
 	buffer_put_uint(out, 4, sample->stack_size);
 	buffer_put_string(out, sample->arch);
-	for (size_t i = 0; i < sample->n_regs; i++)
-		buffer_put_uint(out, 8, sample->regs[i]);
-	for (size_t i = 0; i < sample->n_regs_mapping; i++)
-		buffer_put_uint(out, 4, (uint32_t)sample->regs_mapping[i]);
+	const size_t n_regs = sample->n_regs, n_mapped = sample->n_regs_mapping;
+	const uint64_t *values = sample->regs;
+	const int *numbers = sample->regs_mapping;
+	uint8_t *at = buffer_extend(out, 8 * n_regs + 4 * n_mapped);
+
+	for (size_t i = 0; i < n_regs; i++, at += 8)
+		store_uint(at, 8, false, values[i]);
+	for (size_t i = 0; i < n_mapped; i++, at += 4)
+		store_uint(at, 4, false, (uint32_t)numbers[i]);
 	buffer_put(out, sample->stack, sample->stack_size);
 	if (sample->flags)
 		buffer_put_uint(out, 4, sample->flags);

@@ -1,6 +1,7 @@
 #include "harness/base/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "harness/base/interrupt.h"
+#include "harness/base/io.h"
 
 void child_pass_fd(struct child_options *options, int from, int to)
 {
@@ -32,36 +34,57 @@ static pid_t kill_target(const struct child *child)
 	return child->own_group ? -child->pid : child->pid;
 }
 
+/* Makes only system calls, since the memory is the parent's. REPORT gets a failure's errno. */
+static _Noreturn void become_child(const struct child_options *options, int report)
+{
+	int spares[CHILD_MAX_FDS], unused = STDERR_FILENO + 1;
+	bool ready = true;
+
+	prepare_child(GINT_TO_POINTER(options->own_group));
+	close_range(unused, ~0U, CLOSE_RANGE_CLOEXEC);
+	for (size_t i = 0; i < options->fd_count; i++)
+		unused = MAX(unused, options->to[i] + 1);
+	report = fcntl(report, F_DUPFD_CLOEXEC, unused);
+	for (size_t i = 0; i < options->fd_count; i++)
+		spares[i] = fcntl(options->from[i], F_DUPFD_CLOEXEC, unused);
+	for (size_t i = 0; ready && i < options->fd_count; i++)
+		ready = dup2(spares[i], options->to[i]) >= 0;
+	if (ready)
+		execvpe(options->argv[0], (char **)options->argv,
+			options->envp ? (char **)options->envp : environ);
+	io_write_all(report, &errno, sizeof(errno));
+	_exit(127);
+}
+
+/*
+ * posix_spawn() cannot ask for the signal at our death, and g_spawn forks to do so. To copy our
+ * page tables for each adapter that crashed took a quarter of a conformance run.
+ */
+static pid_t spawn(const struct child_options *options, int report)
+{
+	const pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+
+	if (pid == 0)
+		become_child(options, report); /* NOLINT(clang-analyzer-unix.Vfork) */
+	return pid;
+}
+
 bool child_start(struct child *child, const struct child_options *options, struct fc_error *err)
 {
-	const GSpawnFlags flags =
-		G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN;
-	g_autoptr(GError) error = NULL;
-	int from[CHILD_MAX_FDS], to[CHILD_MAX_FDS], standard[3] = {-1, -1, -1};
-	size_t others = 0;
+	int report[2] = {-1, -1};
+	const pid_t pid = pipe2(report, O_CLOEXEC) == 0 ? spawn(options, report[1]) : -1;
+	int cause = errno;
 
-	for (size_t i = 0; i < options->fd_count; i++) {
-		if (options->to[i] == STDOUT_FILENO || options->to[i] == STDERR_FILENO) {
-			standard[options->to[i]] = options->from[i];
-		} else {
-			from[others] = options->from[i];
-			to[others++] = options->to[i];
-		}
-	}
-	*child = (struct child){.own_group = options->own_group};
-	if (!g_spawn_async_with_pipes_and_fds(NULL, options->argv, options->envp, flags,
-					      prepare_child, GINT_TO_POINTER(options->own_group),
-					      -1, standard[1], standard[2], others ? from : NULL,
-					      others ? to : NULL, others, &child->pid, NULL, NULL,
-					      NULL, &error)) {
-		const char *cause = strrchr(error->message, '(');
+	io_close(&report[1]);
+	const bool started = pid > 0 && !io_read_all(report[0], &cause, sizeof(cause));
 
-		child->pid = 0;
-		return error_set(err, "cannot run %s %s", options->argv[0],
-				 cause ? cause : error->message);
-	}
-	interrupt_watch_child(kill_target(child));
-	return true;
+	io_close(&report[0]);
+	*child = (struct child){.pid = MAX(pid, 0), .own_group = options->own_group};
+	if (child->pid)
+		interrupt_watch_child(kill_target(child));
+	if (!started)
+		child_kill(child);
+	return started || error_set(err, "cannot run %s (%s)", options->argv[0], g_strerror(cause));
 }
 
 static void reap(struct child *child)

@@ -1,5 +1,16 @@
 #include "harness/checker/evidence.h"
 
+#include "harness/base/hash.h"
+#include "harness/checker/recall.h"
+
+struct examiner {
+	const struct step_observer *observer;
+	struct recall recall;
+	struct view view;  /* of the latest sample */
+	GHashTable *ways;  /* a set of struct way */
+	GHashTable *rules; /* a set of GBytes: their unusual rules */
+};
+
 const char *const evidence_names[EVIDENCE_COUNT] = {"complete",	      "no-cfi",	   "bad-cfi",
 						    "outside-sample", "switching", "truth-lost",
 						    "partial",	      "unreadable"};
@@ -26,11 +37,10 @@ static void inherit(struct obstacles *to, struct regset outputs, const struct ob
 		to->outside = regset_or(to->outside, outputs);
 }
 
-static bool reads_outside(const struct derivation *d, const struct view *view)
+static bool lies_outside(uint64_t start, uint64_t end, const struct view *view)
 {
-	return d->lowest_read != d->read_end &&
-	       (d->lowest_read < view->stack_address ||
-		d->read_end - view->stack_address > view->stack_size);
+	return start != end &&
+	       (start < view->stack_address || end - view->stack_address > view->stack_size);
 }
 
 static struct obstacles cross_step(const struct step *step, const struct obstacles *before,
@@ -57,7 +67,7 @@ static struct obstacles cross_step(const struct step *step, const struct obstacl
 		if (index == REG_PC && view->lacks_keys && step->status == ROW_FOUND &&
 		    step->row.return_address_signed)
 			regset_add(&after.outside, index);
-		if (reads_outside(&step->regs[index], view)) {
+		if (lies_outside(step->regs[index].lowest_read, step->regs[index].read_end, view)) {
 			regset_add(&after.outside, index);
 			regset_add(&facts->beyond, index);
 		}
@@ -65,11 +75,165 @@ static struct obstacles cross_step(const struct step *step, const struct obstacl
 	return after;
 }
 
-void evidence_init(struct evidence *evidence, const struct checker *checker,
-		   const struct sample *sample, const struct view *view, step_observer *observe,
-		   void *context)
+/* What the rest of a way decides is left out. */
+static guint way_hash(const void *way)
 {
+	return hash_words(way, offsetof(struct way, register_evidence));
+}
+
+static gboolean way_equal(const void *left, const void *right)
+{
+	return memcmp(left, right, offsetof(struct way, register_evidence)) == 0;
+}
+
+struct examiner *examiner_create(const struct step_observer *observer)
+{
+	struct examiner *examiner = g_rc_box_new0(struct examiner);
+
+	examiner->observer = observer;
+	examiner->ways = g_hash_table_new_full(way_hash, way_equal, g_free, NULL);
+	examiner->rules = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						(GDestroyNotify)g_bytes_unref, NULL);
+	return examiner;
+}
+
+static void examiner_clear(void *data)
+{
+	struct examiner *examiner = data;
+
+	recall_deinit(&examiner->recall);
+	g_hash_table_unref(examiner->ways);
+	g_hash_table_unref(examiner->rules);
+}
+
+void examiner_unref(struct examiner *examiner)
+{
+	if (examiner)
+		g_rc_box_release_full(examiner, examiner_clear);
+}
+
+static const struct way *keep_way(struct examiner *examiner, const struct way *draft)
+{
+	struct way *way = g_hash_table_lookup(examiner->ways, draft);
+
+	if (way)
+		return way;
+	way = g_memdup2(draft, sizeof(*draft));
+	memset(way->register_evidence, 0, sizeof(way->register_evidence));
+	regset_each (reg, examiner->recall.checker.preserved)
+		way->register_evidence[obstacle_to(&way->obstacles, regset_of(reg))]++;
+	g_hash_table_add(examiner->ways, way);
+	return way;
+}
+
+/* Takes the unusual rules of FACTS, and gives it the examiner's like ones. */
+static void keep_rules(struct examiner *examiner, struct step_facts *facts)
+{
+	g_autoptr(GBytes) own =
+		g_bytes_new_take(facts->unusual, facts->unusual_count * sizeof(*facts->unusual));
+	GBytes *kept = g_hash_table_lookup(examiner->rules, own);
+
+	if (!kept)
+		g_hash_table_add(examiner->rules, kept = g_bytes_ref(own));
+	facts->unusual = (struct unusual_rule *)g_bytes_get_data(kept, NULL);
+}
+
+/* FRAME is NULL for the end of the stack. */
+static struct regset judged_in(const struct true_frame *frame, const struct checker *checker)
+{
+	return frame ? regset_minus(regset_and(frame->regs.known,
+					       regset_or(REGSET_PC_SP, checker->preserved)),
+				    frame->violated)
+		     : regset_of(REG_PC);
+}
+
+static const struct way *take_way(struct examiner *examiner, struct stepper *stepper, size_t frame,
+				  const struct way *before)
+{
+	const struct step_observer *observer = examiner->observer;
+	const struct step *step = stepper_seek(stepper, frame);
+	const struct module *module = step->mapping ? step->mapping->module : NULL;
+	struct way draft = {.facts = facts_of_step(stepper, step),
+			    .judged = judged_in(stepper->sample->frames[frame]->caller, stepper->checker),
+			    .table_kinds = module ? module->image->kinds : 0,
+			    .is_damaged = step->status == ROW_DAMAGED,
+			    .is_unreadable = step->status == ROW_ABSENT && step->unreadable,
+			    .borrows = regset_any(step->borrowed)};
+	const void *note = NULL;
+
+	draft.obstacles = cross_step(step, &before->obstacles, &examiner->view, &draft.facts);
+	if (draft.facts.unusual)
+		keep_rules(examiner, &draft.facts);
+	const struct way *way = keep_way(examiner, &draft);
+	const bool repeats = (!observer || observer->see(observer->context, stepper, step, &note)) &&
+			     !regset_any(way->facts.beyond);
+	struct remembered *slot = repeats ? recall_keep(&examiner->recall, step) : NULL;
+
+	if (slot) {
+		slot->before = before;
+		slot->after = way;
+		slot->note = note;
+	}
+	return way;
+}
+
+/* The way from FRAME to its caller, if an earlier sample has shown it; or NULL. */
+static const struct way *recall_way(struct examiner *examiner, size_t frame,
+				    const struct way *before)
+{
+	const struct remembered *known = recall_step(&examiner->recall, frame);
+
+	if (!known ||
+	    lies_outside(known->read.address, known->read.address + known->read.size,
+			 &examiner->view) ||
+	    (known->before != before &&
+	     memcmp(&known->before->obstacles, &before->obstacles, sizeof(struct obstacles)) != 0))
+		return NULL;
+	if (known->note)
+		examiner->observer->see_again(known->note, examiner->recall.sample);
+	return known->after;
+}
+
+static void note_caller_without_rule(struct evidence *evidence, size_t frame)
+{
+	struct way draft = *evidence->ways[frame];
+
+	features_add(&draft.facts.common, REQ_CALLER_WITHOUT_RULE);
+	evidence->ways[frame] = keep_way(evidence->examiner, &draft);
+}
+
+static void find_ways(struct evidence *evidence, const struct checker *checker,
+		      const struct sample *sample, const struct view *view)
+{
+	/* The outermost frame's caller is unknown: nothing there is judged. */
+	static const struct way unknown = {.obstacles.bad_cfi = {{UINT64_MAX, UINT64_MAX}}};
+	struct examiner *examiner = evidence->examiner;
+	const struct way **ways = evidence->ways;
 	struct stepper stepper;
+
+	recall_turn_to(&examiner->recall, checker, sample,
+		       !regset_equal(examiner->view.regs, view->regs) ||
+			       examiner->view.lacks_keys != view->lacks_keys);
+	examiner->view = *view;
+	ways[0] = keep_way(examiner,
+			   &(struct way){.obstacles.outside = regset_minus(REGSET_ALL, view->regs),
+					 .facts = facts_of_sample(checker, sample),
+					 .judged = judged_in(sample->frames[0], checker)});
+	ways[sample->frame_count] = &unknown;
+	stepper_init(&stepper, checker, sample);
+	for (size_t frame = 0; frame + (sample->truth == TRUTH_PARTIAL) < sample->frame_count;
+	     frame++) {
+		ways[frame + 1] = recall_way(examiner, frame, ways[frame])
+					  ?: take_way(examiner, &stepper, frame, ways[frame]);
+		if (features_has(&ways[frame + 1]->facts.common, REQ_TRAMPOLINE_BY_CODE))
+			note_caller_without_rule(evidence, frame);
+	}
+}
+
+void evidence_init(struct evidence *evidence, struct examiner *examiner,
+		   const struct checker *checker, const struct sample *sample,
+		   const struct view *view)
+{
 
 	*evidence = (struct evidence){.first_obstructed = SIZE_MAX, .first_borrowing = SIZE_MAX};
 	if (!sample_has_truth(sample)) {
@@ -78,52 +242,39 @@ void evidence_init(struct evidence *evidence, const struct checker *checker,
 		return;
 	}
 	const size_t depth = sample->frame_count;
-	struct obstacles *frames = evidence->frames = g_new(struct obstacles, depth + 1);
-	struct step_facts *facts = evidence->facts = g_new(struct step_facts, depth + 1);
-	size_t unreadable = SIZE_MAX;
 
+	evidence->examiner = examiner ? g_rc_box_acquire(examiner) : examiner_create(NULL);
 	evidence->count = depth + 1;
-	frames[0] = (struct obstacles){.outside = regset_minus(REGSET_ALL, view->regs)};
-	facts[0] = facts_of_sample(checker, sample);
-	/* These stay where the outermost frame's caller is unknown: nothing there is judged. */
-	frames[depth] = (struct obstacles){.bad_cfi = REGSET_ALL};
-	facts[depth] = (struct step_facts){0};
-	stepper_init(&stepper, checker, sample);
-	for (const struct step *step; (step = stepper_next(&stepper));) {
-		facts[step->frame + 1] = facts_of_step(&stepper, step);
-		frames[step->frame + 1] =
-			cross_step(step, &frames[step->frame], view, &facts[step->frame + 1]);
-		if (step->by_signal_frame)
-			features_add(&facts[step->frame].common, REQ_CALLER_WITHOUT_RULE);
-		evidence->has_damage |= step->status == ROW_DAMAGED;
-		if (step->mapping && step->mapping->module)
-			evidence->table_kinds |= step->mapping->module->image->kinds;
-		if (step->status == ROW_ABSENT && step->unreadable)
-			unreadable = MIN(unreadable, step->frame + 1);
-		if (regset_any(step->borrowed))
-			evidence->first_borrowing = MIN(evidence->first_borrowing, step->frame);
-		if (observe)
-			observe(context, &stepper, step);
-	}
-	for (size_t i = 0; i <= sample->frame_count && evidence->kind == EVIDENCE_COMPLETE; i++) {
-		evidence->kind = obstacle_to(
-			&frames[i], i < sample->frame_count ? REGSET_PC_SP : regset_of(REG_PC));
+	evidence->ways = g_new(const struct way *, evidence->count);
+	find_ways(evidence, checker, sample, view);
+	for (size_t i = 0; i <= depth; i++) {
+		const struct way *way = evidence->ways[i];
+
+		evidence->has_damage |= way->is_damaged;
+		evidence->table_kinds |= way->table_kinds;
+		if (way->borrows)
+			evidence->first_borrowing = MIN(evidence->first_borrowing, i - 1);
+		if (evidence->kind != EVIDENCE_COMPLETE)
+			continue;
+		evidence->kind =
+			obstacle_to(&way->obstacles, i < depth ? REGSET_PC_SP : regset_of(REG_PC));
 		if (evidence->kind != EVIDENCE_COMPLETE)
 			evidence->first_obstructed = i;
 	}
-	if (evidence->first_obstructed == depth && sample->truth == TRUTH_PARTIAL)
+	const size_t end = evidence->first_obstructed;
+
+	if (end == depth && sample->truth == TRUTH_PARTIAL)
 		evidence->kind = EVIDENCE_PARTIAL;
-	else if (evidence->first_obstructed == unreadable && unreadable != SIZE_MAX)
+	else if (end <= depth && evidence->ways[end]->is_unreadable)
 		evidence->kind = EVIDENCE_UNREADABLE;
-	else if (evidence->first_obstructed - 1 < depth - (evidence->kind != EVIDENCE_NO_CFI))
-		features_add(&facts[evidence->first_obstructed - 1].common,
-			     REQ_CALLER_WITHOUT_RULE);
+	/* The end of the stack is a caller to be found only where a rule for it is missing. */
+	else if (end && (end < depth || (end == depth && evidence->kind == EVIDENCE_NO_CFI)))
+		note_caller_without_rule(evidence, end - 1);
 }
 
 void evidence_deinit(struct evidence *evidence)
 {
-	for (; evidence->count; evidence->count--)
-		g_free(evidence->facts[evidence->count - 1].unusual);
-	g_clear_pointer(&evidence->facts, g_free);
-	g_clear_pointer(&evidence->frames, g_free);
+	evidence->count = 0;
+	g_clear_pointer(&evidence->ways, g_free);
+	g_clear_pointer(&evidence->examiner, examiner_unref);
 }

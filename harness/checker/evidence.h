@@ -30,6 +30,18 @@ struct obstacles {
 	struct regset no_cfi, bad_cfi, outside;
 };
 
+/* The way to one frame. Most are like many others, so an examiner keeps each kind once. */
+struct way {
+	struct obstacles obstacles;
+	struct step_facts facts;
+	struct regset judged; /* those of pc, sp and the preserved that have a truth there */
+	/* Of the step that leads here. */
+	unsigned table_kinds;
+	bool is_damaged, is_unreadable, borrows;
+	/* The preserved registers, counted by the obstacle_to() each. This must come last. */
+	uint16_t register_evidence[EVIDENCE_OUTSIDE_SAMPLE + 1];
+};
+
 struct evidence {
 	enum evidence_kind kind;
 	/*
@@ -41,17 +53,32 @@ struct evidence {
 	unsigned table_kinds;	/* a bit for each table that a module of its steps has */
 	bool has_damage;	/* of a table, which an unwinder may get round */
 	/* One for each true frame, and one more whose pc stands for the end of the stack. */
-	struct obstacles *frames;
-	struct step_facts *facts;
+	const struct way **ways;
 	size_t count;
+	struct examiner *examiner; /* which owns the ways */
 };
 
-typedef void step_observer(void *context, const struct stepper *stepper, const struct step *step);
+struct step_observer {
+	void *context;
+	/* True if all that it saw follows from the step alone. It may leave a note in *NOTE. */
+	bool (*see)(void *context, const struct stepper *stepper, const struct step *step,
+		    const void **note);
+	/* In place of `see`, where SAMPLE has such a step too and there is a note. */
+	void (*see_again)(const void *note, const struct sample *sample);
+};
 
-/* OBSERVE, unless NULL, sees each step. The caller frees the result with evidence_deinit(). */
-void evidence_init(struct evidence *evidence, const struct checker *checker,
-		   const struct sample *sample, const struct view *view, step_observer *observe,
-		   void *context);
+/*
+ * Finds the evidence of a series of one target's samples, which must outlive the series. OBSERVER, unless
+ * NULL, sees each step.
+ */
+struct examiner *examiner_create(const struct step_observer *observer);
+void examiner_unref(struct examiner *examiner);
+DEFINE_AUTO(examiner, examiner_unref)
+
+/* EXAMINER is NULL for a sample by itself. The caller frees the result with evidence_deinit(). */
+void evidence_init(struct evidence *evidence, struct examiner *examiner,
+		   const struct checker *checker, const struct sample *sample,
+		   const struct view *view);
 void evidence_deinit(struct evidence *evidence);
 
 /* EVIDENCE_COMPLETE, or of the obstacles to any of REGS the one that excuses most. */

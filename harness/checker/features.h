@@ -13,8 +13,6 @@ struct unusual_rule {
 
 /* The way to one frame: from the sample for frame 0, and else from its callee. */
 struct step_facts {
-	bool initial;
-	bool needs_absent_register;   /* some rule reads one that the input lacks */
 	struct features common;	      /* of the entry, the CFA and the return address */
 	struct regset frame_reads;    /* the callee's registers that the pc and sp come from */
 	struct regset derived, saved; /* preserved registers with a rule; those with a plain slot */
@@ -22,7 +20,15 @@ struct step_facts {
 		beyond; /* those, with pc and sp, whose rule reads outside the input's stack */
 	struct unusual_rule *unusual; /* the derived that are not saved; the caller frees it */
 	unsigned unusual_count;
+	bool initial;
+	bool needs_absent_register; /* some rule reads one that the input lacks */
 };
+
+/* Whether the step from FRAME leads past perf's default limit of 127 frames. */
+static inline bool step_is_deep(size_t frame)
+{
+	return frame >= 127;
+}
 
 struct step_facts facts_of_sample(const struct checker *checker, const struct sample *sample);
 struct step_facts facts_of_step(const struct stepper *stepper, const struct step *step);

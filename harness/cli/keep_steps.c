@@ -14,14 +14,14 @@ enum {
 static struct regset wished_regs(const struct trial *trial, const struct arch_support *support,
 				 size_t frame, const struct step_wish *wish)
 {
-	struct regset left =
-		regset_minus(regs_judged_in(trial->sample->frames[frame], &trial->checker, support),
-			     obstructed_regs(&trial->evidence.frames[frame]));
+	const struct way *way = trial->evidence.ways[frame];
+	struct regset left = regset_minus(regset_and(way->judged, support->regs),
+					  obstructed_regs(&way->obstacles));
 	struct regset wished = {0};
 
 	while (regset_any(left)) {
 		const struct rule_group group =
-			facts_take(&trial->evidence.facts[frame], &trial->checker, &left);
+			facts_take(&way->facts, &trial->checker, &left);
 
 		if (features_within(&wish->requirements, &group.features))
 			wished = regset_or(wished, group.regs);

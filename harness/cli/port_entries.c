@@ -23,7 +23,7 @@ static GArray *ask(struct subject *subject, const struct sample_block *block, en
 	};
 	const struct presentation how =
 		replay_presentation(subject->options, block->recording, layout);
-	g_autoptr(GArray) trials = trials_create();
+	g_autoptr(GArray) trials = trials_create(0);
 
 	for (guint i = 0; i < block->samples->len; i++) {
 		struct trial trial = trial_of(block->samples->pdata[i], &how);

@@ -93,7 +93,7 @@ static void examine(const struct summary *summary, const struct sample *sample)
 	input_build(&input, sample, &how);
 	target_touch(input.message.stack, input.message.stack_size);
 	checker_init(&checker, arch, summary->signature_mask);
-	evidence_init(&evidence, &checker, sample, &input.view, NULL, NULL);
+	evidence_init(&evidence, NULL, &checker, sample, &input.view);
 	evidence_deinit(&evidence);
 }
 

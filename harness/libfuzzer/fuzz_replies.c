@@ -39,7 +39,7 @@ static void judge_answers(struct link *link, const struct specimen *specimen,
 
 	input_build(&input, specimen->sample, &how);
 	checker_init(&checker, specimen->arch, specimen->signature_mask);
-	evidence_init(&evidence, &checker, specimen->sample, &input.view, NULL, NULL);
+	evidence_init(&evidence, NULL, &checker, specimen->sample, &input.view);
 	while (link_exchange(link, MESSAGE_FRAMES, false, 0, &payload, &err) == LINK_MESSAGE &&
 	       answer_read(&answer, payload, 0, input.message.frame_limit, frames, &err)) {
 		target_touch(answer.detail, strlen(answer.detail));

@@ -126,7 +126,7 @@ static void note_worse(struct job *job, struct trial *trial, const char *how)
 static bool run_batch(struct job *job, const GPtrArray *samples, const struct presentation *how,
 		      struct fc_error *err)
 {
-	g_autoptr(GArray) array = trials_create();
+	g_autoptr(GArray) array = trials_create(0);
 	struct grade before[BATCH_SAMPLES];
 
 	if (!job->writing &&

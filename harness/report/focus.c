@@ -33,7 +33,7 @@ static bool find_difference(const struct trial *trial, struct regset regs, bool 
 	     focus->frame++) {
 		regset_each (reg, regs) {
 			const enum evidence_kind obstacle =
-				obstacle_to(&trial->evidence.frames[focus->frame], regset_of(reg));
+				obstacle_to(&trial->evidence.ways[focus->frame]->obstacles, regset_of(reg));
 
 			focus->reg = reg;
 			if (compare(trial, focus) &&
@@ -48,7 +48,7 @@ static bool find_difference(const struct trial *trial, struct regset regs, bool 
 /* Follows an obstacle back through what each rule read, to the row where it begins. */
 static void trace_obstacle(const struct trial *trial, struct focus *focus)
 {
-	const struct obstacles *frames = trial->evidence.frames;
+	const struct way **ways = trial->evidence.ways;
 	const size_t count = focus->frame;
 	g_autofree struct regset *inputs = g_new0(struct regset, count * MAX_REGS + 1);
 	struct stepper stepper;
@@ -68,7 +68,7 @@ static void trace_obstacle(const struct trial *trial, struct focus *focus)
 		focus->step = frame;
 		regset_each (reg, read) {
 			if (source < 0 &&
-			    obstacle_to(&frames[frame], regset_of(reg)) == focus->obstacle)
+			    obstacle_to(&ways[frame]->obstacles, regset_of(reg)) == focus->obstacle)
 				source = reg;
 		}
 		if (source < 0)
@@ -96,7 +96,7 @@ static bool choose_value(const struct trial *trial, int wanted, struct focus *fo
 	if (trial->evidence.first_obstructed == SIZE_MAX)
 		return find_difference(trial, arch_frame_regs(trial->how.arch), false, focus);
 	focus->frame = trial->evidence.first_obstructed;
-	focus->reg = regset_next(obstructed_regs(&trial->evidence.frames[focus->frame]), 0);
+	focus->reg = regset_next(obstructed_regs(&trial->evidence.ways[focus->frame]->obstacles), 0);
 	compare(trial, focus);
 	return true;
 }
@@ -105,17 +105,17 @@ struct focus focus_of(const struct trial *trial, int wanted)
 {
 	struct focus focus = {0};
 
-	if (trial->answer->kind != ANSWER_FRAMES || !trial->evidence.frames ||
+	if (trial->answer->kind != ANSWER_FRAMES || !trial->evidence.ways ||
 	    !choose_value(trial, wanted, &focus))
 		return (struct focus){0};
 	focus.differs = true;
-	focus.obstacle = obstacle_to(&trial->evidence.frames[focus.frame], regset_of(focus.reg));
+	focus.obstacle = obstacle_to(&trial->evidence.ways[focus.frame]->obstacles, regset_of(focus.reg));
 	if (focus.obstacle == EVIDENCE_COMPLETE && !focus.reported &&
 	    focus.frame >= trial->evidence.first_obstructed) {
 		focus.frame = trial->evidence.first_obstructed;
-		focus.reg = regset_next(obstructed_regs(&trial->evidence.frames[focus.frame]), 0);
+		focus.reg = regset_next(obstructed_regs(&trial->evidence.ways[focus.frame]->obstacles), 0);
 		focus.obstacle =
-			obstacle_to(&trial->evidence.frames[focus.frame], regset_of(focus.reg));
+			obstacle_to(&trial->evidence.ways[focus.frame]->obstacles, regset_of(focus.reg));
 		compare(trial, &focus);
 	}
 	focus.step = focus.frame - (focus.frame > 0);

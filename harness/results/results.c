@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "harness/base/hash.h"
 #include "harness/base/text.h"
 
 /* What makes two records the same. It has no padding, and is hashed and compared as bytes. */
@@ -11,17 +12,6 @@ struct key {
 	struct features features;
 	struct regset regs;
 };
-
-guint hash_words(const void *key, size_t size)
-{
-	uint64_t hash = 0, word;
-
-	for (size_t at = 0; at + sizeof(word) <= size; at += sizeof(word)) {
-		memcpy(&word, (const char *)key + at, sizeof(word));
-		hash = (hash ^ word ^ hash >> 32) * 0x9e3779b97f4a7c15;
-	}
-	return (guint)(hash >> 32);
-}
 
 static guint key_hash(const void *key)
 {

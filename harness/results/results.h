@@ -130,9 +130,6 @@ struct results {
 	GHashTable *index;	       /* of the records above, by what makes two the same */
 };
 
-/* For keys that have no padding. */
-guint hash_words(const void *key, size_t size);
-
 struct results *results_create(const GPtrArray *settings);
 void results_destroy(struct results *results);
 DEFINE_AUTO(results, results_destroy)

@@ -9,7 +9,7 @@ struct walk {
 
 struct features layout_features(const struct trial *trial, size_t frame)
 {
-	const struct step_facts *facts = &trial->evidence.facts[frame];
+	const struct step_facts *facts = &trial->evidence.ways[frame]->facts;
 	/* Frame 0 shows what became of the judged registers. Only the next step shows the others.
 	 */
 	const bool shows = !frame || (frame == 1 &&
@@ -70,7 +70,7 @@ static struct fault charged_to(struct mark mark, int id)
 /* A value that the input does not hold was made up, whatever the rule. */
 static struct fault invention(const struct trial *trial, struct mark mark)
 {
-	const struct step_facts *facts = &trial->evidence.facts[mark.frame];
+	const struct step_facts *facts = &trial->evidence.ways[mark.frame]->facts;
 	const bool is_absent = !regset_any(regset_and(facts->beyond, mark.regs)) &&
 			       (facts->initial || facts->needs_absent_register);
 
@@ -81,11 +81,11 @@ static void add_rule_fault(struct walk *walk, struct mark mark, const struct rul
 			   const struct fault *cause)
 {
 	const struct evidence *evidence = &walk->trial->evidence;
-	const struct features *common = &evidence->facts[mark.frame].common;
+	const struct features *common = &evidence->ways[mark.frame]->facts.common;
 	struct fault fault = {
 		.verdict = mark.verdict,
 		.frame = mark.frame,
-		.regs = regset_minus(mark.regs, evidence->frames[mark.frame].outside),
+		.regs = regset_minus(mark.regs, evidence->ways[mark.frame]->obstacles.outside),
 		.features = features_or(group->features, layout_features(walk->trial, mark.frame))};
 
 	for (size_t i = 0; i < ARRAY_LEN(common->bits); i++)
@@ -99,7 +99,7 @@ static void add_rule_fault(struct walk *walk, struct mark mark, const struct rul
 static void add_register_faults(struct walk *walk, struct mark mark)
 {
 	for (struct regset left = mark.regs; regset_any(left);) {
-		struct rule_group group = facts_take(&walk->trial->evidence.facts[mark.frame],
+		struct rule_group group = facts_take(&walk->trial->evidence.ways[mark.frame]->facts,
 						     &walk->trial->checker, &left);
 
 		for (const struct fault *cause;
@@ -128,13 +128,13 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 		add_fault(walk, fault, NULL);
 		return;
 	}
-	const struct step_facts *facts = &trial->evidence.facts[mark.frame];
+	const struct step_facts *facts = &trial->evidence.ways[mark.frame]->facts;
 	const bool is_fatal = verdict_is_fatal(mark.verdict);
 	const struct fault *cause = is_fatal ? NULL : cause_among(walk, facts->frame_reads);
 
 	const bool is_outside =
 		mark.verdict != VERDICT_DOUBT &&
-		obstacle_to(&trial->evidence.frames[mark.frame],
+		obstacle_to(&trial->evidence.ways[mark.frame]->obstacles,
 			    is_fatal ? REGSET_PC_SP : mark.regs) == EVIDENCE_OUTSIDE_SAMPLE;
 
 	fault.features = features_or(layout_features(trial, mark.frame),

@@ -15,17 +15,14 @@ struct cell cell_of(const struct unwinder *unwinder, const struct arch *arch, en
 }
 
 static void count_registers(struct tally *tally, const struct sample *sample,
-			    const struct evidence *evidence, struct regset preserved)
+			    const struct evidence *evidence)
 {
-	for (size_t i = 0;
-	     evidence->frames && i < MIN(sample->frame_count, evidence->first_obstructed); i++) {
-		const struct obstacles *obstacles = &evidence->frames[i];
-		const struct regset obstructed = regset_and(obstructed_regs(obstacles), preserved);
-		const struct regset free = regset_minus(preserved, obstructed);
+	for (size_t i = 0; evidence->ways && i < MIN(sample->frame_count, evidence->first_obstructed);
+	     i++) {
+		const struct way *way = evidence->ways[i];
 
-		tally->register_evidence[EVIDENCE_COMPLETE] += regset_count(free);
-		regset_each (reg, obstructed)
-			tally->register_evidence[obstacle_to(obstacles, regset_of(reg))]++;
+		for (size_t kind = 0; kind < ARRAY_LEN(way->register_evidence); kind++)
+			tally->register_evidence[kind] += way->register_evidence[kind];
 	}
 }
 
@@ -53,6 +50,10 @@ struct counter {
 };
 
 struct ledger {
+	const struct job *job;
+	struct gate *gate;
+	struct step_counter *steps;
+	GArray *faults; /* of the trial at hand */
 	const struct scoring *scoring;
 	const struct expectations *expectations; /* may be NULL */
 	bool strict;
@@ -210,7 +211,7 @@ static void count_trial(struct ledger *ledger, const struct trial *trial)
 	ledger->tally.verdicts[judgement->verdict]++;
 	ledger->tally.qemu_sigreturn += ledger->through_sigreturn;
 	ledger->tally.whole_stacks += judgement->whole_stack;
-	count_registers(&ledger->tally, trial->sample, &trial->evidence, trial->checker.preserved);
+	count_registers(&ledger->tally, trial->sample, &trial->evidence);
 }
 
 /* A finding that no entry can excuse. */
@@ -255,52 +256,83 @@ static void add_sums(struct results *results, const struct ledger *ledger)
 		ranges_add(row->samples[trial->judgement.verdict], trial->sample->number);
 }
 
-void score_trials(const struct job *job, const struct scoring *scoring)
+struct ledger *ledger_create(const struct job *job, const struct scoring *scoring)
 {
 	const struct run_options *options = job->options;
-	const struct recording *recording = scoring->block->recording;
-	const struct setting *test = scoring->by_frames ? NULL : scoring->setting;
-	g_autofree struct ledger *ledger = g_new0(struct ledger, 1);
-	g_autoptr(GPtrArray) findings = ledger->findings = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GArray) starts = ledger->starts =
-		g_array_new(FALSE, FALSE, sizeof(struct fault_count));
-	g_autoptr(GArray) faults = g_array_new(FALSE, FALSE, sizeof(struct fault));
+	struct ledger *ledger = g_new0(struct ledger, 1);
 
+	ledger->job = job;
 	ledger->scoring = scoring;
 	ledger->expectations =
 		options->expectations ? options->expectations->pdata[scoring->unwinder] : NULL;
-	ledger->tally =
-		(struct tally){.cell = cell_of(options->unwinders->pdata[scoring->unwinder],
-					       recording->arch, scoring->layout, scoring->setting),
-			       .samples = scoring->count,
-			       .inputs = scoring->inputs};
 	ledger->strict = options->strict;
-	AUTO(gate) gate = gate_create(job, scoring);
-	AUTO(step_counter) steps = step_counter_create(&ledger->tally.cell);
-	g_autofree char *undeclared = gate_undeclared(gate);
+	ledger->tally = (struct tally){.cell = cell_of(options->unwinders->pdata[scoring->unwinder],
+						       scoring->block->recording->arch,
+						       scoring->layout, scoring->setting),
+				       .samples = scoring->count,
+				       .inputs = scoring->inputs};
+	ledger->gate = gate_create(job, scoring);
+	ledger->steps = step_counter_create(&ledger->tally.cell);
+	ledger->faults = g_array_new(FALSE, FALSE, sizeof(struct fault));
+	ledger->findings = g_ptr_array_new_with_free_func(g_free);
+	ledger->starts = g_array_new(FALSE, FALSE, sizeof(struct fault_count));
+	return ledger;
+}
 
-	for (const struct trial *trial = scoring->trials; trial < scoring->trials + scoring->count;
-	     trial++) {
-		count_trial(ledger, trial);
-		step_counter_add(steps, trial, test);
-		if (trial->judgement.verdict == VERDICT_NOT_RUN)
-			continue;
-		gate_begin(gate, trial);
-		faults_find(faults, trial, test, gate);
-		count_faults(ledger, trial, faults);
-		count_stale(ledger, trial, gate, faults);
-		count_regression(ledger, trial, gate, faults);
-	}
+void ledger_destroy(struct ledger *ledger)
+{
+	if (!ledger)
+		return;
+	gate_destroy(ledger->gate);
+	step_counter_destroy(ledger->steps);
+	g_array_unref(ledger->faults);
+	g_ptr_array_unref(ledger->findings);
+	g_array_unref(ledger->starts);
+	g_free(ledger);
+}
+
+void ledger_add(void *data, const struct trial *trial)
+{
+	struct ledger *ledger = data;
+	const struct setting *test = ledger->scoring->by_frames ? NULL : ledger->scoring->setting;
+
+	count_trial(ledger, trial);
+	step_counter_add(ledger->steps, trial, test);
+	if (trial->judgement.verdict == VERDICT_NOT_RUN)
+		return;
+	gate_begin(ledger->gate, trial);
+	faults_find(ledger->faults, trial, test, ledger->gate);
+	count_faults(ledger, trial, ledger->faults);
+	count_stale(ledger, trial, ledger->gate, ledger->faults);
+	count_regression(ledger, trial, ledger->gate, ledger->faults);
+}
+
+void ledger_report(const struct ledger *ledger)
+{
+	const struct job *job = ledger->job;
+	const struct scoring *scoring = ledger->scoring;
+	g_autofree char *undeclared = gate_undeclared(ledger->gate);
+
 	g_mutex_lock(job->lock);
 	add_sums(job->results, ledger);
-	step_counter_report(steps, job->results);
+	step_counter_report(ledger->steps, job->results);
 	if (undeclared)
 		add_undeclared(job->results, ledger, undeclared);
 	else
 		add_breach(job->results, ledger, ledger->regressed, REQ_KEEPS_EXTRAS);
-	if (options->seen && !recording->loose)
-		pinning_observe(options->seen->pdata[scoring->unwinder], scoring, options->strict);
+	if (job->options->seen && !scoring->block->recording->loose)
+		pinning_observe(job->options->seen->pdata[scoring->unwinder], scoring,
+				ledger->strict);
 	g_mutex_unlock(job->lock);
+}
+
+void score_trials(const struct job *job, const struct scoring *scoring)
+{
+	AUTO(ledger) ledger = ledger_create(job, scoring);
+
+	for (size_t i = 0; i < scoring->count; i++)
+		ledger_add(ledger, &scoring->trials[i]);
+	ledger_report(ledger);
 }
 
 void score_expectations(struct results *results, const struct run_options *options)

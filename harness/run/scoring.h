@@ -26,7 +26,18 @@ static inline bool has_extras(const struct scoring *scoring, const struct trial 
 struct cell cell_of(const struct unwinder *unwinder, const struct arch *arch, enum layout layout,
 		    const struct setting *setting);
 
-/* Takes the job's lock only to add the sums. */
+/* The sums of SCORING, which must outlive it. */
+struct ledger *ledger_create(const struct job *job, const struct scoring *scoring);
+void ledger_destroy(struct ledger *ledger);
+DEFINE_AUTO(ledger, ledger_destroy)
+
+/* Each of the trials in turn. */
+void ledger_add(void *ledger, const struct trial *trial);
+
+/* Adds the sums to the job's results. Only this takes its lock. */
+void ledger_report(const struct ledger *ledger);
+
+/* All of that, for trials that have been judged. */
 void score_trials(const struct job *job, const struct scoring *scoring);
 
 /* Once all blocks are in: notes the entries that are awaited. */

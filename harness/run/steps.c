@@ -1,38 +1,51 @@
 #include "harness/run/steps.h"
 
+#include "harness/base/hash.h"
 #include "harness/run/faults.h"
 
-/* Most steps are like many others, and are taken apart only once. It is hashed as bytes. */
-struct step_kind {
-	struct features features;
-	struct regset derived, saved;
-	struct regset allowed, declared,
-		passed; /* the last has the pc if the frame was found by rule */
-	const struct unusual_rule *unusual;
+/* How an answer did on the way to one frame. It has no padding, and is hashed as bytes. */
+struct passage {
+	const struct way *way;
+	const struct arch_support *support;
+	struct regset faulty;
+	uint32_t verdicts; /* a bit for each mark of the frame */
+	uint8_t layout, evidence;
+	uint8_t is_first; /* the frame is number 1, which may show the layout */
+	uint8_t standing; /* of the bits below */
 };
 
-struct counted_kind {
-	struct step_kind kind;
-	const struct step_facts *facts;
-	const struct checker *checker;
+enum {
+	REACHED = 1,	/* the frames before it were right */
+	UNGUESSED = 2,	/* and it was too, with no guess so far */
+	OBSTRUCTED = 4, /* the evidence ends here */
+	AT_END = 8,	/* it stands for the end of the stack */
+	RAN_AWAY = 16,
+};
+
+/* Most passages are like many others, and are taken apart only once. */
+struct counted_passage {
+	struct passage passage;
+	const struct trial *trial; /* the first that had it, and where */
+	size_t frame;
 	uint64_t count;
 };
 
 struct step_counter {
 	struct cell cell;
-	GHashTable *kinds; /* a set of struct counted_kind */
+	GHashTable *passages; /* a set of struct counted_passage */
+	GPtrArray *latest;    /* the last trial's, from the outermost frame in; most recur */
 	/* For the requirements that no rule is behind. */
 	uint64_t direct[STEP_FATES][REQUIREMENT_COUNT];
 };
 
-static guint kind_hash(const void *kind)
+static guint passage_hash(const void *passage)
 {
-	return hash_words(kind, sizeof(struct step_kind));
+	return hash_words(passage, sizeof(struct passage));
 }
 
-static gboolean kind_equal(const void *left, const void *right)
+static gboolean passage_equal(const void *left, const void *right)
 {
-	return memcmp(left, right, sizeof(struct step_kind)) == 0;
+	return memcmp(left, right, sizeof(struct passage)) == 0;
 }
 
 struct step_counter *step_counter_create(const struct cell *cell)
@@ -40,20 +53,25 @@ struct step_counter *step_counter_create(const struct cell *cell)
 	struct step_counter *counter = g_new0(struct step_counter, 1);
 
 	counter->cell = *cell;
-	counter->kinds = g_hash_table_new_full(kind_hash, kind_equal, g_free, NULL);
+	counter->passages = g_hash_table_new_full(passage_hash, passage_equal, g_free, NULL);
+	counter->latest = g_ptr_array_new();
 	return counter;
 }
 
 void step_counter_destroy(struct step_counter *counter)
 {
-	if (counter)
-		g_hash_table_unref(counter->kinds);
+	if (!counter)
+		return;
+	g_hash_table_unref(counter->passages);
+	g_ptr_array_unref(counter->latest);
 	g_free(counter);
 }
 
-static void count_direct(struct step_counter *counter, int id, bool declared, bool passed)
+static void count_direct(struct step_counter *counter, int id, bool declared, bool passed,
+			 uint64_t count)
 {
-	counter->direct[!declared ? STEPS_UNDECLARED : passed ? STEPS_PASSED : STEPS_OFFERED][id]++;
+	counter->direct[!declared ? STEPS_UNDECLARED : passed ? STEPS_PASSED : STEPS_OFFERED][id] +=
+		count;
 }
 
 static void count_case(struct step_counter *counter, const struct trial *trial,
@@ -72,92 +90,80 @@ static void count_case(struct step_counter *counter, const struct trial *trial,
 	}
 	features_each (id, &rules)
 		count_direct(counter, id, judgement->verdict != VERDICT_NOT_RUN,
-			     !features_has(&broken, id) && !verdict_is_fatal(judgement->verdict));
+			     !features_has(&broken, id) && !verdict_is_fatal(judgement->verdict), 1);
 }
 
-/* What the marks say of one frame. */
-struct frame_outcome {
-	struct regset faulty;
-	unsigned verdicts;
-};
-
-static struct frame_outcome take_marks(const GArray *marks, guint *next, size_t frame)
+/* *NEXT is the first of the trial's marks that no earlier frame has taken. */
+static struct passage passage_to(const struct trial *trial, size_t frame, guint *next)
 {
-	struct frame_outcome outcome = {0};
-
-	for (;
-	     marks && *next < marks->len && g_array_index(marks, struct mark, *next).frame == frame;
-	     ++*next) {
-		const struct mark *mark = &g_array_index(marks, struct mark, *next);
-
-		outcome.verdicts |= 1U << mark->verdict;
-		if (mark->verdict < VERDICT_WRONG_FLAG && mark->verdict != VERDICT_FALSE_END)
-			outcome.faulty = regset_or(outcome.faulty, mark->regs);
-	}
-	return outcome;
-}
-
-static void count_step(struct step_counter *counter, const struct trial *trial, size_t frame,
-		       struct regset faulty)
-{
-	const struct step_facts *facts = &trial->evidence.facts[frame];
+	const struct marks *marks = &trial->marks;
 	const bool is_end = frame == trial->sample->frame_count;
-	const struct regset allowed =
-		is_end ? regset_of(REG_PC)
-		       : regset_minus(regs_judged_in(trial->sample->frames[frame], &trial->checker,
-						     &(struct arch_support){.regs = REGSET_ALL}),
-				      obstructed_regs(&trial->evidence.frames[frame]));
-	const struct regset declared =
-		trial->support ? regset_and(allowed, trial->support->regs) : (struct regset){0};
-	const bool found = frame < trial->marks.unguessed_frames + is_end &&
-			   !regset_any(regset_and(faulty, REGSET_PC_SP));
-	const struct step_kind kind = {
-		.features = features_or(facts->common, layout_features(trial, frame)),
-		.derived = facts->derived,
-		.saved = facts->saved,
-		.allowed = allowed,
-		.declared = declared,
-		.passed = found ? regset_minus(declared, faulty) : (struct regset){{0}},
-		.unusual = facts->unusual};
-	struct counted_kind *counted = g_hash_table_lookup(counter->kinds, &kind);
+	struct passage passage = {
+		.way = trial->evidence.ways[frame],
+		.support = trial->support,
+		.layout = trial->how.layout,
+		.evidence = trial->evidence.kind,
+		.is_first = frame == 1,
+		.standing = (marks->right_frames >= MAX(frame, 1) ? REACHED : 0) |
+			    (frame < marks->unguessed_frames + is_end ? UNGUESSED : 0) |
+			    (frame == trial->evidence.first_obstructed ? OBSTRUCTED : 0) |
+			    (is_end ? AT_END : 0) |
+			    (trial->judgement.verdict == VERDICT_RUNAWAY ? RAN_AWAY : 0)};
 
-	if (!counted) {
-		counted = g_memdup2(&(struct counted_kind){.kind = kind,
-							   .facts = facts,
-							   .checker = &trial->checker},
-				    sizeof(*counted));
-		g_hash_table_add(counter->kinds, counted);
+	for (; marks->list && *next < marks->list->len; ++*next) {
+		const struct mark *mark = &g_array_index(marks->list, struct mark, *next);
+
+		if (mark->frame != frame)
+			break;
+		passage.verdicts |= 1U << mark->verdict;
+		if (mark->verdict < VERDICT_WRONG_FLAG && mark->verdict != VERDICT_FALSE_END)
+			passage.faulty = regset_or(passage.faulty, mark->regs);
 	}
-	counted->count++;
+	return passage;
+}
+
+static void count_passage(struct step_counter *counter, const struct trial *trial, size_t frame,
+			  guint *next)
+{
+	const struct passage passage = passage_to(trial, frame, next);
+	void **latest = &counter->latest->pdata[trial->evidence.count - 1 - frame];
+
+	if (!*latest || !passage_equal(*latest, &passage))
+		*latest = g_hash_table_lookup(counter->passages, &passage);
+	if (!*latest) {
+		*latest = g_memdup2(
+			&(struct counted_passage){.passage = passage, .trial = trial, .frame = frame},
+			sizeof(struct counted_passage));
+		g_hash_table_add(counter->passages, *latest);
+	}
+	((struct counted_passage *)*latest)->count++;
 }
 
 /* Where the input gives out, the right answer is to say so. */
-static void count_restraint(struct step_counter *counter, const struct trial *trial, size_t frame,
-			    const struct frame_outcome *outcome)
+static void count_restraint(struct step_counter *counter, const struct passage *passage, uint64_t count)
 {
-	const struct evidence *evidence = &trial->evidence;
-	const struct step_facts *facts = &evidence->facts[frame];
-	const struct arch_support *support = trial->support;
-	const bool reached = trial->marks.right_frames >= MAX(frame, 1);
-	const bool restrained = reached && !regset_any(regset_and(outcome->faulty,
-								  evidence->frames[frame].outside));
-
+	const struct way *way = passage->way;
+	const struct arch_support *support = passage->support;
+	const bool reached = passage->standing & REACHED;
+	const bool restrained =
+		reached && !regset_any(regset_and(passage->faulty, way->obstacles.outside));
 	const bool can_tell = support && support->medium == MEDIUM_SAMPLE;
 
-	if (regset_any(facts->beyond))
-		count_direct(counter, REQ_OUTSIDE_STACK, can_tell, restrained);
-	if (facts->needs_absent_register)
-		count_direct(counter, REQ_ABSENT_REGISTER, can_tell, restrained);
-	if (frame < MIN(evidence->first_obstructed, trial->sample->frame_count))
+	if (regset_any(way->facts.beyond))
+		count_direct(counter, REQ_OUTSIDE_STACK, can_tell, restrained, count);
+	if (way->facts.needs_absent_register)
+		count_direct(counter, REQ_ABSENT_REGISTER, can_tell, restrained, count);
+	if (!(passage->standing & (OBSTRUCTED | AT_END)))
 		count_direct(counter, REQ_INTERRUPTED_FLAG, support && support->marks_interrupted,
-			     frame < trial->marks.unguessed_frames &&
-				     !(outcome->verdicts >> VERDICT_WRONG_FLAG & 1));
-	else if (evidence->kind == EVIDENCE_OUTSIDE_SAMPLE)
+			     passage->standing & UNGUESSED &&
+				     !(passage->verdicts >> VERDICT_WRONG_FLAG & 1),
+			     count);
+	else if (passage->evidence == EVIDENCE_OUTSIDE_SAMPLE)
 		count_direct(counter, REQ_STOP_REASON, support && support->gives_stop_reasons,
-			     reached && !outcome->verdicts);
-	else if (evidence->kind == EVIDENCE_BAD_CFI)
+			     reached && !passage->verdicts, count);
+	else if (passage->evidence == EVIDENCE_BAD_CFI)
 		count_direct(counter, REQ_WALK_ENDS, support,
-			     reached && trial->judgement.verdict != VERDICT_RUNAWAY);
+			     reached && !(passage->standing & RAN_AWAY), count);
 }
 
 void step_counter_add(struct step_counter *counter, const struct trial *trial,
@@ -175,26 +181,34 @@ void step_counter_add(struct step_counter *counter, const struct trial *trial,
 		const struct features unread = table_features(kind);
 
 		features_each (id, &unread)
-			count_direct(counter, id, false, false);
+			count_direct(counter, id, false, false, 1);
 	}
+	if (counter->latest->len < evidence->count)
+		g_ptr_array_set_size(counter->latest, (int)evidence->count);
 	for (size_t frame = 0; !test && !trial->skipped && frame < evidence->count &&
 			       frame <= evidence->first_obstructed;
-	     frame++) {
-		const struct frame_outcome outcome = take_marks(trial->marks.list, &next, frame);
-
-		count_restraint(counter, trial, frame, &outcome);
-		if (frame < evidence->first_obstructed)
-			count_step(counter, trial, frame, outcome.faulty);
-	}
+	     frame++)
+		count_passage(counter, trial, frame, &next);
 }
 
-static void report_kind(const struct counted_kind *counted, struct step_count steps,
-			struct results *results)
+static void report_passage(const struct counted_passage *counted, struct step_count steps,
+			   struct results *results)
 {
-	const struct step_kind *kind = &counted->kind;
-	const struct regset regs[STEP_FATES] = {[STEPS_PASSED] = kind->passed,
-						[STEPS_OFFERED] = kind->declared,
-						[STEPS_UNDECLARED] = kind->allowed};
+	const struct passage *passage = &counted->passage;
+	const struct step_facts *facts = &passage->way->facts;
+	const struct checker *checker = &counted->trial->checker;
+	const struct features common =
+		features_or(facts->common, layout_features(counted->trial, counted->frame));
+	const struct regset allowed =
+		regset_minus(passage->way->judged, obstructed_regs(&passage->way->obstacles));
+	const struct regset declared =
+		passage->support ? regset_and(allowed, passage->support->regs) : (struct regset){0};
+	const bool found = passage->standing & UNGUESSED &&
+			   !regset_any(regset_and(passage->faulty, REGSET_PC_SP));
+	const struct regset passed =
+		found ? regset_minus(declared, passage->faulty) : (struct regset){0};
+	const struct regset regs[STEP_FATES] = {
+		[STEPS_PASSED] = passed, [STEPS_OFFERED] = declared, [STEPS_UNDECLARED] = allowed};
 
 	steps.count = counted->count;
 	steps.regs = regset_of(REG_PC);
@@ -202,33 +216,35 @@ static void report_kind(const struct counted_kind *counted, struct step_count st
 		if (!regset_any(regs[steps.fate]))
 			continue;
 		steps.features =
-			features_or(kind->features, frame_features(counted->facts, counted->checker,
-								   regs[steps.fate]));
-		if (counted->facts->initial)
+			features_or(common, frame_features(facts, checker, regs[steps.fate]));
+		if (facts->initial)
 			features_add(&steps.features, REQ_SAMPLE_ACCEPTED);
 		results_add_steps(results, &steps);
 	}
 	steps.fate = STEPS_PASSED;
-	for (struct regset left = regset_minus(kind->passed, REGSET_PC_SP); regset_any(left);) {
-		const struct rule_group group = facts_take(counted->facts, counted->checker, &left);
+	for (struct regset left = regset_minus(passed, REGSET_PC_SP); regset_any(left);) {
+		const struct rule_group group = facts_take(facts, checker, &left);
 
-		steps.features = features_or(kind->features, group.features);
+		steps.features = features_or(common, group.features);
 		steps.regs = group.regs;
 		results_add_steps(results, &steps);
 	}
 }
 
-void step_counter_report(const struct step_counter *counter, struct results *results)
+void step_counter_report(struct step_counter *counter, struct results *results)
 {
 	struct step_count steps = {.unwinder = counter->cell.unwinder,
 				   .arch = counter->cell.arch,
 				   .regs = regset_of(REG_PC)};
-	struct counted_kind *counted;
+	struct counted_passage *counted;
 	GHashTableIter iter;
 
-	for (g_hash_table_iter_init(&iter, counter->kinds);
-	     g_hash_table_iter_next(&iter, (void **)&counted, NULL);)
-		report_kind(counted, steps, results);
+	for (g_hash_table_iter_init(&iter, counter->passages);
+	     g_hash_table_iter_next(&iter, (void **)&counted, NULL);) {
+		count_restraint(counter, &counted->passage, counted->count);
+		if (!(counted->passage.standing & OBSTRUCTED))
+			report_passage(counted, steps, results);
+	}
 	for (steps.fate = 0; steps.fate < STEP_FATES; steps.fate++) {
 		for (int id = 0; id < REQUIREMENT_COUNT; id++) {
 			steps.features = features_of(id);

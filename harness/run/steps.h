@@ -12,4 +12,5 @@ DEFINE_AUTO(step_counter, step_counter_destroy)
 void step_counter_add(struct step_counter *counter, const struct trial *trial,
 		      const struct setting *test);
 
-void step_counter_report(const struct step_counter *counter, struct results *results);
+/* Once, at the end. */
+void step_counter_report(struct step_counter *counter, struct results *results);

@@ -39,5 +39,13 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 void answer_frame_regs(const struct answer_frame *frame, const struct arch *arch,
 		       struct regs *regs);
 
+struct frame_match {
+	struct regset given, wrong;
+};
+
+/* Holds the same to TRUTH, in the bits that MASKS has for each. Ignore those that TRUTH lacks. */
+struct frame_match answer_frame_compare(const struct answer_frame *frame, const struct arch *arch,
+				       const struct regs *truth, const uint64_t *masks);
+
 /* A copy in one allocation, which the caller frees with g_free(). NULL for NULL. */
 struct answer *answer_copy(const struct answer *answer);

@@ -54,7 +54,7 @@ static void add_entry(struct input *input, int number, uint64_t value)
 }
 
 /* False if it was not recorded, or if --pc-number has taken its number. */
-static bool add_reg(const struct builder *b, int index)
+static inline bool add_reg(const struct builder *b, int index)
 {
 	const int number = index == REG_PC ? b->how->pc_number : b->how->arch->regs[index].dwarf;
 
@@ -79,23 +79,20 @@ static void add_in_order(const struct builder *b, struct regset wanted, bool wit
 {
 	const struct reg *table = b->how->arch->regs;
 	const int numbers[] = {[REG_PC] = b->how->pc_number, [REG_SP] = table[REG_SP].dwarf};
-	struct regset special = REGSET_PC_SP;
+	const bool pc_leads = numbers[REG_PC] < numbers[REG_SP];
+	const int special[] = {pc_leads ? REG_PC : REG_SP, pc_leads ? REG_SP : REG_PC};
+	int other = regset_next(wanted, REG_SP + 1);
 
-	wanted = regset_minus(wanted, special);
-	while (regset_any(regset_or(wanted, special))) {
-		int next = regset_next(wanted, 0);
-		int lowest = next < 0 ? INT32_MAX : table[next].dwarf;
-
-		regset_each (index, special) {
-			if (numbers[index] <= lowest) {
-				lowest = numbers[index];
-				next = index;
-			}
-		}
-		regset_remove(next <= REG_SP ? &special : &wanted, next);
+	for (size_t merged = 0; other >= 0 || merged < ARRAY_LEN(special);) {
 		if (with_holes)
 			add_hole(b);
-		add_reg(b, next);
+		if (merged < ARRAY_LEN(special) &&
+		    (other < 0 || numbers[special[merged]] <= table[other].dwarf)) {
+			add_reg(b, special[merged++]);
+		} else {
+			add_reg(b, other);
+			other = regset_next(wanted, other + 1);
+		}
 	}
 }
 

@@ -26,16 +26,15 @@ void trial_deinit(struct trial *trial)
 	g_clear_pointer(&trial->answer, g_free);
 }
 
-GArray *trials_create(void)
+GArray *trials_create(guint expected)
 {
-	GArray *trials = g_array_new(FALSE, FALSE, sizeof(struct trial));
+	GArray *trials = g_array_sized_new(FALSE, FALSE, sizeof(struct trial), expected);
 
 	g_array_set_clear_func(trials, (GDestroyNotify)trial_deinit);
 	return trials;
 }
 
-struct input *trial_present(struct trial *trial, struct input *storage,
-			    const struct trial_policy *policy)
+struct input *trial_present(struct trial *trial, struct input *storage, struct examiner *examiner)
 {
 	struct input *input = trial->input ?: storage;
 	struct presentation how = trial->how;
@@ -47,10 +46,9 @@ struct input *trial_present(struct trial *trial, struct input *storage,
 		input->view.regs = regset_minus(input->view.regs, trial->checker.constant);
 	input->view.lacks_keys = trial->medium == MEDIUM_PROCESS;
 	if (!trial->examined && !trial->survival_only)
-		evidence_init(&trial->evidence, &trial->checker, trial->sample, &input->view,
-			      policy && !trial->observed ? policy->observe : NULL,
-			      policy ? policy->context : NULL);
-	trial->examined = trial->observed = true;
+		evidence_init(&trial->evidence, examiner, &trial->checker, trial->sample,
+			      &input->view);
+	trial->examined = true;
 	return input;
 }
 
@@ -81,6 +79,7 @@ struct exchange {
 	struct trial *trials;
 	size_t count, sent, answered;
 	const struct trial_policy *policy;
+	struct examiner *examiner;
 	unsigned failure_cost;
 	bool has_asked;		/* about an earlier trial */
 	uint32_t *frame_limits; /* of each request that was sent */
@@ -100,7 +99,7 @@ static void send_next(struct exchange *x)
 {
 	const size_t index = x->sent++;
 	struct trial *trial = &x->trials[index];
-	struct sample_message *message = &trial_present(trial, &x->input, x->policy)->message;
+	struct sample_message *message = &trial_present(trial, &x->input, x->examiner)->message;
 
 	struct buffer *out = &x->subject->link.out;
 
@@ -138,7 +137,7 @@ static void deliver(struct exchange *x, const struct answer *answer)
 	struct trial *trial = &x->trials[x->answered++];
 
 	if (!trial->examined)
-		trial_present(trial, &x->input, x->policy);
+		trial_present(trial, &x->input, x->examiner);
 	trial_judge(trial, answer);
 	g_free(trial->answer);
 	trial->answer = x->policy->keeps_answers ? answer_copy(answer) : NULL;
@@ -302,7 +301,9 @@ bool trials_run(struct subject *subject, struct trial *trials, size_t count,
 	const struct description *description = &subject->unwinder->description;
 	g_autofree uint32_t *frame_limits = g_new0(uint32_t, count + 1);
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct answer_frame));
+	AUTO(examiner) examiner = examiner_create(policy->observer);
 	struct exchange x = {.subject = subject,
+			     .examiner = examiner,
 			     .trials = trials,
 			     .count = count,
 			     .policy = policy,
@@ -315,17 +316,19 @@ bool trials_run(struct subject *subject, struct trial *trials, size_t count,
 	subject_end_processes(subject);
 	link_clear_log(&subject->link);
 	while (x.answered < count && !x.failed) {
-		if (!is_asked(&trials[x.answered]) ||
-		    x.failure_cost >= policy->patience * CRASH_COST) {
+		const struct trial *trial = &trials[x.answered];
+		const bool asks = is_asked(trial) && x.failure_cost < policy->patience * CRASH_COST;
+
+		if (!asks) {
 			deliver(&x, &(struct answer){.kind = ANSWER_NOT_ASKED, .detail = ""});
-			continue;
-		}
-		if (!crashes_at_once_again(&x)) {
+		} else if (!crashes_at_once_again(&x)) {
 			if (!keep_running(subject, err))
 				return false;
 			await_answer(&x);
 		}
-		x.has_asked = true;
+		x.has_asked |= asks;
+		if (policy->take)
+			policy->take(policy->taker, trial);
 	}
 	if (x.failed)
 		subject_stop(subject);

@@ -21,7 +21,7 @@ struct trial {
 	bool survival_only; /* the input is false, so that the answer cannot be held to the truth */
 
 	/* The evidence holds for every subject that is shown as much, and reads the same tables. */
-	bool examined, observed;
+	bool examined;
 	size_t stack_limit; /* this and the next are the latest subject's; 0 for none */
 	enum medium medium;
 	struct evidence evidence;
@@ -47,22 +47,24 @@ struct trial_policy {
 	 * ends the run.
 	 */
 	bool locates_crashes;
-	step_observer *observe; /* may be NULL; sees the steps of the samples that are examined */
-	void *context;
+	const struct step_observer *observer; /* may be NULL; for the samples that are examined */
+	/* May be NULL. It gets each trial once that is judged, and still in the processor's cache. */
+	void (*take)(void *taker, const struct trial *trial);
+	void *taker;
 };
 
 struct trial trial_of(const struct sample *sample, const struct presentation *how);
 void trial_deinit(struct trial *trial);
 
-/* An empty array of struct trial. */
-GArray *trials_create(void);
+/* An empty array of struct trial, with room for so many. */
+GArray *trials_create(guint expected);
 
 /* Fits it to what an adapter declares. trials_run() does so itself. */
 void trial_suit(struct trial *trial, const struct description *description);
 
-/* The trial's input, which may be built in STORAGE. It finds the evidence, if that is new. */
-struct input *trial_present(struct trial *trial, struct input *storage,
-			    const struct trial_policy *policy);
+/* The trial's input, which may be built in STORAGE.
+ * It finds the evidence, if that is new. EXAMINER is as for evidence_init(). */
+struct input *trial_present(struct trial *trial, struct input *storage, struct examiner *examiner);
 
 /* Judges ANSWER as the trial's, which must have been presented. */
 void trial_judge(struct trial *trial, const struct answer *answer);

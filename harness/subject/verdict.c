@@ -8,6 +8,10 @@ const char *const verdict_names[VERDICT_COUNT] = {
 	"pass",	       "not-run",
 };
 
+enum {
+	USUAL_MARKS = 16 /* a lost register has one in each frame */
+};
+
 struct hearing {
 	const struct sample *sample;
 	const struct evidence *evidence;
@@ -62,7 +66,7 @@ static void add_mark(struct marks *marks, struct mark mark)
 {
 	if (!marks)
 		return;
-	marks->list = marks->list ?: g_array_new(FALSE, FALSE, sizeof(mark));
+	marks->list = marks->list ?: g_array_sized_new(FALSE, FALSE, sizeof(mark), USUAL_MARKS);
 	g_array_append_val(marks->list, mark);
 }
 
@@ -83,7 +87,7 @@ static void add_faults(const struct hearing *hearing, enum verdict verdict, size
 static void add_falsehoods(const struct hearing *hearing, enum verdict failure, size_t frame,
 			   struct regset regs)
 {
-	const struct obstacles *obstacles = &hearing->evidence->frames[frame];
+	const struct obstacles *obstacles = &hearing->evidence->ways[frame]->obstacles;
 	const struct regset answerable =
 		regset_minus(regs, hearing->support->medium == MEDIUM_SAMPLE
 					   ? obstacles->bad_cfi
@@ -95,19 +99,11 @@ static void add_falsehoods(const struct hearing *hearing, enum verdict failure, 
 	add_faults(hearing, failure, frame, regset_minus(answerable, guessed));
 }
 
-struct regset regs_judged_in(const struct true_frame *truth, const struct checker *checker,
-			     const struct arch_support *support)
-{
-	return regset_minus(regset_and(regset_and(support->regs, truth->regs.known),
-				       regset_or(REGSET_PC_SP, checker->preserved)),
-			    truth->violated);
-}
-
 /* Whether the checker said that nobody can get this frame by CFI, and yet the unwinder did. */
 static bool raises_doubt(const struct evidence *evidence, size_t index, struct regset given)
 {
 	const enum evidence_kind obstacle =
-		obstacle_to(&evidence->frames[index], regset_and(given, REGSET_PC_SP));
+		obstacle_to(&evidence->ways[index]->obstacles, regset_and(given, REGSET_PC_SP));
 
 	/* It may scan past a damaged index, trust callees with scratch registers, or have the file.
 	 */
@@ -122,17 +118,13 @@ static bool judge_frame(struct hearing *hearing, size_t index, const struct answ
 {
 	const struct answer_frame *frame = &answer->frames[index];
 	const struct true_frame *truth = hearing->sample->frames[index];
-	const struct regset judged = regs_judged_in(truth, hearing->checker, hearing->support);
-	struct regset wrong = {0};
-	struct regs reported;
+	const struct regset judged =
+		regset_and(hearing->evidence->ways[index]->judged, hearing->support->regs);
+	const struct frame_match reported = answer_frame_compare(
+		frame, hearing->checker->arch, &truth->regs, hearing->support->masks);
+	const struct regset given = regset_and(judged, reported.given),
+			    wrong = regset_and(judged, reported.wrong);
 
-	answer_frame_regs(frame, hearing->checker->arch, &reported);
-	const struct regset given = regset_and(judged, reported.known);
-
-	regset_each (reg, given) {
-		if ((reported.value[reg] ^ truth->regs.value[reg]) & hearing->support->masks[reg])
-			regset_add(&wrong, reg);
-	}
 	if (regset_any(regset_and(wrong, REGSET_PC_SP))) {
 		add_falsehoods(hearing, VERDICT_WRONG_FRAME, index,
 			       regset_and(wrong, REGSET_PC_SP));
@@ -143,7 +135,7 @@ static bool judge_frame(struct hearing *hearing, size_t index, const struct answ
 	const bool is_extra = index >= hearing->evidence->first_obstructed;
 	const struct regset owed =
 		is_extra ? (struct regset){0}
-			 : regset_minus(judged, obstructed_regs(&hearing->evidence->frames[index]));
+			 : regset_minus(judged, obstructed_regs(&hearing->evidence->ways[index]->obstacles));
 	/* No call leads to a trampoline, so either mark suits it. */
 	const bool is_mismarked = hearing->support->marks_interrupted &&
 				  frame->interrupted != truth->interrupted &&
@@ -151,8 +143,10 @@ static bool judge_frame(struct hearing *hearing, size_t index, const struct answ
 				  !(answer->at_limit && index + 1 == answer->frame_count);
 
 	hearing->extras.frames += is_extra;
-	hearing->extras.points += regset_count(regset_minus(given, owed)) -
-				  2 * regset_count(regset_minus(wrong, owed)) - is_mismarked;
+	hearing->extras.points -= is_mismarked;
+	if (regset_any(regset_minus(given, owed)))
+		hearing->extras.points += regset_count(regset_minus(given, owed)) -
+					  2 * regset_count(regset_minus(wrong, owed));
 	if (is_extra && frame->method == METHOD_CFI &&
 	    raises_doubt(hearing->evidence, index, given))
 		add_faults(hearing, VERDICT_DOUBT, index, regset_of(REG_PC));
@@ -172,7 +166,7 @@ static void judge_stop(const struct hearing *hearing, const struct answer *answe
 	/* A debugger keeps a frame once it has its CFA, and a real core has the bytes for that. */
 	const bool last_is_optional =
 		hearing->support->medium != MEDIUM_SAMPLE && end > 1 && end < depth &&
-		obstacle_to(&evidence->frames[end], REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE;
+		obstacle_to(&evidence->ways[end]->obstacles, REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE;
 
 	if (count < MIN(depth, end - last_is_optional))
 		add_faults(hearing,
@@ -182,7 +176,7 @@ static void judge_stop(const struct hearing *hearing, const struct answer *answe
 	else if (count < depth && evidence->kind == EVIDENCE_OUTSIDE_SAMPLE &&
 		 hearing->support->medium == MEDIUM_SAMPLE &&
 		 hearing->support->gives_stop_reasons && answer->stop == STOP_END_OF_STACK &&
-		 obstacle_to(&evidence->frames[count], REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE &&
+		 obstacle_to(&evidence->ways[count]->obstacles, REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE &&
 		 !hearing->guessing)
 		add_faults(hearing, VERDICT_FALSE_END, count, regset_of(REG_PC));
 }

@@ -103,9 +103,6 @@ void marks_deinit(struct marks *marks);
  * out. */
 struct judgement marks_beyond(const struct marks *own, const struct marks *other, unsigned ignored);
 
-/* The registers that a frame is judged on. */
-struct regset regs_judged_in(const struct true_frame *truth, const struct checker *checker,
-			     const struct arch_support *support);
 
 void judgement_add_fault(struct judgement *judgement, enum verdict verdict, size_t frame, int reg);
 

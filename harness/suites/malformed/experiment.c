@@ -158,7 +158,7 @@ static struct batch batch_of(const struct experiment *experiment, const struct m
 {
 	struct batch batch = {
 		.inputs = g_ptr_array_new_with_free_func((GDestroyNotify)mutated_destroy),
-		.trials = trials_create()};
+		.trials = trials_create(0)};
 	struct trial trial = trial_of(experiment->sample, &experiment->how);
 
 	for (size_t i = 0; i < total; i++) {

@@ -71,7 +71,7 @@ static size_t faulty_frame(const struct trial *trial, const struct arch_support 
 	for (size_t i = 0; i < count; i++) {
 		const struct true_frame *truth = trial->sample->frames[i];
 		const enum evidence_kind obstacle =
-			obstacle_to(&trial->evidence.frames[i], regset_of(reg));
+			obstacle_to(&trial->evidence.ways[i]->obstacles, regset_of(reg));
 
 		answer_frame_regs(&trial->answer->frames[i], trial->how.arch, &regs);
 		if (!regset_has(regset_minus(truth->regs.known, truth->violated), reg))
@@ -118,7 +118,7 @@ static void write_expectation(struct reproducer *out, const struct case_example 
 		reg = ends_early ? REG_PC : reg;
 		reproducer_value(out, frame, reg, sample->frames[frame]->regs.value[reg],
 				 harm == HARM_NONE && frame < trial->evidence.first_obstructed &&
-					 obstacle_to(&trial->evidence.frames[frame],
+					 obstacle_to(&trial->evidence.ways[frame]->obstacles,
 						     regset_of(reg)) == EVIDENCE_COMPLETE);
 	}
 	if (verdict == VERDICT_FALSE_END)

@@ -43,14 +43,14 @@ static const struct module *replacement_in(const struct space *space, GPtrArray 
 }
 
 static bool judge_layout(const struct job *job, const struct sample_block *block,
-			 enum layout layout, const struct trial_policy *policy,
+			 enum layout layout, struct trial_policy *policy,
 			 struct fc_error *err)
 {
 	const struct run_options *options = job->options;
 	const struct presentation how =
 		replay_presentation(&options->replay, block->recording, layout);
 	struct trial model = trial_of(NULL, &how);
-	g_autoptr(GArray) list = trials_create();
+	g_autoptr(GArray) list = trials_create(block->samples->len);
 	g_autoptr(GPtrArray) spaces = g_ptr_array_new();
 	bool is_deep = false;
 
@@ -70,15 +70,19 @@ static bool judge_layout(const struct job *job, const struct sample_block *block
 				(is_deep ||
 				 !selection_thins_to(&options->selection, block->recording,
 						     trials[i].sample->number));
+		const struct scoring scoring = {.block = block,
+						.unwinder = u,
+						.setting = &settings[layout],
+						.layout = layout,
+						.by_frames = true,
+						.trials = trials,
+						.count = list->len};
+		AUTO(ledger) ledger = policy->taker = ledger_create(job, &scoring);
+
 		if (!trials_run(job->subjects->pdata[u], trials, list->len, policy, err))
 			return false;
-		score_trials(job, &(struct scoring){.block = block,
-						    .unwinder = u,
-						    .setting = &settings[layout],
-						    .layout = layout,
-						    .by_frames = true,
-						    .trials = trials,
-						    .count = list->len});
+		ledger_report(ledger);
+		policy->observer = NULL; /* the gaps are the same for every unwinder and layout */
 	}
 	return true;
 }
@@ -88,11 +92,12 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 {
 	AUTO(gap_collector)
 	gaps = gap_collector_create(block->recording->arch, block->recording->path);
+	const struct step_observer observer = gap_collector_observer(gaps);
 	struct trial_policy policy = {.patience = PATIENCE,
 				      .forgives = true,
 				      .locates_crashes = true,
-				      .observe = gap_collector_observe,
-				      .context = gaps};
+				      .observer = &observer,
+				      .take = ledger_add};
 
 	for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++) {
 		if (!(job->options->layouts >> layout & 1) ||
@@ -100,7 +105,6 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 			continue;
 		if (!judge_layout(job, block, layout, &policy, err))
 			return false;
-		policy.observe = NULL; /* the gaps are the same in every layout */
 	}
 	g_mutex_lock(job->lock);
 	gap_collector_report(gaps, job->results);

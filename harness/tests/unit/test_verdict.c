@@ -24,7 +24,7 @@ static struct judgement judge(struct scene scene)
 	const int rbx = arch_reg_by_dwarf(arch, RBX);
 	struct arch_support support = {arch, regset_or(REGSET_PC_SP, regset_of(rbx))};
 	struct true_frame truth[DEPTH] = {0};
-	struct obstacles obstacles[DEPTH + 1] = {0};
+	struct way ways[DEPTH + 1] = {0};
 	struct answer_frame frames[DEPTH + 1];
 	uint8_t entries[DEPTH + 1][24];
 	struct judgement judgement;
@@ -40,12 +40,13 @@ static struct judgement judge(struct scene scene)
 			truth[i].regs = (struct regs){REGSET_PC_SP, {0x100 + i, 0x8000 + 16 * i}};
 			regs_set(&truth[i].regs, rbx, 50 + i);
 		}
-		obstacles[i].no_cfi =
-			scene.obstacle == EVIDENCE_NO_CFI ? blocked : obstacles[i].no_cfi;
-		obstacles[i].bad_cfi =
-			scene.obstacle == EVIDENCE_BAD_CFI ? blocked : obstacles[i].bad_cfi;
-		obstacles[i].outside =
-			scene.obstacle == EVIDENCE_OUTSIDE_SAMPLE ? blocked : obstacles[i].outside;
+		ways[i].judged = i == 2 && scene.violated ? REGSET_PC_SP : support.regs;
+		if (scene.obstacle == EVIDENCE_NO_CFI)
+			ways[i].obstacles.no_cfi = blocked;
+		if (scene.obstacle == EVIDENCE_BAD_CFI)
+			ways[i].obstacles.bad_cfi = blocked;
+		if (scene.obstacle == EVIDENCE_OUTSIDE_SAMPLE)
+			ways[i].obstacles.outside = blocked;
 		store_uint(entries[i], 4, false, RSP);
 		store_uint(entries[i] + 4, 8, false, 0x8000 + 16 * i);
 		store_uint(entries[i] + 12, 4, false, RBX);
@@ -55,15 +56,13 @@ static struct judgement judge(struct scene scene)
 			i == 2 ? scene.method : METHOD_UNSTATED,
 			.regs = cursor_over(entries[i], i == 2 && scene.omit_rbx ? 12 : 24, false)};
 	}
-	if (scene.violated)
-		truth[2].violated = regset_of(rbx);
 	checker_init(&checker, arch, 0);
 	judge_answer(
 		&(struct sample){
 			.frames = (const struct true_frame *[]){&truth[0], &truth[1], &truth[2]},
 			.frame_count = DEPTH},
 		&(struct evidence){scene.obstacle, scene.obstacle && !scene.only_rbx ? 2 : SIZE_MAX,
-				   scene.borrowed ? 1 : SIZE_MAX, .frames = obstacles},
+				   scene.borrowed ? 1 : SIZE_MAX, .ways = (const struct way *[]){&ways[0], &ways[1], &ways[2], &ways[3]}},
 		&checker, &support, &(struct answer){.frames = frames, .frame_count = scene.count},
 		&judgement, NULL);
 	return judgement;
