@@ -98,6 +98,15 @@ const struct arch *arch_by_elf(unsigned machine, unsigned elf_class, unsigned el
 int arch_reg_by_dwarf(const struct arch *arch, int64_t dwarf);
 int arch_reg_by_name(const struct arch *arch, const char *name);
 
+/* The same for a list that mostly keeps the table's order. PREVIOUS is the last result, or -1. */
+static inline int arch_reg_after(const struct arch *arch, int previous, int64_t dwarf)
+{
+	return previous > REG_SP && previous + 1 < arch->reg_count &&
+			       arch->regs[previous + 1].dwarf == dwarf
+		       ? previous + 1
+		       : arch_reg_by_dwarf(arch, dwarf);
+}
+
 struct regset arch_regs_with_role(const struct arch *arch, enum reg_role role);
 struct regset arch_all_regs(const struct arch *arch);
 

@@ -54,23 +54,13 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 	return true;
 }
 
-/* The register of ENTRY, or -1. Most adapters go through the table in order. */
-static inline int entry_reg(const uint8_t *entry, const struct arch *arch, int previous)
-{
-	const int64_t dwarf = (int64_t)load_uint(entry, 4, false);
-
-	return previous + 1 < arch->reg_count && arch->regs[previous + 1].dwarf == dwarf
-		       ? previous + 1
-		       : arch_reg_by_dwarf(arch, dwarf);
-}
-
 void answer_frame_regs(const struct answer_frame *frame, const struct arch *arch, struct regs *regs)
 {
 	int index = REG_PC;
 
 	regs->known = (struct regset){0};
 	for (size_t at = 0; at < frame->regs.left; at += REGISTER_ENTRY_SIZE) {
-		index = entry_reg(frame->regs.at + at, arch, index);
+		index = arch_reg_after(arch, index, (int64_t)load_uint(frame->regs.at + at, 4, false));
 		if (index >= 0)
 			regs_set(regs, index, load_uint(frame->regs.at + at + 4, 8, false));
 	}
@@ -84,7 +74,7 @@ struct frame_match answer_frame_compare(const struct answer_frame *frame, const 
 	int index = REG_PC;
 
 	for (size_t at = 0; at < frame->regs.left; at += REGISTER_ENTRY_SIZE) {
-		index = entry_reg(frame->regs.at + at, arch, index);
+		index = arch_reg_after(arch, index, (int64_t)load_uint(frame->regs.at + at, 4, false));
 		if (index <= REG_PC)
 			continue;
 		regset_add(&given, index);

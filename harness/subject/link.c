@@ -9,7 +9,7 @@
 #include "harness/base/io.h"
 
 enum {
-	PIPE_SIZE = 1 << 18, /* below Linux's default limit, and room for dozens of requests */
+	PIPE_SIZE = 1 << 17, /* room for dozens of requests, which stay in the processor's cache */
 	LOG_TAIL_SIZE = 4096,
 	/* So many requests keep the fastest adapter busy for about so long. */
 	LONG_BACKLOG = 24,

@@ -1,7 +1,7 @@
 #include "harness/subject/trial.h"
 
 enum {
-	SEND_AHEAD_BYTES = 1 << 17, /* half of the pipe */
+	SEND_AHEAD_BYTES = 1 << 16, /* half of the pipe */
 	/* In eighths of the policy's patience. */
 	CRASH_COST = 8,
 	HANG_COST = 16, /* it takes the whole timeout */

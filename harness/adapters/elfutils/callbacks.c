@@ -1,5 +1,6 @@
 #include "harness/adapters/elfutils/callbacks.h"
 
+#include "harness/adapters/sample_regs.h"
 #include "harness/base/macros.h"
 
 /* The sample being unwound. The adapter has one thread. */
@@ -94,15 +95,7 @@ int callbacks_getframes(struct process *process, Elf *elf, const struct arch *ar
 	current.process = process;
 	current.arch = arch;
 	current.sample = sample;
-	current.regs.known = (struct regset){0};
-	for (size_t i = 0; i < sample->n_regs && i < sample->n_regs_mapping; i++) {
-		int number = sample->regs_mapping[i];
-		int index = number == sample->pc_number ? REG_PC : arch_reg_by_dwarf(arch, number);
-
-		if (index >= 0)
-			regs_set(&current.regs, index,
-				 sample->regs[i] & size_mask(arch->regs[index].size));
-	}
+	sample_regs(sample, arch, &current.regs);
 	if (!process->attached)
 		process->attached = libdw.dwfl_attach_state(process->dwfl, elf, (pid_t)sample->pid,
 							    &thread_callbacks, NULL);
