@@ -95,6 +95,9 @@ static inline uint64_t writes_float(uint32_t field)
 	return writes_integer(field) << 32;
 }
 
+/* A preserved field of a condition register. Power has those, and its code leaves r13 alone. */
+static const uint64_t WRITES_FIELDS = UINT64_C(1) << 13;
+
 struct machine {
 	const struct arch *arch;
 	const char *qemu;     /* the program's name */
@@ -113,7 +116,7 @@ struct machine {
 	struct insn (*classify_alternate)(const uint8_t *code);
 	uint64_t alternate_mask;
 	/*
-	 * At least the preserved registers that CODE writes, condition fields aside. It spares the
+	 * At least the preserved registers that CODE writes. It spares the
 	 * plugin slow reads on QEMU 9 and later, and may be NULL.
 	 */
 	uint64_t (*may_write)(const uint8_t *code);

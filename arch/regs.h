@@ -82,6 +82,14 @@ static inline int regset_next(struct regset set, unsigned from)
 #define regset_each(index, set) \
 	for (int index = regset_next(set, 0); (index) >= 0; (index) = regset_next(set, (index) + 1))
 
+/* For the recorder's hottest loops. SET must not change, and the body must not use `break`. */
+#define regset_each_quickly(index, set)                                                   \
+	for (int index##_word = 0; index##_word < MAX_REGS / 64; index##_word++)          \
+		for (uint64_t index##_left = (set).bits[index##_word], index;             \
+		     index##_left &&                                                      \
+		     ((index) = 64 * index##_word + __builtin_ctzll(index##_left), true); \
+		     index##_left &= index##_left - 1)
+
 static const struct regset REGSET_ALL = {{UINT64_MAX, UINT64_MAX}};
 static const struct regset REGSET_PC_SP = {{1U << REG_PC | 1U << REG_SP, 0}};
 

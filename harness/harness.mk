@@ -16,7 +16,8 @@ libs = $(call library_flags,--libs,$1)
 
 HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DFRAMECHECK_VERSION='"$(VERSION)"' \
 	-I. -I$(BUILD)/gen $(LIBRARY_CFLAGS) $(CPPFLAGS)
-HOST_CFLAGS = -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(CFLAGS)
+# GCC 12 stores a register set word by word to load it as one vector, which stalls the hottest loops.
+HOST_CFLAGS = -fPIC -fvisibility=hidden -pthread -fno-tree-slp-vectorize $(WARNINGS) $(CFLAGS)
 LINK = $(call say,LINK,$@) $(CC) $(HOST_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $1)))

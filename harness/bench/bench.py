@@ -102,7 +102,7 @@ class Bench:
         rate = long.counts[1] / long.seconds
         stub_rate = (stub.counts[1] - start.counts[1]) / (stub.seconds - start.seconds)
         yield Row("`record`: million instructions a second", "", f"{rate / 1e6:.0f}")
-        yield at_most("`record`: time ÷ plain qemu-user's", long.seconds / plain.seconds, 25 if "version 7." in version else 15)
+        yield at_most("`record`: time ÷ plain qemu-user's", long.seconds / plain.seconds, 10 if "version 7." in version else 15)
         yield at_least("`record`: rate ÷ the stub's", rate / stub_rate, 3000)
         yield at_most("`record`: time for ten times the instructions", long.seconds / short.seconds, 11)
         yield memory_row("`record`: MiB, short and long run", short, long)
@@ -161,7 +161,7 @@ class Bench:
         yield Row("`check`: libdw entry point", "", adapter[1])
         yield Row("`check -j1`: thousand samples a second", "", f"{asked / free.seconds / 1e3:.0f}")
         yield at_most("`check -j1`: time ÷ the bare loop's", free.seconds / bare.seconds, 2, digits=2)
-        yield Row("`check -j1`: CPU time ÷ the bare loop's", "", f"{confined.cpu_seconds / bare.seconds:.2f}")
+        yield at_most("`check -j1`: CPU time ÷ the bare loop's", confined.cpu_seconds / bare.seconds, 2, digits=2)
         yield at_least("`check -j2`: speed ÷ that of `-j1` on one core", confined.seconds / double.seconds, 1.7, digits=2)
         yield Row("Two bare loops at once: speed ÷ that of one", "", f"{2 * bare.seconds / pair.seconds:.2f}")
         yield Row("`check -j2`: output", "identical", "identical" if same else "differs", same)

@@ -153,20 +153,22 @@ static const struct way *take_way(struct examiner *examiner, struct stepper *ste
 	const struct step_observer *observer = examiner->observer;
 	const struct step *step = stepper_seek(stepper, frame);
 	const struct module *module = step->mapping ? step->mapping->module : NULL;
-	struct way draft = {.facts = facts_of_step(stepper, step),
-			    .judged = judged_in(stepper->sample->frames[frame]->caller, stepper->checker),
-			    .table_kinds = module ? module->image->kinds : 0,
-			    .is_damaged = step->status == ROW_DAMAGED,
-			    .is_unreadable = step->status == ROW_ABSENT && step->unreadable,
-			    .borrows = regset_any(step->borrowed)};
+	struct way draft = {
+		.facts = facts_of_step(stepper, step),
+		.judged = judged_in(stepper->sample->frames[frame]->caller, stepper->checker),
+		.table_kinds = module ? module->image->kinds : 0,
+		.is_damaged = step->status == ROW_DAMAGED,
+		.is_unreadable = step->status == ROW_ABSENT && step->unreadable,
+		.borrows = regset_any(step->borrowed)};
 	const void *note = NULL;
 
 	draft.obstacles = cross_step(step, &before->obstacles, &examiner->view, &draft.facts);
 	if (draft.facts.unusual)
 		keep_rules(examiner, &draft.facts);
 	const struct way *way = keep_way(examiner, &draft);
-	const bool repeats = (!observer || observer->see(observer->context, stepper, step, &note)) &&
-			     !regset_any(way->facts.beyond);
+	const bool repeats =
+		(!observer || observer->see(observer->context, stepper, step, &note)) &&
+		!regset_any(way->facts.beyond);
 	struct remembered *slot = repeats ? recall_keep(&examiner->recall, step) : NULL;
 
 	if (slot) {

@@ -68,8 +68,8 @@ struct step_observer {
 };
 
 /*
- * Finds the evidence of a series of one target's samples, which must outlive the series. OBSERVER, unless
- * NULL, sees each step.
+ * Finds the evidence of a series of one target's samples, which must outlive the series. OBSERVER,
+ * unless NULL, sees each step.
  */
 struct examiner *examiner_create(const struct step_observer *observer);
 void examiner_unref(struct examiner *examiner);

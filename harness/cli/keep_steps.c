@@ -20,8 +20,7 @@ static struct regset wished_regs(const struct trial *trial, const struct arch_su
 	struct regset wished = {0};
 
 	while (regset_any(left)) {
-		const struct rule_group group =
-			facts_take(&way->facts, &trial->checker, &left);
+		const struct rule_group group = facts_take(&way->facts, &trial->checker, &left);
 
 		if (features_within(&wish->requirements, &group.features))
 			wished = regset_or(wished, group.regs);

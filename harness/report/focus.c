@@ -32,8 +32,8 @@ static bool find_difference(const struct trial *trial, struct regset regs, bool 
 	     focus->frame <= MIN(trial->sample->frame_count, trial->answer->frame_count);
 	     focus->frame++) {
 		regset_each (reg, regs) {
-			const enum evidence_kind obstacle =
-				obstacle_to(&trial->evidence.ways[focus->frame]->obstacles, regset_of(reg));
+			const enum evidence_kind obstacle = obstacle_to(
+				&trial->evidence.ways[focus->frame]->obstacles, regset_of(reg));
 
 			focus->reg = reg;
 			if (compare(trial, focus) &&
@@ -96,7 +96,8 @@ static bool choose_value(const struct trial *trial, int wanted, struct focus *fo
 	if (trial->evidence.first_obstructed == SIZE_MAX)
 		return find_difference(trial, arch_frame_regs(trial->how.arch), false, focus);
 	focus->frame = trial->evidence.first_obstructed;
-	focus->reg = regset_next(obstructed_regs(&trial->evidence.ways[focus->frame]->obstacles), 0);
+	focus->reg =
+		regset_next(obstructed_regs(&trial->evidence.ways[focus->frame]->obstacles), 0);
 	compare(trial, focus);
 	return true;
 }
@@ -109,13 +110,15 @@ struct focus focus_of(const struct trial *trial, int wanted)
 	    !choose_value(trial, wanted, &focus))
 		return (struct focus){0};
 	focus.differs = true;
-	focus.obstacle = obstacle_to(&trial->evidence.ways[focus.frame]->obstacles, regset_of(focus.reg));
+	focus.obstacle =
+		obstacle_to(&trial->evidence.ways[focus.frame]->obstacles, regset_of(focus.reg));
 	if (focus.obstacle == EVIDENCE_COMPLETE && !focus.reported &&
 	    focus.frame >= trial->evidence.first_obstructed) {
 		focus.frame = trial->evidence.first_obstructed;
-		focus.reg = regset_next(obstructed_regs(&trial->evidence.ways[focus.frame]->obstacles), 0);
-		focus.obstacle =
-			obstacle_to(&trial->evidence.ways[focus.frame]->obstacles, regset_of(focus.reg));
+		focus.reg = regset_next(
+			obstructed_regs(&trial->evidence.ways[focus.frame]->obstacles), 0);
+		focus.obstacle = obstacle_to(&trial->evidence.ways[focus.frame]->obstacles,
+					     regset_of(focus.reg));
 		compare(trial, &focus);
 	}
 	focus.step = focus.frame - (focus.frame > 0);

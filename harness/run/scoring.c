@@ -17,8 +17,8 @@ struct cell cell_of(const struct unwinder *unwinder, const struct arch *arch, en
 static void count_registers(struct tally *tally, const struct sample *sample,
 			    const struct evidence *evidence)
 {
-	for (size_t i = 0; evidence->ways && i < MIN(sample->frame_count, evidence->first_obstructed);
-	     i++) {
+	for (size_t i = 0;
+	     evidence->ways && i < MIN(sample->frame_count, evidence->first_obstructed); i++) {
 		const struct way *way = evidence->ways[i];
 
 		for (size_t kind = 0; kind < ARRAY_LEN(way->register_evidence); kind++)

@@ -70,8 +70,9 @@ void step_counter_destroy(struct step_counter *counter)
 static void count_direct(struct step_counter *counter, int id, bool declared, bool passed,
 			 uint64_t count)
 {
-	counter->direct[!declared ? STEPS_UNDECLARED : passed ? STEPS_PASSED : STEPS_OFFERED][id] +=
-		count;
+	counter->direct[!declared ? STEPS_UNDECLARED
+			: passed  ? STEPS_PASSED
+				  : STEPS_OFFERED][id] += count;
 }
 
 static void count_case(struct step_counter *counter, const struct trial *trial,
@@ -90,7 +91,8 @@ static void count_case(struct step_counter *counter, const struct trial *trial,
 	}
 	features_each (id, &rules)
 		count_direct(counter, id, judgement->verdict != VERDICT_NOT_RUN,
-			     !features_has(&broken, id) && !verdict_is_fatal(judgement->verdict), 1);
+			     !features_has(&broken, id) && !verdict_is_fatal(judgement->verdict),
+			     1);
 }
 
 /* *NEXT is the first of the trial's marks that no earlier frame has taken. */
@@ -131,16 +133,18 @@ static void count_passage(struct step_counter *counter, const struct trial *tria
 	if (!*latest || !passage_equal(*latest, &passage))
 		*latest = g_hash_table_lookup(counter->passages, &passage);
 	if (!*latest) {
-		*latest = g_memdup2(
-			&(struct counted_passage){.passage = passage, .trial = trial, .frame = frame},
-			sizeof(struct counted_passage));
+		*latest = g_memdup2(&(struct counted_passage){.passage = passage,
+							      .trial = trial,
+							      .frame = frame},
+				    sizeof(struct counted_passage));
 		g_hash_table_add(counter->passages, *latest);
 	}
 	((struct counted_passage *)*latest)->count++;
 }
 
 /* Where the input gives out, the right answer is to say so. */
-static void count_restraint(struct step_counter *counter, const struct passage *passage, uint64_t count)
+static void count_restraint(struct step_counter *counter, const struct passage *passage,
+			    uint64_t count)
 {
 	const struct way *way = passage->way;
 	const struct arch_support *support = passage->support;

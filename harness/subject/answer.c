@@ -60,7 +60,8 @@ void answer_frame_regs(const struct answer_frame *frame, const struct arch *arch
 
 	regs->known = (struct regset){0};
 	for (size_t at = 0; at < frame->regs.left; at += REGISTER_ENTRY_SIZE) {
-		index = arch_reg_after(arch, index, (int64_t)load_uint(frame->regs.at + at, 4, false));
+		index = arch_reg_after(arch, index,
+				       (int64_t)load_uint(frame->regs.at + at, 4, false));
 		if (index >= 0)
 			regs_set(regs, index, load_uint(frame->regs.at + at + 4, 8, false));
 	}
@@ -68,17 +69,19 @@ void answer_frame_regs(const struct answer_frame *frame, const struct arch *arch
 }
 
 struct frame_match answer_frame_compare(const struct answer_frame *frame, const struct arch *arch,
-				       const struct regs *truth, const uint64_t *masks)
+					const struct regs *truth, const uint64_t *masks)
 {
 	struct regset given = regset_of(REG_PC), wrong = {0};
 	int index = REG_PC;
 
 	for (size_t at = 0; at < frame->regs.left; at += REGISTER_ENTRY_SIZE) {
-		index = arch_reg_after(arch, index, (int64_t)load_uint(frame->regs.at + at, 4, false));
+		index = arch_reg_after(arch, index,
+				       (int64_t)load_uint(frame->regs.at + at, 4, false));
 		if (index <= REG_PC)
 			continue;
 		regset_add(&given, index);
-		if ((load_uint(frame->regs.at + at + 4, 8, false) ^ truth->value[index]) & masks[index])
+		if ((load_uint(frame->regs.at + at + 4, 8, false) ^ truth->value[index]) &
+		    masks[index])
 			regset_add(&wrong, index);
 		else
 			regset_remove(&wrong, index); /* the last of two entries counts */

@@ -45,7 +45,7 @@ struct frame_match {
 
 /* Holds the same to TRUTH, in the bits that MASKS has for each. Ignore those that TRUTH lacks. */
 struct frame_match answer_frame_compare(const struct answer_frame *frame, const struct arch *arch,
-				       const struct regs *truth, const uint64_t *masks);
+					const struct regs *truth, const uint64_t *masks);
 
 /* A copy in one allocation, which the caller frees with g_free(). NULL for NULL. */
 struct answer *answer_copy(const struct answer *answer);

@@ -48,7 +48,8 @@ struct trial_policy {
 	 */
 	bool locates_crashes;
 	const struct step_observer *observer; /* may be NULL; for the samples that are examined */
-	/* May be NULL. It gets each trial once that is judged, and still in the processor's cache. */
+	/* May be NULL. It gets each trial once that is judged, and still in the processor's cache.
+	 */
 	void (*take)(void *taker, const struct trial *trial);
 	void *taker;
 };

@@ -134,8 +134,10 @@ static bool judge_frame(struct hearing *hearing, size_t index, const struct answ
 		add_falsehoods(hearing, VERDICT_WRONG_REGISTER, index, wrong);
 	const bool is_extra = index >= hearing->evidence->first_obstructed;
 	const struct regset owed =
-		is_extra ? (struct regset){0}
-			 : regset_minus(judged, obstructed_regs(&hearing->evidence->ways[index]->obstacles));
+		is_extra
+			? (struct regset){0}
+			: regset_minus(judged,
+				       obstructed_regs(&hearing->evidence->ways[index]->obstacles));
 	/* No call leads to a trampoline, so either mark suits it. */
 	const bool is_mismarked = hearing->support->marks_interrupted &&
 				  frame->interrupted != truth->interrupted &&
@@ -164,9 +166,10 @@ static void judge_stop(const struct hearing *hearing, const struct answer *answe
 	const size_t depth = hearing->sample->frame_count, count = answer->frame_count;
 	const size_t end = evidence->first_obstructed;
 	/* A debugger keeps a frame once it has its CFA, and a real core has the bytes for that. */
-	const bool last_is_optional =
-		hearing->support->medium != MEDIUM_SAMPLE && end > 1 && end < depth &&
-		obstacle_to(&evidence->ways[end]->obstacles, REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE;
+	const bool last_is_optional = hearing->support->medium != MEDIUM_SAMPLE && end > 1 &&
+				      end < depth &&
+				      obstacle_to(&evidence->ways[end]->obstacles, REGSET_PC_SP) ==
+					      EVIDENCE_OUTSIDE_SAMPLE;
 
 	if (count < MIN(depth, end - last_is_optional))
 		add_faults(hearing,
@@ -176,7 +179,8 @@ static void judge_stop(const struct hearing *hearing, const struct answer *answe
 	else if (count < depth && evidence->kind == EVIDENCE_OUTSIDE_SAMPLE &&
 		 hearing->support->medium == MEDIUM_SAMPLE &&
 		 hearing->support->gives_stop_reasons && answer->stop == STOP_END_OF_STACK &&
-		 obstacle_to(&evidence->ways[count]->obstacles, REGSET_PC_SP) == EVIDENCE_OUTSIDE_SAMPLE &&
+		 obstacle_to(&evidence->ways[count]->obstacles, REGSET_PC_SP) ==
+			 EVIDENCE_OUTSIDE_SAMPLE &&
 		 !hearing->guessing)
 		add_faults(hearing, VERDICT_FALSE_END, count, regset_of(REG_PC));
 }

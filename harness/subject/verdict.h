@@ -103,7 +103,6 @@ void marks_deinit(struct marks *marks);
  * out. */
 struct judgement marks_beyond(const struct marks *own, const struct marks *other, unsigned ignored);
 
-
 void judgement_add_fault(struct judgement *judgement, enum verdict verdict, size_t frame, int reg);
 
 /* Only whether there is an answer: `pass` if there is. */

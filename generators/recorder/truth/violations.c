@@ -60,9 +60,9 @@ void violations_check(struct shadow *shadow, uint64_t return_pc)
 
 	now.known = changed;
 	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
-	regset_each (index, now.known) {
+	regset_each_quickly (index, now.known) {
 		if (now.value[index] != frame->recorded.regs.value[index])
-			regset_add(&changed, index);
+			regset_add(&changed, (int)index);
 	}
 	if (!regset_any(regset_or(changed, frame->violated)))
 		return;

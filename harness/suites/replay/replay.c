@@ -43,8 +43,7 @@ static const struct module *replacement_in(const struct space *space, GPtrArray 
 }
 
 static bool judge_layout(const struct job *job, const struct sample_block *block,
-			 enum layout layout, struct trial_policy *policy,
-			 struct fc_error *err)
+			 enum layout layout, struct trial_policy *policy, struct fc_error *err)
 {
 	const struct run_options *options = job->options;
 	const struct presentation how =

@@ -96,8 +96,15 @@ TEST(what_an_instruction_may_write_has_its_destinations)
 		{"aarch64", 0xd4000001, WRITES_ANY},				 /* svc */
 		{"riscv64", 0x6422, writes_integer(8)},				 /* c.ldsp s0 */
 		{"riscv64", 0x2422, writes_float(8)},				 /* c.fldsp fs0 */
-		{"ppc64le", 0x7c7f1b78, writes_integer(3) | writes_integer(31)}, /* mr r31, r3 */
-		{"ppc64le", 0xbbc10008, WRITES_ANY},				 /* lmw */
+		{"ppc64le", 0x7c7f1b78, writes_integer(31)},			 /* mr r31, r3 */
+		{"ppc64le", 0xebe1fff8, writes_integer(31)},			 /* ld r31 */
+		{"ppc64le", 0xfbe1fff8, 0},					 /* std r31 */
+		{"ppc64le", 0x9d3f0001, writes_integer(31)}, /* stbu r9, 1(r31) */
+		{"ppc64le", 0x2e230000, WRITES_FIELDS},	     /* cmpdi cr4 */
+		{"ppc64le", 0x2fa30000, 0},		     /* cmpdi cr7 */
+		{"ppc64le", 0x7d908120, WRITES_FIELDS},	     /* mtocrf */
+		{"ppc64le", 0x7fe100ce, writes_float(31)},   /* lvx v31 */
+		{"ppc64le", 0xbbc10008, WRITES_ANY},	     /* lmw */
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

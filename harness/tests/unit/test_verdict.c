@@ -61,8 +61,10 @@ static struct judgement judge(struct scene scene)
 		&(struct sample){
 			.frames = (const struct true_frame *[]){&truth[0], &truth[1], &truth[2]},
 			.frame_count = DEPTH},
-		&(struct evidence){scene.obstacle, scene.obstacle && !scene.only_rbx ? 2 : SIZE_MAX,
-				   scene.borrowed ? 1 : SIZE_MAX, .ways = (const struct way *[]){&ways[0], &ways[1], &ways[2], &ways[3]}},
+		&(struct evidence){
+			scene.obstacle, scene.obstacle && !scene.only_rbx ? 2 : SIZE_MAX,
+			scene.borrowed ? 1 : SIZE_MAX,
+			.ways = (const struct way *[]){&ways[0], &ways[1], &ways[2], &ways[3]}},
 		&checker, &support, &(struct answer){.frames = frames, .frame_count = scene.count},
 		&judgement, NULL);
 	return judgement;

@@ -142,15 +142,12 @@ static void read_regs(struct guest *base, struct regset wanted, struct regs *reg
 	const struct regset direct = regset_and(wanted, qemu.located);
 	const char *cpu = guest->cpu;
 
-	for (size_t word = 0; word < ARRAY_LEN(direct.bits); word++) {
-		for (uint64_t bits = direct.bits[word]; bits; bits &= bits - 1) {
-			const size_t index = 64 * word + (size_t)__builtin_ctzll(bits);
-			const struct place *place = &qemu.places[index];
-			uint64_t value;
+	regset_each_quickly (index, direct) {
+		const struct place *place = &qemu.places[index];
+		uint64_t value;
 
-			memcpy(&value, cpu + place->offset, sizeof(value));
-			regs->value[index] = value & place->mask;
-		}
+		memcpy(&value, cpu + place->offset, sizeof(value));
+		regs->value[index] = value & place->mask;
 	}
 	regs->known = regset_or(regs->known, direct);
 	if (!regset_equal(direct, wanted))

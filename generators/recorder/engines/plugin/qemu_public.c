@@ -60,6 +60,17 @@ void qemu_public_forget(struct guest *guest, uint64_t written)
 	((struct public_guest *)guest)->written |= written;
 }
 
+static void confirm_kept(const struct public_guest *guest, struct regset known,
+			 const struct regs *now)
+{
+	regset_each (index, known) {
+		if (now->value[index] != guest->kept.value[index])
+			g_error("framecheck missed a write to %s; report this, and use --engine "
+				"gdb",
+				guest->machine->arch->regs[index].name);
+	}
+}
+
 static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
 {
 	struct public_guest *guest = (struct public_guest *)base;
@@ -74,20 +85,16 @@ static void read_regs(struct guest *base, struct regset wanted, struct regs *reg
 		kept->known =
 			regset_minus(kept->known, guest->by_bit[__builtin_ctzll(guest->written)]);
 	/* A sample, which alone asks for sp too, is read afresh. So each tests may_write(). */
-	const struct regset known = regset_and(keepable, kept->known);
-	const bool is_sample = regset_has(wanted, REG_SP);
-
-	ask_qemu(guest, is_sample ? wanted : regset_minus(wanted, known), regs);
-	regset_each (index, keepable) {
-		if (!regset_has(known, index))
-			regs_set(kept, index, regs->value[index]);
-		else if (!is_sample)
-			regs_set(regs, index, kept->value[index]);
-		else if (regs->value[index] != kept->value[index])
-			g_error("framecheck missed a write to %s; report this, and use --engine "
-				"gdb",
-				guest->machine->arch->regs[index].name);
+	if (regset_has(wanted, REG_SP)) {
+		ask_qemu(guest, wanted, regs);
+		confirm_kept(guest, regset_and(keepable, kept->known), regs);
+		return;
 	}
+	ask_qemu(guest, regset_minus(keepable, kept->known), kept);
+	ask_qemu(guest, regset_minus(wanted, keepable), regs);
+	regs->known = regset_or(regs->known, keepable);
+	regset_each_quickly (index, keepable)
+		regs->value[index] = kept->value[index];
 }
 
 static void note_keepable(struct public_guest *guest, int index)
@@ -97,11 +104,14 @@ static void note_keepable(struct public_guest *guest, int index)
 	const int first =
 		arch->first_vector && reg->dwarf >= arch->first_vector ? arch->first_vector : 0;
 
-	if (!guest->machine->may_write || reg->role != ROLE_PRESERVED || reg->field)
+	if (!guest->machine->may_write || reg->role != ROLE_PRESERVED)
 		return;
+	const uint64_t bit = reg->field	       ? WRITES_FIELDS
+			     : reg->dwarf < 32 ? writes_integer(reg->dwarf)
+					       : writes_float(reg->dwarf - first);
+
 	regset_add(&guest->keepable, index);
-	regset_add(&guest->by_bit[reg->dwarf < 32 ? reg->dwarf : 32 + (reg->dwarf - first) % 32],
-		   index);
+	regset_add(&guest->by_bit[__builtin_ctzll(bit)], index);
 }
 
 static const uint8_t *view_memory(struct guest *guest, uint64_t address, UNUSED size_t size)
