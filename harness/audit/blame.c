@@ -171,6 +171,16 @@ static bool is_fragment(const struct instruction *exit)
 	return exit->restores_for_caller;
 }
 
+/* Code that has no file, beside a runtime that generates some, has that runtime's convention. */
+static bool is_generated(const struct instruction *place, const struct space *space)
+{
+	for (size_t i = 0; !place->function->code->module && i < space->count; i++) {
+		if (space->mappings[i].module && module_generates_code(space->mappings[i].module))
+			return true;
+	}
+	return false;
+}
+
 /* Notes the fault at CULPRIT, for a call that ended at EXIT. Frees HINT. */
 static void charge(struct inspection *in, const struct placed_violation *placed,
 		   struct instruction *culprit, struct instruction *exit, int reg, char *hint)
@@ -181,7 +191,8 @@ static void charge(struct inspection *in, const struct placed_violation *placed,
 		.range = {.first = culprit->address, .last = culprit->address}};
 	const char *kept = audit_keep(in->audit, hint);
 
-	if (!regset_has(inspection_judged_at(in, culprit), reg))
+	if (!regset_has(inspection_judged_at(in, culprit), reg) ||
+	    is_generated(culprit, placed->space))
 		return;
 	const bool is_part = is_fragment(culprit);
 	struct fault *fault = is_part ? NULL

@@ -41,7 +41,7 @@ struct function {
 	uint64_t start, end;
 	bool has_symbol, is_section;
 	bool selected, required;
-	const char *runtime;	 /* "Go" or "OCaml" if it preserves no registers; else NULL */
+	const char *runtime;	 /* its runtime's name if that preserves no registers; else NULL */
 	GPtrArray *instructions; /* by address, after code_sort() */
 	GArray *proofs;		 /* struct proof */
 

@@ -31,6 +31,8 @@ struct module_tables {
 	bool may_rest;	       /* module_wake() has been called */
 };
 
+static const char V8[] = "V8";
+
 static GQueue awake = G_QUEUE_INIT; /* the latest last */
 
 static int compare_addresses(uint64_t a, uint64_t b)
@@ -316,12 +318,19 @@ static void drop_inner_labels(GArray *symbols)
 	g_array_set_size(symbols, kept);
 }
 
-/* Both compilers put symbols around their own code, which may share a module with C's. */
-static void note_runtime_mark(GArray *marks, const char *name, uint64_t address)
+/* Go and OCaml put symbols around their own code, which may share a module with C's. */
+static void note_runtime_mark(GArray *marks, const char *name, uint64_t address, uint64_t size)
 {
 	const bool is_caml = g_str_has_prefix(name, "caml");
 	struct runtime_mark mark = {.address = address};
 
+	/* V8 has a symbol for each of its builtins. Those that C++ calls keep to C's rules. */
+	if (size && g_str_has_prefix(name, "Builtins_") &&
+	    !g_pattern_match_simple("Builtins_JS*Entry", name))
+		g_array_append_vals(marks,
+				    (struct runtime_mark[]){{.address = address, .runtime = V8},
+							    {.address = address + size}},
+				    2);
 	if (strcmp(name, "runtime.text") == 0)
 		mark.runtime = "Go";
 	else if (is_caml && g_str_has_suffix(name, "code_begin"))
@@ -360,7 +369,7 @@ static GArray *list_symbols(const struct module *module)
 		address &= ~(uint64_t)module->image->arch->mode_bits;
 		const bool label = !sym.st_size && module_code_section(module, address, &section);
 
-		note_runtime_mark(tables->runtime_marks, name, address);
+		note_runtime_mark(tables->runtime_marks, name, address, sym.st_size);
 		if (!names_function(&sym, name, label))
 			continue;
 		const struct symbol symbol = {
@@ -406,6 +415,14 @@ const char *module_runtime_at(const struct module *module, uint64_t address)
 	if (!marks->len)
 		return module->image->is_go ? "Go" : NULL;
 	return mark ? mark->runtime : NULL;
+}
+
+bool module_generates_code(const struct module *module)
+{
+	module_symbols(module);
+	const GArray *marks = module->tables->runtime_marks;
+
+	return marks->len && g_array_index(marks, struct runtime_mark, 0).runtime == V8;
 }
 
 /* libdw finds a unit through .debug_aranges, which clang and Go do not write. */

@@ -52,6 +52,9 @@ const struct symbol *module_find_symbol(const struct module *module, uint64_t ad
 /* The runtime whose code is at ADDRESS, if its functions preserve no register; or NULL. */
 const char *module_runtime_at(const struct module *module, uint64_t address);
 
+/* Whether it holds such a runtime that also generates code. */
+bool module_generates_code(const struct module *module);
+
 /* The struct symbol of every function, by address. The module owns the array. */
 const GArray *module_symbols(const struct module *module);
 

@@ -60,7 +60,7 @@ class Bench:
         with open(self.home / "words", "r+b") as file:
             self.memory = mmap.mmap(file.fileno(), 0)
         self.words = memoryview(self.memory).cast("Q")
-        self.env = {**os.environ, "FRAMECHECK_HOME": str(self.home), "MUTANT_WORDS": str(self.home / "words")}
+        self.env = {**os.environ, "FRAMECHECK_HOME": str(self.home), "MALLOC_PERTURB_": "165", "MUTANT_WORDS": str(self.home / "words")}
         self.grade_files: dict[Run, Path] = {}
         self.passes_unmutated: set[Run] = set()
         self.grader = subprocess.Popen([options.build / "mutants/grade", *subject.unwinders], env=self.env, text=True,

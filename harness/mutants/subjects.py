@@ -57,14 +57,15 @@ def elfutils(build: Path, work: Path) -> Subject:
 
 
 def build_home(subject: Subject, sites: dict[int, Site], home: Path) -> None:
-    compiler = [*shlex.split(os.environ.get("CC", "cc")), "-O1", "-w", "-fPIC", "-pthread"]
+    """Variables start with a pattern: a mutant that leaves one unset must do the same when it is graded and when it meets the gate."""
+    compiler = [*shlex.split(os.environ.get("CC", "cc")), "-O1", "-w", "-fPIC", "-pthread", "-ftrivial-auto-var-init=pattern"]
     objects = []
     for name in (subject.product, *subject.links):
         (home / name).parent.mkdir(parents=True, exist_ok=True)
     for name, target in subject.links.items():
         (home / name).unlink(missing_ok=True)
         (home / name).symlink_to(target)
-    for source in sorted({site.path for site in sites.values()}):
+    for source in subject.sources:
         copy = home / f"{source.parent.name}-{source.name}"
         copy.write_text(with_switches(source, sites), "latin-1")
         objects.append(copy.with_suffix(".o"))

@@ -1,5 +1,6 @@
 """The truth in runtimes that switch stacks, on an x86_64 host. `make check-runtimes` runs this."""
 
+import json
 import os
 import shutil
 from collections import Counter
@@ -45,6 +46,8 @@ def test_node(tmp_path):
     run("gcc", "-O2", "-shared", "-fPIC", "-o", tmp_path / "addon.node", CASES / "node_addon.c")
     blamed, unknown = judge(record(tmp_path, os.path.realpath(shutil.which("node")), CASES / "node_script.js", tmp_path / "addon.node"))
     assert unknown < 0.01 and blamed - {"_start"} == {"faulty"}
+    findings = json.loads(framecheck("audit", "--format=json", tmp_path / "out.fcr", status=1).stdout)["findings"]
+    assert {each["function"] for each in findings if each["fails"]} - {"_start"} == {"faulty"}
 
 
 def test_an_ocaml_handler_runs_in_its_live_frame(tmp_path):

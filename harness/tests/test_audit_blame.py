@@ -70,6 +70,15 @@ def test_a_fragments_change_is_its_callers(tmp_path):
 
 
 @x86_64
+def test_v8s_builtins_preserve_nothing_but_its_entries_must(tmp_path):
+    program = assemble(tmp_path, "call Builtins_JSEntry; call careless", function("Builtins_Add", "inc %rbx; ret"),
+                       function("Builtins_JSEntry", "inc %r12; ret"), function("careless", "inc %r13; ret"))
+    assert sorted(failures("--", program)) == [("abi-violation", "Builtins_JSEntry", "r12"), ("abi-violation", "careless", "r13")]
+    program = assemble(tmp_path, "call Builtins_Add", function("Builtins_Add", "inc %rbx; ret"))
+    assert audit("--", program)["modules"][0]["pc_and_sp_only"]
+
+
+@x86_64
 def test_ocaml_is_judged_on_pc_and_sp(tmp_path):
     (tmp_path / "m.ml").write_text('let () = (try ignore (int_of_string "x") with Failure _ -> ()); Gc.minor (); print_endline "done"')
     run("ocamlopt", "-g", "m.ml", "-o", "guest", cwd=tmp_path)
