@@ -1,12 +1,8 @@
 #include "harness/checker/evidence.h"
 
 #include "harness/base/hash.h"
-#include "harness/checker/recall.h"
 
-struct examiner {
-	const struct step_observer *observer;
-	struct recall recall;
-	struct view view;  /* of the latest sample */
+struct way_store {
 	GHashTable *ways;  /* a set of struct way */
 	GHashTable *rules; /* a set of GBytes: their unusual rules */
 };
@@ -37,10 +33,11 @@ static void inherit(struct obstacles *to, struct regset outputs, const struct ob
 		to->outside = regset_or(to->outside, outputs);
 }
 
-static bool lies_outside(uint64_t start, uint64_t end, const struct view *view)
+static bool reads_outside(const struct derivation *d, const struct view *view)
 {
-	return start != end &&
-	       (start < view->stack_address || end - view->stack_address > view->stack_size);
+	return d->lowest_read != d->read_end &&
+	       (d->lowest_read < view->stack_address ||
+		d->read_end - view->stack_address > view->stack_size);
 }
 
 static struct obstacles cross_step(const struct step *step, const struct obstacles *before,
@@ -67,7 +64,7 @@ static struct obstacles cross_step(const struct step *step, const struct obstacl
 		if (index == REG_PC && view->lacks_keys && step->status == ROW_FOUND &&
 		    step->row.return_address_signed)
 			regset_add(&after.outside, index);
-		if (lies_outside(step->regs[index].lowest_read, step->regs[index].read_end, view)) {
+		if (reads_outside(&step->regs[index], view)) {
 			regset_add(&after.outside, index);
 			regset_add(&facts->beyond, index);
 		}
@@ -86,55 +83,52 @@ static gboolean way_equal(const void *left, const void *right)
 	return memcmp(left, right, offsetof(struct way, register_evidence)) == 0;
 }
 
-struct examiner *examiner_create(const struct step_observer *observer)
+struct way_store *way_store_create(void)
 {
-	struct examiner *examiner = g_rc_box_new0(struct examiner);
+	struct way_store *store = g_rc_box_new(struct way_store);
 
-	examiner->observer = observer;
-	examiner->ways = g_hash_table_new_full(way_hash, way_equal, g_free, NULL);
-	examiner->rules = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-						(GDestroyNotify)g_bytes_unref, NULL);
-	return examiner;
+	store->ways = g_hash_table_new_full(way_hash, way_equal, g_free, NULL);
+	store->rules = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+					     (GDestroyNotify)g_bytes_unref, NULL);
+	return store;
 }
 
-static void examiner_clear(void *data)
+static void way_store_clear(void *store)
 {
-	struct examiner *examiner = data;
-
-	recall_deinit(&examiner->recall);
-	g_hash_table_unref(examiner->ways);
-	g_hash_table_unref(examiner->rules);
+	g_hash_table_unref(((struct way_store *)store)->ways);
+	g_hash_table_unref(((struct way_store *)store)->rules);
 }
 
-void examiner_unref(struct examiner *examiner)
+void way_store_unref(struct way_store *store)
 {
-	if (examiner)
-		g_rc_box_release_full(examiner, examiner_clear);
+	if (store)
+		g_rc_box_release_full(store, way_store_clear);
 }
 
-static const struct way *keep_way(struct examiner *examiner, const struct way *draft)
+static const struct way *keep_way(struct way_store *store, const struct checker *checker,
+				  const struct way *draft)
 {
-	struct way *way = g_hash_table_lookup(examiner->ways, draft);
+	struct way *way = g_hash_table_lookup(store->ways, draft);
 
 	if (way)
 		return way;
 	way = g_memdup2(draft, sizeof(*draft));
 	memset(way->register_evidence, 0, sizeof(way->register_evidence));
-	regset_each (reg, examiner->recall.checker.preserved)
+	regset_each (reg, checker->preserved)
 		way->register_evidence[obstacle_to(&way->obstacles, regset_of(reg))]++;
-	g_hash_table_add(examiner->ways, way);
+	g_hash_table_add(store->ways, way);
 	return way;
 }
 
-/* Takes the unusual rules of FACTS, and gives it the examiner's like ones. */
-static void keep_rules(struct examiner *examiner, struct step_facts *facts)
+/* Takes the unusual rules of FACTS, and gives it the store's equal ones. */
+static void keep_rules(struct way_store *store, struct step_facts *facts)
 {
 	g_autoptr(GBytes) own =
 		g_bytes_new_take(facts->unusual, facts->unusual_count * sizeof(*facts->unusual));
-	GBytes *kept = g_hash_table_lookup(examiner->rules, own);
+	GBytes *kept = g_hash_table_lookup(store->rules, own);
 
 	if (!kept)
-		g_hash_table_add(examiner->rules, kept = g_bytes_ref(own));
+		g_hash_table_add(store->rules, kept = g_bytes_ref(own));
 	facts->unusual = (struct unusual_rule *)g_bytes_get_data(kept, NULL);
 }
 
@@ -147,95 +141,68 @@ static struct regset judged_in(const struct true_frame *frame, const struct chec
 		     : regset_of(REG_PC);
 }
 
-static const struct way *take_way(struct examiner *examiner, struct stepper *stepper, size_t frame,
-				  const struct way *before)
-{
-	const struct step_observer *observer = examiner->observer;
-	const struct step *step = stepper_seek(stepper, frame);
-	const struct module *module = step->mapping ? step->mapping->module : NULL;
-	struct way draft = {
-		.facts = facts_of_step(stepper, step),
-		.judged = judged_in(stepper->sample->frames[frame]->caller, stepper->checker),
-		.table_kinds = module ? module->image->kinds : 0,
-		.is_damaged = step->status == ROW_DAMAGED,
-		.is_unreadable = step->status == ROW_ABSENT && step->unreadable,
-		.borrows = regset_any(step->borrowed)};
-	const void *note = NULL;
-
-	draft.obstacles = cross_step(step, &before->obstacles, &examiner->view, &draft.facts);
-	if (draft.facts.unusual)
-		keep_rules(examiner, &draft.facts);
-	const struct way *way = keep_way(examiner, &draft);
-	const bool repeats =
-		(!observer || observer->see(observer->context, stepper, step, &note)) &&
-		!regset_any(way->facts.beyond);
-	struct remembered *slot = repeats ? recall_keep(&examiner->recall, step) : NULL;
-
-	if (slot) {
-		slot->before = before;
-		slot->after = way;
-		slot->note = note;
-	}
-	return way;
-}
-
-/* The way from FRAME to its caller, if an earlier sample has shown it; or NULL. */
-static const struct way *recall_way(struct examiner *examiner, size_t frame,
-				    const struct way *before)
-{
-	const struct remembered *known = recall_step(&examiner->recall, frame);
-
-	if (!known ||
-	    lies_outside(known->read.address, known->read.address + known->read.size,
-			 &examiner->view) ||
-	    (known->before != before &&
-	     memcmp(&known->before->obstacles, &before->obstacles, sizeof(struct obstacles)) != 0))
-		return NULL;
-	if (known->note)
-		examiner->observer->see_again(known->note, examiner->recall.sample);
-	return known->after;
-}
-
-static void note_caller_without_rule(struct evidence *evidence, size_t frame)
+static void note_caller_without_rule(struct evidence *evidence, const struct checker *checker,
+				     size_t frame)
 {
 	struct way draft = *evidence->ways[frame];
 
 	features_add(&draft.facts.common, REQ_CALLER_WITHOUT_RULE);
-	evidence->ways[frame] = keep_way(evidence->examiner, &draft);
+	evidence->ways[frame] = keep_way(evidence->store, checker, &draft);
 }
 
-static void find_ways(struct evidence *evidence, const struct checker *checker,
-		      const struct sample *sample, const struct view *view)
+static void add_step(struct evidence *evidence, const struct stepper *stepper,
+		     const struct step *step, const struct view *view)
 {
-	/* The outermost frame's caller is unknown: nothing there is judged. */
-	static const struct way unknown = {.obstacles.bad_cfi = {{UINT64_MAX, UINT64_MAX}}};
-	struct examiner *examiner = evidence->examiner;
-	const struct way **ways = evidence->ways;
-	struct stepper stepper;
+	const struct checker *checker = stepper->checker;
+	struct way draft = {
+		.facts = facts_of_step(stepper, step),
+		.judged = judged_in(stepper->sample->frames[step->frame]->caller, checker)};
 
-	recall_turn_to(&examiner->recall, checker, sample,
-		       !regset_equal(examiner->view.regs, view->regs) ||
-			       examiner->view.lacks_keys != view->lacks_keys);
-	examiner->view = *view;
-	ways[0] = keep_way(examiner,
-			   &(struct way){.obstacles.outside = regset_minus(REGSET_ALL, view->regs),
-					 .facts = facts_of_sample(checker, sample),
-					 .judged = judged_in(sample->frames[0], checker)});
-	ways[sample->frame_count] = &unknown;
-	stepper_init(&stepper, checker, sample);
-	for (size_t frame = 0; frame + (sample->truth == TRUTH_PARTIAL) < sample->frame_count;
-	     frame++) {
-		ways[frame + 1] = recall_way(examiner, frame, ways[frame])
-					  ?: take_way(examiner, &stepper, frame, ways[frame]);
-		if (features_has(&ways[frame + 1]->facts.common, REQ_TRAMPOLINE_BY_CODE))
-			note_caller_without_rule(evidence, frame);
-	}
+	draft.obstacles =
+		cross_step(step, &evidence->ways[step->frame]->obstacles, view, &draft.facts);
+	if (draft.facts.unusual)
+		keep_rules(evidence->store, &draft.facts);
+	evidence->ways[step->frame + 1] = keep_way(evidence->store, checker, &draft);
+	if (step->by_signal_frame)
+		note_caller_without_rule(evidence, checker, step->frame);
+	evidence->has_damage |= step->status == ROW_DAMAGED;
+	if (step->mapping && step->mapping->module)
+		evidence->table_kinds |= step->mapping->module->image->kinds;
+	if (regset_any(step->borrowed))
+		evidence->first_borrowing = MIN(evidence->first_borrowing, step->frame);
 }
 
-void evidence_init(struct evidence *evidence, struct examiner *examiner,
+/* UNREADABLE is the first frame that lies beyond code which could not be read, or SIZE_MAX. */
+static void find_first_obstacle(struct evidence *evidence, const struct checker *checker,
+				const struct sample *sample, size_t unreadable)
+{
+	const size_t depth = sample->frame_count;
+	size_t end = 0;
+
+	while (end <= depth &&
+	       !(evidence->kind = obstacle_to(&evidence->ways[end]->obstacles,
+					      end < depth ? REGSET_PC_SP : regset_of(REG_PC))))
+		end++;
+	if (end > depth)
+		return;
+	evidence->first_obstructed = end;
+	if (end == depth && sample->truth == TRUTH_PARTIAL)
+		evidence->kind = EVIDENCE_PARTIAL;
+	else if (end == unreadable)
+		evidence->kind = EVIDENCE_UNREADABLE;
+	/* The end of the stack is a caller to be found only where a rule for it is missing. */
+	else if (end && (end < depth || evidence->kind == EVIDENCE_NO_CFI))
+		note_caller_without_rule(evidence, checker, end - 1);
+}
+
+void evidence_init(struct evidence *evidence, const struct examiner *examiner,
 		   const struct checker *checker, const struct sample *sample,
 		   const struct view *view)
 {
+	/* This stays where the outermost frame's caller is unknown: nothing there is judged. */
+	static const struct way unknown = {.obstacles.bad_cfi = {{UINT64_MAX, UINT64_MAX}}};
+	size_t unreadable = SIZE_MAX;
+	struct stepper stepper;
 
 	*evidence = (struct evidence){.first_obstructed = SIZE_MAX, .first_borrowing = SIZE_MAX};
 	if (!sample_has_truth(sample)) {
@@ -243,40 +210,30 @@ void evidence_init(struct evidence *evidence, struct examiner *examiner,
 			sample->truth == TRUTH_SWITCHING ? EVIDENCE_SWITCHING : EVIDENCE_TRUTH_LOST;
 		return;
 	}
-	const size_t depth = sample->frame_count;
-
-	evidence->examiner = examiner ? g_rc_box_acquire(examiner) : examiner_create(NULL);
-	evidence->count = depth + 1;
+	evidence->store = examiner && examiner->store ? g_rc_box_acquire(examiner->store)
+						      : way_store_create();
+	evidence->count = sample->frame_count + 1;
 	evidence->ways = g_new(const struct way *, evidence->count);
-	find_ways(evidence, checker, sample, view);
-	for (size_t i = 0; i <= depth; i++) {
-		const struct way *way = evidence->ways[i];
-
-		evidence->has_damage |= way->is_damaged;
-		evidence->table_kinds |= way->table_kinds;
-		if (way->borrows)
-			evidence->first_borrowing = MIN(evidence->first_borrowing, i - 1);
-		if (evidence->kind != EVIDENCE_COMPLETE)
-			continue;
-		evidence->kind =
-			obstacle_to(&way->obstacles, i < depth ? REGSET_PC_SP : regset_of(REG_PC));
-		if (evidence->kind != EVIDENCE_COMPLETE)
-			evidence->first_obstructed = i;
+	evidence->ways[sample->frame_count] = &unknown;
+	evidence->ways[0] =
+		keep_way(evidence->store, checker,
+			 &(struct way){.obstacles.outside = regset_minus(REGSET_ALL, view->regs),
+				       .facts = facts_of_sample(checker, sample),
+				       .judged = judged_in(sample->frames[0], checker)});
+	stepper_init(&stepper, checker, sample);
+	for (const struct step *step; (step = stepper_next(&stepper));) {
+		add_step(evidence, &stepper, step, view);
+		if (step->status == ROW_ABSENT && step->unreadable)
+			unreadable = MIN(unreadable, step->frame + 1);
+		if (examiner && examiner->observe)
+			examiner->observe(examiner->context, &stepper, step);
 	}
-	const size_t end = evidence->first_obstructed;
-
-	if (end == depth && sample->truth == TRUTH_PARTIAL)
-		evidence->kind = EVIDENCE_PARTIAL;
-	else if (end <= depth && evidence->ways[end]->is_unreadable)
-		evidence->kind = EVIDENCE_UNREADABLE;
-	/* The end of the stack is a caller to be found only where a rule for it is missing. */
-	else if (end && (end < depth || (end == depth && evidence->kind == EVIDENCE_NO_CFI)))
-		note_caller_without_rule(evidence, end - 1);
+	find_first_obstacle(evidence, checker, sample, unreadable);
 }
 
 void evidence_deinit(struct evidence *evidence)
 {
 	evidence->count = 0;
 	g_clear_pointer(&evidence->ways, g_free);
-	g_clear_pointer(&evidence->examiner, examiner_unref);
+	g_clear_pointer(&evidence->store, way_store_unref);
 }

@@ -30,14 +30,11 @@ struct obstacles {
 	struct regset no_cfi, bad_cfi, outside;
 };
 
-/* The way to one frame. Most are like many others, so an examiner keeps each kind once. */
+/* The way to one frame. Most are like many others, so a store keeps equal ones once. */
 struct way {
 	struct obstacles obstacles;
 	struct step_facts facts;
 	struct regset judged; /* those of pc, sp and the preserved that have a truth there */
-	/* Of the step that leads here. */
-	unsigned table_kinds;
-	bool is_damaged, is_unreadable, borrows;
 	/* The preserved registers, counted by the obstacle_to() each. This must come last. */
 	uint16_t register_evidence[EVIDENCE_OUTSIDE_SAMPLE + 1];
 };
@@ -55,28 +52,25 @@ struct evidence {
 	/* One for each true frame, and one more whose pc stands for the end of the stack. */
 	const struct way **ways;
 	size_t count;
-	struct examiner *examiner; /* which owns the ways */
+	struct way_store *store; /* which owns the ways */
 };
 
-struct step_observer {
+/* For one target. It is no cache: every step is taken afresh, and only then compared. */
+struct way_store *way_store_create(void);
+void way_store_unref(struct way_store *store);
+DEFINE_AUTO(way_store, way_store_unref)
+
+typedef void step_observer(void *context, const struct stepper *stepper, const struct step *step);
+
+/* What samples that are examined one after another may share. Each may be NULL. */
+struct examiner {
+	struct way_store *store;
+	step_observer *observe; /* sees each step */
 	void *context;
-	/* True if all that it saw follows from the step alone. It may leave a note in *NOTE. */
-	bool (*see)(void *context, const struct stepper *stepper, const struct step *step,
-		    const void **note);
-	/* In place of `see`, where SAMPLE has such a step too and there is a note. */
-	void (*see_again)(const void *note, const struct sample *sample);
 };
 
-/*
- * Finds the evidence of a series of one target's samples, which must outlive the series. OBSERVER,
- * unless NULL, sees each step.
- */
-struct examiner *examiner_create(const struct step_observer *observer);
-void examiner_unref(struct examiner *examiner);
-DEFINE_AUTO(examiner, examiner_unref)
-
-/* EXAMINER is NULL for a sample by itself. The caller frees the result with evidence_deinit(). */
-void evidence_init(struct evidence *evidence, struct examiner *examiner,
+/* EXAMINER may be NULL. The caller frees the result with evidence_deinit(). */
+void evidence_init(struct evidence *evidence, const struct examiner *examiner,
 		   const struct checker *checker, const struct sample *sample,
 		   const struct view *view);
 void evidence_deinit(struct evidence *evidence);

@@ -6,6 +6,7 @@
 
 enum {
 	LARGE_FRAME = 4096, /* a page: beyond it compilers need other instructions, and probes */
+	DEEP_STACK = 128,   /* one more than perf's default limit */
 	HIGH_NUMBER = 64,   /* the first that no word-sized set holds */
 };
 
@@ -233,7 +234,7 @@ static void add_place(struct features *features, const struct stepper *stepper,
 	add_if(features, REQ_FIRST_OF_ROW, frame->interrupted && address == step->row.start);
 	add_if(features, REQ_CALL_ENDS_FUNCTION, address == step->entry->end);
 	add_if(features, REQ_INTERRUPTED_FRAME, step->frame && frame->interrupted);
-	add_if(features, REQ_DEEP_STACK, step_is_deep(step->frame));
+	add_if(features, REQ_DEEP_STACK, step->frame >= DEEP_STACK - 1);
 	add_if(features, REQ_RELOCATED_MODULE, mapping->bias);
 	add_if(features, REQ_REPLACED_MODULE, mapping->module == stepper->checker->replacement);
 	add_if(features, REQ_END_OF_STACK, !caller);

@@ -24,12 +24,6 @@ struct step_facts {
 	bool needs_absent_register; /* some rule reads one that the input lacks */
 };
 
-/* Whether the step from FRAME leads past perf's default limit of 127 frames. */
-static inline bool step_is_deep(size_t frame)
-{
-	return frame >= 127;
-}
-
 struct step_facts facts_of_sample(const struct checker *checker, const struct sample *sample);
 struct step_facts facts_of_step(const struct stepper *stepper, const struct step *step);
 

@@ -11,8 +11,6 @@ struct gap_collector {
 	const struct arch *arch;
 	const char *recording;
 	GHashTable *gaps; /* a set of struct counted_gap, whose names are not yet interned */
-	GPtrArray *notes; /* each a GPtrArray of the gaps of one step */
-	GPtrArray *note;  /* of the step at hand; NULL while it has no gap */
 };
 
 static guint gap_hash(const void *data)
@@ -37,24 +35,15 @@ struct gap_collector *gap_collector_create(const struct arch *arch, const char *
 	*collector = (struct gap_collector){
 		.arch = arch,
 		.recording = recording,
-		.notes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
 		.gaps = g_hash_table_new_full(gap_hash, gap_equal, g_free, NULL)};
 	return collector;
 }
 
 void gap_collector_destroy(struct gap_collector *collector)
 {
-	if (!collector)
-		return;
-	g_hash_table_unref(collector->gaps);
-	g_ptr_array_unref(collector->notes);
+	if (collector)
+		g_hash_table_unref(collector->gaps);
 	g_free(collector);
-}
-
-static void count_once(struct counted_gap *counted, const struct sample *sample)
-{
-	counted->gap.count += counted->last_sample != sample->number;
-	counted->last_sample = sample->number;
 }
 
 static void count_gap(struct gap_collector *collector, const struct sample *sample,
@@ -79,10 +68,8 @@ static void count_gap(struct gap_collector *collector, const struct sample *samp
 		counted = g_memdup2(&(struct counted_gap){gap, UINT64_MAX}, sizeof(*counted));
 		g_hash_table_add(collector->gaps, counted);
 	}
-	count_once(counted, sample);
-	if (!collector->note)
-		g_ptr_array_add(collector->notes, collector->note = g_ptr_array_new());
-	g_ptr_array_add(collector->note, counted);
+	counted->gap.count += counted->last_sample != sample->number;
+	counted->last_sample = sample->number;
 }
 
 static void count_gaps(struct gap_collector *collector, const struct stepper *stepper,
@@ -105,10 +92,8 @@ static void count_gaps(struct gap_collector *collector, const struct stepper *st
 }
 
 /* Every table counts, whichever of them the unwinder at hand reads. */
-static bool see(void *context, const struct stepper *stepper, const struct step *step,
-		const void **note)
+void gap_collector_observe(void *collector, const struct stepper *stepper, const struct step *step)
 {
-	struct gap_collector *collector = context;
 	struct step aside;
 	bool has_other = false;
 
@@ -120,21 +105,6 @@ static bool see(void *context, const struct stepper *stepper, const struct step 
 	}
 	if (step->table || !has_other)
 		count_gaps(collector, stepper, step);
-	*note = g_steal_pointer(&collector->note);
-	return !has_other;
-}
-
-static void see_again(const void *note, const struct sample *sample)
-{
-	const GPtrArray *gaps = note;
-
-	for (guint i = 0; i < gaps->len; i++)
-		count_once(gaps->pdata[i], sample);
-}
-
-struct step_observer gap_collector_observer(struct gap_collector *collector)
-{
-	return (struct step_observer){.context = collector, .see = see, .see_again = see_again};
 }
 
 void gap_collector_report(const struct gap_collector *collector, struct results *results)

@@ -7,7 +7,7 @@ struct gap_collector *gap_collector_create(const struct arch *arch, const char *
 void gap_collector_destroy(struct gap_collector *collector);
 DEFINE_AUTO(gap_collector, gap_collector_destroy)
 
-/* Samples must come to it in order. */
-struct step_observer gap_collector_observer(struct gap_collector *collector);
+/* A step_observer. Samples must come in order. */
+void gap_collector_observe(void *collector, const struct stepper *stepper, const struct step *step);
 
 void gap_collector_report(const struct gap_collector *collector, struct results *results);

@@ -34,7 +34,8 @@ GArray *trials_create(guint expected)
 	return trials;
 }
 
-struct input *trial_present(struct trial *trial, struct input *storage, struct examiner *examiner)
+struct input *trial_present(struct trial *trial, struct input *storage,
+			    const struct examiner *examiner)
 {
 	struct input *input = trial->input ?: storage;
 	struct presentation how = trial->how;
@@ -79,7 +80,7 @@ struct exchange {
 	struct trial *trials;
 	size_t count, sent, answered;
 	const struct trial_policy *policy;
-	struct examiner *examiner;
+	struct examiner examiner;
 	unsigned failure_cost;
 	bool has_asked;		/* about an earlier trial */
 	uint32_t *frame_limits; /* of each request that was sent */
@@ -99,7 +100,7 @@ static void send_next(struct exchange *x)
 {
 	const size_t index = x->sent++;
 	struct trial *trial = &x->trials[index];
-	struct sample_message *message = &trial_present(trial, &x->input, x->examiner)->message;
+	struct sample_message *message = &trial_present(trial, &x->input, &x->examiner)->message;
 
 	struct buffer *out = &x->subject->link.out;
 
@@ -137,7 +138,7 @@ static void deliver(struct exchange *x, const struct answer *answer)
 	struct trial *trial = &x->trials[x->answered++];
 
 	if (!trial->examined)
-		trial_present(trial, &x->input, x->examiner);
+		trial_present(trial, &x->input, &x->examiner);
 	trial_judge(trial, answer);
 	g_free(trial->answer);
 	trial->answer = x->policy->keeps_answers ? answer_copy(answer) : NULL;
@@ -301,9 +302,11 @@ bool trials_run(struct subject *subject, struct trial *trials, size_t count,
 	const struct description *description = &subject->unwinder->description;
 	g_autofree uint32_t *frame_limits = g_new0(uint32_t, count + 1);
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct answer_frame));
-	AUTO(examiner) examiner = examiner_create(policy->observer);
+	AUTO(way_store) store = way_store_create();
 	struct exchange x = {.subject = subject,
-			     .examiner = examiner,
+			     .examiner = {.store = store,
+					  .observe = policy->observe,
+					  .context = policy->context},
 			     .trials = trials,
 			     .count = count,
 			     .policy = policy,

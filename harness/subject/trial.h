@@ -47,7 +47,8 @@ struct trial_policy {
 	 * ends the run.
 	 */
 	bool locates_crashes;
-	const struct step_observer *observer; /* may be NULL; for the samples that are examined */
+	step_observer *observe; /* may be NULL; sees the steps of the samples that are examined */
+	void *context;
 	/* May be NULL. It gets each trial once that is judged, and still in the processor's cache.
 	 */
 	void (*take)(void *taker, const struct trial *trial);
@@ -65,7 +66,8 @@ void trial_suit(struct trial *trial, const struct description *description);
 
 /* The trial's input, which may be built in STORAGE.
  * It finds the evidence, if that is new. EXAMINER is as for evidence_init(). */
-struct input *trial_present(struct trial *trial, struct input *storage, struct examiner *examiner);
+struct input *trial_present(struct trial *trial, struct input *storage,
+			    const struct examiner *examiner);
 
 /* Judges ANSWER as the trial's, which must have been presented. */
 void trial_judge(struct trial *trial, const struct answer *answer);

@@ -81,7 +81,7 @@ static bool judge_layout(const struct job *job, const struct sample_block *block
 		if (!trials_run(job->subjects->pdata[u], trials, list->len, policy, err))
 			return false;
 		ledger_report(ledger);
-		policy->observer = NULL; /* the gaps are the same for every unwinder and layout */
+		policy->observe = NULL; /* the gaps are the same for every unwinder and layout */
 	}
 	return true;
 }
@@ -91,11 +91,11 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 {
 	AUTO(gap_collector)
 	gaps = gap_collector_create(block->recording->arch, block->recording->path);
-	const struct step_observer observer = gap_collector_observer(gaps);
 	struct trial_policy policy = {.patience = PATIENCE,
 				      .forgives = true,
 				      .locates_crashes = true,
-				      .observer = &observer,
+				      .observe = gap_collector_observe,
+				      .context = gaps,
 				      .take = ledger_add};
 
 	for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++) {
