@@ -32,4 +32,4 @@ dist: ## Pack the sources as build/framecheck-VERSION.tar.gz
 .PHONY: check-install check-more
 check-more: check-install
 check-install: all libdw ## Install from the tarball, delete the sources, and use it as another user
-	@$(PYTEST) -n0 --basetemp=$(BUILD)/install-tests harness/tests/slow_install.py
+	@$(PYTEST) -n0 harness/tests/slow_install.py

@@ -55,4 +55,4 @@ subject-expectations: subjects ## Rewrite their expectations
 
 check-more: check-subjects
 check-subjects: subjects
-	@$(PYTEST) --basetemp=$(BUILD)/subject-tests harness/tests/slow_subjects.py
+	@$(PYTEST) harness/tests/slow_subjects.py

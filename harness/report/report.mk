@@ -6,7 +6,7 @@ DEVELOPER_PACKAGES += chromium chromium-driver python3-selenium fonts-dejavu-cor
 .PHONY: check-html check-more report-picture
 check-more: check-html
 check-html: all libdw ## Test the HTML report in headless Chromium
-	@$(PYTEST) -n0 --basetemp=$(BUILD)/html-tests harness/tests/slow_html.py
+	@$(PYTEST) -n0 harness/tests/slow_html.py
 
 # The debuggers take milliseconds for a sample, and far longer in a deep stack.
 PICTURED := reference reference-sframe elfutils elfutils-perf elfutils-callbacks libunwind perf libgcc llvm-libunwind gdb lldb
