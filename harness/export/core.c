@@ -5,7 +5,7 @@
 
 #include "arch/peers.h"
 #include "harness/base/outfile.h"
-#include "harness/export/fields.h"
+#include "harness/format/elf_fields.h"
 #include "harness/subject/layout.h"
 
 struct core {
@@ -235,44 +235,6 @@ static void add_memory(GArray *pieces, const struct core *core)
 	g_array_sort(pieces, compare_pieces);
 }
 
-static void put_elf_header(struct fields *f, const struct core *core, size_t piece_count)
-{
-	const GElf_Ehdr *program = &core->program_header;
-	const bool wide = core->arch->word_size == 8;
-	const size_t size = wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-
-	buffer_put(&f->buffer, program->e_ident, EI_OSABI);
-	/* lldb needs this, or one of the further notes that a kernel adds under the name LINUX. */
-	fields_put(f, 1, ELFOSABI_LINUX);
-	fields_align(f, EI_NIDENT);
-	fields_put(f, 2, ET_CORE);
-	fields_put(f, 2, program->e_machine);
-	fields_put(f, 4, EV_CURRENT);
-	fields_put_word(f, 0);
-	fields_put_word(f, size); /* the program headers follow */
-	fields_put_word(f, 0);
-	fields_put(f, 4, program->e_flags);
-	fields_put(f, 2, size);
-	fields_put(f, 2, wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
-	fields_put(f, 2, piece_count);
-	fields_put_zeros(f, 6); /* no sections */
-}
-
-static void put_program_header(struct fields *f, const GElf_Phdr *header)
-{
-	const uint64_t words[] = {header->p_offset, header->p_vaddr, 0, header->p_filesz,
-				  header->p_memsz};
-
-	fields_put(f, 4, header->p_type);
-	if (f->arch->word_size == 8)
-		fields_put(f, 4, header->p_flags);
-	for (size_t i = 0; i < ARRAY_LEN(words); i++)
-		fields_put_word(f, words[i]);
-	if (f->arch->word_size == 4)
-		fields_put(f, 4, header->p_flags);
-	fields_put_word(f, header->p_align);
-}
-
 static bool write_core(const struct core *core, const char *path, struct fc_error *err)
 {
 	g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct piece));
@@ -284,7 +246,11 @@ static bool write_core(const struct core *core, const char *path, struct fc_erro
 	add_piece(pieces, (GElf_Phdr){PT_NOTE, .p_filesz = notes.buffer.size, .p_align = 4},
 		  notes.buffer.bytes);
 	add_memory(pieces, core);
-	put_elf_header(&file, core, pieces->len);
+	/* lldb needs the OS ABI, or one of the further notes that a kernel adds under LINUX. */
+	fields_put_elf_header(&file, &(GElf_Ehdr){.e_ident[EI_OSABI] = ELFOSABI_LINUX,
+						  .e_type = ET_CORE,
+						  .e_flags = core->program_header.e_flags,
+						  .e_phnum = pieces->len});
 	const size_t table = file.buffer.size;
 
 	fields_put_zeros(&file, pieces->len * sizeof(GElf_Phdr));
@@ -296,7 +262,7 @@ static bool write_core(const struct core *core, const char *path, struct fc_erro
 		fields_put_zeros(&file, piece->skip);
 		buffer_put(&file.buffer, piece->bytes, piece->size);
 		fields_put_zeros(&file, piece->header.p_filesz - piece->skip - piece->size);
-		put_program_header(&headers, &piece->header);
+		fields_put_segment_header(&headers, &piece->header);
 	}
 	memcpy(file.buffer.bytes + table, headers.buffer.bytes, headers.buffer.size);
 	return outfile_save(path, file.buffer.bytes, file.buffer.size, err);

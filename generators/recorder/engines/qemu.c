@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "harness/base/buffer.h"
 #include "harness/base/child.h"
 #include "harness/base/home.h"
 #include "harness/base/io.h"
+#include "harness/format/elf_fields.h"
 
 enum {
 	PROBE_ADDRESS = 0x10000000, /* free on every target */
@@ -65,73 +65,25 @@ const char *qemu_plugin_api_setting(int release)
 					       : PLUGIN_API_VARIABLE "=1";
 }
 
-static void put_field(struct buffer *file, const struct arch *arch, size_t size, uint64_t value)
-{
-	for (size_t i = 0; i < size; i++)
-		buffer_put_uint(file, 1, value >> 8 * (arch->big_endian ? size - 1 - i : i) & 0xff);
-}
-
 /*
  * A program of one segment. Its first instruction never runs, and is its own address, which suits
  * the targets whose entry point is a function descriptor too.
  */
-static void write_probe_guest(struct buffer *file, const struct arch *arch)
-{
-	const size_t word = arch->word_size;
-	const bool wide = word == 8;
-	const size_t header = wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-	const struct {
-		size_t size;
-		uint64_t value;
-	} fields[] = {
-		{1, ELFMAG0},
-		{1, ELFMAG1},
-		{1, ELFMAG2},
-		{1, ELFMAG3},
-		{1, wide ? ELFCLASS64 : ELFCLASS32},
-		{1, arch->big_endian ? ELFDATA2MSB : ELFDATA2LSB},
-		{1, EV_CURRENT},
-		{1, ELFOSABI_NONE},
-		{8, 0},
-		{2, ET_EXEC},
-		{2, arch->elf_machine},
-		{4, EV_CURRENT},
-		{word, PROBE_ADDRESS + PROBE_ENTRY},
-		{word, header},
-		{word, 0},
-		{4, 0},
-		{2, header},
-		{2, wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)},
-		{2, 1},
-		{6, 0},
-		/* The two classes have p_flags in different places. */
-		{4, PT_LOAD},
-		{wide ? 4 : 0, PF_R | PF_X},
-		{word, 0},
-		{word, PROBE_ADDRESS},
-		{word, PROBE_ADDRESS},
-		{word, PROBE_SIZE},
-		{word, PROBE_SIZE},
-		{wide ? 0 : 4, PF_R | PF_X},
-		{word, PROBE_SIZE},
-	};
-
-	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
-		put_field(file, arch, fields[i].size, fields[i].value);
-	while (file->size < PROBE_SIZE)
-		put_field(file, arch, word,
-			  file->size == PROBE_ENTRY ? PROBE_ADDRESS + PROBE_ENTRY : 0);
-}
-
 static int probe_guest_create(const struct arch *arch)
 {
-	struct buffer file = {0};
+	const GElf_Phdr segment = code_segment(0, PROBE_ADDRESS, PROBE_SIZE, PROBE_SIZE);
 	int fd = memfd_create("framecheck-probe", MFD_CLOEXEC);
+	AUTO_FIELDS file = {.arch = arch};
 
-	write_probe_guest(&file, arch);
-	if (fd >= 0 && !io_write_all(fd, file.bytes, file.size))
+	fields_put_elf_header(&file, &(GElf_Ehdr){.e_type = ET_EXEC,
+						  .e_entry = PROBE_ADDRESS + PROBE_ENTRY,
+						  .e_phnum = 1});
+	fields_put_segment_header(&file, &segment);
+	fields_pad_to(&file, PROBE_ENTRY);
+	fields_put_word(&file, PROBE_ADDRESS + PROBE_ENTRY);
+	fields_pad_to(&file, PROBE_SIZE);
+	if (fd >= 0 && !io_write_all(fd, file.buffer.bytes, file.buffer.size))
 		io_close(&fd);
-	buffer_deinit(&file);
 	return fd;
 }
 

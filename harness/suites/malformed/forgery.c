@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "harness/base/io.h"
+#include "harness/format/elf_fields.h"
 
 bool section_file_offset(const struct cfi_section *section, size_t *offset)
 {
@@ -67,82 +68,24 @@ enum {
 	FORGED_FRAMES = 3,
 };
 
-struct pen {
-	const struct arch *arch;
-	uint8_t *at;
-};
-
-static void put(struct pen *pen, size_t size, uint64_t value)
-{
-	store_uint(pen->at, size, pen->arch->big_endian, value);
-	pen->at += size;
-}
-
-static void put_words(struct pen *pen, const uint64_t *values, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		put(pen, pen->arch->word_size, values[i]);
-}
-
-static void put_bytes(struct pen *pen, const void *bytes, size_t size)
-{
-	pen->at = mempcpy(pen->at, bytes, size);
-}
-
-static void put_headers(struct pen pen)
-{
-	const bool wide = pen.arch->word_size == 8;
-	const size_t header_size = wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-	const uint8_t ident[EI_NIDENT] = {ELFMAG0,
-					  ELFMAG1,
-					  ELFMAG2,
-					  ELFMAG3,
-					  wide ? ELFCLASS64 : ELFCLASS32,
-					  pen.arch->big_endian ? ELFDATA2MSB : ELFDATA2LSB,
-					  EV_CURRENT};
-
-	put_bytes(&pen, ident, sizeof(ident));
-	put(&pen, 2, ET_EXEC);
-	put(&pen, 2, pen.arch->elf_machine);
-	put(&pen, 4, EV_CURRENT);
-	put_words(&pen, (const uint64_t[]){PROGRAM_BASE + CODE_AT, header_size, SECTIONS_AT}, 3);
-	put(&pen, 4, 0);
-	put(&pen, 2, header_size);
-	put(&pen, 2, wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
-	put(&pen, 2, 1);
-	put(&pen, 2, wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
-	put(&pen, 2, 4); /* sections: none, the names, .eh_frame, .rodata */
-	put(&pen, 2, 1);
-
-	put(&pen, 4, PT_LOAD);
-	if (wide)
-		put(&pen, 4, PF_R | PF_X);
-	put_words(&pen,
-		  (const uint64_t[]){0, PROGRAM_BASE, PROGRAM_BASE, PROGRAM_SIZE, PROGRAM_SIZE}, 5);
-	if (!wide)
-		put(&pen, 4, PF_R | PF_X);
-	put(&pen, pen.arch->word_size, PROGRAM_SIZE);
-}
-
-static void put_section(struct pen *pen, uint32_t name, uint32_t type, uint64_t offset,
+static void put_section(struct fields *f, uint32_t name, uint32_t type, uint64_t offset,
 			uint64_t size)
 {
 	const bool loaded = type == SHT_PROGBITS;
 
-	put(pen, 4, name);
-	put(pen, 4, type);
-	put_words(pen,
-		  (const uint64_t[]){loaded ? SHF_ALLOC : 0, loaded ? PROGRAM_BASE + offset : 0,
-				     offset, size},
-		  4);
-	put(pen, 8, 0);
-	put_words(pen, (const uint64_t[]){type != SHT_NULL, 0}, 2);
+	fields_put_section_header(f, &(GElf_Shdr){.sh_name = name,
+						  .sh_type = type,
+						  .sh_flags = loaded ? SHF_ALLOC : 0,
+						  .sh_addr = loaded ? PROGRAM_BASE + offset : 0,
+						  .sh_offset = offset,
+						  .sh_size = size,
+						  .sh_addralign = type != SHT_NULL});
 }
 
 /* One row for all the code: a frame of FRAME_BYTES whose lowest word is the return address. */
-static size_t put_eh_frame(struct pen pen)
+static size_t put_eh_frame(struct fields *f)
 {
-	const struct arch *arch = pen.arch;
+	const struct arch *arch = f->arch;
 	const int link = regset_next(arch_regs_with_role(arch, ROLE_LINK), 0);
 	const uint8_t column = (uint8_t)arch->regs[link < 0 ? REG_PC : link].dwarf;
 	const uint8_t cie[16] = {1,
@@ -156,16 +99,17 @@ static size_t put_eh_frame(struct pen pen)
 				 DW_CFA_offset_extended,
 				 column,
 				 FRAME_BYTES};
-	const uint8_t *start = pen.at;
+	const size_t start = fields_pad_to(f, EH_FRAME_AT);
 
-	put(&pen, 4, 4 + sizeof(cie));
-	put(&pen, 4, 0);
-	put_bytes(&pen, cie, sizeof(cie));
-	put(&pen, 4, 4 + 2 * (uint64_t)arch->word_size);
-	put(&pen, 4, (uint64_t)(pen.at - start));
-	put_words(&pen, (const uint64_t[]){PROGRAM_BASE + CODE_AT, PROGRAM_SIZE - CODE_AT}, 2);
-	put(&pen, 4, 0);
-	return (size_t)(pen.at - start);
+	fields_put(f, 4, 4 + sizeof(cie));
+	fields_put(f, 4, 0);
+	buffer_put(&f->buffer, cie, sizeof(cie));
+	fields_put(f, 4, 4 + 2 * (uint64_t)arch->word_size);
+	fields_put(f, 4, f->buffer.size - start);
+	fields_put_word(f, PROGRAM_BASE + CODE_AT);
+	fields_put_word(f, PROGRAM_SIZE - CODE_AT);
+	fields_put(f, 4, 0);
+	return f->buffer.size - start;
 }
 
 /* No two bytes are equal, and no target takes any of its bits for a signature or a mode. */
@@ -189,21 +133,31 @@ uint64_t forged_file_word(const struct arch *arch, uint64_t place)
 static struct module *forge_program(const struct arch *arch)
 {
 	static const char names[] = "\0.shstrtab\0.eh_frame\0.rodata";
-	uint8_t file[PROGRAM_SIZE] = {0};
-	struct pen sections = {arch, file + SECTIONS_AT};
+	const GElf_Phdr segment = code_segment(0, PROGRAM_BASE, PROGRAM_SIZE, PROGRAM_SIZE);
+	AUTO_FIELDS f = {.arch = arch};
 
-	put_headers((struct pen){arch, file});
-	memcpy(file + NAMES_AT, names, sizeof(names));
-	put_section(&sections, 0, SHT_NULL, 0, 0);
-	put_section(&sections, 1, SHT_STRTAB, NAMES_AT, sizeof(names));
-	put_section(&sections, sizeof("\0.shstrtab"), SHT_PROGBITS, EH_FRAME_AT,
-		    put_eh_frame((struct pen){arch, file + EH_FRAME_AT}));
-	put_section(&sections, sizeof("\0.shstrtab\0.eh_frame"), SHT_PROGBITS, DATA_AT, DATA_SIZE);
-	memset(file + DATA_AT, 0x55, DATA_SIZE);
+	fields_put_elf_header(&f, &(GElf_Ehdr){.e_type = ET_EXEC,
+					       .e_entry = PROGRAM_BASE + CODE_AT,
+					       .e_shoff = SECTIONS_AT,
+					       .e_phnum = 1,
+					       .e_shnum = 4,
+					       .e_shstrndx = 1});
+	fields_put_segment_header(&f, &segment);
+	const size_t eh_frame_size = put_eh_frame(&f);
+
+	fields_pad_to(&f, NAMES_AT);
+	buffer_put(&f.buffer, names, sizeof(names));
+	fields_pad_to(&f, SECTIONS_AT);
+	put_section(&f, 0, SHT_NULL, 0, 0);
+	put_section(&f, 1, SHT_STRTAB, NAMES_AT, sizeof(names));
+	put_section(&f, sizeof("\0.shstrtab"), SHT_PROGBITS, EH_FRAME_AT, eh_frame_size);
+	put_section(&f, sizeof("\0.shstrtab\0.eh_frame"), SHT_PROGBITS, DATA_AT, DATA_SIZE);
+	fields_pad_to(&f, PROGRAM_SIZE);
+	memset(f.buffer.bytes + DATA_AT, 0x55, DATA_SIZE);
 	for (uint64_t place = 0; place < FORGED_FILE_WORDS; place++)
-		store_uint(file + forged_file_word(arch, place) - PROGRAM_BASE, arch->word_size,
-			   arch->big_endian, file_return_address(arch));
-	return module_of_bytes("forged", file, sizeof(file), -1);
+		fields_set(&f, forged_file_word(arch, place) - PROGRAM_BASE, arch->word_size,
+			   file_return_address(arch));
+	return module_of_bytes("forged", f.buffer.bytes, f.buffer.size, -1);
 }
 
 struct sample *forge_sample(const struct arch *arch)

@@ -36,7 +36,14 @@ static inline void fields_put_zeros(struct fields *f, size_t count)
 	memset(buffer_extend(&f->buffer, count), 0, count);
 }
 
-static inline void fields_align(struct fields *f, size_t alignment)
+/* Zeros up to OFFSET, which it returns. That must not lie behind. */
+static inline size_t fields_pad_to(struct fields *f, size_t offset)
 {
-	fields_put_zeros(f, (alignment - f->buffer.size % alignment) % alignment);
+	fields_put_zeros(f, offset - f->buffer.size);
+	return offset;
+}
+
+static inline size_t fields_align(struct fields *f, size_t alignment)
+{
+	return fields_pad_to(f, (f->buffer.size + alignment - 1) / alignment * alignment);
 }
