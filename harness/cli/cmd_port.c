@@ -1,9 +1,9 @@
 /* The definition of done for a port of libdw's sample entry points. docs/porting.md. */
 #include <inttypes.h>
 
-#include "harness/base/text.h"
 #include "harness/cli/check_session.h"
 #include "harness/cli/port_entries.h"
+#include "harness/run/scoring.h"
 #include "harness/suites/malformed/queries.h"
 #include "harness/suites/suite.h"
 
@@ -62,40 +62,37 @@ static PRINTF_LIKE(4, 5) void print_item(struct checklist *list, bool done, cons
 	putchar('\n');
 }
 
-static void print_command(const struct checklist *list, const char *unwinder, const char *option,
-			  const char *setting, enum verdict verdict, int reg,
-			  struct example example)
+static void print_finding(const struct results *results, const struct finding *finding)
 {
-	const GArray *numbers = list->session.run.replay.pc_numbers;
-	g_autoptr(GString) command = g_string_new(NULL);
+	g_autofree char *command = finding_command(results, finding, invoked_as);
 
-	text_append_word(command, invoked_as);
-	g_string_append(command, " explain --unwinder");
-	text_append_word(command, unwinder);
-	g_string_append_printf(command, " %s %s", option, setting);
-	if (verdict_names_register(verdict))
-		g_string_append_printf(command, " --register %s", list->arch->regs[reg].name);
-	for (guint i = 0; i < numbers->len; i++)
-		g_string_append_printf(command, " --pc-number %s=%d", list->arch->name,
-				       g_array_index(numbers, struct pc_number, i).number);
-	g_string_append_printf(command, " --sample %" PRIu64, example.sample);
-	text_append_word(command, example.recording);
-	printf("      $ %s\n", command->str);
+	if (command)
+		printf("      $ %s\n", command);
 }
 
 static void print_row(struct checklist *list, int index, const struct port_row *row)
 {
 	const bool is_perf = index == PORT_PERF_ROW;
-	const char *layout = layout_names[is_perf ? LAYOUT_PERF : index];
-	g_autofree char *title = is_perf ? g_strdup("the perf entry, with its preferred mask")
-					 : g_strdup_printf("the sample entry, layout %s", layout);
+	const enum layout layout = is_perf ? LAYOUT_PERF : index;
+	g_autofree char *title =
+		is_perf ? g_strdup("the perf entry, with its preferred mask")
+			: g_strdup_printf("the sample entry, layout %s", layout_names[layout]);
 
 	if (row->faulty) {
 		print_item(list, false, title, "%s; %" PRIu64 " of %" PRIu64 " samples fail",
 			   verdict_names[row->judgement.verdict], row->faulty, row->samples);
-		print_command(list, unwinder_at(list, is_perf ? PORT_PERF : PORT_SAMPLE)->argument,
-			      "--layout", layout, row->judgement.verdict, row->judgement.reg,
-			      row->example);
+		AUTO(results) results = run_results_create(&list->session.run);
+
+		print_finding(results,
+			      &(struct finding){
+				      .cell = cell_of(
+					      unwinder_at(list, is_perf ? PORT_PERF : PORT_SAMPLE),
+					      list->arch, layout,
+					      &(struct setting){.suite = "replay",
+								.name = layout_names[layout]}),
+				      .verdict = row->judgement.verdict,
+				      .reg = row->judgement.reg,
+				      .example = row->example});
 	} else if (!row->samples) {
 		print_item(list, false, title, "not run: arch/%s has no perf order",
 			   list->arch->name);
@@ -109,18 +106,6 @@ static void print_row(struct checklist *list, int index, const struct port_row *
 			   "%" PRIu64 " samples; %" PRIu64 " have faults of libdw's CFI code",
 			   row->samples, row->shared);
 	}
-}
-
-static void print_finding(const struct checklist *list, const struct finding *finding)
-{
-	const enum port_entry entry =
-		strcmp(finding->cell.unwinder, unwinder_at(list, PORT_PERF)->name) == 0
-			? PORT_PERF
-			: PORT_SAMPLE;
-
-	print_command(list, unwinder_at(list, entry)->argument, "--case",
-		      finding->cell.setting->name, finding->verdict, finding->reg,
-		      finding->example);
 }
 
 /* The line of a finding's detail that is about one query, without its name; or NULL. */
@@ -155,7 +140,7 @@ static void print_queries(struct checklist *list, const struct results *results)
 					     finding = results->findings->pdata[k]);
 		if (wrong) {
 			print_item(list, false, functions[i][1], "%s", wrong);
-			print_finding(list, finding);
+			print_finding(results, finding);
 		} else if (!query) {
 			print_item(list, false, functions[i][1], "this libdw lacks the function");
 		} else if (query_denies_target(query)) {
@@ -198,7 +183,7 @@ static void print_rule(struct checklist *list, const struct results *results,
 	if (worst) {
 		print_item(list, false, title, "%s in %s", verdict_names[worst->verdict],
 			   worst->cell.setting->name);
-		print_finding(list, worst);
+		print_finding(results, worst);
 	} else if (!inputs) {
 		print_item(list, false, title, "not run: it needs an entry point that unwinds");
 	} else {
