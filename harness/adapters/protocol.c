@@ -99,8 +99,12 @@ void message_put_sample(struct buffer *out, const struct sample_message *sample)
 	for (size_t i = 0; i < n_mapped; i++, at += 4)
 		store_uint(at, 4, false, (uint32_t)numbers[i]);
 	buffer_put(out, sample->stack, sample->stack_size);
-	if (sample->flags)
+	if (sample->flags || sample->red_zone_size)
 		buffer_put_uint(out, 4, sample->flags);
+	if (sample->red_zone_size) {
+		buffer_put_uint(out, 4, sample->red_zone_size);
+		buffer_put(out, sample->red_zone, sample->red_zone_size);
+	}
 	message_end(out, start);
 }
 
@@ -124,9 +128,16 @@ struct sample_message message_read_sample_head(struct cursor *c)
 	const uint64_t arrays = 8 * (uint64_t)sample.n_regs + 4 * (uint64_t)sample.n_regs_mapping +
 				sample.stack_size;
 
-	if (sample.stack_misalignment > 7 || arrays > c->left)
+	struct cursor rest = *c;
+
+	cursor_bytes(&rest, arrays);
+	if (rest.left >= 4)
+		sample.flags = cursor_u32(&rest);
+	if (rest.left >= 4) {
+		sample.red_zone_size = cursor_u32(&rest);
+		sample.red_zone = cursor_bytes(&rest, sample.red_zone_size);
+	}
+	if (sample.stack_misalignment > 7 || !cursor_ok(&rest))
 		cursor_fail(c);
-	else if (c->left - arrays >= 4)
-		sample.flags = (uint32_t)load_uint(c->at + arrays, 4, false);
 	return sample;
 }

@@ -112,6 +112,9 @@ struct sample_message {
 	const int *regs_mapping;
 	const uint8_t *stack;
 	uint32_t flags;
+	/* The bytes that end where the stack begins. Only for the medium `core`. */
+	const uint8_t *red_zone;
+	size_t red_zone_size;
 };
 
 /* Starts a message; message_end() takes the result and fills in the size. */

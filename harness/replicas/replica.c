@@ -88,14 +88,19 @@ struct sample *replica_sample(const struct sample_message *message, const struct
 {
 	struct sample draft = {.tid = message->tid - REPLAY_PID + 1,
 			       .space = take_space(message->pid),
-			       .sampled.interrupted = true,
-			       .segment_count = message->stack_size > 0};
+			       .sampled.interrupted = true};
 
 	g_hash_table_insert(spaces, GUINT_TO_POINTER(message->pid), draft.space);
 	sample_regs(message, arch, &draft.sampled.regs);
-	draft.segments[0] = (struct segment){.address = draft.sampled.regs.value[REG_SP],
-					     .size = message->stack_size,
-					     .bytes = message->stack};
+	__attribute__((cleanup(buffer_deinit))) struct buffer stack = {0};
+
+	buffer_put(&stack, message->red_zone, message->red_zone_size);
+	buffer_put(&stack, message->stack, message->stack_size);
+	draft.segments[0] = (struct segment){.address = draft.sampled.regs.value[REG_SP] -
+							message->red_zone_size,
+					     .size = stack.size,
+					     .bytes = stack.bytes};
+	draft.segment_count = stack.size > 0;
 	return sample_create(&draft);
 }
 

@@ -34,6 +34,18 @@ GArray *trials_create(guint expected)
 	return trials;
 }
 
+/* A real core has these bytes, and a debugger that emulates a prologue reads them unasked. */
+static void add_red_zone(struct input *input, const struct sample *sample)
+{
+	const struct segment *stack = &sample->segments[0];
+	const uint64_t size = input->view.stack_address - stack->address;
+
+	if (sample->segment_count && size <= stack->size) {
+		input->message.red_zone = stack->bytes;
+		input->message.red_zone_size = size;
+	}
+}
+
 struct input *trial_present(struct trial *trial, struct input *storage,
 			    const struct examiner *examiner)
 {
@@ -43,6 +55,8 @@ struct input *trial_present(struct trial *trial, struct input *storage,
 	how.stack_bytes = MIN(how.stack_bytes, trial->stack_limit ?: SIZE_MAX);
 	if (!trial->input)
 		input_build(storage, trial->sample, &how);
+	if (!trial->input && trial->medium == MEDIUM_CORE)
+		add_red_zone(input, trial->sample);
 	if (trial->medium != MEDIUM_SAMPLE)
 		input->view.regs = regset_minus(input->view.regs, trial->checker.constant);
 	input->view.lacks_keys = trial->medium == MEDIUM_PROCESS;
