@@ -86,3 +86,21 @@ def test_the_engines_agree(arch, tmp_path):
 @pytest.mark.parametrize("scenario, faulty", [("other_stack", {"faulty", "on_stack"}), ("jump", {"faulty"}), ("fibers", {"faulty"})])
 def test_a_wrong_directive_is_blamed_on_its_function_alone(arch, scenario, faulty, tmp_path):
     assert blamed(record(build(arch, scenario, tmp_path, "-DWRONG"))[0]) == faulty
+
+
+@pytest.mark.skipif("x86_64" not in TRIPLES, reason="it is written in x86_64's assembly")
+def test_a_return_address_that_a_tail_call_discards_made_no_frame(tmp_path):
+    """As mips's lazy binding does, here for a function that never returns."""
+    (tmp_path / "guest.s").write_text("""
+        .globl _start
+        _start: call stub
+        stub: lea 1f(%rip), %rax; push %rax; lea resolve(%rip), %rax; jmp *%rax
+        1: ud2
+        resolve: pop %rax; lea bound(%rip), %rax; jmp *%rax
+        .skip 64
+        bound: mov $60, %eax; xor %edi, %edi; syscall
+    """)
+    run(f"{TRIPLES['x86_64']}-gcc", "-nostdlib", "-static", "-o", tmp_path / "guest", tmp_path / "guest.s")
+    framecheck("record", "-o", tmp_path / "out.fcr", "--", tmp_path / "guest")
+    found = samples(tmp_path / "out.fcr", "--function", "bound")
+    assert {(sample["truth"], *functions(sample)) for sample in found} == {("known", "bound", "_start")}

@@ -56,7 +56,6 @@ bool guesses_try(struct shadow *shadow, const struct block *from, uint64_t pc, u
 		 enum guess_scope scope)
 {
 	const struct machine *machine = shadow->context->machine;
-	const struct shadow_frame *outer = strand_innermost(&shadow->strand);
 	struct site *jump = from->last_site;
 	const uint64_t address = return_address_at(shadow, sp);
 	const bool is_next = address - from->last_pc - 1 < MAX_RETURN_DISTANCE;
@@ -67,6 +66,11 @@ bool guesses_try(struct shadow *shadow, const struct block *from, uint64_t pc, u
 
 	jump->has_jumped |= scope == GUESS_ANYWHERE;
 	sp += machine->call_push;
+	/* A tail call for an outer frame, as mips's lazy binding makes, refutes the guesses since.
+	 */
+	guesses_review(shadow, address, sp);
+	const struct shadow_frame *outer = strand_innermost(&shadow->strand);
+
 	if ((!is_next && !looks_anywhere) || address == pc)
 		return false;
 	/* An earlier branch was taken for this call, and this one has the better claim. */
