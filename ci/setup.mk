@@ -30,7 +30,8 @@ setup: ## Install what is missing and find a QEMU and a libdw; DEVELOPER=1 adds 
 native_tools = $(foreach tool,gcc g++ objcopy objdump readelf strip,{ command -v $1-$(tool) >/dev/null || ln -sf "$$(command -v $(tool))" $(BUILD)/bin/$1-$(tool); };)
 has_compiler = $(if $(filter no,$($1.libc)),command -v $(firstword $($1.cc)),\
 	echo 'int main() {}' | $($1.cxx) -x c++ -static -o $(BUILD)/deps/empty -) >/dev/null 2>&1
-has_sframe = echo 'void f(void) {}' | $($1.cc) -x c -c -fasynchronous-unwind-tables -Wa,--gsframe,--fatal-warnings -o $(BUILD)/deps/empty - >/dev/null 2>&1
+# An assembler refuses SFrame only once it meets CFI directives, and arm's compiler writes none.
+has_sframe = echo 'void f(void) {} __asm__(".text; .cfi_startproc; .cfi_endproc");' | $($1.cc) -x c -c -fasynchronous-unwind-tables -Wa,--gsframe,--fatal-warnings -o $(BUILD)/deps/empty - >/dev/null 2>&1
 
 # A make of its own, which sees the tools that have just been installed.
 setup-findings:

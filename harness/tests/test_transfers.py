@@ -98,6 +98,7 @@ def test_a_return_address_that_a_tail_call_discards_made_no_frame(tmp_path):
         1: ud2
         resolve: pop %rax; lea bound(%rip), %rax; jmp *%rax
         .skip 64
+        .globl bound
         bound: mov $60, %eax; xor %edi, %edi; syscall
     """)
     run(f"{TRIPLES['x86_64']}-gcc", "-nostdlib", "-static", "-o", tmp_path / "guest", tmp_path / "guest.s")
