@@ -88,20 +88,20 @@ def test_a_wrong_directive_is_blamed_on_its_function_alone(arch, scenario, fault
     assert blamed(record(build(arch, scenario, tmp_path, "-DWRONG"))[0]) == faulty
 
 
-@pytest.mark.skipif("x86_64" not in TRIPLES, reason="it is written in x86_64's assembly")
+@pytest.mark.skipif("aarch64" not in TRIPLES, reason="it is written in aarch64's assembly")
 def test_a_return_address_that_a_tail_call_discards_made_no_frame(tmp_path):
     """As mips's lazy binding does, here for a function that never returns."""
     (tmp_path / "guest.s").write_text("""
         .globl _start
-        _start: call stub
-        stub: lea 1f(%rip), %rax; push %rax; lea resolve(%rip), %rax; jmp *%rax
-        1: ud2
-        resolve: pop %rax; lea bound(%rip), %rax; jmp *%rax
+        _start: bl stub
+        stub: mov x9, x30; adr x30, 1f; adr x16, resolve; br x16
+        1: udf 0
+        resolve: mov x30, x9; adr x16, bound; br x16
         .skip 64
         .globl bound
-        bound: mov $60, %eax; xor %edi, %edi; syscall
+        bound: mov x8, 93; mov x0, 0; svc 0
     """)
-    run(f"{TRIPLES['x86_64']}-gcc", "-nostdlib", "-static", "-o", tmp_path / "guest", tmp_path / "guest.s")
+    run(f"{TRIPLES['aarch64']}-gcc", "-nostdlib", "-static", "-o", tmp_path / "guest", tmp_path / "guest.s")
     framecheck("record", "-o", tmp_path / "out.fcr", "--", tmp_path / "guest")
     found = samples(tmp_path / "out.fcr", "--function", "bound")
     assert {(sample["truth"], *functions(sample)) for sample in found} == {("known", "bound", "_start")}
