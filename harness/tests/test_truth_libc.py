@@ -60,7 +60,7 @@ def test_all_bad_cfi_in_fresh_recordings_is_on_a_list(arch):
     report = check("--unwinder=reference", corpus_gate.CORPUS_GAPS, corpus_gate.TOOLCHAIN_GAPS, corpus_gate.NEWER_TOOLCHAIN_GAPS,
                    *sorted((BUILD / "recordings" / arch).glob("*-libc-*.fcr")), status=None)
     assert [gap for gap in report["cfi_gaps"] if gap["evidence"] == "bad-cfi" and not gap["entry"]] == []
-    assert report["results"][0]["evidence"]["complete"] and not report["results"][0]["evidence"].get("truth-lost")
+    assert report["results"][0]["register_evidence"]["complete"] and not report["results"][0]["evidence"].get("truth-lost")
 
 
 @pytest.mark.parametrize("arch", CHOSEN_MAIN_ARCHES)

@@ -106,6 +106,20 @@ static uint64_t slot_changed_since(const struct frame_words *words, uint64_t sav
 	return found ? latest : NEVER;
 }
 
+/* A float takes two words of a 32-bit target. */
+static uint64_t register_changed_since(const struct frame_words *words, const struct reg *reg,
+				       uint64_t saved, uint64_t loaded)
+{
+	const struct arch *arch = words->shadow->context->machine->arch;
+	const uint64_t mask = arch_word_mask(arch);
+	uint64_t first = NEVER;
+
+	for (unsigned shift = 0; shift < MIN(8U * reg->size, 64); shift += 8 * arch->word_size)
+		first = MIN(first, slot_changed_since(words, saved >> shift & mask,
+						      loaded >> shift & mask, false));
+	return first;
+}
+
 static uint64_t return_address_changed_since(const struct frame_words *words,
 					     const struct shadow_frame *frame)
 {
@@ -129,8 +143,11 @@ uint64_t overwrites_first_sample(struct shadow *shadow, const struct shadow_fram
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 	const uint64_t low = shadow->clues.last_sp, size = frame_sp(frame) - low;
 
-	/* Otherwise every sample of this function is switching anyway. */
-	if (frame->entered_at >= shadow->settled || size > MAX_FRAME)
+	/*
+	 * Without a sample before the latest call, all of this function's are switching anyway.
+	 * With register windows, its frame has no slots for its caller's registers.
+	 */
+	if (frame->entered_at >= shadow->settled || size > MAX_FRAME || arch->has_register_windows)
 		return NEVER;
 	const size_t count =
 		(size + (machine->call_push ? 0 : FIRST_FRAME_REACH)) / arch->word_size;
@@ -147,11 +164,16 @@ uint64_t overwrites_first_sample(struct shadow *shadow, const struct shadow_fram
 
 	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
 	regset_each (index, now.known) {
-		/* One that carries the exception is not judged in any of these frames. */
-		if (now.value[index] == landing->recorded.regs.value[index])
-			first = MIN(first,
-				    slot_changed_since(&words, frame->recorded.regs.value[index],
-						       now.value[index], false));
+		/*
+		 * One that carries the exception is not judged in any of these frames. No word
+		 * holds a condition field by itself, and libgcc writes those after the return
+		 * address.
+		 */
+		if (now.value[index] == landing->recorded.regs.value[index] &&
+		    !arch->regs[index].field)
+			first = MIN(first, register_changed_since(&words, &arch->regs[index],
+								  frame->recorded.regs.value[index],
+								  now.value[index]));
 	}
 	return MAX(first, frame->entered_at);
 }
