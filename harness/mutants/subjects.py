@@ -70,4 +70,4 @@ def build_home(subject: Subject, sites: dict[int, Site], home: Path) -> None:
         copy.write_text(with_switches(source, sites), "latin-1")
         objects.append(copy.with_suffix(".o"))
         subprocess.run([*compiler, *subject.flags, "-iquote", source.parent, "-include", HERE / "switches.h", "-c", copy, "-o", objects[-1]], check=True)
-    subprocess.run([*compiler, f"-I{ROOT}", "-o", home / subject.product, HERE / "switches.c", *objects, *subject.link], check=True)
+    subprocess.run([*compiler, *subject.flags, f"-I{ROOT}", "-o", home / subject.product, HERE / "switches.c", *objects, *subject.link], check=True)

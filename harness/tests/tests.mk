@@ -49,6 +49,7 @@ sanitize: ## Run the unit tests and the corpus under ASan and UBSan
 LCOV = $(call need,lcov,run 'make setup DEVELOPER=1') lcov --quiet
 coverage: ## Measure line coverage of the tests; the report is build/coverage/html/index.html
 	@find $(BUILD)/coverage \( -name '*.gcda' -o -name tests-failed \) -delete 2>/dev/null || true
+	@mkdir -p $(BUILD)/coverage && ln -sfn -t $(BUILD)/coverage ../setup-findings ../qemu
 	@+export GCOV_ERROR_FILE='$(abspath $(BUILD))/coverage/gcov-errors.log' && $(call build_in,coverage) CFLAGS='-O0 -g --coverage -fprofile-update=atomic -DCOVERAGE' check || \
 		touch $(BUILD)/coverage/tests-failed
 	@cd $(BUILD)/coverage && $(LCOV) --capture --initial -d obj -b $(CURDIR) -o built.info 2>/dev/null && \

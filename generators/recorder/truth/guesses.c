@@ -66,8 +66,7 @@ bool guesses_try(struct shadow *shadow, const struct block *from, uint64_t pc, u
 
 	jump->has_jumped |= scope == GUESS_ANYWHERE;
 	sp += machine->call_push;
-	/* A tail call for an outer frame, as mips's lazy binding makes, refutes the guesses since.
-	 */
+	/* A tail call for an outer frame refutes the guesses since, as in mips's lazy binding. */
 	guesses_review(shadow, address, sp);
 	const struct shadow_frame *outer = strand_innermost(&shadow->strand);
 
