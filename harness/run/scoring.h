@@ -31,8 +31,8 @@ struct ledger *ledger_create(const struct job *job, const struct scoring *scorin
 void ledger_destroy(struct ledger *ledger);
 DEFINE_AUTO(ledger, ledger_destroy)
 
-/* Each of the trials in turn. */
-void ledger_add(void *ledger, const struct trial *trial);
+/* For each of the trials in turn. DATA is the ledger, so that this suits a policy's `take`. */
+void ledger_add(void *data, const struct trial *trial);
 
 /* Adds the sums to the job's results. Only this takes its lock. */
 void ledger_report(const struct ledger *ledger);
