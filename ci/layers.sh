@@ -5,8 +5,9 @@ set -euo pipefail
 
 core="harness/base arch harness/tables"
 # The checker must share no more than the table readers with the library that it judges.
-judging="$core harness/format harness/checker harness/adapters harness/subject"
+judging="$core harness/modules harness/format harness/checker harness/adapters harness/subject"
 running="$judging harness/results harness/known"
+suites="$running harness/run harness/scoring harness/report harness/reproducer"
 
 status=0
 earlier=" "
@@ -26,24 +27,29 @@ done <<LAYERS
 harness/base
 arch harness/base
 harness/tables harness/base arch
-harness/format $core
+harness/modules $core
+harness/format $core harness/modules
 harness/unwind $core
 harness/adapters $core harness/unwind
 generators/random harness/base
-generators/recorder/truth $core harness/format
-generators/recorder/engines $core harness/format generators/recorder/truth
-harness/checker $core harness/format
-harness/subject $core harness/format harness/checker harness/adapters
+generators/recorder/truth $core harness/modules harness/format
+generators/recorder/engines $core harness/modules harness/format generators/recorder/truth
+harness/checker $core harness/modules harness/format
+harness/subject $core harness/modules harness/format harness/checker harness/adapters
 harness/export $judging
 harness/replicas $judging harness/export generators/recorder/engines
 harness/mutants $judging
 harness/results $judging
 harness/known $judging harness/results
 harness/report $running
+harness/reproducer $judging
 harness/run $running
+harness/scoring $running harness/run
 harness/audit $running harness/report
-harness/suites $running harness/run
-$(for suite in harness/suites/*/; do echo "${suite%/} $running harness/run harness/report harness/suites"; done)
+harness/suites $suites
+$(for suite in harness/suites/*/; do echo "${suite%/} $suites harness/suites"; done)
+harness/maintainer $suites harness/suites harness/suites/malformed
+harness/cli $suites harness/suites harness/suites/malformed harness/maintainer harness/audit harness/export harness/unwind generators/random generators/recorder/engines
 LAYERS
 
 if grep -rnE --include='*.[ch]' 'tables/(table|row)\.h|module_(find_entry|entry_in)' generators; then

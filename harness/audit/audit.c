@@ -63,10 +63,10 @@ const char *audit_keep(struct audit *audit, char *text)
 	return copy;
 }
 
-struct fault *audit_note(struct instruction *instruction, struct fault sighting)
+struct code_fault *audit_note(struct instruction *instruction, struct code_fault sighting)
 {
 	for (const GSList *link = instruction->faults; link; link = link->next) {
-		const struct fault *known = link->data;
+		const struct code_fault *known = link->data;
 
 		if (known->kind == sighting.kind && known->reg == sighting.reg &&
 		    known->table == sighting.table)

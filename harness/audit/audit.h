@@ -27,7 +27,7 @@ enum {
 };
 
 /* What was wrong the first time it was seen. Each text is the audit's, or NULL. */
-struct fault {
+struct code_fault {
 	enum fault_kind kind;
 	int reg;
 	const char *rule, *gives, *truth, *hint;
@@ -40,7 +40,7 @@ struct fault {
 /* One fault over a range of instructions, with no instruction between them that was right. */
 struct audit_finding {
 	const struct function *function;
-	struct fault fault;
+	struct code_fault fault;
 	struct address_range range;
 	bool fails;
 	const struct known_entry *suppression;
@@ -95,7 +95,7 @@ bool audit_has_unrecorded(const struct audit *audit);
 bool audit_has_scope(const struct audit *audit);
 
 /* Returns the fault, for the caller to describe, only the first time that it is seen there. */
-struct fault *audit_note(struct instruction *instruction, struct fault sighting);
+struct code_fault *audit_note(struct instruction *instruction, struct code_fault sighting);
 
 /* Frees TEXT, which may be NULL, and returns the audit's one copy of it. */
 const char *audit_keep(struct audit *audit, char *text);

@@ -195,9 +195,9 @@ static void charge(struct inspection *in, const struct placed_violation *placed,
 	    is_generated(culprit, placed->space))
 		return;
 	const bool is_part = is_fragment(culprit);
-	struct fault *fault = is_part ? NULL
-				      : inspection_note(in, culprit, FAULT_ABI_VIOLATION, reg,
-							MAX(placed->next_sample, 1) - 1);
+	struct code_fault *fault = is_part ? NULL
+					   : inspection_note(in, culprit, FAULT_ABI_VIOLATION, reg,
+							     MAX(placed->next_sample, 1) - 1);
 	const bool shown = !is_part && culprit->function->selected &&
 			   !suppressions_match(in->audit->options->suppressions, &finding);
 

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "harness/base/io.h"
-#include "harness/format/debugfile.h"
 #include "harness/known/names.h"
+#include "harness/modules/debugfile.h"
 
 static void instruction_destroy(void *data)
 {

@@ -24,7 +24,7 @@ struct instruction {
 	/* Registers that each table's row got right, and not by finding a zero. */
 	struct regset confirmed[TABLE_KINDS];
 	struct regset holds_return_address; /* of the registers that were never restored */
-	GSList *faults;			    /* struct fault */
+	GSList *faults;			    /* struct code_fault */
 };
 
 enum run_state {
@@ -41,7 +41,8 @@ struct function {
 	uint64_t start, end;
 	bool has_symbol, is_section;
 	bool selected, required;
-	const char *runtime;	 /* its runtime's name if that preserves no registers; else NULL */
+	const struct runtime
+		*runtime;	 /* its runtime's name if that preserves no registers; else NULL */
 	GPtrArray *instructions; /* by address, after code_sort() */
 	GArray *proofs;		 /* struct proof */
 

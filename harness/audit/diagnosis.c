@@ -108,7 +108,7 @@ static char *rule_of(const struct arch *arch, const struct step *step, int reg)
 }
 
 void diagnose(struct audit *audit, const struct stepper *stepper, const struct step *step,
-	      struct fault *fault)
+	      struct code_fault *fault)
 {
 	const struct true_frame *frame = stepper->sample->frames[step->frame];
 	const int reg = fault->reg;
@@ -123,7 +123,7 @@ void diagnose(struct audit *audit, const struct stepper *stepper, const struct s
 }
 
 void diagnose_idle_cfa(struct audit *audit, const struct stepper *stepper, const struct step *step,
-		       struct fault *fault)
+		       struct code_fault *fault)
 {
 	const struct arch *arch = stepper->checker->arch;
 	const struct true_frame *frame = stepper->sample->frames[step->frame];
@@ -135,7 +135,8 @@ void diagnose_idle_cfa(struct audit *audit, const struct stepper *stepper, const
 	fault->hint = audit_keep(audit, right_cfa(arch, frame, step));
 }
 
-void diagnose_missing_signature(struct audit *audit, uint64_t return_address, struct fault *fault)
+void diagnose_missing_signature(struct audit *audit, uint64_t return_address,
+				struct code_fault *fault)
 {
 	fault->rule = "signed";
 	fault->gives = "an address that fails authentication";

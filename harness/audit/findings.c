@@ -4,7 +4,7 @@
 #include "harness/audit/suppressions.h"
 
 static void add_finding(struct audit *audit, const struct function *function,
-			const struct fault *fault, struct address_range range)
+			const struct code_fault *fault, struct address_range range)
 {
 	const struct audit_finding finding = {function, *fault, range};
 
@@ -12,7 +12,8 @@ static void add_finding(struct audit *audit, const struct function *function,
 }
 
 /* Whether the row of FAULT's table is known to get REG right there. */
-static bool is_confirmed(const struct instruction *instruction, const struct fault *fault, int reg)
+static bool is_confirmed(const struct instruction *instruction, const struct code_fault *fault,
+			 int reg)
 {
 	for (int kind = 0; kind < TABLE_KINDS; kind++) {
 		if (fault->table == table_formats[kind]->name)
@@ -22,7 +23,7 @@ static bool is_confirmed(const struct instruction *instruction, const struct fau
 }
 
 /* Whether a row in (AFTER, FUNCTION's instruction number END) is known not to have FAULT. */
-static bool confirmed_between(const struct function *function, const struct fault *fault,
+static bool confirmed_between(const struct function *function, const struct code_fault *fault,
 			      uint64_t after, guint end)
 {
 	while (fault->reg != NO_REGISTER && end-- > 0) {
@@ -41,7 +42,7 @@ static bool confirmed_between(const struct function *function, const struct faul
  * its rule or at an instruction that is right; the other kinds are summed up by function.
  */
 static struct audit_finding *range_to_extend(GArray *findings, guint first,
-					     const struct fault *fault, guint index)
+					     const struct code_fault *fault, guint index)
 {
 	for (guint i = findings->len; i-- > first;) {
 		struct audit_finding *latest = &g_array_index(findings, struct audit_finding, i);
@@ -59,12 +60,13 @@ static struct audit_finding *range_to_extend(GArray *findings, guint first,
 }
 
 /* A frame with no caller has no CFA to compare, so there a wrong one shows as a wrong pc. */
-static bool follows_from_wrong_cfa(const struct instruction *instruction, const struct fault *fault)
+static bool follows_from_wrong_cfa(const struct instruction *instruction,
+				   const struct code_fault *fault)
 {
 	if (fault->kind != FAULT_BAD_CFI || is_confirmed(instruction, fault, REG_SP))
 		return false;
 	for (const GSList *link = instruction->faults; link; link = link->next) {
-		const struct fault *other = link->data;
+		const struct code_fault *other = link->data;
 
 		if (other != fault && other->kind == FAULT_BAD_CFI && other->reg == REG_SP &&
 		    other->table == fault->table)
@@ -83,7 +85,7 @@ static void collect_faults(struct audit *audit, const struct function *function,
 		const uint64_t address = instruction->address;
 
 		for (const GSList *link = instruction->faults; link; link = link->next) {
-			struct fault fault = *(const struct fault *)link->data;
+			struct code_fault fault = *(const struct code_fault *)link->data;
 
 			/* Another run of the instruction may have had a truth. */
 			if ((kind == FAULT_TRUTH_LOST || kind == FAULT_SWITCHING) &&
@@ -123,7 +125,8 @@ static void collect_unproven(struct audit *audit, const struct function *functio
 
 static void collect_not_run(struct audit *audit, const struct function *function)
 {
-	struct fault fault = {FAULT_NOT_RUN, NO_REGISTER, .hint = "required, but it never ran"};
+	struct code_fault fault = {FAULT_NOT_RUN, NO_REGISTER,
+				   .hint = "required, but it never ran"};
 
 	if (!function->required)
 		return;
@@ -138,7 +141,7 @@ static void collect_not_run(struct audit *audit, const struct function *function
 
 static void collect_no_sframe(struct audit *audit, const struct function *function)
 {
-	const struct fault fault = {
+	const struct code_fault fault = {
 		.kind = FAULT_NO_SFRAME, .reg = NO_REGISTER, .table = sframe_format.name};
 	struct address_range range = {.first = UINT64_MAX};
 

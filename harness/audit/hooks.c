@@ -24,7 +24,7 @@ struct watched_thread {
 
 struct held_fault {
 	struct instruction *at;
-	struct fault fault;
+	struct code_fault fault;
 };
 
 /* A value that has been seen to take the place of a return address. */
@@ -217,7 +217,7 @@ static void report_overwrite(struct inspection *in, const struct overwrite *over
 {
 	struct instruction *writer = overwrite->writer;
 	struct instruction *at = writer && writer->function->selected ? writer : in_victim;
-	struct fault *fault =
+	struct code_fault *fault =
 		at ? inspection_note(in, at, FAULT_ABI_VIOLATION, REG_PC, overwrite->sample) : NULL;
 
 	if (fault)

@@ -78,24 +78,24 @@ struct regset inspection_judged_at(const struct inspection *in,
 							     : in->judged;
 }
 
-struct fault *inspection_note(const struct inspection *in, struct instruction *instruction,
-			      enum fault_kind kind, int reg, uint64_t sample)
+struct code_fault *inspection_note(const struct inspection *in, struct instruction *instruction,
+				   enum fault_kind kind, int reg, uint64_t sample)
 {
-	return audit_note(instruction, (struct fault){.kind = kind,
-						      .reg = reg,
-						      .recording = in->recording,
-						      .sample = sample});
+	return audit_note(instruction, (struct code_fault){.kind = kind,
+							   .reg = reg,
+							   .recording = in->recording,
+							   .sample = sample});
 }
 
-static struct fault *note_step(const struct inspection *in, struct instruction *instruction,
-			       const struct stepper *stepper, const struct step *step,
-			       enum fault_kind kind, int reg)
+static struct code_fault *note_step(const struct inspection *in, struct instruction *instruction,
+				    const struct stepper *stepper, const struct step *step,
+				    enum fault_kind kind, int reg)
 {
-	return audit_note(instruction, (struct fault){.kind = kind,
-						      .reg = reg,
-						      .recording = in->recording,
-						      .sample = stepper->sample->number,
-						      .table = step->table});
+	return audit_note(instruction, (struct code_fault){.kind = kind,
+							   .reg = reg,
+							   .recording = in->recording,
+							   .sample = stepper->sample->number,
+							   .table = step->table});
 }
 
 static void note_missing_row(struct inspection *in, struct instruction *instruction,
@@ -104,7 +104,7 @@ static void note_missing_row(struct inspection *in, struct instruction *instruct
 	const enum fault_kind kind = step->status == ROW_DAMAGED ? FAULT_BAD_CFI
 				     : step->unreadable		 ? FAULT_UNREADABLE
 								 : FAULT_NO_CFI;
-	struct fault *fault = note_step(in, instruction, stepper, step, kind, NO_REGISTER);
+	struct code_fault *fault = note_step(in, instruction, stepper, step, kind, NO_REGISTER);
 
 	if (fault)
 		fault->hint = kind == FAULT_BAD_CFI ? step->damage : step->unreadable;
@@ -127,7 +127,7 @@ static void note_rules(struct inspection *in, struct instruction *instruction,
 		       struct regset regs)
 {
 	regset_each (reg, regs) {
-		struct fault *fault = note_step(in, instruction, stepper, step, kind, reg);
+		struct code_fault *fault = note_step(in, instruction, stepper, step, kind, reg);
 
 		if (!fault)
 			continue;
@@ -159,7 +159,7 @@ static void inspect_step(struct inspection *in, struct instruction *instruction,
 		return;
 	}
 	if (faults.idle_cfa) {
-		struct fault *fault =
+		struct code_fault *fault =
 			note_step(in, instruction, stepper, step, FAULT_BAD_CFI, REG_SP);
 
 		if (fault)

@@ -25,5 +25,5 @@ struct regset inspection_judged_at(const struct inspection *in,
 				   const struct instruction *instruction);
 
 /* As audit_note(), for a fault of no table. */
-struct fault *inspection_note(const struct inspection *in, struct instruction *instruction,
-			      enum fault_kind kind, int reg, uint64_t sample);
+struct code_fault *inspection_note(const struct inspection *in, struct instruction *instruction,
+				   enum fault_kind kind, int reg, uint64_t sample);

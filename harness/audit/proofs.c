@@ -78,15 +78,15 @@ void proofs_observe(struct audit *audit, const struct instruction *instruction,
 							"could be swapped",
 							arch->regs[twin].name);
 
-		proof->fault = (struct fault){.kind = FAULT_UNPROVEN,
-					      .reg = reg,
-					      .rule = audit_keep(audit, rule_text(arch, rule)),
-					      .gives = value,
-					      .truth = value,
-					      .hint = audit_keep(audit, hint),
-					      .recording = recording,
-					      .sample = sample->number,
-					      .has_sample = true,
-					      .table = step->table};
+		proof->fault = (struct code_fault){.kind = FAULT_UNPROVEN,
+						   .reg = reg,
+						   .rule = audit_keep(audit, rule_text(arch, rule)),
+						   .gives = value,
+						   .truth = value,
+						   .hint = audit_keep(audit, hint),
+						   .recording = recording,
+						   .sample = sample->number,
+						   .has_sample = true,
+						   .table = step->table};
 	}
 }

@@ -9,9 +9,9 @@
 
 /* One rule of one register, throughout a function. */
 struct proof {
-	struct cfi_rule rule; /* an expression is known by its size alone */
-	bool settled;	      /* seen to be right by more than chance, or wrong */
-	struct fault fault;   /* while it is not */
+	struct cfi_rule rule;	 /* an expression is known by its size alone */
+	bool settled;		 /* seen to be right by more than chance, or wrong */
+	struct code_fault fault; /* while it is not */
 	struct address_range range;
 };
 

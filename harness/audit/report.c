@@ -20,11 +20,11 @@ bool audit_lists_as_unseen(const struct audit *audit, const struct function *fun
 
 const char *audit_runtime_of(const struct code *code)
 {
-	const char *runtime = NULL;
+	const struct runtime *runtime = NULL;
 
 	for (guint i = 0; !runtime && i < code->functions->len; i++)
 		runtime = ((const struct function *)code->functions->pdata[i])->runtime;
-	return runtime;
+	return runtime ? runtime->name : NULL;
 }
 
 const char *audit_table_of(const struct audit_finding *finding)

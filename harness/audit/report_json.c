@@ -22,7 +22,7 @@ static json_t *offsets_json(const struct function *function, struct address_rang
 static json_t *finding_json(const struct audit_finding *finding)
 {
 	const struct function *function = finding->function;
-	const struct fault *fault = &finding->fault;
+	const struct code_fault *fault = &finding->fault;
 	g_autofree char *source = audit_source_line(function, finding->range.first);
 	json_t *object = json_pack("{ss}", "evidence", fault_names[fault->kind]);
 	const char *reg =

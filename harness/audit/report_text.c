@@ -70,7 +70,7 @@ static const struct audit_finding *finding_at(const struct audit *audit, guint i
 static void print_finding(const struct page *page, const struct audit_finding *finding)
 {
 	const struct function *function = finding->function;
-	const struct fault *fault = &finding->fault;
+	const struct code_fault *fault = &finding->fault;
 	g_autofree char *source = audit_source_line(function, finding->range.first);
 	g_autofree char *module = module_title(page->audit, function->code);
 	const char *name = readable_name(function);

@@ -89,12 +89,12 @@ void signatures_conclude(struct signatures *signatures, struct audit *audit, con
 			continue;
 		for (g_hash_table_iter_init(&places, activation->unsigned_at);
 		     g_hash_table_iter_next(&places, &instruction, &sample);) {
-			struct fault *fault = audit_note(
-				instruction, (struct fault){.kind = FAULT_BAD_CFI,
-							    .reg = REG_PC,
-							    .recording = recording,
-							    .sample = GPOINTER_TO_SIZE(sample),
-							    .table = activation->table});
+			struct code_fault *fault = audit_note(
+				instruction, (struct code_fault){.kind = FAULT_BAD_CFI,
+								 .reg = REG_PC,
+								 .recording = recording,
+								 .sample = GPOINTER_TO_SIZE(sample),
+								 .table = activation->table});
 
 			if (fault)
 				diagnose_missing_signature(audit, activation->pc, fault);

@@ -98,8 +98,8 @@ static struct damage damage_by_order(const struct cfi_entry *entry, uint64_t add
 							    "search does not lead to its own"};
 }
 
-struct damage damage_at(const struct module *module, uint32_t tables, const struct cfi_entry *entry,
-			uint64_t address)
+struct damage damage_at(const struct module *module, table_order tables,
+			const struct cfi_entry *entry, uint64_t address)
 {
 	const bool indexed = has_search_table(module->image);
 	struct damage damage = {0};

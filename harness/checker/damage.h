@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "harness/format/module.h"
+#include "harness/modules/module.h"
 
 struct damage {
 	const char *table; /* as reports name it; NULL if nothing is damaged */
@@ -13,5 +13,5 @@ struct damage {
 bool has_search_table(const struct image *image);
 
 /* ENTRY is the first of those TABLES that covers ADDRESS, or NULL. */
-struct damage damage_at(const struct module *module, uint32_t tables, const struct cfi_entry *entry,
-			uint64_t address);
+struct damage damage_at(const struct module *module, table_order tables,
+			const struct cfi_entry *entry, uint64_t address);

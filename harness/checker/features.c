@@ -11,7 +11,7 @@ enum {
 };
 
 /* By opcode; 0 where there is none. */
-static const uint8_t operations[256] = {
+static const enum requirement_id operations[256] = {
 	[DW_OP_addr] = REQ_OP_ADDR,
 	[DW_OP_deref] = REQ_OP_DEREF,
 	[DW_OP_deref_size] = REQ_OP_DEREF_SIZE,
@@ -63,7 +63,7 @@ static const uint8_t operations[256] = {
 };
 
 /* By a bit of a row's opcodes. */
-static const uint8_t instructions[64] = {
+static const enum requirement_id instructions[64] = {
 	[DW_CFA_set_loc] = REQ_CFA_SET_LOC,
 	[DW_CFA_advance_loc1] = REQ_CFA_ADVANCE_LOC1,
 	[DW_CFA_advance_loc2] = REQ_CFA_ADVANCE_LOC2,
@@ -148,14 +148,14 @@ static void add_cie(struct features *features, const struct cie *cie, const stru
 
 struct features table_features(enum table_kind kind)
 {
-	static const uint8_t ranges[TABLE_KINDS][2] = {
+	static const enum requirement_id ranges[TABLE_KINDS][2] = {
 		[TABLE_EH_FRAME] = {REQ_EH_FRAME_UNINDEXED, REQ_EH_FRAME_INDEXED},
 		[TABLE_DEBUG_FRAME] = {REQ_DEBUG_FRAME, REQ_DEBUG_FRAME},
 		[TABLE_EXIDX] = {REQ_EXIDX, REQ_EXIDX},
 		[TABLE_SFRAME] = {REQ_SFRAME_REPEATING, REQ_SFRAME}};
 	struct features features = {0};
 
-	for (int id = ranges[kind][0]; id <= ranges[kind][1]; id++)
+	for (enum requirement_id id = ranges[kind][0]; id <= ranges[kind][1]; id++)
 		features_add(&features, id);
 	return features;
 }
@@ -248,12 +248,12 @@ static void add_place(struct features *features, const struct stepper *stepper,
 static void add_unusual_rule(struct step_facts *facts, const struct checker *checker, int reg,
 			     const struct derivation *d)
 {
-	static const uint8_t kinds[] = {[RULE_SAME] = REQ_RULE_SAME_VALUE,
-					[RULE_VAL_OFFSET] = REQ_RULE_VAL_OFFSET,
-					[RULE_REGISTER] = REQ_RULE_REGISTER,
-					[RULE_EXPRESSION] = REQ_RULE_EXPRESSION,
-					[RULE_VAL_EXPRESSION] = REQ_RULE_VAL_EXPRESSION,
-					[RULE_AT_REGISTER] = REQ_SFRAME_FLEXIBLE};
+	static const enum requirement_id kinds[] = {[RULE_SAME] = REQ_RULE_SAME_VALUE,
+						    [RULE_VAL_OFFSET] = REQ_RULE_VAL_OFFSET,
+						    [RULE_REGISTER] = REQ_RULE_REGISTER,
+						    [RULE_EXPRESSION] = REQ_RULE_EXPRESSION,
+						    [RULE_VAL_EXPRESSION] = REQ_RULE_VAL_EXPRESSION,
+						    [RULE_AT_REGISTER] = REQ_SFRAME_FLEXIBLE};
 	struct unusual_rule rule = {.reg = reg, .reads = d->regs_read};
 
 	add_if(&rule.features, kinds[d->rule], kinds[d->rule]);

@@ -64,10 +64,8 @@ bool requirement_applies(const struct requirement *requirement, const struct arc
 
 /* The requirements that a step has, or that a fault is charged to. */
 struct features {
-	uint64_t bits[3];
+	uint64_t bits[(REQUIREMENT_COUNT + 63) / 64];
 };
-
-_Static_assert(REQUIREMENT_COUNT <= 8 * sizeof(struct features), "a set has a bit for each");
 
 static inline bool features_has(const struct features *set, int id)
 {
@@ -89,19 +87,39 @@ static inline struct features features_of(int id)
 
 static inline struct features features_or(struct features a, struct features b)
 {
-	return (struct features){
-		{a.bits[0] | b.bits[0], a.bits[1] | b.bits[1], a.bits[2] | b.bits[2]}};
+	for (size_t i = 0; i < ARRAY_LEN(a.bits); i++)
+		a.bits[i] |= b.bits[i];
+	return a;
 }
 
-static inline bool features_within(const struct features *part, const struct features *whole)
+static inline struct features features_and(struct features a, struct features b)
 {
-	return !((part->bits[0] & ~whole->bits[0]) | (part->bits[1] & ~whole->bits[1]) |
-		 (part->bits[2] & ~whole->bits[2]));
+	for (size_t i = 0; i < ARRAY_LEN(a.bits); i++)
+		a.bits[i] &= b.bits[i];
+	return a;
+}
+
+static inline struct features features_minus(struct features a, struct features b)
+{
+	for (size_t i = 0; i < ARRAY_LEN(a.bits); i++)
+		a.bits[i] &= ~b.bits[i];
+	return a;
 }
 
 static inline bool features_any(const struct features *set)
 {
-	return set->bits[0] | set->bits[1] | set->bits[2];
+	uint64_t any = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(set->bits); i++)
+		any |= set->bits[i];
+	return any;
+}
+
+static inline bool features_within(const struct features *part, const struct features *whole)
+{
+	const struct features beyond = features_minus(*part, *whole);
+
+	return !features_any(&beyond);
 }
 
 /* The lowest member that is at least FROM, or -1. */

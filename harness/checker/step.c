@@ -34,7 +34,7 @@ void stepper_init(struct stepper *stepper, const struct checker *checker,
 	stepper->carried = (struct regset){0};
 }
 
-static enum row_status find_row(const struct sample *sample, uint32_t tables, struct step *step)
+static enum row_status find_row(const struct sample *sample, table_order tables, struct step *step)
 {
 	const uint64_t pc = frame_lookup_pc(sample->frames[step->frame]);
 	const struct mapping *mapping = step->mapping = space_find(sample->space, pc);
@@ -162,7 +162,7 @@ static void enter_caller(struct stepper *stepper, const struct step *step,
 	stepper->carried = regset_minus(stepper->carried, caller->regs.known);
 }
 
-static void take_step(const struct stepper *stepper, uint32_t tables, struct step *step)
+static void take_step(const struct stepper *stepper, table_order tables, struct step *step)
 {
 	const struct true_frame *caller = stepper->sample->frames[step->frame]->caller;
 

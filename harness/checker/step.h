@@ -6,7 +6,7 @@
 struct checker {
 	const struct arch *arch;
 	uint64_t signature_mask;
-	uint32_t tables; /* the order in which they are asked; ALL_TABLES at first */
+	table_order tables; /* the order in which they are asked; ALL_TABLES at first */
 	struct regset preserved, unchanged;
 	/* For naming features. */
 	struct regset constant, link, floats, vectors, fields;

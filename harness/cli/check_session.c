@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "harness/scoring/ledger.h"
 #include "harness/suites/suite.h"
 
 enum {
@@ -111,7 +112,7 @@ void check_session_init(struct check_session *session)
 						  .gated = g_ptr_array_new(),
 						  .recordings = recordings_create(),
 						  .jobs = MIN(g_get_num_processors(), MAX_JOBS)}};
-	suites_choose(session->run.settings, replay_suite.name, &(struct fc_error){""});
+	suites_choose(session->run.settings, replay_traits.name, &(struct fc_error){""});
 	replay_arguments_init(&session->arguments);
 }
 
@@ -158,7 +159,8 @@ static GPtrArray *open_unwinders(struct check_session *session, struct fc_error 
 	if (session->arguments.unwinders->len)
 		return unwinders_open(session->arguments.unwinders, err);
 	/* Damaged samples would test gdb's adapter, and not gdb. */
-	if (setting_is_case(session->run.settings->pdata[session->run.settings->len - 1]))
+	if (((struct setting *)session->run.settings->pdata[session->run.settings->len - 1])
+		    ->suite->derives_inputs)
 		g_ptr_array_add(session->without, "gdb");
 	GPtrArray *unwinders =
 		unwinders_open_installed(session->without, !session->newest_only, &left_out, err);
@@ -221,7 +223,7 @@ struct results *check_session_run(struct check_session *session, struct fc_error
 {
 	if (isatty(STDERR_FILENO) && !session->run.replay.wrapper)
 		session->run.progress = show_progress;
-	struct results *results = run_check(&session->run, err);
+	struct results *results = score_run(&session->run, err);
 
 	if (session->run.progress)
 		fputs("\r\033[K", stderr);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
-#include "generators/recorder/engines/launch.h"
+#include "generators/recorder/engines/engine.h"
+#include "generators/recorder/engines/qemu.h"
 #include "harness/base/home.h"
 #include "harness/cli/command.h"
 #include "harness/report/disassembly.h"
@@ -18,25 +19,13 @@ static void add_gap(GPtrArray *gaps, const char *format, ...)
 	va_end(args);
 }
 
-/* The engine that `record` will use: "plugin", "gdb" or "none". WHY is set unless it is the first.
- */
-static const char *engine_for(const struct arch *arch, const char *qemu, struct fc_error *why)
-{
-	if (!qemu || !qemu_release(qemu)) {
-		error_format(why, qemu ? "%s does not start" : "No %s",
-			     qemu ?: machine_of(arch)->qemu);
-		return "none";
-	}
-	return qemu_runs_plugin(qemu, arch, why) ? "plugin" : "gdb";
-}
-
 static void examine_qemu(struct table *table, GPtrArray *gaps, const struct arch *arch)
 {
-	g_autofree char *qemu = qemu_find(machine_of(arch));
+	g_autofree char *qemu = NULL;
 	struct fc_error why;
-	const char *engine = engine_for(arch, qemu, &why);
+	const struct engine *engine = engine_for(arch, &qemu, &why);
 
-	if (strcmp(engine, "none") == 0) {
+	if (!engine) {
 		table_cell(table, "-");
 		table_cell(table, "-");
 		add_gap(gaps, "%s: %s programs cannot be recorded or audited. Install qemu-user.",
@@ -47,8 +36,8 @@ static void examine_qemu(struct table *table, GPtrArray *gaps, const struct arch
 	const char *version = strstr(line, "version ") + strlen("version ");
 
 	table_cell(table, "%s %.*s", qemu, (int)strcspn(version, " "), version);
-	table_cell(table, "%s", engine);
-	if (strcmp(engine, "gdb") == 0)
+	table_cell(table, "%s", engine->name);
+	if (engine == &stub_engine)
 		add_gap(gaps,
 			"%s cannot run the plugin (%s): recording uses the gdb stub, which is "
 			"thousands "
@@ -146,12 +135,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 static void print_engine(const struct arch *arch)
 {
-	g_autofree char *qemu = qemu_find(machine_of(arch));
+	g_autofree char *qemu = NULL;
 	struct fc_error why;
-	const char *engine = engine_for(arch, qemu, &why);
+	const struct engine *engine = engine_for(arch, &qemu, &why);
 
-	printf("%s %s %s\n", arch->name, engine,
-	       strcmp(engine, "plugin") == 0 ? qemu : why.message);
+	printf("%s %s %s\n", arch->name, engine ? engine->name : "none",
+	       engine == &plugin_engine ? qemu : why.message);
 }
 
 static enum exit_status run(int argc, char **argv)

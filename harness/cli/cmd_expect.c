@@ -1,6 +1,6 @@
 #include "harness/cli/check_session.h"
+#include "harness/known/editor.h"
 #include "harness/results/bugs.h"
-#include "harness/run/rewrite.h"
 
 enum {
 	OPT_LOOSE = 0x300,
@@ -49,9 +49,15 @@ static bool rewrite_all(struct check_session *session, struct fc_error *err)
 		return false;
 	results_charge(results);
 	for (guint i = 0; i < session->run.unwinders->len; i++) {
-		struct rewrite_counts counts;
+		const struct edit edit = {.unwinder = run->unwinders->pdata[i],
+					  .expectations = run->expectations,
+					  .seen = run->seen->pdata[i],
+					  .is_whole = run_is_whole(run, i),
+					  .has_loose = session->loose_paths->len,
+					  .by_cause = run->by_cause};
+		struct edit_counts counts;
 
-		if (!rewrite_save(run, i, results, &counts, err))
+		if (!expectations_edit(&edit, i, results, &counts, err))
 			return false;
 		printf("%s: %u entries added, %u removed",
 		       ((struct unwinder *)session->run.unwinders->pdata[i])->name, counts.added,

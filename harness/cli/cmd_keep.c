@@ -1,16 +1,5 @@
-/* Writes bugs and requirements as tests for another project's `make check`. docs/porting.md. */
-#include <inttypes.h>
-
-#include "harness/base/outfile.h"
-#include "harness/base/text.h"
 #include "harness/cli/check_session.h"
-#include "harness/cli/keep_steps.h"
-#include "harness/format/reader.h"
-#include "harness/results/bugs.h"
-#include "harness/suites/suite.h"
-
-#define PROGRAM "unwind-samples"
-#define DATA PROGRAM ".d"
+#include "harness/maintainer/keep.h"
 
 enum {
 	OPT_BUG = 0x300,
@@ -20,14 +9,7 @@ enum {
 
 struct order {
 	struct check_session session;
-	const char *folder;
-	GPtrArray *bugs; /* words that choose them */
-	struct features requirements;
-	unsigned each;
-	/* Once the session is open. */
-	struct subject *subject;
-	char *data;
-	GHashTable *files;
+	struct keep_order keep;
 };
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -37,255 +19,24 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	if (key == ARGP_KEY_INIT) {
 		state->child_inputs[0] = &order->session;
 	} else if (key == 'o') {
-		order->folder = arg;
+		order->keep.folder = arg;
 	} else if (key == OPT_BUG) {
-		g_ptr_array_add(order->bugs, arg);
+		g_ptr_array_add(order->keep.bugs, arg);
 	} else if (key == OPT_REQUIREMENT) {
 		if (requirement_named(arg) < 0)
 			usage_error(
 				state,
 				"unknown requirement '%s'; 'framecheck requirements' lists them",
 				arg);
-		features_add(&order->requirements, requirement_named(arg));
+		features_add(&order->keep.requirements, requirement_named(arg));
 	} else if (key == OPT_EACH) {
-		order->each = (unsigned)option_number(state, "--each", arg, 1, 100);
+		order->keep.each = (unsigned)option_number(state, "--each", arg, 1, 100);
 	} else if (key != ARGP_KEY_END) {
 		return ARGP_ERR_UNKNOWN;
-	} else if (!order->folder || order->session.arguments.unwinders->len != 1) {
+	} else if (!order->keep.folder || order->session.arguments.unwinders->len != 1) {
 		usage_error(state, "name one --unwinder, and a folder with -o");
 	}
 	return 0;
-}
-
-static bool save_test(struct order *order, const struct reproducer *out, const char *topic,
-		      const struct arch *arch, struct fc_error *err)
-{
-	g_autofree char *stem = g_strcanon(g_strdup_printf("%.80s-%s", topic, arch->name),
-					   G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-", '-');
-	g_autofree char *name = g_strconcat(stem, ".samples", NULL);
-
-	for (unsigned i = 2; g_hash_table_contains(order->files, name); i++) {
-		g_free(name);
-		name = g_strdup_printf("%s-%u.samples", stem, i);
-	}
-	printf("%s/%s\n", order->data, name);
-	return reproducer_save(out, order->data, name, order->files, err);
-}
-
-/* One test, with a step from each of the first few recordings of ARCH that have one. */
-static bool keep_steps(struct order *order, const struct arch *arch, const struct step_wish *wish,
-		       unsigned *count, struct fc_error *err)
-{
-	const GPtrArray *recordings = order->session.run.recordings;
-	const struct description *description = &order->subject->unwinder->description;
-	AUTO(reproducer) out = reproducer_create(order->subject->unwinder, err);
-	g_autofree char *topic = features_text(&wish->requirements, "-");
-	unsigned steps = 0;
-
-	if (!description_arch(description, arch) || !layout_exists_on(wish->layout, arch))
-		return true;
-	features_each (id, &wish->requirements)
-		reproducer_line(out, "# %s: %s", requirements[id].name, requirements[id].text);
-	if (features_has(&wish->requirements, REQ_SAMPLE_ACCEPTED))
-		reproducer_line(out, "must-support");
-	for (guint i = 0; i < recordings->len && steps < order->each; i++) {
-		const struct recording *recording = recordings->pdata[i];
-		bool found = false;
-
-		if (recording->arch == arch &&
-		    !keep_step(out, order->subject, recording, wish, &found, err))
-			return false;
-		steps += found;
-	}
-	*count += steps > 0;
-	return !steps || save_test(order, out, topic, arch, err);
-}
-
-/* As `repro` writes it. */
-static bool keep_example(struct order *order, const struct bug *bug, struct fc_error *err)
-{
-	const struct finding *finding = &bug->example.finding;
-	AUTO(reproducer) out = reproducer_create(order->subject->unwinder, err);
-	AUTO(reader) reader = reader_open(finding->example.recording, err);
-	AUTO(sample) sample = reader ? reader_seek(reader, finding->example.sample, err) : NULL;
-
-	if (!sample)
-		return false;
-	const struct recording recording =
-		recording_of(finding->example.recording, reader_summary(reader));
-	const struct question question = {
-		.subject = order->subject,
-		.recording = &recording,
-		.sample = sample,
-		.layout = finding->cell.layout,
-		.test = setting_is_case(finding->cell.setting) ? finding->cell.setting : NULL,
-		.reg = verdict_names_register(finding->verdict) ? finding->reg : -1};
-
-	return (suite_asked(&question)->reproduce ?: malformed_suite.reproduce)(out, &question,
-										err) &&
-	       save_test(order, out,
-			 question.test ? question.test->name : verdict_names[finding->verdict],
-			 recording.arch, err);
-}
-
-static bool keep_bug(struct order *order, const struct bug *bug, struct fc_error *err)
-{
-	const struct cell *cell = &bug->example.finding.cell;
-	const struct step_wish wish = {.requirements = bug->requirements,
-				       .verdicts = bug->verdicts,
-				       .layout = cell->layout};
-	const bool is_of_steps =
-		features_any(&bug->requirements) && !setting_is_case(cell->setting);
-	unsigned count = 0;
-
-	for (guint i = 0; is_of_steps && i < bug->places->len; i++) {
-		if (!keep_steps(order, g_array_index(bug->places, struct bug_place, i).arch, &wish,
-				&count, err))
-			return false;
-	}
-	return count || keep_example(order, bug, err);
-}
-
-static bool is_named(const struct bug *bug, const char *word)
-{
-	g_autofree char *title = g_ascii_strdown(bug->title, -1),
-			*lower = g_ascii_strdown(word, -1);
-	const int requirement = requirement_named(word);
-
-	return strcmp(bug->id, word) == 0 || strstr(title, lower) ||
-	       (requirement >= 0 && features_has(&bug->requirements, requirement));
-}
-
-static bool keep_bugs(struct order *order, struct fc_error *err)
-{
-	AUTO(results) results = check_session_run(&order->session, err);
-	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-
-	if (!results)
-		return false;
-	results_charge(results);
-	for (guint w = 0; w < MAX(order->bugs->len, 1); w++) {
-		const char *word = order->bugs->len ? order->bugs->pdata[w] : "";
-		bool met = false;
-
-		for (guint i = 0; i < results->bugs->len; i++) {
-			const bool named = is_named(results->bugs->pdata[i], word);
-
-			met |= named;
-			if (named && !g_ptr_array_find(chosen, results->bugs->pdata[i], NULL))
-				g_ptr_array_add(chosen, results->bugs->pdata[i]);
-		}
-		if (!met)
-			return error_set(err,
-					 "this run has no bug%s%s; give the options of the 'check' "
-					 "that shows it",
-					 *word ? " like " : "", word);
-	}
-	for (guint i = 0; i < chosen->len; i++) {
-		if (!keep_bug(order, chosen->pdata[i], err))
-			return false;
-	}
-	return true;
-}
-
-static bool keep_requirements(struct order *order, struct fc_error *err)
-{
-	const unsigned declared = order->subject->unwinder->description.layouts;
-	const unsigned layouts = order->session.run.layouts & declared ?: declared;
-
-	features_each (id, &order->requirements) {
-		const struct step_wish wish = {.requirements = features_of(id),
-					       .layout = (enum layout)__builtin_ctz(layouts)};
-		unsigned count = 0;
-
-		for (size_t i = 0; i < arch_count; i++) {
-			if (!keep_steps(order, arches[i], &wish, &count, err))
-				return false;
-		}
-		if (!count)
-			return error_set(err,
-					 "no step of these recordings has %s; name others, or for "
-					 "a rule of a suite give --suite and --bug",
-					 requirements[id].name);
-	}
-	return true;
-}
-
-static bool save_text(const struct order *order, const char *name, const char *text,
-		      struct fc_error *err)
-{
-	g_autofree char *path = g_build_filename(order->folder, name, NULL);
-
-	return outfile_save(path, text, strlen(text), err);
-}
-
-static bool save_rest(const struct order *order, struct fc_error *err)
-{
-	static const char readme[] =
-		"These tests replay stack samples to libdw, and compare its frames with those "
-		"that\n"
-		"really ran. They need neither framecheck, which wrote them, nor QEMU.\n\n"
-		"To add them to elfutils, from the top of its source tree:\n\n"
-		"  cp -R THIS-FOLDER/. tests/\n"
-		"  echo 'include $(srcdir)/" PROGRAM ".am' >>tests/Makefile.am\n"
-		"  autoreconf\n\n"
-		"`make check' then runs them with the others. To run only them, after `make':\n\n"
-		"  make -C tests check-" PROGRAM "\n\n"
-		"Another project needs its own LDADD in " PROGRAM ".am. Without automake:\n\n"
-		"  cc " PROGRAM ".c -ldw -o " PROGRAM "\n"
-		"  ./" PROGRAM " " DATA "/NAME.samples\n\n"
-		"The exit status is 0 if the true values were seen, 1 if not, 77 if this libdw "
-		"does\n"
-		"not support the target, and 99 if the test could not run. The head of\n" PROGRAM
-		".c describes the samples' lines.\n\n"
-		"The modules are copies of the recorded programs, under those programs' licences;\n"
-		"framecheck's corpus is under the MIT licence, as the C program is. That program "
-		"was\n"
-		"written by a language model, which some projects, elfutils among them, do not "
-		"accept\n"
-		"in a contribution.\n";
-	g_autoptr(GList) names =
-		g_list_sort(g_hash_table_get_keys(order->files), (GCompareFunc)strcmp);
-	g_autoptr(GString) tests = g_string_new("unwind_samples_tests =");
-	g_autoptr(GString) modules =
-		g_string_new("EXTRA_DIST += README." PROGRAM " $(unwind_samples_tests)");
-
-	for (const GList *name = names; name; name = name->next)
-		g_string_append_printf(g_str_has_suffix(name->data, ".samples") ? tests : modules,
-				       " \\\n\t" DATA "/%s", (const char *)name->data);
-	g_autofree char *fragment =
-		g_strdup_printf("## See README." PROGRAM ".\n%s\n%s\n\n"
-				"check_PROGRAMS += " PROGRAM "\n"
-				"unwind_samples_LDADD = $(libdw) $(libelf)\n"
-				"TESTS += $(unwind_samples_tests)\n"
-				"TEST_EXTENSIONS = .samples\n"
-				"SAMPLES_LOG_COMPILER = $(LOG_COMPILER) ./" PROGRAM "$(EXEEXT)\n\n"
-				".PHONY: check-" PROGRAM "\n"
-				"check-" PROGRAM ": " PROGRAM "$(EXEEXT)\n"
-				"\t$(MAKE) $(AM_MAKEFLAGS) check-TESTS check_PROGRAMS= "
-				"TESTS='$(unwind_samples_tests)'\n",
-				tests->str, modules->str);
-
-	return save_text(order, PROGRAM ".c", reproducer_program, err) &&
-	       save_text(order, PROGRAM ".am", fragment, err) &&
-	       save_text(order, "README." PROGRAM, readme, err);
-}
-
-static bool keep(struct order *order, struct fc_error *err)
-{
-	if (!check_session_open(&order->session, false, err))
-		return false;
-	const struct unwinder *unwinder = order->session.run.unwinders->pdata[0];
-	AUTO(reproducer) is_libdw = reproducer_create(unwinder, err);
-	AUTO(subject)
-	subject = order->subject = subject_create(unwinder, &order->session.run.replay);
-	g_autofree char *data = order->data = g_build_filename(order->folder, DATA, NULL);
-	g_autoptr(GHashTable) files = order->files =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	const bool wants_bugs = order->bugs->len || !features_any(&order->requirements);
-
-	return is_libdw && (!wants_bugs || keep_bugs(order, err)) &&
-	       keep_requirements(order, err) && save_rest(order, err);
 }
 
 static enum exit_status run(int argc, char **argv)
@@ -310,12 +61,13 @@ static enum exit_status run(int argc, char **argv)
 		"corpus/x86_64",
 		.children = children};
 	g_autoptr(GPtrArray) bugs = g_ptr_array_new();
-	struct order order = {.bugs = bugs, .each = 3};
+	struct order order = {.keep = {.bugs = bugs, .each = 3}};
 	struct fc_error err;
 
 	check_session_init(&order.session);
 	argp_parse(&argp, argc, argv, 0, NULL, &order);
-	const bool kept = keep(&order, &err);
+	const bool kept = check_session_open(&order.session, false, &err) &&
+			  keep_tests(&order.session.run, &order.keep, &err);
 
 	check_session_deinit(&order.session);
 	return kept ? EXIT_CLEAN : command_fail(&err);

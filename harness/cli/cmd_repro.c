@@ -1,7 +1,7 @@
 #include "harness/base/outfile.h"
 #include "harness/base/text.h"
 #include "harness/cli/question_options.h"
-#include "harness/report/reproducer.h"
+#include "harness/reproducer/reproducer.h"
 
 struct order {
 	struct question_arguments arguments;

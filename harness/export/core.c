@@ -5,7 +5,7 @@
 
 #include "arch/peers.h"
 #include "harness/base/outfile.h"
-#include "harness/format/elf_fields.h"
+#include "harness/modules/elf_fields.h"
 #include "harness/subject/layout.h"
 
 struct core {

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "harness/format/fields.h"
+#include "harness/modules/fields.h"
 #include "harness/subject/layout.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "harness/base/io.h"
 #include "harness/base/outfile.h"
-#include "harness/format/module.h"
+#include "harness/modules/module.h"
 
 static void finish_hash(GChecksum *checksum, uint8_t *hash)
 {

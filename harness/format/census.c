@@ -62,7 +62,7 @@ static void add_sample(struct census *all, struct thread_census *thread, struct 
 	all->frames += added - dropped;
 	for (uint64_t i = 0; i < added && cursor_ok(c); i++) {
 		cursor_uleb(c); /* its id */
-		if (cursor_uleb(c) & FRAME_DOUBTED)
+		if (cursor_uleb(c) & FRAME_CONJECTURED)
 			cursor_uleb(c);
 		skip_register_change(c);
 	}

@@ -23,7 +23,7 @@ struct encoder {
 	record_sink *sink;
 	void *context;
 	GHashTable *threads;
-	uint64_t sample_count, frame_count, doubt_count;
+	uint64_t sample_count, frame_count, conjecture_count;
 	bool needs_latest_version;
 	struct buffer payload, record;
 };
@@ -63,9 +63,9 @@ uint64_t encoder_sample_count(const struct encoder *encoder)
 	return encoder->sample_count;
 }
 
-uint64_t encoder_new_doubt(struct encoder *encoder)
+uint64_t encoder_new_conjecture(struct encoder *encoder)
 {
-	return ++encoder->doubt_count;
+	return ++encoder->conjecture_count;
 }
 
 static void emit(struct encoder *encoder, enum record_type type)
@@ -133,7 +133,8 @@ static uint64_t frame_key(const struct encoder_frame *frame)
 		ID_BITS = 36 /* more frames than a day of recording gives */
 	};
 
-	return frame->doubt ? frame->id ^ (frame->doubt_number + 1) << ID_BITS : frame->id;
+	return frame->conjecture ? frame->id ^ (frame->conjecture_number + 1) << ID_BITS
+				 : frame->id;
 }
 
 static void put_frame(struct encoder *encoder, struct encoder_frame *frame, const struct regs *base)
@@ -145,12 +146,12 @@ static void put_frame(struct encoder *encoder, struct encoder_frame *frame, cons
 	if (!frame->id)
 		frame->id = ++encoder->frame_count;
 	buffer_put_uleb(out, (frame->interrupted ? FRAME_INTERRUPTED : 0) |
-				     (frame->doubt ? FRAME_DOUBTED : 0) |
-				     (frame->doubt == UNLIKELY ? FRAME_UNLIKELY : 0));
-	if (frame->doubt) {
-		if (!frame->doubt_number)
-			frame->doubt_number = encoder_new_doubt(encoder);
-		buffer_put_uleb(out, frame->doubt_number);
+				     (frame->conjecture ? FRAME_CONJECTURED : 0) |
+				     (frame->conjecture == UNLIKELY ? FRAME_UNLIKELY : 0));
+	if (frame->conjecture) {
+		if (!frame->conjecture_number)
+			frame->conjecture_number = encoder_new_conjecture(encoder);
+		buffer_put_uleb(out, frame->conjecture_number);
 	}
 	put_regs(out, &frame->regs, base);
 }
@@ -283,7 +284,7 @@ void encoder_sample(struct encoder *encoder, const struct encoder_sample *sample
 		thread->sizes[i] = 0;
 	emit(encoder, RECORD_SAMPLE);
 	encoder->sample_count++;
-	if (encoder->doubt_count || sample->truth == TRUTH_PARTIAL)
+	if (encoder->conjecture_count || sample->truth == TRUTH_PARTIAL)
 		need_latest_version(encoder);
 }
 
@@ -358,16 +359,16 @@ void encoder_amend_range(struct encoder *encoder, uint32_t tid, uint64_t first, 
 	emit(encoder, RECORD_AMEND_SAMPLES);
 }
 
-void encoder_settle_doubt(struct encoder *encoder, struct encoder_frame *frame,
-			  enum doubt_outcome outcome)
+void encoder_settle_conjecture(struct encoder *encoder, struct encoder_frame *frame,
+			       enum conjecture_outcome outcome)
 {
-	if (frame->doubt_number && outcome != DOUBT_OPEN) {
-		buffer_put_uleb(&encoder->payload, frame->doubt_number);
+	if (frame->conjecture_number && outcome != CONJECTURE_OPEN) {
+		buffer_put_uleb(&encoder->payload, frame->conjecture_number);
 		buffer_put_uleb(&encoder->payload, outcome);
-		emit(encoder, RECORD_SETTLE_DOUBT);
+		emit(encoder, RECORD_SETTLE_CONJECTURE);
 	}
-	frame->doubt = SURE;
-	frame->doubt_number = 0;
+	frame->conjecture = SURE;
+	frame->conjecture_number = 0;
 }
 
 void encoder_amend_frame(struct encoder *encoder, uint64_t frame_id, struct regset violated)

@@ -7,11 +7,11 @@
 
 #include "harness/format/sample.h"
 
-/* How sure the recorder is of a frame, until encoder_settle_doubt() says more. */
-enum doubt {
+/* How sure the recorder is of a frame, until encoder_settle_conjecture() says more. */
+enum conjecture {
 	SURE,
-	DOUBTED,  /* if never settled, samples end inside this frame and are partial */
-	UNLIKELY, /* if never settled, samples leave out this frame alone */
+	CONJECTURED, /* if never settled, samples end inside this frame and are partial */
+	UNLIKELY,    /* if never settled, samples leave out this frame alone */
 };
 
 /* An outer frame. The encoder gives it an id when it first goes into a sample. */
@@ -19,8 +19,8 @@ struct encoder_frame {
 	uint64_t id; /* 0 until then */
 	bool interrupted;
 	struct regs regs;
-	enum doubt doubt;      /* may change only while it is the innermost */
-	uint64_t doubt_number; /* 0 until it goes into a sample with that doubt */
+	enum conjecture conjecture; /* may change only while it is the innermost */
+	uint64_t conjecture_number; /* 0 until it goes into a sample with that conjecture */
 };
 
 /* Told of aligned bytes in which the thread's previous sample differed: it held BEFORE. */
@@ -76,10 +76,10 @@ void encoder_amend_samples(struct encoder *encoder, uint32_t tid, uint64_t first
 void encoder_amend_range(struct encoder *encoder, uint32_t tid, uint64_t first, uint64_t end,
 			 enum truth truth);
 
-/* A doubt_number for several frames, which are then settled together. */
-uint64_t encoder_new_doubt(struct encoder *encoder);
+/* A conjecture_number for several frames, which are then settled together. */
+uint64_t encoder_new_conjecture(struct encoder *encoder);
 
-/* For the samples that have held FRAME with its present doubt. It is sure from now on. */
-void encoder_settle_doubt(struct encoder *encoder, struct encoder_frame *frame,
-			  enum doubt_outcome outcome);
+/* For the samples that have held FRAME with its present conjecture. It is sure from now on. */
+void encoder_settle_conjecture(struct encoder *encoder, struct encoder_frame *frame,
+			       enum conjecture_outcome outcome);
 void encoder_amend_frame(struct encoder *encoder, uint64_t frame_id, struct regset violated);

@@ -8,7 +8,7 @@
 #include "harness/format/qemu_page.h"
 #include "harness/format/stock.h"
 
-/* An outer frame as recorded. Samples leave out one whose doubt was not confirmed. */
+/* An outer frame as recorded. Samples leave out one whose conjecture was not confirmed. */
 struct recorded_frame {
 	struct true_frame *own;
 	struct true_frame *listed; /* the innermost from here on that samples list, or NULL */
@@ -27,9 +27,9 @@ struct process {
 	uint32_t number, parent;
 	GHashTable *threads; /* by the process's own number for them */
 	struct space *space;
-	uint64_t sample_count, frame_count, doubt_count;
+	uint64_t sample_count, frame_count, conjecture_count;
 	uint64_t parents_frames,
-		parents_doubts; /* numbers up to these were given before the fork */
+		parents_conjectures; /* numbers up to these were given before the fork */
 };
 
 struct reader {
@@ -213,14 +213,15 @@ static struct regset violated_in(const struct reader *reader, uint64_t frame_id)
 	return violated ? *violated : (struct regset){0};
 }
 
-static enum doubt_outcome outcome_of(const struct reader *reader, uint64_t doubt)
+static enum conjecture_outcome outcome_of(const struct reader *reader, uint64_t conjecture)
 {
 	struct process *process = reader->process;
-	const enum doubt_outcome outcome = summary_doubt(&reader->summary, process->number, doubt);
+	const enum conjecture_outcome outcome =
+		summary_conjecture(&reader->summary, process->number, conjecture);
 
-	process->doubt_count = MAX(process->doubt_count, doubt);
-	return outcome == DOUBT_OPEN && doubt <= process->parents_doubts
-		       ? summary_doubt(&reader->summary, process->parent, doubt)
+	process->conjecture_count = MAX(process->conjecture_count, conjecture);
+	return outcome == CONJECTURE_OPEN && conjecture <= process->parents_conjectures
+		       ? summary_conjecture(&reader->summary, process->parent, conjecture)
 		       : outcome;
 }
 
@@ -229,17 +230,18 @@ static void read_frame(struct reader *reader, struct cursor *c, struct thread_st
 	struct recorded_frame recorded = innermost_of(thread);
 	struct true_frame *frame = true_frame_create(recorded.listed);
 	const uint64_t id = cursor_uleb(c), flags = cursor_uleb(c);
-	const enum doubt_outcome outcome =
-		flags & FRAME_DOUBTED ? outcome_of(reader, cursor_uleb(c)) : DOUBT_CONFIRMED;
+	const enum conjecture_outcome outcome = flags & FRAME_CONJECTURED
+							? outcome_of(reader, cursor_uleb(c))
+							: CONJECTURE_CONFIRMED;
 
 	frame->violated = violated_in(reader, id ? id : ++reader->process->frame_count);
 	frame->interrupted = flags & FRAME_INTERRUPTED;
 	if (recorded.own)
 		frame->regs = recorded.own->regs;
 	read_regs(&reader->summary, c, &frame->regs);
-	if (outcome == DOUBT_CONFIRMED)
+	if (outcome == CONJECTURE_CONFIRMED)
 		recorded.listed = frame;
-	else if (outcome == DOUBT_OPEN && !(flags & FRAME_UNLIKELY))
+	else if (outcome == CONJECTURE_OPEN && !(flags & FRAME_UNLIKELY))
 		recorded = (struct recorded_frame){.cut = true};
 	recorded.own = frame;
 	g_array_append_val(thread->frames, recorded);
@@ -379,7 +381,7 @@ static void read_fork(struct reader *reader, struct cursor *c)
 	child->parent = parent->number;
 	child->sample_count = parent->sample_count;
 	child->frame_count = child->parents_frames = parent->frame_count;
-	child->doubt_count = child->parents_doubts = parent->doubt_count;
+	child->conjecture_count = child->parents_conjectures = parent->conjecture_count;
 }
 
 static void end_process(struct reader *reader)

@@ -60,7 +60,7 @@ enum record_type {
 	RECORD_AMEND_SAMPLES = 34,
 	RECORD_AMEND_FRAME = 35,
 	RECORD_TOTALS = 36,
-	RECORD_SETTLE_DOUBT = 37,
+	RECORD_SETTLE_CONJECTURE = 37,
 	/* A reader skips types from here on that it does not know. */
 	RECORD_OPTIONAL = 64,
 	RECORD_PASSED_VIOLATION = 65,
@@ -73,15 +73,16 @@ enum record_type {
 
 enum frame_flag {
 	FRAME_INTERRUPTED = 1,
-	FRAME_DOUBTED = 2,  /* a doubt's number follows */
-	FRAME_UNLIKELY = 4, /* that doubt, unless it is settled, counts as DOUBT_REFUTED */
+	FRAME_CONJECTURED = 2, /* a conjecture's number follows */
+	FRAME_UNLIKELY =
+		4, /* that conjecture, unless it is settled, counts as CONJECTURE_REFUTED */
 };
 
 /* What became of a frame that the recorder was not sure of. */
-enum doubt_outcome {
-	DOUBT_OPEN, /* nothing is known of it, or of the frames outside it */
-	DOUBT_CONFIRMED,
-	DOUBT_REFUTED, /* there was no such frame, and the others stand */
+enum conjecture_outcome {
+	CONJECTURE_OPEN, /* nothing is known of it, or of the frames outside it */
+	CONJECTURE_CONFIRMED,
+	CONJECTURE_REFUTED, /* there was no such frame, and the others stand */
 };
 
 static inline void record_put(struct buffer *out, enum record_type type, const void *payload,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/format/records.h"
-#include "harness/format/space.h"
+#include "harness/modules/space.h"
 
 enum truth {
 	TRUTH_KNOWN,

@@ -1,7 +1,7 @@
 /* The blobs that a reader has met, and the modules made of them. */
 #pragma once
 
-#include "harness/format/space.h"
+#include "harness/modules/space.h"
 
 struct stock *stock_create(const char *recording_path, const struct arch *arch);
 void stock_destroy(struct stock *stock);

@@ -139,13 +139,14 @@ static void read_amended_samples(struct summary *summary, struct cursor *c)
 		overlay_range(ranges, range);
 }
 
-static void read_settled_doubt(struct summary *summary, struct cursor *c)
+static void read_settled_conjecture(struct summary *summary, struct cursor *c)
 {
-	const uint64_t doubt = key_in(summary->process, cursor_uleb(c)), outcome = cursor_uleb(c);
+	const uint64_t conjecture = key_in(summary->process, cursor_uleb(c)),
+		       outcome = cursor_uleb(c);
 
-	if (outcome > DOUBT_REFUTED)
+	if (outcome > CONJECTURE_REFUTED)
 		cursor_fail(c);
-	g_hash_table_insert(summary->doubts, g_memdup2(&doubt, sizeof(doubt)),
+	g_hash_table_insert(summary->conjectures, g_memdup2(&conjecture, sizeof(conjecture)),
 			    GUINT_TO_POINTER(outcome));
 }
 
@@ -176,8 +177,8 @@ static bool read_record(struct summary *summary, uint64_t type, struct cursor *c
 	case RECORD_AMEND_FRAME:
 		read_amended_frame(summary, c);
 		break;
-	case RECORD_SETTLE_DOUBT:
-		read_settled_doubt(summary, c);
+	case RECORD_SETTLE_CONJECTURE:
+		read_settled_conjecture(summary, c);
 		break;
 	case RECORD_PROCESS:
 		summary->process = (uint32_t)cursor_uleb(c);
@@ -199,7 +200,7 @@ bool summary_init(struct summary *summary, struct cursor records, struct fc_erro
 		.amended_samples = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
 							 (GDestroyNotify)g_array_unref),
 		.amended_frames = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-		.doubts = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.conjectures = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 	};
 	while (records.left) {
 		uint64_t type;
@@ -219,7 +220,7 @@ void summary_deinit(struct summary *summary)
 	g_clear_pointer(&summary->properties, g_ptr_array_unref);
 	g_clear_pointer(&summary->amended_samples, g_hash_table_unref);
 	g_clear_pointer(&summary->amended_frames, g_hash_table_unref);
-	g_clear_pointer(&summary->doubts, g_hash_table_unref);
+	g_clear_pointer(&summary->conjectures, g_hash_table_unref);
 }
 
 const char *summary_property(const struct summary *summary, const char *key)
@@ -246,10 +247,11 @@ enum truth summary_truth(const struct summary *summary, uint32_t process, uint32
 	return range->first <= sample ? range->truth : recorded;
 }
 
-enum doubt_outcome summary_doubt(const struct summary *summary, uint32_t process, uint64_t doubt)
+enum conjecture_outcome summary_conjecture(const struct summary *summary, uint32_t process,
+					   uint64_t conjecture)
 {
-	return GPOINTER_TO_UINT(
-		g_hash_table_lookup(summary->doubts, &(uint64_t){key_in(process, doubt)}));
+	return GPOINTER_TO_UINT(g_hash_table_lookup(summary->conjectures,
+						    &(uint64_t){key_in(process, conjecture)}));
 }
 
 const struct regset *summary_violated(const struct summary *summary, uint32_t process,

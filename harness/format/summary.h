@@ -14,7 +14,7 @@ struct summary {
 	size_t reg_count;
 	GHashTable *amended_samples; /* thread to a GArray of disjoint, rising ranges */
 	GHashTable *amended_frames;  /* frame id to the violated registers */
-	GHashTable *doubts;	     /* a doubt's number to its enum doubt_outcome */
+	GHashTable *conjectures;     /* a conjecture's number to its enum conjecture_outcome */
 	uint32_t process;	     /* whose amendments are being read */
 };
 
@@ -25,13 +25,14 @@ void summary_deinit(struct summary *summary);
 /* NULL if it is not there. */
 const char *summary_property(const struct summary *summary, const char *key);
 
-/* Each process numbers its own threads, samples, frames and doubts. */
+/* Each process numbers its own threads, samples, frames and conjectures. */
 enum truth summary_truth(const struct summary *summary, uint32_t process, uint32_t tid,
 			 uint64_t sample, enum truth recorded);
 /* NULL if that frame has no amendment. */
 const struct regset *summary_violated(const struct summary *summary, uint32_t process,
 				      uint64_t frame_id);
-enum doubt_outcome summary_doubt(const struct summary *summary, uint32_t process, uint64_t doubt);
+enum conjecture_outcome summary_conjecture(const struct summary *summary, uint32_t process,
+					   uint64_t conjecture);
 
 /*
  * The next entry of a register list as an index of the table; -1 at the

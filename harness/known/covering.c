@@ -5,7 +5,7 @@
 bool expectation_holds_in(const struct known_entry *entry, const struct arch *arch,
 			  const struct setting *setting, enum layout layout)
 {
-	const bool by_cause = expectation_is_by_cause(entry), is_case = setting_is_case(setting);
+	const bool by_cause = expectation_is_by_cause(entry), is_case = setting->suite->has_cases;
 	bool named = by_cause &&
 		     !entry->lines[is_case && layout == LAYOUT_COUNT ? KNOWN_CASE : KNOWN_LAYOUT];
 
@@ -49,7 +49,7 @@ bool expectation_charge(const struct known_entry *entry, const struct features *
 static bool may_cover(const struct known_entry *entry, const struct cell *cell,
 		      enum verdict verdict, struct regset regs)
 {
-	const bool is_case = setting_is_case(cell->setting);
+	const bool is_case = cell->setting->suite->has_cases;
 
 	return regset_any(regset_and(regs, expectation_regs(entry, cell->arch, verdict))) &&
 	       expectation_holds_in(entry, cell->arch, cell->setting, LAYOUT_COUNT) &&
@@ -112,7 +112,7 @@ static bool is_contradicted(const struct known_entry *entry, const struct result
 
 		if (steps->fate == STEPS_PASSED && steps->unwinder == stale->cell.unwinder &&
 		    steps->arch == stale->cell.arch &&
-		    (setting_is_case(stale->cell.setting) ||
+		    (stale->cell.setting->suite->has_cases ||
 		     regset_any(regset_and(steps->regs, regs))) &&
 		    expectation_charge(entry, &steps->features, NULL))
 			return true;

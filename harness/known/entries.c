@@ -88,7 +88,7 @@ static bool take_word(struct known_entry *entry, const struct known_form *form, 
 		return kind >= 0 || error_set(err, "unknown %s '%s'; use one of %s",
 					      known_key_names[key], word, kinds);
 	case KNOWN_TABLE:
-		return tables_add(&(uint32_t){0}, word) ||
+		return tables_add(&(table_order){0}, word) ||
 		       strcmp(lower + (*lower == '.'), "eh_frame_hdr") == 0 ||
 		       error_set(err,
 				 "unknown table '%s'; use eh_frame, eh_frame_hdr, debug_frame, "

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "harness/format/module.h"
+#include "harness/modules/module.h"
 
 /* Demangles the C++ and Rust names among a module's symbols, if binutils is installed. */
 void names_learn(const GArray *symbols);

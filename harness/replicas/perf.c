@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "harness/export/perf_data.h"
-#include "harness/format/jit_elf.h"
+#include "harness/modules/jit_elf.h"
 #include "harness/replicas/replica.h"
 #include "harness/replicas/tool.h"
 #include "harness/subject/layout.h"

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "harness/format/module.h"
+#include "harness/modules/module.h"
 
 /* An objdump that knows ARCH, or NULL. The caller frees it. */
 char *disassembler_find(const struct arch *arch);

@@ -169,7 +169,7 @@ char *undeclared_text(const struct results *results, guint unwinder)
 		const struct cell *cell = &((struct tally *)results->tallies->pdata[i])->cell;
 
 		if (cell->unwinder == results_unwinder(results, unwinder)->name &&
-		    !setting_is_case(cell->setting) && !strstr(text->str, cell->setting->name) &&
+		    !cell->setting->suite->has_cases && !strstr(text->str, cell->setting->name) &&
 		    !json_has_text(json_object_get(declared, "layouts"), cell->setting->name))
 			g_string_append_printf(text,
 					       strstr(text->str, "layout") ? " %s"

@@ -60,7 +60,7 @@ static void print_cases(FILE *out, const struct results *results, bool all)
 	for (guint i = 0; i < results->settings->len; i++) {
 		const struct setting *test = results->settings->pdata[i];
 
-		if (!setting_is_case(test) || case_outcome(results, NULL, test) == VERDICT_COUNT)
+		if (!test->suite->has_cases || case_outcome(results, NULL, test) == VERDICT_COUNT)
 			continue;
 		if (!all && case_outcome(results, NULL, test) == VERDICT_PASS) {
 			passed++;
@@ -88,7 +88,7 @@ static GPtrArray *settings_run(const struct results *results, bool cases)
 	GPtrArray *run = g_ptr_array_new();
 
 	for (guint i = 0; i < results->settings->len; i++) {
-		if (setting_is_case(results->settings->pdata[i]) == cases &&
+		if (((struct setting *)results->settings->pdata[i])->suite->has_cases == cases &&
 		    case_outcome(results, NULL, results->settings->pdata[i]) < VERDICT_COUNT)
 			g_ptr_array_add(run, results->settings->pdata[i]);
 	}

@@ -45,9 +45,9 @@ char *test_case_name(const struct test_case *test)
 {
 	const struct cell *cell = &test->tally->cell;
 
-	if (setting_is_case(cell->setting))
-		return g_strjoin("/", cell->arch->name, cell->setting->suite, cell->setting->name,
-				 NULL);
+	if (cell->setting->suite->has_cases)
+		return g_strjoin("/", cell->arch->name, cell->setting->suite->name,
+				 cell->setting->name, NULL);
 	return g_strjoin("/", cell->arch->name, cell->setting->name, NULL);
 }
 

@@ -173,10 +173,6 @@ static double weight_of(const struct bug *bug)
 
 static void complete_bug(struct bug *bug, struct results *results)
 {
-	enum {
-		CASES_ARE_RARER =
-			20 /* a case's samples are all damaged, and a profiler's seldom are */
-	};
 	g_autofree char *names = features_text(&bug->requirements, " + ");
 	uint64_t most = 0;
 	double share = 0;
@@ -186,7 +182,7 @@ static void complete_bug(struct bug *bug, struct results *results)
 
 		most = MAX(most, place->samples);
 		share = MAX(share, (double)place->samples / (double)MAX(place->judged, 1) /
-					   (setting_is_case(place->setting) ? CASES_ARE_RARER : 1));
+					   place->setting->suite->rarity);
 		if (i + 1 == bug->places->len || place[1].arch != place->arch) {
 			bug->samples += most;
 			bug->harm += weight_of(bug) * share;

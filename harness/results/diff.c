@@ -25,14 +25,14 @@ struct change {
 static void add_line(json_t *diff, enum effect effect, const struct cell *cell, json_t *words,
 		     struct move move)
 {
-	json_array_append_new(
-		json_object_get(diff, effect_names[effect]),
-		json_pack("{ss ss ss ss? so so so* so*}", "unwinder", cell->unwinder, "arch",
-			  cell->arch->name, "layout", layout_names[cell->layout], "case",
-			  setting_is_case(cell->setting) ? cell->setting->name : NULL, "change",
-			  words, "count", json_count(move.count), "recording",
-			  move.recording ? json_text(move.recording) : NULL, "sample",
-			  move.recording ? json_count(move.sample) : NULL));
+	json_array_append_new(json_object_get(diff, effect_names[effect]),
+			      json_pack("{ss ss ss ss? so so so* so*}", "unwinder", cell->unwinder,
+					"arch", cell->arch->name, "layout",
+					layout_names[cell->layout], "case",
+					setting_case_name(cell->setting), "change", words, "count",
+					json_count(move.count), "recording",
+					move.recording ? json_text(move.recording) : NULL, "sample",
+					move.recording ? json_count(move.sample) : NULL));
 }
 
 /* Whether CELL is UNWINDER's, and otherwise LIKE that one. The host may differ. */

@@ -49,8 +49,7 @@ static void find_setting(struct document *d, struct cell *cell, const char *test
 
 static void cell_fields(struct document *d, struct cell *cell)
 {
-	const char *test =
-		cell->setting && setting_is_case(cell->setting) ? cell->setting->name : NULL;
+	const char *test = cell->setting ? setting_case_name(cell->setting) : NULL;
 	struct fields *f = &d->fields;
 
 	field_text(f, "unwinder", &cell->unwinder);
@@ -58,7 +57,7 @@ static void cell_fields(struct document *d, struct cell *cell)
 	field_text(f, "host", &cell->host);
 	field_arch(f, &cell->arch);
 	cell->layout = field_choice(f, "layout", cell->layout, layout_names, LAYOUT_COUNT);
-	field_derived(f, "suite", json_text(cell->setting ? cell->setting->suite : NULL));
+	field_derived(f, "suite", json_text(cell->setting ? cell->setting->suite->name : NULL));
 	field_optional_text(f, "case", &test);
 	if (f->reading)
 		find_setting(d, cell, test);

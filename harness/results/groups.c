@@ -16,7 +16,7 @@ static bool belongs_with(const struct finding *a, const struct finding *b)
 	       rule_broken(a->cell.setting, a->verdict) ==
 		       rule_broken(b->cell.setting, b->verdict) &&
 	       a->mutation == b->mutation &&
-	       (a->cell.setting == b->cell.setting || !setting_is_case(a->cell.setting) ||
+	       (a->cell.setting == b->cell.setting || !a->cell.setting->suite->has_cases ||
 		!verdict_is_fatal(a->verdict));
 }
 

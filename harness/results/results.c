@@ -125,7 +125,7 @@ struct tally results_sum(const struct results *results, guint unwinder, const st
 
 		if (tally->cell.unwinder == results_unwinder(results, unwinder)->name &&
 		    (!arch || tally->cell.arch == arch) &&
-		    (with_cases || !setting_is_case(tally->cell.setting))) {
+		    (with_cases || !tally->cell.setting->suite->has_cases)) {
 			sum.cell = tally->cell;
 			add_counts(&sum, tally);
 		}
@@ -443,9 +443,9 @@ char *finding_command(const struct results *results, const struct finding *findi
 	text_append_word(command,
 			 results_unwinder(results, results_unwinder_index(results, cell->unwinder))
 				 ->argument);
-	if (setting_is_case(cell->setting) || cell->layout != LAYOUT_FULL)
+	if (cell->setting->suite->has_cases || cell->layout != LAYOUT_FULL)
 		g_string_append_printf(command, " --%s %s",
-				       setting_is_case(cell->setting) ? "case" : "layout",
+				       cell->setting->suite->has_cases ? "case" : "layout",
 				       cell->setting->name);
 	for (guint i = 0; i < results->replay_arguments->len; i++)
 		text_append_word(command, results->replay_arguments->pdata[i]);

@@ -2,6 +2,12 @@
 
 #include "harness/subject/layout.h"
 
+const struct suite_traits replay_traits = {.name = "replay", .rarity = 1};
+const struct suite_traits malformed_traits = {
+	.name = "malformed", .has_cases = true, .derives_inputs = true, .rarity = 20};
+const struct suite_traits tracker_traits = {
+	.name = "tracker", .has_cases = true, .derives_inputs = true, .rarity = 20};
+
 const struct requirement *rule_broken(const struct setting *setting, enum verdict verdict)
 {
 	const char *name = verdict_is_fatal(verdict) && setting->lawful		     ? "returns"
@@ -9,7 +15,7 @@ const struct requirement *rule_broken(const struct setting *setting, enum verdic
 			   : verdict == VERDICT_FALSE_END && setting->lawful ? "zero-means-all"
 									     : setting->rule;
 
-	return setting_is_case(setting) ? &requirements[requirement_named(name)] : NULL;
+	return setting->rule ? &requirements[requirement_named(name)] : NULL;
 }
 
 bool settings_choose(GPtrArray *chosen, const GPtrArray *all, const char *word, bool cases,
@@ -22,7 +28,7 @@ bool settings_choose(GPtrArray *chosen, const GPtrArray *all, const char *word, 
 	for (guint i = 0; i < all->len; i++) {
 		struct setting *setting = all->pdata[i];
 
-		if (setting_is_case(setting) != cases)
+		if (setting->suite->has_cases != cases)
 			continue;
 		g_ptr_array_add(offered, setting);
 		if (g_pattern_match_simple(lower, setting->name) ||
@@ -45,7 +51,7 @@ char *settings_text(const GPtrArray *settings, const char *separator, const char
 		const struct setting *setting = settings->pdata[i];
 
 		g_string_append_printf(text, "%s%s", i ? separator : "", setting->name);
-		layouts += !setting_is_case(setting);
+		layouts += !setting->suite->has_cases;
 	}
 	if (whole && layouts == LAYOUT_COUNT && layouts == settings->len)
 		g_string_assign(text, whole);

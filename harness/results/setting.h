@@ -3,15 +3,31 @@
 
 #include "harness/subject/verdict.h"
 
+/* What the rest of framecheck needs to know of the suite that a setting belongs to. */
+struct suite_traits {
+	const char *name;
+	/* Its settings are chosen with --case and `case =`, and not as layouts. */
+	bool has_cases;
+	/* It takes a few samples of each block and derives inputs from them, so that a part of a
+	 * run asks other things than the whole does, and only counts can be compared. */
+	bool derives_inputs;
+	/* How many times rarer its inputs are, in a profiler's life, than whole samples. */
+	unsigned rarity;
+};
+
+extern const struct suite_traits replay_traits, malformed_traits, tracker_traits;
+
 struct setting {
-	const char *suite, *name;
+	const struct suite_traits *suite;
+	const char *name;
 	const char *rule; /* the requirement that a case tests; NULL for a layout */
 	bool lawful;	  /* the header allows a case's input, so that a crash breaks a promise */
 };
 
-static inline bool setting_is_case(const struct setting *setting)
+/* The name of a case, or NULL for a layout. */
+static inline const char *setting_case_name(const struct setting *setting)
 {
-	return setting->rule;
+	return setting->suite->has_cases ? setting->name : NULL;
 }
 
 /* The rule that this verdict breaks in this setting; NULL in a layout. */

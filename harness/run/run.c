@@ -4,7 +4,6 @@
 
 #include "harness/format/reader.h"
 #include "harness/results/reglist.h"
-#include "harness/run/scoring.h"
 
 /* A block ends with its slice, or at this size. Pins of a crashing unwinder depend on both. */
 enum {
@@ -322,8 +321,5 @@ struct results *run_check(const struct run_options *options, struct fc_error *er
 	if (run.failed)
 		return NULL;
 	results_sort(results);
-	score_expectations(results, options);
-	if (!options->is_shard)
-		results_settle(results);
 	return g_steal_pointer(&results);
 }

@@ -243,7 +243,7 @@ bool description_set_medium(struct description *description, const char *name)
 	return medium >= 0;
 }
 
-char *tables_text(uint32_t order)
+char *tables_text(table_order order)
 {
 	GString *text = g_string_new(NULL);
 

@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "harness/base/error.h"
+#include "harness/tables/table.h"
 
 /* What an unwinder is shown. Only in a sample can something be marked as absent. */
 enum medium {
@@ -45,7 +46,7 @@ struct description {
 	bool takes_batches;    /* it may keep its answers until a FLUSH */
 	bool gives_lookup_pcs; /* a return address comes less 1 */
 	enum medium medium;
-	uint32_t tables;    /* those that it reads, in its order */
+	table_order tables; /* those that it reads, in its order */
 	size_t stack_bytes; /* the most that it can be given; 0 for any */
 	GPtrArray *loaded;  /* paths of the libraries under test */
 	GArray *supported;  /* struct arch_support */
@@ -67,7 +68,7 @@ char *abilities_text(unsigned abilities);
 bool description_set_medium(struct description *description, const char *name);
 
 /* Their names. The caller frees it. */
-char *tables_text(uint32_t order);
+char *tables_text(table_order order);
 
 /* NULL if it is not declared. */
 const struct arch_support *description_arch(const struct description *description,

@@ -33,7 +33,7 @@ struct presentation {
 	enum layout layout;
 	size_t stack_bytes; /* the most that is sent */
 	int pc_number;	    /* in regs_mapping */
-	uint32_t tables;    /* that the unwinder reads, in its order; 0 for the usual ones */
+	table_order tables; /* that the unwinder reads, in its order; 0 for the usual ones */
 };
 
 struct pc_number {

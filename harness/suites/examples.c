@@ -23,7 +23,7 @@ static bool compare_example(struct results *results, struct question question,
 	g_autofree char *key = finding_key(results, finding);
 
 	question.layout = finding->cell.layout;
-	question.test = setting_is_case(finding->cell.setting) ? finding->cell.setting : NULL;
+	question.test = finding->cell.setting->suite->has_cases ? finding->cell.setting : NULL;
 	question.reg = verdict_names_register(finding->verdict) ? finding->reg : -1;
 	const struct suite *suite = suite_asked(&question);
 

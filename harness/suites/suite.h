@@ -18,7 +18,7 @@ struct question {
 struct reproducer;
 
 struct suite {
-	const char *name;
+	const struct suite_traits *traits;
 	const struct setting *settings;
 	size_t setting_count;
 	/* For those of its settings that the run covers. False only if the run cannot go on. */

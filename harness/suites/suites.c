@@ -27,7 +27,7 @@ bool suites_choose(GPtrArray *chosen, const char *name, struct fc_error *err)
 	const guint before = chosen->len;
 
 	for (size_t i = 0; i < ARRAY_LEN(suites); i++) {
-		names[i] = suites[i]->name;
+		names[i] = suites[i]->traits->name;
 		if (g_ascii_strcasecmp(name, names[i]) == 0 || g_ascii_strcasecmp(name, "all") == 0)
 			add_settings(chosen, suites[i]);
 	}
@@ -58,7 +58,7 @@ bool suites_judge_block(const struct job *job, const struct sample_block *block,
 const struct suite *suite_asked(const struct question *question)
 {
 	for (size_t i = 0; question->test && i < ARRAY_LEN(suites); i++) {
-		if (strcmp(suites[i]->name, question->test->suite) == 0)
+		if (suites[i]->traits == question->test->suite)
 			return suites[i];
 	}
 	return question->recording->mutation ? &malformed_suite : &replay_suite;

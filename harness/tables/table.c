@@ -9,9 +9,9 @@ const struct table_format *const table_formats[TABLE_KINDS] = {
 	[TABLE_SFRAME] = &sframe_format,
 };
 
-uint32_t tables_among(uint32_t order, unsigned kinds)
+table_order tables_among(table_order order, unsigned kinds)
 {
-	uint32_t kept = 0;
+	table_order kept = 0;
 	unsigned count = 0;
 
 	tables_each (kind, order) {
@@ -21,11 +21,11 @@ uint32_t tables_among(uint32_t order, unsigned kinds)
 	return kept;
 }
 
-bool tables_add(uint32_t *order, const char *name)
+bool tables_add(table_order *order, const char *name)
 {
 	unsigned count = 0;
 
-	for (uint32_t left = *order; left; left >>= 8)
+	for (table_order left = *order; left; left >>= 8)
 		count++;
 	for (unsigned kind = 0; kind < TABLE_KINDS; kind++) {
 		if (!tables_among(*order, 1U << kind) &&

@@ -76,7 +76,10 @@ extern const struct table_format *const table_formats[TABLE_KINDS];
 extern const struct table_format eh_frame_format, debug_frame_format, exidx_format, sframe_format;
 
 /* An order of tables is a byte for each, the first one lowest: its kind plus 1. */
-#define TABLE_ALONE(kind) ((uint32_t)(kind) + 1)
+typedef uint64_t table_order;
+_Static_assert(TABLE_KINDS <= sizeof(table_order), "an order has a byte for each kind");
+
+#define TABLE_ALONE(kind) ((table_order)(kind) + 1)
 enum {
 	/* What an unwinder is taken to read unless it says otherwise. */
 	USUAL_TABLES = TABLE_ALONE(TABLE_EH_FRAME) | TABLE_ALONE(TABLE_DEBUG_FRAME) << 8 |
@@ -84,16 +87,16 @@ enum {
 	ALL_TABLES = USUAL_TABLES | TABLE_ALONE(TABLE_SFRAME) << 24,
 };
 
-#define tables_each(kind, order)                     \
-	for (uint32_t kind##_left = (order), (kind); \
+#define tables_each(kind, order)                        \
+	for (table_order kind##_left = (order), (kind); \
 	     (kind) = (kind##_left & 0xff) - 1, kind##_left; kind##_left >>= 8)
 
 /* ORDER without the tables that have no bit in KINDS. */
-uint32_t tables_among(uint32_t order, unsigned kinds);
+table_order tables_among(table_order order, unsigned kinds);
 
 /* Appends the table of that name, whatever its case, with or without a dot. False if there is none,
  * or if ORDER has it. */
-bool tables_add(uint32_t *order, const char *name);
+bool tables_add(table_order *order, const char *name);
 
 /* Whether an SFrame section says that its FDEs are sorted. *FIRST and *SIZE are then their place.
  */

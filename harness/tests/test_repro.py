@@ -20,7 +20,7 @@ def fixture_programs(tmp_path_factory):
     """The reproducers' program with libdw 0.196, and with entry points that give no frames."""
     folder = tmp_path_factory.mktemp("programs")
     (folder / "silent.c").write_text(SILENT)
-    run("cc", *WARNINGS, f"-I{PREFIX}/include", "-c", "-xc", ROOT / "harness/report/reproducer.c.in", "-o", "main.o", cwd=folder)
+    run("cc", *WARNINGS, f"-I{PREFIX}/include", "-c", "-xc", ROOT / "harness/reproducer/reproducer.c.in", "-o", "main.o", cwd=folder)
     for name, more in {"libdw": [], "succeeds": ["-DRESULT=0", "silent.c"], "fails": ["-DRESULT=-1", "silent.c"]}.items():
         run("cc", "main.o", *more, f"-L{PREFIX}/lib", f"-Wl,--disable-new-dtags,-rpath,{PREFIX}/lib", "-ldw", "-o", name, cwd=folder)
     return folder

@@ -184,8 +184,8 @@ static enum fc_status search_index(struct unwind_file *file, struct entry_index 
 		       : FC_ERROR_NOT_FOUND;
 }
 
-enum fc_status unwind_file_find_entry(struct unwind_file *file, uint32_t tables, uint64_t address,
-				      struct cfi_entry *fde)
+enum fc_status unwind_file_find_entry(struct unwind_file *file, table_order tables,
+				      uint64_t address, struct cfi_entry *fde)
 {
 	const struct image *image = file->image;
 	enum fc_status status = FC_ERROR_NOT_FOUND;

@@ -37,5 +37,5 @@ struct unwind_file *unwind_file_ref(struct unwind_file *file);
 void unwind_file_unref(struct unwind_file *file);
 
 /* In the first of those TABLES that has one. FC_ERROR_NOT_FOUND if none covers ADDRESS. */
-enum fc_status unwind_file_find_entry(struct unwind_file *file, uint32_t tables, uint64_t address,
-				      struct cfi_entry *fde);
+enum fc_status unwind_file_find_entry(struct unwind_file *file, table_order tables,
+				      uint64_t address, struct cfi_entry *fde);

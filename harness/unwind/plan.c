@@ -27,7 +27,7 @@ static void empty(struct plan_cache *cache)
 	memset(cache->buckets, 0, cache->used);
 }
 
-bool plan_cache_init(struct plan_cache *cache, size_t size, uint32_t tables)
+bool plan_cache_init(struct plan_cache *cache, size_t size, table_order tables)
 {
 	*cache = (struct plan_cache){.buckets = malloc(size),
 				     .size = size,

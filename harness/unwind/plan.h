@@ -56,11 +56,11 @@ enum {
 struct plan_cache {
 	uint32_t *buckets;
 	size_t size, used, count;
-	unsigned shift;	 /* from a hash to a bucket */
-	uint32_t tables; /* the order of those that its plans come from */
+	unsigned shift;	    /* from a hash to a bucket */
+	table_order tables; /* the order of those that its plans come from */
 };
 
-bool plan_cache_init(struct plan_cache *cache, size_t size, uint32_t tables);
+bool plan_cache_init(struct plan_cache *cache, size_t size, table_order tables);
 void plan_cache_deinit(struct plan_cache *cache);
 
 /* Makes a plan, which holds until the next is made. NULL if memory ran out. */

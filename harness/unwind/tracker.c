@@ -77,7 +77,7 @@ static bool set_mapping(struct settings *settings, const void *mapping, size_t c
 	return true;
 }
 
-static enum fc_status check_tables(uint32_t order)
+static enum fc_status check_tables(table_order order)
 {
 	unsigned seen = 0;
 

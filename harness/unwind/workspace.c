@@ -54,7 +54,7 @@ static bool refresh_settings(struct workspace *workspace, struct fc_tracker *tra
 	const size_t size = workspace->slot ? workspace->settings.number[FC_ATTR_CACHE_SIZE]
 					    : PLAN_CACHE_MIN_SIZE;
 
-	const uint32_t tables = (uint32_t)workspace->settings.number[FC_ATTR_TABLES];
+	const table_order tables = (uint32_t)workspace->settings.number[FC_ATTR_TABLES];
 
 	if (!workspace->plans.buckets || workspace->plans.size != size ||
 	    workspace->plans.tables != tables) {

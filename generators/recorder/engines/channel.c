@@ -53,14 +53,14 @@ void channel_write(void *context, const uint8_t *record, size_t size)
 	}
 }
 
-struct cursor channel_ask(void *context, const struct question *question, const void *data,
+struct cursor channel_ask(void *context, const struct inquiry *inquiry, const void *data,
 			  size_t size)
 {
 	struct channel *channel = context;
 
 	if (size > CHANNEL_TALK_SIZE || channel->abandoned)
 		return (struct cursor){.failed = true};
-	channel->question = *question;
+	channel->inquiry = *inquiry;
 	channel->talk_size = size;
 	if (size)
 		memcpy(channel->talk, data, size);

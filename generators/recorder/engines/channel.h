@@ -11,7 +11,7 @@ enum {
 	CHANNEL_FD = 3, /* in QEMU, until the plugin has mapped and closed it */
 	CHANNEL_RING_SIZE = 1 << 22,
 	CHANNEL_TALK_SIZE =
-		1 << 25, /* for a question's data or its answer; untouched, it is free */
+		1 << 25, /* for an inquiry's data or its answer; untouched, it is free */
 	CHANNEL_POLL_MICROSECONDS = 200,
 };
 
@@ -37,7 +37,7 @@ struct channel { // NOLINT(clang-analyzer-optin.performance.Padding): a cache li
 	atomic_bool abandoned; /* nobody reads any more */
 
 	atomic_bool is_asking; /* set by the plugin, and cleared with the answer */
-	struct question question;
+	struct inquiry inquiry;
 	size_t talk_size;
 
 	_Alignas(64) _Atomic uint64_t written;
@@ -54,8 +54,8 @@ DEFINE_AUTO(channel, channel_unmap)
 /* The plugin's record_sink, with a channel as context. It waits while the ring is full. */
 void channel_write(void *context, const uint8_t *record, size_t size);
 
-/* The plugin's question_asker, with a channel as context. */
-struct cursor channel_ask(void *context, const struct question *question, const void *data,
+/* The plugin's inquiry_asker, with a channel as context. */
+struct cursor channel_ask(void *context, const struct inquiry *inquiry, const void *data,
 			  size_t size);
 
 /* The next bytes to read, which stay until they are added to `consumed`. */

@@ -4,6 +4,7 @@
 
 #include "generators/recorder/engines/finder.h"
 #include "generators/recorder/engines/launch.h"
+#include "harness/base/child.h"
 
 enum engine_outcome {
 	ENGINE_DONE,
@@ -17,8 +18,9 @@ struct engine_run {
 	struct finder *finder;
 	struct tracer_counts *counts;
 	struct tree_counts *tree;
-	gint64 deadline;   /* on GLib's monotonic clock; 0 for none */
-	struct child qemu; /* the caller kills it, if the engine has not seen it end */
+	gint64 deadline;      /* on GLib's monotonic clock; 0 for none */
+	struct child process; /* the one that the engine started; it has ended when that returns */
+	char *tool;	      /* the name and version of what ran the guest; the caller frees it */
 };
 
 /* How long after the deadline a guest that runs no code, as it waits in the kernel, is killed. */
@@ -26,10 +28,20 @@ enum {
 	ENGINE_GRACE_MICROSECONDS = 300000
 };
 
+/* "exited with status 0", or the limit that stopped the guest. The caller frees it. */
+char *engine_run_ending(const struct engine_run *run);
+
 struct engine {
 	const char *name;
+	const char *tool_property; /* under which a recording keeps the run's `tool` */
+	/* Whether it could record a program for ARCH here. *TOOL gets a path or NULL, to be freed.
+	 */
+	bool (*examine)(const struct arch *arch, char **tool, struct fc_error *why);
+	/* Finds and starts whatever it needs. */
 	enum engine_outcome (*run)(struct engine_run *run, struct fc_error *err);
 };
 
-enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *err);
-enum engine_outcome stub_engine_run(struct engine_run *run, struct fc_error *err);
+extern const struct engine plugin_engine, stub_engine;
+
+/* The one that `record` takes for ARCH, or NULL. WHY says what keeps a better one from running. */
+const struct engine *engine_for(const struct arch *arch, char **tool, struct fc_error *why);

@@ -8,7 +8,7 @@
 #include "generators/recorder/engines/registrars.h"
 #include "generators/recorder/truth/codemap.h"
 #include "harness/base/io.h"
-#include "harness/format/debugfile.h"
+#include "harness/modules/debugfile.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
@@ -79,36 +79,36 @@ static GBytes *map_open_file(pid_t tid, const char *path, uint64_t inode)
  * only privileged users may; or by its name in the guest's own root. On an overlay, the inode in
  * the maps file need not be the one that stat gives.
  */
-static GBytes *find_file(const struct question *question, const char *path, int *cause)
+static GBytes *find_file(const struct inquiry *inquiry, const char *path, int *cause)
 {
-	GBytes *file = map_file(path, question->inode);
-	pid_t tid = question->pid;
+	GBytes *file = map_file(path, inquiry->inode);
+	pid_t tid = inquiry->pid;
 
 	*cause = errno;
 	if (file)
 		return file;
-	g_free(hostmaps_text(question->pid, &tid));
+	g_free(hostmaps_text(inquiry->pid, &tid));
 	g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-						  question->host_start, question->host_end);
+						  inquiry->host_start, inquiry->host_end);
 	g_autofree char *in_root = g_strdup_printf("/proc/%d/root%s", tid, path);
 
-	return map_open_file(tid, path, question->inode) ?: map_file(mapped, 0) ?: map_file(in_root, 0);
+	return map_open_file(tid, path, inquiry->inode) ?: map_file(mapped, 0) ?: map_file(in_root, 0);
 }
 
-static char *key_of(const struct question *question)
+static char *key_of(const struct inquiry *inquiry)
 {
-	return g_strdup_printf("%" PRIu64 " %" PRIu64, question->device, question->inode);
+	return g_strdup_printf("%" PRIu64 " %" PRIu64, inquiry->device, inquiry->inode);
 }
 
-static void hold_file(struct finder *finder, const struct question *question, const char *path)
+static void hold_file(struct finder *finder, const struct inquiry *inquiry, const char *path)
 {
 	int cause;
 	GBytes *file = g_hash_table_size(finder->held) < FCR_MAX_BLOBS
-			       ? find_file(question, path, &cause)
+			       ? find_file(inquiry, path, &cause)
 			       : NULL;
 
 	if (file)
-		g_hash_table_insert(finder->held, key_of(question), file);
+		g_hash_table_insert(finder->held, key_of(inquiry), file);
 }
 
 /* QEMU's own command line says which sysroot it uses, even if --qemu names a wrapper. */
@@ -221,13 +221,13 @@ static bool find_inner_file(const struct finder *finder, GBytes *file, uint64_t 
  * The mapping is that of the whole segment, as a kernel would report it. The host's own bounds will
  * not do: it does not map guest code executable, and so merges it with read-only neighbours.
  */
-static bool map_module(struct finder *finder, const struct question *question, const char *path,
+static bool map_module(struct finder *finder, const struct inquiry *inquiry, const char *path,
 		       const char *name, GBytes *file, const struct inner_file *inner,
 		       struct placement *placed, struct fc_error *err)
 {
 	g_autoptr(GBytes) bytes = g_bytes_new_from_bytes(file, inner->base, inner->size);
 	g_autoptr(Elf) elf = elf_memory((char *)g_bytes_get_data(bytes, NULL), inner->size);
-	g_autofree char *debug_path = debug_file_to_carry(elf, path, question->pid);
+	g_autofree char *debug_path = debug_file_to_carry(elf, path, inquiry->pid);
 	g_autofree char *own_name =
 		inner->base ? g_strdup_printf("%s@0x%" PRIx64, name, inner->base) : g_strdup(name);
 	const uint64_t first = page_down(inner->code.p_offset);
@@ -235,7 +235,7 @@ static bool map_module(struct finder *finder, const struct question *question, c
 		page_down(inner->code.p_offset + inner->code.p_filesz + GUEST_PAGE_SIZE - 1);
 
 	placed->kind = PLACED_MODULE;
-	placed->start = question->start - (question->offset - inner->base - first);
+	placed->start = inquiry->start - (inquiry->offset - inner->base - first);
 	placed->end = placed->start + (end - first);
 	registrars_find(elf, finder->arch, placed->start - page_down(inner->code.p_vaddr), placed);
 	return writer_map(finder->writer,
@@ -248,13 +248,13 @@ static bool map_module(struct finder *finder, const struct question *question, c
 			  err);
 }
 
-static bool map_code(struct finder *finder, const struct question *question, struct cursor data,
+static bool map_code(struct finder *finder, const struct inquiry *inquiry, struct cursor data,
 		     struct placement *placed, struct fc_error *err)
 {
 	const char *path = cursor_string(&data), *name = cursor_string(&data);
-	g_autofree char *key = key_of(question);
+	g_autofree char *key = key_of(inquiry);
 	int cause;
-	g_autoptr(GBytes) fresh = find_file(question, path, &cause);
+	g_autoptr(GBytes) fresh = find_file(inquiry, path, &cause);
 	GBytes *file = fresh ?: g_hash_table_lookup(finder->held, key);
 	g_autofree char *failure =
 		cause == ENOENT
@@ -263,60 +263,60 @@ static bool map_code(struct finder *finder, const struct question *question, str
 	struct inner_file inner = {.unreadable = file ? NULL : failure};
 
 	elf_version(EV_CURRENT);
-	if (file && find_inner_file(finder, file, question->offset, &inner) && !inner.unreadable)
-		return map_module(finder, question, path, name, file, &inner, placed, err);
+	if (file && find_inner_file(finder, file, inquiry->offset, &inner) && !inner.unreadable)
+		return map_module(finder, inquiry, path, name, file, &inner, placed, err);
 	if (!inner.unreadable)
 		return true;
 	placed->kind = PLACED_UNREADABLE;
-	placed->end = question->end;
-	placed->start = placed->end - (question->host_end - question->host_start);
+	placed->end = inquiry->end;
+	placed->start = placed->end - (inquiry->host_end - inquiry->host_start);
 	return writer_map(finder->writer,
 			  &(struct written_mapping){.start = placed->start,
 						    .end = placed->end,
-						    .offset = question->offset -
-							      (question->start - placed->start),
+						    .offset = inquiry->offset -
+							      (inquiry->start - placed->start),
 						    .name = name,
 						    .unreadable = inner.unreadable},
 			  err);
 }
 
-static bool map_bytes(struct finder *finder, const struct question *question, struct cursor data,
+static bool map_bytes(struct finder *finder, const struct inquiry *inquiry, struct cursor data,
 		      struct fc_error *err)
 {
 	const char *name = cursor_string(&data), *unreadable = cursor_string(&data);
 	g_autoptr(GBytes) file = data.left ? g_bytes_new_static(data.at, data.left) : NULL;
 
 	return writer_map(finder->writer,
-			  &(struct written_mapping){.start = question->start,
-						    .end = question->end,
-						    .offset = question->offset,
+			  &(struct written_mapping){.start = inquiry->start,
+						    .end = inquiry->end,
+						    .offset = inquiry->offset,
 						    .name = name,
 						    .file = file,
 						    .unreadable = *unreadable ? unreadable : NULL},
 			  err);
 }
 
-bool finder_answer(struct finder *finder, const struct question *question, struct cursor data,
+bool finder_answer(struct finder *finder, const struct inquiry *inquiry, struct cursor data,
 		   struct buffer *answer, struct fc_error *err)
 {
 	g_autofree char *maps = NULL;
 	struct placement placed = {.kind = PLACED_BARE};
 
-	switch (question->kind) {
-	case QUESTION_MAPS:
-		maps = hostmaps_text(question->pid, NULL);
+	switch (inquiry->kind) {
+	case INQUIRY_MAPS:
+		maps = hostmaps_text(inquiry->pid, NULL);
 		buffer_put_string(answer, maps);
 		return true;
-	case QUESTION_HOLD_FILE:
-		hold_file(finder, question, cursor_string(&data));
+	case INQUIRY_HOLD_FILE:
+		hold_file(finder, inquiry, cursor_string(&data));
 		return true;
-	case QUESTION_MAP_FILE:
-		if (!map_code(finder, question, data, &placed, err))
+	case INQUIRY_MAP_FILE:
+		if (!map_code(finder, inquiry, data, &placed, err))
 			return false;
 		buffer_put(answer, &placed, sizeof(placed));
 		return true;
-	case QUESTION_MAP_BYTES:
-		return map_bytes(finder, question, data, err);
+	case INQUIRY_MAP_BYTES:
+		return map_bytes(finder, inquiry, data, err);
 	default:
 		return true;
 	}

@@ -1,7 +1,7 @@
-/* Answers the tracer's questions about files, from outside the guest, and records the modules. */
+/* Answers the tracer's inquiries about files, from outside the guest, and records the modules. */
 #pragma once
 
-#include "generators/recorder/truth/question.h"
+#include "generators/recorder/truth/inquiry.h"
 #include "harness/base/buffer.h"
 #include "harness/format/writer.h"
 
@@ -9,6 +9,6 @@ struct finder *finder_create(struct writer *writer, const struct arch *arch);
 void finder_destroy(struct finder *finder);
 DEFINE_AUTO(finder, finder_destroy)
 
-/* All that was encoded before the question must have been fed. Fails only if the writer does. */
-bool finder_answer(struct finder *finder, const struct question *question, struct cursor data,
+/* All that was encoded before the inquiry must have been fed. Fails only if the writer does. */
+bool finder_answer(struct finder *finder, const struct inquiry *inquiry, struct cursor data,
 		   struct buffer *answer, struct fc_error *err);

@@ -2,22 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/personality.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "harness/base/io.h"
 
-char *cross_sysroot(const struct arch *arch)
+bool launch_init(struct launch *launch, const struct record_options *options, struct fc_error *err)
 {
-	return g_build_filename("/usr", toolchain_of(arch)->triple, NULL);
-}
-
-static bool open_program(struct launch *launch, const char *name, struct fc_error *err)
-{
+	const char *name = options->argv[0];
 	char start[2];
 
+	*launch = (struct launch){.options = options};
 	launch->program = strchr(name, '/') ? NULL : g_find_program_in_path(name);
 	if (!launch->program)
 		launch->program = g_strdup(name);
@@ -47,8 +41,16 @@ static bool open_program(struct launch *launch, const char *name, struct fc_erro
 	return true;
 }
 
-static const char *interpreter_of(const struct image *image)
+void launch_deinit(struct launch *launch)
 {
+	image_close(launch->image);
+	g_free(launch->program);
+}
+
+const char *launch_loader(const struct launch *launch)
+{
+	const struct image *image = launch->image;
+
 	for (size_t i = 0; i < image->segment_count; i++) {
 		struct cursor file = cursor_over(image->bytes, image->size, false);
 
@@ -57,260 +59,4 @@ static const char *interpreter_of(const struct image *image)
 			return cursor_string(&file);
 	}
 	return NULL;
-}
-
-static bool exists_below(const char *root, const char *path)
-{
-	g_autofree char *whole = g_build_filename(root, path, NULL);
-
-	return g_file_test(whole, G_FILE_TEST_EXISTS);
-}
-
-/*
- * QEMU falls back on the host's file where the sysroot has none, and so shows the guest the host's
- * ld.so.cache. If the host has libraries of the guest's kind, the loader would prefer those.
- */
-static char *sysroot_library_path(const char *sysroot, const char *loader)
-{
-	g_autofree char *link = g_build_filename(sysroot, loader, NULL);
-	g_autofree char *real_loader = realpath(link, NULL);
-	g_autofree char *real_root = realpath(sysroot, NULL);
-
-	if (!exists_below("/", loader) || exists_below(sysroot, "etc/ld.so.cache") ||
-	    !real_loader || !real_root || !g_str_has_prefix(real_loader, real_root))
-		return NULL;
-	g_autofree char *folder = g_path_get_dirname(real_loader + strlen(real_root));
-
-	return g_str_has_prefix(folder, "/usr/") ? g_steal_pointer(&folder)
-						 : g_strconcat(folder, ":/usr", folder, NULL);
-}
-
-/* The user's own folders come first. */
-static char *library_path_setting(const struct launch *launch, const char *loader)
-{
-	static const char name[] = "LD_LIBRARY_PATH=";
-	const GPtrArray *environment = launch->options->environment;
-	g_autofree char *folders = sysroot_library_path(launch->sysroot, loader);
-
-	if (!folders)
-		return NULL;
-	for (guint i = environment ? environment->len : 0; i-- > 0;) {
-		const char *setting = environment->pdata[i];
-
-		if (g_str_has_prefix(setting, name) && setting[strlen(name)])
-			return g_strconcat(setting, ":", folders, NULL);
-	}
-	return g_strconcat(name, folders, NULL);
-}
-
-static bool find_sysroot(struct launch *launch, struct fc_error *err)
-{
-	const char *loader = interpreter_of(launch->image), *chosen = launch->options->sysroot;
-	const struct arch *arch = launch->machine->arch;
-
-	if (chosen && !g_file_test(chosen, G_FILE_TEST_IS_DIR))
-		return error_set(
-			err,
-			"--sysroot %s is not a folder; name the one that holds the guest's lib/",
-			chosen);
-	launch->sysroot = chosen ? g_canonicalize_filename(chosen, NULL) : cross_sysroot(arch);
-	if (loader && exists_below(launch->sysroot, loader)) {
-		launch->library_path = library_path_setting(launch, loader);
-		return true;
-	}
-	if (loader && !exists_below("/", loader))
-		return error_set(err,
-				 "%s needs the loader %s, which is not in %s; run 'make setup "
-				 "ARCHES=%s' or pass --sysroot",
-				 launch->program, loader, launch->sysroot, arch->name);
-	if (!chosen)
-		g_clear_pointer(&launch->sysroot, g_free);
-	return true;
-}
-
-bool launch_init(struct launch *launch, const struct record_options *options, struct fc_error *err)
-{
-	*launch = (struct launch){.options = options, .vdso_fd = -1};
-	if (!open_program(launch, options->argv[0], err))
-		return false;
-	const char *qemu = options->qemu ? options->qemu : launch->machine->qemu;
-
-	launch->qemu = options->qemu ? g_find_program_in_path(qemu) : qemu_find(launch->machine);
-	if (!launch->qemu)
-		return error_set(err,
-				 "%s is not installed; run 'make setup', install qemu-user, or "
-				 "name it with --qemu",
-				 qemu);
-	launch->release = qemu_release(launch->qemu);
-	launch->vdso_fd = memfd_create("framecheck-vdso", MFD_CLOEXEC);
-	g_snprintf(launch->vdso_path, sizeof(launch->vdso_path), "/proc/%d/fd/%d", getpid(),
-		   launch->vdso_fd);
-	return find_sysroot(launch, err);
-}
-
-void launch_deinit(struct launch *launch)
-{
-	image_close(launch->image);
-	io_close(&launch->vdso_fd);
-	g_free(launch->program);
-	g_free(launch->qemu);
-	g_free(launch->sysroot);
-	g_free(launch->library_path);
-}
-
-static void add_option(GPtrArray *argv, const char *option, const char *value)
-{
-	if (value) {
-		g_ptr_array_add(argv, (char *)option);
-		g_ptr_array_add(argv, (char *)value);
-	}
-}
-
-static void add_setting(GPtrArray *argv, GPtrArray *envp, char *setting)
-{
-	/* -E keeps a setting from acting on QEMU itself, but splits at commas. */
-	if (strchr(setting, ','))
-		g_ptr_array_add(envp, setting);
-	else
-		add_option(argv, "-E", setting);
-}
-
-static void add_environment(const struct launch *launch, GPtrArray *argv, GPtrArray *envp)
-{
-	const GPtrArray *environment = launch->options->environment;
-
-	for (guint i = 0; environment && i < environment->len; i++) {
-		if (!launch->library_path ||
-		    !g_str_has_prefix(environment->pdata[i], "LD_LIBRARY_PATH="))
-			add_setting(argv, envp, environment->pdata[i]);
-	}
-	if (launch->library_path)
-		add_setting(argv, envp, launch->library_path);
-}
-
-/* From 9.0 on, QEMU lets the host choose where a 64-bit guest's stack and libraries go. */
-static bool host_chooses_addresses(const struct launch *launch)
-{
-	return launch->release >= QEMU_RELEASE(9, 0) && launch->machine->arch->word_size == 8;
-}
-
-static bool can_reserve_space(const struct launch *launch)
-{
-	struct rlimit limit;
-
-	return !launch->machine->refuses_reserved_space && getrlimit(RLIMIT_AS, &limit) == 0 &&
-	       limit.rlim_cur == RLIM_INFINITY;
-}
-
-/* The next best thing to reserved space: runs repeat, though each engine has its own addresses. */
-static bool start_unrandomised(struct child *child, const struct child_options *options,
-			       struct fc_error *err)
-{
-	const int before = personality(0xffffffff);
-
-	personality((unsigned)before | ADDR_NO_RANDOMIZE);
-	const bool started = child_start(child, options, err);
-
-	personality((unsigned)before);
-	return started;
-}
-
-void launch_command(const struct launch *launch, const char *const *engine_options, GPtrArray *argv,
-		    GPtrArray *envp)
-{
-	const struct record_options *options = launch->options;
-	g_autofree char *vdso_setting =
-		g_strconcat(VDSO_FILE_VARIABLE "=", launch->vdso_path, NULL);
-	const bool reserves = host_chooses_addresses(launch) && can_reserve_space(launch);
-	const bool unrandomised = host_chooses_addresses(launch) && !reserves;
-
-	g_ptr_array_add(argv, launch->qemu);
-	/* These two would otherwise move the guest's addresses from run to run, or host to host. */
-	add_option(argv, "-seed", "1");
-	add_option(argv, "-s", "8388608");
-	add_option(argv, "-L", launch->sysroot);
-	add_option(argv, "-cpu", options->cpu);
-	add_option(argv, "-0", options->own_name ?: options->argv[0]);
-	add_option(argv, "-R", reserves ? RESERVED_SPACE : NULL);
-	g_ptr_array_add(envp, (char *)qemu_plugin_api_setting(launch->release));
-	add_option(argv, "-U", PLUGIN_API_VARIABLE);
-	g_ptr_array_add(envp, (char *)g_intern_string(vdso_setting));
-	add_option(argv, "-U", VDSO_FILE_VARIABLE);
-	if (unrandomised) {
-		/* A thread of QEMU's would race the loader, to map an arena of its own. */
-		g_ptr_array_add(envp, "MALLOC_ARENA_MAX=1");
-		add_option(argv, "-U", "MALLOC_ARENA_MAX");
-	}
-	add_environment(launch, argv, envp);
-	for (; *engine_options; engine_options++)
-		g_ptr_array_add(argv, (char *)*engine_options);
-	add_option(argv, "--", launch->program);
-	for (const char *const *argument = options->argv + 1; *argument; argument++)
-		g_ptr_array_add(argv, (char *)*argument);
-	g_ptr_array_add(argv, NULL);
-	g_ptr_array_add(envp, NULL);
-}
-
-bool launch_start(const struct launch *launch, const char *const *engine_options,
-		  struct child_options *child_options, struct child *child, struct fc_error *err)
-{
-	const struct record_options *options = launch->options;
-	const bool unrandomised = host_chooses_addresses(launch) && !can_reserve_space(launch);
-	g_autoptr(GPtrArray) argv = g_ptr_array_new();
-	g_autoptr(GPtrArray) envp = g_ptr_array_new();
-	struct child_options whole = *child_options;
-
-	launch_command(launch, engine_options, argv, envp);
-	whole.argv = (const char *const *)argv->pdata;
-	whole.envp = (const char *const *)envp->pdata;
-
-	/* Through a copy: the descriptor that is passed is itself closed in the child. */
-	AUTO_CLOSE int output =
-		options->guest_output_to_stderr ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
-
-	if (output >= 0)
-		child_pass_fd(&whole, output, STDOUT_FILENO);
-	return unrandomised ? start_unrandomised(child, &whole, err)
-			    : child_start(child, &whole, err);
-}
-
-/* What the loader says when asked to load the program and only list its libraries. */
-static char *ask_loader(const struct launch *launch, const char *loader)
-{
-	g_autoptr(GPtrArray) argv = g_ptr_array_new();
-	g_autoptr(GPtrArray) envp = g_ptr_array_new();
-	g_autofree char *program = g_canonicalize_filename(launch->program, NULL);
-	g_autofree char *path = launch->sysroot && exists_below(launch->sysroot, loader)
-					? g_build_filename(launch->sysroot, loader, NULL)
-					: g_strdup(loader);
-	char *complaint = NULL;
-
-	g_ptr_array_add(argv, launch->qemu);
-	add_option(argv, "-L", launch->sysroot);
-	add_option(argv, "-cpu", launch->options->cpu);
-	add_environment(launch, argv, envp);
-	add_option(argv, "--", path);
-	add_option(argv, "--list", program);
-	g_ptr_array_add(argv, NULL);
-	g_ptr_array_add(envp, NULL);
-	g_spawn_sync(NULL, (char **)argv->pdata, (char **)envp->pdata, G_SPAWN_STDOUT_TO_DEV_NULL,
-		     NULL, NULL, NULL, &complaint, NULL, NULL);
-	return complaint;
-}
-
-bool launch_check_libraries(const struct launch *launch, struct fc_error *err)
-{
-	static const char marker[] = "error while loading shared libraries: ";
-	const char *loader = interpreter_of(launch->image);
-	g_autofree char *complaint = loader ? ask_loader(launch, loader) : NULL;
-	const char *cause = complaint ? strstr(complaint, marker) : NULL;
-
-	if (!cause)
-		return true;
-	cause += strlen(marker);
-	return error_set(err,
-			 "%s could not start, for want of %.*s; name the root that holds its "
-			 "libraries with --sysroot DIR, or their folder with --env "
-			 "LD_LIBRARY_PATH=DIR",
-			 launch->program, (int)strcspn(cause, ":\n"), cause);
 }

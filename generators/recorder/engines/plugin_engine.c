@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "generators/recorder/engines/channel.h"
-#include "generators/recorder/engines/engine.h"
+#include "generators/recorder/engines/qemu_launch.h"
 #include "harness/base/home.h"
 #include "harness/base/io.h"
 
@@ -27,6 +27,7 @@ struct member {
 
 struct tree {
 	struct engine_run *run;
+	const struct qemu_launch *qemu;
 	char *plugin;
 	GPtrArray *members; /* the first is our own child */
 	gint64 give_up_at;  /* on those that are left; 0 until that is known */
@@ -119,9 +120,10 @@ static void answer_exec(struct tree *tree, struct member *member, struct cursor 
 	g_autoptr(GPtrArray) environment = g_ptr_array_new();
 	g_autoptr(GPtrArray) argv = g_ptr_array_new();
 	g_autoptr(GPtrArray) envp = g_ptr_array_new();
-	g_autofree char *qemu = g_canonicalize_filename(first->qemu, NULL);
+	g_autofree char *qemu = g_canonicalize_filename(tree->qemu->qemu, NULL);
 	g_autofree char *option = plugin_option(tree, ",fd=");
 	struct launch launch;
+	struct qemu_launch next = {.vdso_fd = -1};
 	struct fc_error ignored;
 
 	take_strings(&data, words);
@@ -137,10 +139,11 @@ static void answer_exec(struct tree *tree, struct member *member, struct cursor 
 					       .environment = environment};
 
 	words->pdata[0] = *program ? (char *)program : member->program;
-	if (launch_init(&launch, &options, &ignored) && launch.machine == first->machine) {
+	if (launch_init(&launch, &options, &ignored) && launch.machine == first->machine &&
+	    qemu_launch_init(&next, &launch, &ignored)) {
 		/* This launch's own file for the vDSO is about to be closed. */
-		memcpy(launch.vdso_path, first->vdso_path, sizeof(launch.vdso_path));
-		launch_command(&launch, (const char *[]){"-plugin", option, NULL}, argv, envp);
+		memcpy(next.vdso_path, tree->qemu->vdso_path, sizeof(next.vdso_path));
+		qemu_launch_command(&next, (const char *[]){"-plugin", option, NULL}, argv, envp);
 		put_channel_path(&tree->answer, member);
 		buffer_put_string(&tree->answer, tree->plugin);
 		put_strings(&tree->answer, argv);
@@ -148,6 +151,7 @@ static void answer_exec(struct tree *tree, struct member *member, struct cursor 
 		g_free(member->next_program);
 		member->next_program = g_strdup(launch.program);
 	}
+	qemu_launch_deinit(&next);
 	launch_deinit(&launch);
 }
 
@@ -155,22 +159,22 @@ static bool answer(struct tree *tree, struct member *member, struct fc_error *er
 {
 	struct engine_run *run = tree->run;
 	struct channel *channel = member->channel;
-	const struct question question = channel->question;
+	const struct inquiry inquiry = channel->inquiry;
 	const struct cursor data =
 		cursor_over(channel->talk, MIN(channel->talk_size, CHANNEL_TALK_SIZE), false);
 
 	tree->answer.size = 0;
-	if (question.kind == QUESTION_FORK) {
+	if (inquiry.kind == INQUIRY_FORK) {
 		answer_fork(tree, member);
-	} else if (question.kind == QUESTION_EXEC) {
+	} else if (inquiry.kind == INQUIRY_EXEC) {
 		answer_exec(tree, member, data);
-	} else if (question.kind == QUESTION_EXEC_DONE) {
+	} else if (inquiry.kind == INQUIRY_EXEC_DONE) {
 		g_free(member->program);
 		member->program = g_strdup(member->next_program);
 		writer_end_process(run->writer);
 		member->process = writer_add_process(run->writer, false);
 		run->tree->followed_execs++;
-	} else if (!finder_answer(run->finder, &question, data, &tree->answer, err)) {
+	} else if (!finder_answer(run->finder, &inquiry, data, &tree->answer, err)) {
 		return false;
 	}
 	channel->talk_size = tree->answer.size <= CHANNEL_TALK_SIZE ? tree->answer.size : 0;
@@ -249,8 +253,8 @@ static void enforce_limits(struct tree *tree)
 	for (guint i = 0; tree->stopping && i < tree->members->len; i++)
 		((struct member *)tree->members->pdata[i])->channel->counts.out_of_time = true;
 	if (tree->stopping && now > tree->give_up_at)
-		child_kill(&run->qemu);
-	if (!run->qemu.pid && !run->deadline && !tree->give_up_at)
+		child_kill(&run->process);
+	if (!run->process.pid && !run->deadline && !tree->give_up_at)
 		tree->give_up_at = now + (gint64)LINGER_SECONDS * G_USEC_PER_SEC;
 }
 
@@ -268,7 +272,7 @@ static bool drain(struct tree *tree, struct fc_error *err)
 	struct engine_run *run = tree->run;
 
 	for (;;) {
-		const bool first_has_ended = child_wait(&run->qemu, 0);
+		const bool first_has_ended = child_wait(&run->process, 0);
 		size_t bytes = 0;
 
 		for (guint i = 0; i < tree->members->len; i++) {
@@ -314,8 +318,8 @@ static enum engine_outcome follow_tree(struct tree *tree, struct fc_error *err)
 	struct child_options child_options = {0};
 
 	child_pass_fd(&child_options, first->fd, CHANNEL_FD);
-	if (!launch_start(launch, (const char *[]){"-plugin", option, NULL}, &child_options,
-			  &run->qemu, err) ||
+	if (!qemu_launch_start(tree->qemu, (const char *[]){"-plugin", option, NULL},
+			       &child_options, &run->process, err) ||
 	    !drain(tree, err)) {
 		for (guint i = 0; i < tree->members->len; i++)
 			((struct member *)tree->members->pdata[i])->channel->counts.out_of_time =
@@ -324,7 +328,7 @@ static enum engine_outcome follow_tree(struct tree *tree, struct fc_error *err)
 	}
 	if (!writer_sample_count(run->writer) &&
 	    (channel->state == PLUGIN_NOT_LOADED || channel->state == PLUGIN_REFUSED)) {
-		error_format(err, "%s cannot run the plugin: %s", launch->qemu,
+		error_format(err, "%s cannot run the plugin: %s", tree->qemu->qemu,
 			     channel->state == PLUGIN_REFUSED ? channel->refusal
 							      : "it did not load it");
 		return ENGINE_UNAVAILABLE;
@@ -336,9 +340,11 @@ static enum engine_outcome follow_tree(struct tree *tree, struct fc_error *err)
 	return ENGINE_DONE;
 }
 
-enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *err)
+static enum engine_outcome follow(struct engine_run *run, const struct qemu_launch *qemu,
+				  struct fc_error *err)
 {
 	struct tree tree = {.run = run,
+			    .qemu = qemu,
 			    .plugin = home_path("framecheck-plugin.so"),
 			    .members = g_ptr_array_new_with_free_func(member_destroy)};
 	const enum engine_outcome outcome = follow_tree(&tree, err);
@@ -348,3 +354,16 @@ enum engine_outcome plugin_engine_run(struct engine_run *run, struct fc_error *e
 	buffer_deinit(&tree.answer);
 	return outcome;
 }
+
+static enum engine_outcome run_guest(struct engine_run *run, struct fc_error *err)
+{
+	return qemu_run(run, follow, err);
+}
+
+static bool examine(const struct arch *arch, char **qemu, struct fc_error *why)
+{
+	return qemu_examine(arch, qemu, why) && qemu_runs_plugin(*qemu, arch, why);
+}
+
+const struct engine plugin_engine = {
+	.name = "plugin", .tool_property = "qemu", .examine = examine, .run = run_guest};

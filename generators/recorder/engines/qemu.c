@@ -7,7 +7,7 @@
 #include "harness/base/child.h"
 #include "harness/base/home.h"
 #include "harness/base/io.h"
-#include "harness/format/elf_fields.h"
+#include "harness/modules/elf_fields.h"
 
 enum {
 	PROBE_ADDRESS = 0x10000000, /* free on every target */

@@ -2,21 +2,27 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "generators/recorder/engines/engine.h"
 
 /* Best first. */
-static const struct engine engines[] = {
-	{.name = "plugin", .run = plugin_engine_run},
-	{.name = "gdb", .run = stub_engine_run},
-};
+static const struct engine *const engines[] = {&plugin_engine, &stub_engine};
 
 const struct engine *engine_named(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LEN(engines); i++) {
-		if (strcmp(engines[i].name, name) == 0)
-			return &engines[i];
+		if (strcmp(engines[i]->name, name) == 0)
+			return engines[i];
+	}
+	return NULL;
+}
+
+const struct engine *engine_for(const struct arch *arch, char **tool, struct fc_error *why)
+{
+	for (size_t i = 0; i < ARRAY_LEN(engines); i++) {
+		if (engines[i]->examine(arch, tool, why))
+			return engines[i];
+		g_clear_pointer(tool, g_free);
 	}
 	return NULL;
 }
@@ -44,12 +50,13 @@ static const char *compiler_of(Elf *elf)
 	return NULL;
 }
 
-static void describe_origin(struct writer *writer, const struct launch *launch,
+static void describe_origin(const struct engine_run *run, const char *tool,
 			    const struct record_result *result)
 {
+	const struct launch *launch = run->launch;
+	struct writer *writer = run->writer;
 	const struct record_options *options = launch->options;
 	g_autofree char *program = g_path_get_basename(launch->program);
-	g_autofree char *qemu = qemu_version(launch->qemu);
 	g_autofree char *every = options->settings.every == EVERY_NEW
 					 ? g_strdup("new")
 					 : g_strdup_printf("%" PRIu64, options->settings.every);
@@ -57,7 +64,7 @@ static void describe_origin(struct writer *writer, const struct launch *launch,
 	writer_property(writer, "label", options->label);
 	writer_property(writer, "program", program);
 	writer_property(writer, "compiler", compiler_of(launch->image->elf));
-	writer_property(writer, "qemu", qemu);
+	writer_property(writer, result->engine->tool_property, tool);
 	writer_property(writer, "cpu", options->cpu);
 	writer_property(writer, "engine", result->engine->name);
 	writer_property(writer, "every", every);
@@ -75,17 +82,20 @@ static bool run_engine(struct engine_run *run, struct record_result *result, str
 {
 	const struct engine *wanted = run->launch->options->engine;
 
-	for (result->engine = wanted ?: engines;; result->engine++) {
-		const enum engine_outcome outcome = result->engine->run(run, err);
+	for (size_t i = 0; i < ARRAY_LEN(engines); i++) {
+		if (wanted && engines[i] != wanted)
+			continue;
+		result->engine = engines[i];
+		const enum engine_outcome outcome = engines[i]->run(run, err);
 
-		if (outcome != ENGINE_UNAVAILABLE ||
-		    result->engine == engines + ARRAY_LEN(engines) - 1)
+		if (outcome != ENGINE_UNAVAILABLE || i + 1 == ARRAY_LEN(engines))
 			return outcome == ENGINE_DONE;
 		result->fallback = *err;
 		if (wanted)
 			return error_set(err, "%s; use --engine %s", result->fallback.message,
-					 wanted[1].name);
+					 engines[i + 1]->name);
 	}
+	return false;
 }
 
 static bool is_same_file(const char *left, const char *right)
@@ -96,7 +106,7 @@ static bool is_same_file(const char *left, const char *right)
 	       a.st_ino == b.st_ino;
 }
 
-static char *describe_ending(const struct engine_run *run)
+char *engine_run_ending(const struct engine_run *run)
 {
 	const struct record_options *options = run->launch->options;
 
@@ -109,7 +119,7 @@ static char *describe_ending(const struct engine_run *run)
 	if (run->counts->out_of_time)
 		return g_strdup_printf("was stopped at the limit of %g seconds",
 				       options->max_seconds);
-	return child_describe_status(run->qemu.status);
+	return child_describe_status(run->process.status);
 }
 
 static void add_count(GString *text, unsigned count, const char *one, const char *many)
@@ -160,35 +170,22 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 	if (options->max_seconds)
 		run.deadline =
 			g_get_monotonic_time() + (gint64)(options->max_seconds * G_USEC_PER_SEC);
-	bool ran = writer && run_engine(&run, result, err);
+	const bool ran = writer && run_engine(&run, result, err);
+	g_autofree char *tool = run.tool;
 
-	child_kill(&run.qemu);
 	if (!ran)
 		return false;
-	/* The dynamic loader's status when it lacks a library. */
-	if (WIFEXITED(run.qemu.status) && WEXITSTATUS(run.qemu.status) == 127 &&
-	    !result->counts.in_exec && !launch_check_libraries(launch, err))
-		return false;
-	g_autofree char *ending = describe_ending(&run);
+	g_autofree char *ending = engine_run_ending(&run);
 
 	result->arch = launch->machine->arch;
 	result->stopped_by_limit = result->counts.out_of_time ||
 				   result->counts.out_of_instructions || writer_limit(writer);
 	result->samples = writer_sample_count(writer);
-	if (!result->samples)
-		return error_set(err, "%s %s before %s started; see its message above",
-				 launch->qemu, ending, launch->program);
 	g_snprintf(result->ending, sizeof(result->ending), "%s%s",
 		   result->counts.in_exec ? "called exec, and the new program " : "", ending);
-	/* Every sample would count as no-cfi, and excuse any unwinder. */
-	if (!writer_has_modules(writer))
-		return error_set(err,
-				 "QEMU copied %s instead of mapping it, so its code has no module; "
-				 "pad the file to a whole page of the guest",
-				 launch->program);
 	result->tree.missed_execs += result->counts.in_exec;
 	describe_unrecorded(&run, result);
-	describe_origin(writer, launch, result);
+	describe_origin(&run, tool, result);
 	return writer_finish(writer, result->counts.instructions, err);
 }
 

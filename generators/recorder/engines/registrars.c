@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "harness/format/debugfile.h"
+#include "harness/modules/debugfile.h"
 
 static const struct {
 	const char *name;

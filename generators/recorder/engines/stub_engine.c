@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "arch/signal.h"
-#include "generators/recorder/engines/engine.h"
+#include "generators/recorder/engines/qemu_launch.h"
 #include "generators/recorder/engines/stub_guest.h"
 #include "generators/recorder/truth/memory.h"
 #include "generators/recorder/truth/syscalls.h"
@@ -19,6 +19,7 @@ enum {
 
 struct session {
 	struct engine_run *run;
+	const struct qemu_launch *qemu;
 	struct stub stub;
 	struct stub_guest guest;
 	struct fc_error *err;
@@ -41,14 +42,14 @@ static void feed_writer(void *context, const uint8_t *record, size_t size)
 		session->run->counts->out_of_time = true;
 }
 
-static struct cursor ask_finder(void *context, const struct question *question, const void *data,
+static struct cursor ask_finder(void *context, const struct inquiry *inquiry, const void *data,
 				size_t size)
 {
 	struct session *session = context;
 
 	session->answer.size = 0;
 	if (!session->writer_failed)
-		session->writer_failed = !finder_answer(session->run->finder, question,
+		session->writer_failed = !finder_answer(session->run->finder, inquiry,
 							cursor_over(data, size, false),
 							&session->answer, session->err);
 	return cursor_over(session->answer.bytes, session->answer.size, false);
@@ -358,7 +359,8 @@ static bool follow(struct session *session, uint64_t pc)
 static bool trace(struct session *session)
 {
 	struct engine_run *run = session->run;
-	struct host_view host = {.pid = run->qemu.pid, .ask = ask_finder, .ask_context = session};
+	struct host_view host = {
+		.pid = run->process.pid, .ask = ask_finder, .ask_context = session};
 
 	description_read(&session->stub, run->launch->machine, session->guest.places);
 	if (!find_guest_base(session, &host))
@@ -370,7 +372,7 @@ static bool trace(struct session *session)
 
 	session->guest.pid = host.pid;
 	session->thread = traced_thread_create(tracer, &session->guest.guest);
-	vdso_announce(&session->thread->shadow, run->launch->vdso_path);
+	vdso_announce(&session->thread->shadow, session->qemu->vdso_path);
 	bool followed = follow(session, pc);
 
 	traced_thread_destroy(session->thread);
@@ -379,23 +381,31 @@ static bool trace(struct session *session)
 	return followed && !session->writer_failed;
 }
 
-enum engine_outcome stub_engine_run(struct engine_run *run, struct fc_error *err)
+static enum engine_outcome follow_by_stub(struct engine_run *run, const struct qemu_launch *qemu,
+					  struct fc_error *err)
 {
-	struct session session = {.run = run, .err = err};
+	struct session session = {.run = run, .qemu = qemu, .err = err};
 
 	stub_guest_init(&session.guest, &session.stub, run->launch->machine);
-	bool done =
-		stub_init(&session.stub, err) &&
-		launch_start(run->launch, (const char *[]){"-g", session.stub.socket_path, NULL},
-			     &(struct child_options){0}, &run->qemu, err) &&
-		stub_connect(&session.stub, &run->qemu, err) && trace(&session);
+	bool done = stub_init(&session.stub, err) &&
+		    qemu_launch_start(qemu, (const char *[]){"-g", session.stub.socket_path, NULL},
+				      &(struct child_options){0}, &run->process, err) &&
+		    stub_connect(&session.stub, &run->process, err) && trace(&session);
 
 	if (!done || run->counts->out_of_time || run->counts->out_of_instructions)
-		child_kill(&run->qemu);
+		child_kill(&run->process);
 	g_free(session.atomic_start);
 	buffer_deinit(&session.answer);
 	stub_guest_deinit(&session.guest);
 	stub_deinit(&session.stub);
-	child_wait(&run->qemu, -1);
+	child_wait(&run->process, -1);
 	return done ? ENGINE_DONE : ENGINE_FAILED;
 }
+
+static enum engine_outcome run_guest(struct engine_run *run, struct fc_error *err)
+{
+	return qemu_run(run, follow_by_stub, err);
+}
+
+const struct engine stub_engine = {
+	.name = "gdb", .tool_property = "qemu", .examine = qemu_examine, .run = run_guest};

@@ -26,7 +26,7 @@ GHashTable *abandoned_table_create(void)
 static struct switcher *switcher_of(struct shadow_context *context,
 				    const struct shadow_frame *frame)
 {
-	while (frame->caller && frame->recorded.doubt == UNLIKELY)
+	while (frame->caller && frame->recorded.conjecture == UNLIKELY)
 		frame = frame->caller;
 	struct switcher *switcher = g_hash_table_lookup(context->switchers, &frame->callee_pc);
 

@@ -20,9 +20,9 @@ struct site {
 	bool is_registrar;	   /* it begins a function that registers CFI */
 	bool is_handler;	   /* the guest has named it to sigaction */
 	bool interruption_sampled; /* a handler has been sampled with this as the interrupted pc */
-	/* The return address with which this jump was first taken for a call, and the doubt of
+	/* The return address with which this jump was first taken for a call, and the conjecture of
 	 * that. */
-	uint64_t first_return, first_doubt;
+	uint64_t first_return, first_conjecture;
 	uint32_t frame_size_at_return;
 	uint8_t frame_size_count;
 	uint32_t frame_sizes[MAX_FRAME_SIZES]; /* with which it has been sampled */

@@ -193,21 +193,21 @@ static void cover_bare(struct codemap *map, const struct host_map *host, uint64_
 	add_bare(map, mapping, range.start, range.end);
 }
 
-static struct cursor ask_about(const struct codemap *map, enum question_kind kind,
+static struct cursor ask_about(const struct codemap *map, enum inquiry_kind kind,
 			       const struct host_map *host, struct code_mapping mapping,
 			       struct buffer *data)
 {
-	const struct question question = {.kind = kind,
-					  .pid = map->host->pid,
-					  .start = mapping.start,
-					  .end = mapping.end,
-					  .offset = mapping.offset,
-					  .host_start = host->start + map->host->guest_base,
-					  .host_end = host->end + map->host->guest_base,
-					  .device = host->device,
-					  .inode = host->inode};
+	const struct inquiry inquiry = {.kind = kind,
+					.pid = map->host->pid,
+					.start = mapping.start,
+					.end = mapping.end,
+					.offset = mapping.offset,
+					.host_start = host->start + map->host->guest_base,
+					.host_end = host->end + map->host->guest_base,
+					.device = host->device,
+					.inode = host->inode};
 	const struct cursor answer =
-		map->host->ask(map->host->ask_context, &question, data->bytes, data->size);
+		map->host->ask(map->host->ask_context, &inquiry, data->bytes, data->size);
 
 	buffer_deinit(data);
 	return answer;
@@ -224,7 +224,7 @@ static bool send_registered(struct codemap *map, const struct host_map *host,
 	buffer_put_string(&data, name);
 	buffer_put_string(&data, unreadable);
 	buffer_put(&data, code->file.bytes, unreadable ? 0 : code->file.size);
-	return !ask_about(map, QUESTION_MAP_BYTES, host, mapping, &data).failed;
+	return !ask_about(map, INQUIRY_MAP_BYTES, host, mapping, &data).failed;
 }
 
 static void cover_registered(struct codemap *map, const struct host_map *host,
@@ -246,7 +246,7 @@ static bool cover_file(struct codemap *map, const struct host_map *host, uint64_
 
 	buffer_put_string(&data, host->path);
 	buffer_put_string(&data, name);
-	const struct cursor answer = ask_about(map, QUESTION_MAP_FILE, host, page, &data);
+	const struct cursor answer = ask_about(map, INQUIRY_MAP_FILE, host, page, &data);
 
 	if (answer.left != sizeof(placed))
 		return false;
@@ -323,7 +323,7 @@ void codemap_hold_file(struct codemap *map, uint64_t address)
 	if (!host || !is_file(host))
 		return;
 	buffer_put_string(&data, host->path);
-	ask_about(map, QUESTION_HOLD_FILE, host, (struct code_mapping){0}, &data);
+	ask_about(map, INQUIRY_HOLD_FILE, host, (struct code_mapping){0}, &data);
 }
 
 /* The highest run of pages of MAPPING in [START, END) that are gone; empty if there is none. */

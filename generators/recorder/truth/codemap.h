@@ -6,7 +6,7 @@
 
 #include "generators/recorder/truth/hostmaps.h"
 #include "harness/format/encoder.h"
-#include "harness/format/jit.h"
+#include "harness/modules/jit.h"
 
 enum {
 	GUEST_PAGE_SIZE = 4096

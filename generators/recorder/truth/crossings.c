@@ -60,7 +60,7 @@ static struct shadow_frame *cross(struct shadow *shadow, uint64_t pc, uint64_t s
 	*departure = (struct departure){.sp = frame_sp(outer),
 					.innermost = outer,
 					.whole = !strand->partial && !frame_crossing(outer)};
-	outer->recorded.doubt = DOUBTED;
+	outer->recorded.conjecture = CONJECTURED;
 	if (!crossings_is_at_home(strand, sp) || frame_sp(outer) - sp > LARGEST_FRAME) {
 		strand->stack = memory_stack_at(shadow->context, sp, FIRST_FRAME_REACH);
 		strand->stack.shares_mapping = true;
@@ -92,11 +92,11 @@ struct shadow_frame *crossings_push_caller(struct shadow *shadow, uint64_t pc, u
 	return shadow_push_caller(shadow, pc, sp, callee_pc);
 }
 
-void crossings_doubt_caller(struct shadow *shadow, uint64_t sp)
+void crossings_conjecture_caller(struct shadow *shadow, uint64_t sp)
 {
 	shadow_drop_unlikely(shadow);
 	if (shadow->strand.depth && crossings_may_have_left(shadow, sp))
-		strand_innermost(&shadow->strand)->recorded.doubt = DOUBTED;
+		strand_innermost(&shadow->strand)->recorded.conjecture = CONJECTURED;
 }
 
 void crossings_note_interruption(struct shadow *shadow, uint64_t sp)
@@ -105,7 +105,7 @@ void crossings_note_interruption(struct shadow *shadow, uint64_t sp)
 		choose_stack(shadow, sp);
 	/* An sp that is on no stack has overflowed its own. */
 	if (crossings_may_have_left(shadow, sp) && memory_is_readable(shadow->context, sp))
-		crossings_doubt_caller(shadow, sp);
+		crossings_conjecture_caller(shadow, sp);
 }
 
 bool crossings_close(struct shadow_context *context, const struct shadow_frame *frame)

@@ -1,7 +1,7 @@
 /*
  * Functions that take sp away from their own frame: to another stack, or up past their return
  * address. Such a function may come back and return, or it may be leaving for good, and its callers
- * may then run on elsewhere. So the frame that it would return to is doubted until it does.
+ * may then run on elsewhere. So the frame that it would return to is a conjecture until it does.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ static inline bool crossings_may_have_left(const struct shadow *shadow, uint64_t
 }
 
 /* Where the running function is seen with such an SP. It does not need the lock. */
-void crossings_doubt_caller(struct shadow *shadow, uint64_t sp);
+void crossings_conjecture_caller(struct shadow *shadow, uint64_t sp);
 
 /* The lowest byte that the running function may use of the stack that it was called on. */
 uint64_t crossings_lowest_in_use(struct shadow *shadow);

@@ -38,17 +38,17 @@ static bool is_new_return_address(struct shadow_context *context, uint64_t addre
 
 /* One return confirms all the calls that a jump makes with that address, though others never
  * return. */
-static void share_doubt(struct shadow_context *context, struct shadow_frame *frame)
+static void share_conjecture(struct shadow_context *context, struct shadow_frame *frame)
 {
 	struct site *jump = frame->jump;
 
 	g_mutex_lock(&context->lock);
-	if (!jump->first_doubt) {
+	if (!jump->first_conjecture) {
 		jump->first_return = frame_pc(frame);
-		jump->first_doubt = encoder_new_doubt(context->encoder);
+		jump->first_conjecture = encoder_new_conjecture(context->encoder);
 	}
 	if (jump->first_return == frame_pc(frame))
-		frame->recorded.doubt_number = jump->first_doubt;
+		frame->recorded.conjecture_number = jump->first_conjecture;
 	g_mutex_unlock(&context->lock);
 }
 
@@ -73,7 +73,7 @@ bool guesses_try(struct shadow *shadow, const struct block *from, uint64_t pc, u
 	if ((!is_next && !looks_anywhere) || address == pc)
 		return false;
 	/* An earlier branch was taken for this call, and this one has the better claim. */
-	if (is_next && outer && outer->recorded.doubt == UNLIKELY) {
+	if (is_next && outer && outer->recorded.conjecture == UNLIKELY) {
 		shadow_drop_unlikely(shadow);
 		outer = strand_innermost(&shadow->strand);
 	}
@@ -94,10 +94,10 @@ bool guesses_try(struct shadow *shadow, const struct block *from, uint64_t pc, u
 	/* A jump inside a routine that switches stacks settles nothing. */
 	shadow->settled = settled;
 	frame->jump = jump;
-	frame->recorded.doubt = is_likely ? DOUBTED : UNLIKELY;
+	frame->recorded.conjecture = is_likely ? CONJECTURED : UNLIKELY;
 	jump->makes_calls |= is_next;
 	if (is_likely)
-		share_doubt(shadow->context, frame);
+		share_conjecture(shadow->context, frame);
 	return true;
 }
 
@@ -111,9 +111,10 @@ void guesses_review(struct shadow *shadow, uint64_t pc, uint64_t sp)
 			real = real->caller;
 		const bool returns_past = real && frame_pc(real) == pc && frame_sp(real) == sp;
 
-		if (!returns_past && !(frame->recorded.doubt == UNLIKELY && sp > frame_sp(frame)))
+		if (!returns_past &&
+		    !(frame->recorded.conjecture == UNLIKELY && sp > frame_sp(frame)))
 			return;
 		frame->jump->makes_calls = false;
-		shadow_pop(shadow, DOUBT_REFUTED);
+		shadow_pop(shadow, CONJECTURE_REFUTED);
 	}
 }

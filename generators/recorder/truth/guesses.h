@@ -1,7 +1,7 @@
 /*
  * Calls that are made by setting a return address and jumping. A jump after which the link
  * register, or the top of the stack, holds a new address of code may be one. Its frame is recorded
- * with a doubt, which only a return to it confirms.
+ * with a conjecture, which only a return to it confirms.
  */
 #pragma once
 

@@ -56,8 +56,8 @@ char *hostmaps_text(pid_t pid, pid_t *tid)
 
 static char *ask_for_text(const struct host_view *view)
 {
-	const struct question question = {.kind = QUESTION_MAPS, .pid = view->pid};
-	const struct cursor answer = view->ask(view->ask_context, &question, NULL, 0);
+	const struct inquiry inquiry = {.kind = INQUIRY_MAPS, .pid = view->pid};
+	const struct cursor answer = view->ask(view->ask_context, &inquiry, NULL, 0);
 
 	return answer.left ? g_strndup((const char *)answer.at, answer.left) : NULL;
 }

@@ -9,12 +9,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "generators/recorder/truth/question.h"
+#include "generators/recorder/truth/inquiry.h"
 
 struct host_view {
 	pid_t pid;
 	uint64_t guest_base; /* host address minus guest address */
-	question_asker *ask; /* one thread at a time */
+	inquiry_asker *ask;  /* one thread at a time */
 	void *ask_context;
 };
 

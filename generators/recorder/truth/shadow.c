@@ -92,13 +92,13 @@ void shadow_lose_truth(struct shadow *shadow)
 	suspended_exchange(shadow, unknown);
 }
 
-void shadow_pop(struct shadow *shadow, enum doubt_outcome outcome)
+void shadow_pop(struct shadow *shadow, enum conjecture_outcome outcome)
 {
 	struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	if (frame->crosses || frame->recorded.doubt_number) {
+	if (frame->crosses || frame->recorded.conjecture_number) {
 		g_mutex_lock(&shadow->context->lock);
-		encoder_settle_doubt(shadow->context->encoder, &frame->recorded, outcome);
+		encoder_settle_conjecture(shadow->context->encoder, &frame->recorded, outcome);
 		if (frame->crosses)
 			crossings_close(shadow->context, frame);
 		g_mutex_unlock(&shadow->context->lock);
@@ -111,7 +111,7 @@ void shadow_drop_unlikely(struct shadow *shadow)
 {
 	struct strand *strand = &shadow->strand;
 
-	while (strand->depth && strand_innermost(strand)->recorded.doubt == UNLIKELY)
+	while (strand->depth && strand_innermost(strand)->recorded.conjecture == UNLIKELY)
 		strand_pop_to(strand, strand->depth - 1);
 }
 
@@ -190,7 +190,7 @@ static bool is_return(const struct shadow *shadow, const struct block *from, uin
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
 	/* A computed goto may go through the link register too. */
-	if (frame && frame->recorded.doubt == UNLIKELY && from->last.kind != INSN_RETURN)
+	if (frame && frame->recorded.conjecture == UNLIKELY && from->last.kind != INSN_RETURN)
 		return false;
 	return frame && frame_pc(frame) == pc && !frame->recorded.interrupted &&
 	       (frame_sp(frame) == sp - from->last.pops ||
@@ -205,7 +205,7 @@ void shadow_return(struct shadow *shadow, const struct block *from, struct site 
 	violations_check(shadow, from->last_pc);
 	if (frame->jump && frame->caller)
 		frame->jump->makes_calls = true;
-	shadow_pop(shadow, DOUBT_CONFIRMED);
+	shadow_pop(shadow, CONJECTURE_CONFIRMED);
 	to->received_return = true;
 	to->frame_size_at_return = strand_frame_size(strand, strand->depth, sp);
 	shadow->clues.last_return_pc = to->pc;

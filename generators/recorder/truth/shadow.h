@@ -104,8 +104,8 @@ struct shadow_frame *shadow_push_caller(struct shadow *shadow, uint64_t pc, uint
 /* Follows the return, by the end of FROM, to the innermost frame. */
 void shadow_return(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp);
 
-/* Drops the innermost frame, and settles any doubt of it. */
-void shadow_pop(struct shadow *shadow, enum doubt_outcome outcome);
+/* Drops the innermost frame, and settles any conjecture of it. */
+void shadow_pop(struct shadow *shadow, enum conjecture_outcome outcome);
 
 /* Drops the innermost frames that are mere guesses. It does not need the lock. */
 void shadow_drop_unlikely(struct shadow *shadow);

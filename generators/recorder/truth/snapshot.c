@@ -45,7 +45,7 @@ static bool add_own_segments(struct shadow *shadow, struct encoder_sample *sampl
 	/* An sp that is on no stack has overflowed its own. */
 	if (!stack_holds(&away, sp))
 		return false;
-	crossings_doubt_caller(shadow, sp);
+	crossings_conjecture_caller(shadow, sp);
 	if (crossings_is_at_home(strand, sp))
 		return add_segment(shadow, sample, &strand->stack, sp);
 	return strand->depth && add_segment(shadow, sample, &away, sp) &&

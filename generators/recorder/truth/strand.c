@@ -28,8 +28,8 @@ struct shadow_frame *strand_push(struct strand *strand, uint64_t pc, uint64_t sp
 	frame->index = strand->depth++;
 	frame->stack = strand->stack;
 	frame->jump = NULL;
-	frame->recorded.id = frame->recorded.doubt_number = 0;
-	frame->recorded.doubt = SURE;
+	frame->recorded.id = frame->recorded.conjecture_number = 0;
+	frame->recorded.conjecture = SURE;
 	frame->recorded.interrupted = frame->callee_moves_sp = frame->crosses = false;
 	frame->recorded.regs.known = REGSET_PC_SP;
 	frame->recorded.regs.value[REG_PC] = pc;

@@ -116,7 +116,7 @@ static inline uint64_t frame_sp(const struct shadow_frame *frame)
 /* How far SP is below where it was when the function at DEPTH was called. */
 static inline uint32_t strand_frame_size(const struct strand *strand, size_t depth, uint64_t sp)
 {
-	while (depth && strand_frame(strand, depth - 1)->recorded.doubt == UNLIKELY)
+	while (depth && strand_frame(strand, depth - 1)->recorded.conjecture == UNLIKELY)
 		depth--;
 	return depth ? (uint32_t)(frame_sp(strand_frame(strand, depth - 1)) - sp) : (uint32_t)sp;
 }

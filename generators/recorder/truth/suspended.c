@@ -158,7 +158,7 @@ bool suspended_is_intact(struct shadow *shadow, const struct strand *strand, siz
 		const uint64_t pc = frame_pc(frame), sp = frame_sp(frame);
 		const uint64_t low = frame_sp(strand_frame(strand, i + 1));
 
-		if (frame->recorded.interrupted || frame->recorded.doubt == UNLIKELY)
+		if (frame->recorded.interrupted || frame->recorded.conjecture == UNLIKELY)
 			continue;
 		if (pushed ? holds_return_address(&memory, sp - pushed, sp, pc)
 			   : holds_return_address(&memory, low, MIN(sp, low + SAVE_AREA), pc) ||

@@ -159,7 +159,7 @@ static size_t find_sure_landing(const struct strand *strand, const void *arrival
 }
 
 /*
- * Before the thread's strand changes. FIRST is the first sample at which the stack was in doubt,
+ * Before the thread's strand changes. FIRST is the first sample at which the stack was uncertain,
  * unless that is the whole of the running function.
  */
 static void mark_switch(struct shadow *shadow, uint64_t first, bool from_entry)
@@ -174,7 +174,7 @@ static void drop_frames(struct shadow *shadow, size_t depth)
 {
 	abandoned_note_dropped(shadow, depth);
 	while (shadow->crossings && shadow->strand.depth > depth)
-		shadow_pop(shadow, DOUBT_OPEN);
+		shadow_pop(shadow, CONJECTURE_OPEN);
 	strand_pop_to(&shadow->strand, depth);
 }
 
@@ -199,7 +199,7 @@ static bool resume_suspended(const struct arrival *at, depth_finder *find)
 
 	resume(at->shadow, next, depth + confirms_guess);
 	if (confirms_guess)
-		shadow_pop(at->shadow, DOUBT_CONFIRMED);
+		shadow_pop(at->shadow, CONJECTURE_CONFIRMED);
 	return true;
 }
 
@@ -319,7 +319,7 @@ static bool lands_in_live_frame(const struct arrival *at)
 		return true;
 	shadow_drop_unlikely(shadow);
 	if (strand->depth)
-		strand_innermost(strand)->recorded.doubt = DOUBTED;
+		strand_innermost(strand)->recorded.conjecture = CONJECTURED;
 	else
 		strand->partial = true;
 	return true;
@@ -375,7 +375,7 @@ static bool jumps_with_sp_raised(const struct arrival *at)
 	    shadow_return_address(at->shadow, at->sp) != frame_pc(frame) ||
 	    count_changed(at->shadow, frame))
 		return false;
-	frame->recorded.doubt = DOUBTED;
+	frame->recorded.conjecture = CONJECTURED;
 	return true;
 }
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "harness/base/io.h"
-#include "harness/format/elf_fields.h"
+#include "harness/modules/elf_fields.h"
 
 bool section_file_offset(const struct cfi_section *section, size_t *offset)
 {

@@ -4,7 +4,7 @@
 
 #include "harness/format/reader.h"
 #include "harness/format/writer.h"
-#include "harness/run/scoring.h"
+#include "harness/scoring/ledger.h"
 #include "harness/suites/malformed/cases.h"
 
 enum {

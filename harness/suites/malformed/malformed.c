@@ -1,5 +1,5 @@
 /* The malformed suite: runs the named cases on a few samples of each block. */
-#include "harness/run/scoring.h"
+#include "harness/scoring/ledger.h"
 #include "harness/suites/malformed/example.h"
 #include "harness/suites/malformed/queries.h"
 #include "harness/suites/malformed/repro.h"
@@ -170,7 +170,7 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 	return true;
 }
 
-const struct suite malformed_suite = {.name = "malformed",
+const struct suite malformed_suite = {.traits = &malformed_traits,
 				      .settings = contract_cases,
 				      .setting_count = CASE_COUNT,
 				      .judge_block = judge_block,

@@ -1,6 +1,6 @@
 # The malformed suite, the mutating fuzzer and the reproducers.
 
-$(BUILD)/obj/harness/report/reproducer.o: harness/report/reproducer.c.in
+$(BUILD)/obj/harness/reproducer/reproducer.o: harness/reproducer/reproducer.c.in
 
 .PHONY: malformed-expectations
 malformed-expectations: all libdw ## Rewrite the malformed suite's pins for elfutils

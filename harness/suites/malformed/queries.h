@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "harness/report/reproducer.h"
+#include "harness/reproducer/reproducer.h"
 #include "harness/suites/malformed/experiment.h"
 
 /* The first of that name, or NULL. */

@@ -4,7 +4,7 @@
  */
 #include "harness/suites/malformed/repro.h"
 
-#include "harness/report/reproducer.h"
+#include "harness/reproducer/reproducer.h"
 #include "harness/suites/malformed/example.h"
 #include "harness/suites/malformed/forgery.h"
 #include "harness/suites/malformed/queries.h"

@@ -1,7 +1,7 @@
 /* The replay suite: every sample whole, as it was recorded, in each layout. */
 #include "harness/report/explain.h"
-#include "harness/run/gaps.h"
-#include "harness/run/scoring.h"
+#include "harness/scoring/gaps.h"
+#include "harness/scoring/ledger.h"
 #include "harness/suites/suite.h"
 
 enum {
@@ -11,9 +11,11 @@ enum {
 };
 
 static const struct setting settings[LAYOUT_COUNT] = {
-	[LAYOUT_FULL] = {"replay", "full"},	  [LAYOUT_PERF] = {"replay", "perf"},
-	[LAYOUT_MINIMAL] = {"replay", "minimal"}, [LAYOUT_SHUFFLED] = {"replay", "shuffled"},
-	[LAYOUT_SPARSE] = {"replay", "sparse"},
+	[LAYOUT_FULL] = {&replay_traits, "full"},
+	[LAYOUT_PERF] = {&replay_traits, "perf"},
+	[LAYOUT_MINIMAL] = {&replay_traits, "minimal"},
+	[LAYOUT_SHUFFLED] = {&replay_traits, "shuffled"},
+	[LAYOUT_SPARSE] = {&replay_traits, "sparse"},
 };
 
 /* A module of SPACE that is where another was in the last two of SPACES, which gets SPACE. */
@@ -150,7 +152,7 @@ static json_t *compare(const struct question *question, const struct finding *fi
 	return comparison;
 }
 
-const struct suite replay_suite = {.name = "replay",
+const struct suite replay_suite = {.traits = &replay_traits,
 				   .settings = settings,
 				   .setting_count = LAYOUT_COUNT,
 				   .judge_block = judge_block,

@@ -1,7 +1,7 @@
 /* The files of a story: the sample's modules, under real names in a temporary folder. */
 #pragma once
 
-#include "harness/format/space.h"
+#include "harness/modules/space.h"
 #include "harness/suites/tracker/story.h"
 
 struct story_files {

@@ -3,7 +3,7 @@
 #include "harness/suites/comparison.h"
 
 struct player {
-	struct stage *stage;
+	struct playback *playback;
 	struct link *link;
 	struct ending *ending;
 	GArray *frames; /* of the latest answer */
@@ -25,8 +25,8 @@ static bool is_telling(const struct trial *plain)
 	       (judgement->verdict != VERDICT_WRONG_FRAME || judgement->frame > 1);
 }
 
-struct stage *stage_create(struct subject *subject, const struct recording *recording,
-			   const struct sample *sample, struct fc_error *err)
+struct playback *playback_create(struct subject *subject, const struct recording *recording,
+				 const struct sample *sample, struct fc_error *err)
 {
 	const struct description *description = &subject->unwinder->description;
 	const enum layout layout = description->layouts
@@ -35,28 +35,29 @@ struct stage *stage_create(struct subject *subject, const struct recording *reco
 	const bool exists = layout_exists_on(layout, recording->arch);
 	const struct presentation how =
 		replay_presentation(subject->options, recording, exists ? layout : LAYOUT_FULL);
-	AUTO(stage) stage = g_new0(struct stage, 1);
+	AUTO(playback) playback = g_new0(struct playback, 1);
 
-	stage->subject = subject;
-	stage->plain = trial_of(sample, &how);
-	input_build(&stage->input, sample, &how);
-	stage->input.message.flags = SAMPLE_MAY_WARM_UP;
-	stage->plain.input = &stage->input;
-	stage->plain.skipped = !description->has_tracker || !exists;
-	if (!trial_run(subject, &stage->plain, err))
+	playback->subject = subject;
+	playback->plain = trial_of(sample, &how);
+	input_build(&playback->input, sample, &how);
+	playback->input.message.flags = SAMPLE_MAY_WARM_UP;
+	playback->plain.input = &playback->input;
+	playback->plain.skipped = !description->has_tracker || !exists;
+	if (!trial_run(subject, &playback->plain, err))
 		return NULL;
-	if (is_telling(&stage->plain) && !(stage->files = story_files_create(sample->space, err)))
+	if (is_telling(&playback->plain) &&
+	    !(playback->files = story_files_create(sample->space, err)))
 		return NULL;
-	return g_steal_pointer(&stage);
+	return g_steal_pointer(&playback);
 }
 
-void stage_destroy(struct stage *stage)
+void playback_destroy(struct playback *playback)
 {
-	if (!stage)
+	if (!playback)
 		return;
-	story_files_destroy(stage->files);
-	trial_deinit(&stage->plain);
-	g_free(stage);
+	story_files_destroy(playback->files);
+	trial_deinit(&playback->plain);
+	g_free(playback);
 }
 
 void ending_deinit(struct ending *ending)
@@ -65,9 +66,9 @@ void ending_deinit(struct ending *ending)
 	g_free(ending->answer);
 }
 
-uint64_t stage_free_page(const struct stage *stage)
+uint64_t playback_free_page(const struct playback *playback)
 {
-	const struct space *space = stage->plain.sample->space;
+	const struct space *space = playback->plain.sample->space;
 	uint64_t lowest = UINT64_MAX, highest = 0;
 
 	for (size_t i = 0; i < space->count; i++) {
@@ -86,20 +87,21 @@ uint64_t stage_free_page(const struct stage *stage)
 						       : (highest | (FREE_PAGE_BYTES - 1)) + 1;
 }
 
-struct sample_message stage_sample(const struct stage *stage, const struct story_step *step,
-				   uint64_t storage[MAX_INPUT_REGS])
+struct sample_message playback_sample(const struct playback *playback,
+				      const struct story_step *step,
+				      uint64_t storage[MAX_INPUT_REGS])
 {
 	enum {
 		TID_STRIDE = 100000 /* above every pid of a story */
 	};
-	struct sample_message message = stage->input.message;
+	struct sample_message message = playback->input.message;
 
 	message.pid = FIRST_STORY_PID + step->process;
 	message.tid = message.pid + step->thread * TID_STRIDE;
 	for (size_t i = 0; i < message.n_regs; i++)
 		storage[i] = step->act == ACT_SAMPLE_NOT_ELF &&
 					     message.regs_mapping[i] == message.pc_number
-				     ? stage_free_page(stage)
+				     ? playback_free_page(playback)
 				     : message.regs[i];
 	message.regs = storage;
 	return message;
@@ -123,14 +125,14 @@ static void fail_fatally(struct player *p, enum link_event event, const struct f
 	     event == LINK_CLOSED    ? VERDICT_CRASH
 	     : event == LINK_TIMEOUT ? VERDICT_HANG
 				     : VERDICT_PROTOCOL_ERROR,
-	     0, REG_PC, subject_stop_after(p->stage->subject, event, garbage));
+	     0, REG_PC, subject_stop_after(p->playback->subject, event, garbage));
 }
 
 static bool await(struct player *p, enum message_type type, struct cursor *payload)
 {
 	struct fc_error garbage;
 	const enum link_event event = link_exchange(
-		p->link, type, false, subject_deadline(p->stage->subject), payload, &garbage);
+		p->link, type, false, subject_deadline(p->playback->subject), payload, &garbage);
 
 	if (event != LINK_MESSAGE)
 		fail_fatally(p, event, &garbage);
@@ -160,7 +162,7 @@ static bool command(struct player *p, enum tracker_command what, bool threaded,
 
 static void start_process(struct player *p, const struct story_step *step)
 {
-	const struct space *space = p->stage->plain.sample->space;
+	const struct space *space = p->playback->plain.sample->space;
 	const bool is_decoy = p->contents[step->folder] == CONTENT_DECOY;
 
 	for (const struct mapping *m = space->mappings; m < space->mappings + space->count; m++) {
@@ -171,9 +173,9 @@ static void start_process(struct player *p, const struct story_step *step)
 					  .name = m->name};
 
 		if (m->module) {
-			map.path = story_file_path(p->stage->files, step->folder, m->module);
+			map.path = story_file_path(p->playback->files, step->folder, m->module);
 			map.name = step->act == ACT_START_IN_ROOT
-					   ? story_file_path(p->stage->files, 0, m->module)
+					   ? story_file_path(p->playback->files, 0, m->module)
 					   : map.path;
 			map.debug_path = is_decoy ? NULL : m->module->debug_path;
 		}
@@ -184,7 +186,7 @@ static void start_process(struct player *p, const struct story_step *step)
 /* An answer that equals the plain one has been held to the truth already. */
 static void judge_frames(struct player *p, const struct answer *answer)
 {
-	const struct trial *plain = &p->stage->plain;
+	const struct trial *plain = &p->playback->plain;
 	struct difference difference;
 	struct judgement judgement;
 
@@ -216,16 +218,17 @@ static void take_samples(struct player *p, struct story_step step)
 	struct answer answer;
 
 	if (step.act == ACT_SAMPLE_NOT_ELF)
-		message_put_map(out, &(struct map_message){
-					     .pid = FIRST_STORY_PID + step.process,
-					     .start = stage_free_page(p->stage),
-					     .end = stage_free_page(p->stage) + FREE_PAGE_BYTES,
-					     .name = story_not_elf_path(p->stage->files),
-					     .path = story_not_elf_path(p->stage->files)});
+		message_put_map(out,
+				&(struct map_message){
+					.pid = FIRST_STORY_PID + step.process,
+					.start = playback_free_page(p->playback),
+					.end = playback_free_page(p->playback) + FREE_PAGE_BYTES,
+					.name = story_not_elf_path(p->playback->files),
+					.path = story_not_elf_path(p->playback->files)});
 	const size_t start = together ? message_begin(out, MESSAGE_TOGETHER) : 0;
 
 	for (unsigned i = 0; i < count; i++, step.process++) {
-		struct sample_message message = stage_sample(p->stage, &step, regs);
+		struct sample_message message = playback_sample(p->playback, &step, regs);
 
 		message.id = p->next_id + i;
 		message_put_sample(out, &message);
@@ -235,7 +238,7 @@ static void take_samples(struct player *p, struct story_step step)
 	for (unsigned i = 0; i < count && !has_failed(p) && await(p, MESSAGE_FRAMES, &payload);
 	     i++) {
 		if (!answer_read(&answer, payload, p->next_id++,
-				 p->stage->input.message.frame_limit, p->frames, &garbage))
+				 p->playback->input.message.frame_limit, p->frames, &garbage))
 			fail_fatally(p, LINK_GARBAGE, &garbage);
 		else if (step.act == ACT_SAMPLE || together)
 			judge_frames(p, &answer);
@@ -279,7 +282,7 @@ static bool play_step(struct player *p, const struct story_step *step, struct fc
 	case ACT_DELETE:
 		p->contents[step->folder] = step->content;
 		return !command(p, TRACKER_COUNT, false, &now) ||
-		       story_files_change(p->stage->files, step, err);
+		       story_files_change(p->playback->files, step, err);
 	case ACT_START:
 	case ACT_START_IN_ROOT:
 		start_process(p, step);
@@ -306,27 +309,29 @@ static bool play_step(struct player *p, const struct story_step *step, struct fc
 	return true;
 }
 
-bool stage_play(struct stage *stage, const GArray *story, struct ending *ending,
-		struct fc_error *err)
+bool playback_play(struct playback *playback, const GArray *story, struct ending *ending,
+		   struct fc_error *err)
 {
 	__attribute__((cleanup(description_deinit))) struct description again = {0};
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct answer_frame));
-	struct player p = {
-		.stage = stage, .link = &stage->subject->link, .ending = ending, .frames = frames};
+	struct player p = {.playback = playback,
+			   .link = &playback->subject->link,
+			   .ending = ending,
+			   .frames = frames};
 	bool played = true;
 
-	*ending =
-		(struct ending){.judgement.verdict = stage->files ? VERDICT_PASS : VERDICT_NOT_RUN};
-	if (!stage->files)
+	*ending = (struct ending){.judgement.verdict =
+					  playback->files ? VERDICT_PASS : VERDICT_NOT_RUN};
+	if (!playback->files)
 		return true;
-	subject_stop(stage->subject);
-	if (!subject_start(stage->subject, &again, err))
-		return error_prefix(err, "unwinder '%s'", stage->subject->unwinder->argument);
+	subject_stop(playback->subject);
+	if (!subject_start(playback->subject, &again, err))
+		return error_prefix(err, "unwinder '%s'", playback->subject->unwinder->argument);
 	for (guint i = 0; played && !has_failed(&p) && i < story->len; i++) {
 		ending->step = i;
 		played = play_step(&p, &g_array_index(story, struct story_step, i), err);
 	}
-	subject_stop(stage->subject);
+	subject_stop(playback->subject);
 	if (!has_failed(&p) && p.uncounted)
 		ending->judgement.verdict = VERDICT_NOT_RUN;
 	else if (!has_failed(&p) && p.least_growth >= LEAK_BYTES_A_REPEAT)
@@ -337,16 +342,16 @@ bool stage_play(struct stage *stage, const GArray *story, struct ending *ending,
 	return played;
 }
 
-struct stage *stage_answer(const struct question *question, const GArray *story,
-			   struct ending *ending, struct fc_error *err)
+struct playback *playback_answer(const struct question *question, const GArray *story,
+				 struct ending *ending, struct fc_error *err)
 {
-	AUTO(stage)
-	stage = stage_create(question->subject, question->recording, question->sample, err);
+	AUTO(playback)
+	playback = playback_create(question->subject, question->recording, question->sample, err);
 
-	if (!stage || !stage_play(stage, story, ending, err))
+	if (!playback || !playback_play(playback, story, ending, err))
 		return NULL;
 	if (ending->judgement.verdict != VERDICT_NOT_RUN)
-		return g_steal_pointer(&stage);
+		return g_steal_pointer(&playback);
 	error_format(err,
 		     "case %s does not apply to %s on this sample; copy a finding's command from "
 		     "'check'",

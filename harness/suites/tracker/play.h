@@ -5,7 +5,7 @@
 #include "harness/suites/tracker/files.h"
 
 /* What the stories of one sample and one unwinder share. It points into itself. */
-struct stage {
+struct playback {
 	struct subject *subject;
 	struct input input;
 	struct trial plain; /* the sample outside any story; its faults are the replay suite's */
@@ -21,26 +21,27 @@ struct ending {
 };
 
 /* NULL only if the run cannot go on. */
-struct stage *stage_create(struct subject *subject, const struct recording *recording,
-			   const struct sample *sample, struct fc_error *err);
-void stage_destroy(struct stage *stage);
-DEFINE_AUTO(stage, stage_destroy)
+struct playback *playback_create(struct subject *subject, const struct recording *recording,
+				 const struct sample *sample, struct fc_error *err);
+void playback_destroy(struct playback *playback);
+DEFINE_AUTO(playback, playback_destroy)
 
 /* In a new adapter process. False only if the run cannot go on; ENDING is filled in any case. */
-bool stage_play(struct stage *stage, const GArray *story, struct ending *ending,
-		struct fc_error *err);
+bool playback_play(struct playback *playback, const GArray *story, struct ending *ending,
+		   struct fc_error *err);
 void ending_deinit(struct ending *ending);
 
 /* Both of the above, for one question. NULL on an error, or if its case does not apply. */
-struct stage *stage_answer(const struct question *question, const GArray *story,
-			   struct ending *ending, struct fc_error *err);
+struct playback *playback_answer(const struct question *question, const GArray *story,
+				 struct ending *ending, struct fc_error *err);
 
-/* The request of a step that samples. It points into STORAGE and the stage. */
-struct sample_message stage_sample(const struct stage *stage, const struct story_step *step,
-				   uint64_t storage[MAX_INPUT_REGS]);
+/* The request of a step that samples. It points into STORAGE and the playback. */
+struct sample_message playback_sample(const struct playback *playback,
+				      const struct story_step *step,
+				      uint64_t storage[MAX_INPUT_REGS]);
 
 /* A page that the sample's process leaves free, for the file that is not ELF. */
-uint64_t stage_free_page(const struct stage *stage);
+uint64_t playback_free_page(const struct playback *playback);
 
 enum {
 	FREE_PAGE_BYTES = 4096

@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 
-#include "harness/report/reproducer.h"
+#include "harness/reproducer/reproducer.h"
 #include "harness/suites/tracker/play.h"
 
 struct scribe {
 	struct reproducer *out;
-	const struct stage *stage;
+	const struct playback *playback;
 	enum content contents[STORY_FOLDERS];
 };
 
@@ -21,12 +21,12 @@ static const char *scratch_name(const char *path)
 
 static const char *name_in(const struct scribe *s, unsigned folder, const struct module *module)
 {
-	return scratch_name(story_file_path(s->stage->files, folder, module));
+	return scratch_name(story_file_path(s->playback->files, folder, module));
 }
 
 static void write_files(struct scribe *s, const struct story_step *step)
 {
-	const GPtrArray *modules = s->stage->files->modules;
+	const GPtrArray *modules = s->playback->files->modules;
 
 	s->contents[step->folder] = step->content;
 	for (guint i = 0; i < modules->len; i++) {
@@ -44,7 +44,7 @@ static void write_files(struct scribe *s, const struct story_step *step)
 
 static void write_start(const struct scribe *s, const struct story_step *step)
 {
-	const struct space *space = s->stage->plain.sample->space;
+	const struct space *space = s->playback->plain.sample->space;
 
 	for (const struct mapping *m = space->mappings; m < space->mappings + space->count; m++) {
 		if (m->module)
@@ -59,12 +59,12 @@ static void write_start(const struct scribe *s, const struct story_step *step)
 static void write_sample(const struct scribe *s, const struct story_step *step)
 {
 	uint64_t regs[MAX_INPUT_REGS];
-	const struct sample_message message = stage_sample(s->stage, step, regs);
+	const struct sample_message message = playback_sample(s->playback, step, regs);
 
 	if (step->act == ACT_SAMPLE_NOT_ELF) {
 		g_autoptr(GBytes) bytes = story_not_elf_bytes();
-		const char *name = scratch_name(story_not_elf_path(s->stage->files));
-		const uint64_t page = stage_free_page(s->stage);
+		const char *name = scratch_name(story_not_elf_path(s->playback->files));
+		const uint64_t page = playback_free_page(s->playback);
 
 		reproducer_line(s->out, "install %s %s 0", name, reproducer_file(s->out, bytes));
 		reproducer_line(s->out, "module %u 0x%" PRIx64 " 0x%" PRIx64 " %s %s -",
@@ -105,21 +105,21 @@ bool story_reproduce(struct reproducer *out, const struct question *question, st
 	if (g_array_index(story, struct story_step, 0).act == ACT_BEGIN_THREADED)
 		return error_set(err, "a race between threads cannot be replayed; use 'framecheck "
 				      "explain', with --wrap 'valgrind --tool=helgrind'");
-	AUTO(stage) stage = stage_answer(question, story, &ending, err);
-	struct scribe scribe = {.out = out, .stage = stage};
+	AUTO(playback) playback = playback_answer(question, story, &ending, err);
+	struct scribe scribe = {.out = out, .playback = playback};
 
-	if (!stage)
+	if (!playback)
 		return false;
 	if (ending.judgement.verdict == VERDICT_PASS)
 		return error_set(err, "there is no finding here; copy --sample and --case from a "
 				      "report of 'check'");
-	const struct sample_message *plain = &stage->input.message;
+	const struct sample_message *plain = &playback->input.message;
 
 	reproducer_line(out, "# %s: %s\n# First the sample alone, with its true pcs.",
 			question->test->name, story_summary(question->test));
 	reproducer_input(out, plain);
 	reproducer_space(out, plain->pid, question->sample->space);
-	reproducer_true_pcs(out, &stage->plain, SIZE_MAX);
+	reproducer_true_pcs(out, &playback->plain, SIZE_MAX);
 	reproducer_line(out, "remember");
 	reproducer_call(out, plain);
 	reproducer_exit(out, plain->pid);

@@ -275,7 +275,10 @@ static void churn_files(GArray *story)
 	  "A program is installed anew and run, again and again.")
 
 #define SETTING(case_name, rule_name, write, summary) \
-	{.suite = "tracker", .name = "tracker-" case_name, .rule = (rule_name), .lawful = true},
+	{.suite = &tracker_traits,                    \
+	 .name = "tracker-" case_name,                \
+	 .rule = (rule_name),                         \
+	 .lawful = true},
 const struct setting tracker_cases[STORY_COUNT] = {STORIES(SETTING)};
 
 #define PLOT(case_name, rule_name, write, summary) {write, summary},

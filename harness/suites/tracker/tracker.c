@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "harness/report/explain.h"
-#include "harness/run/scoring.h"
+#include "harness/scoring/ledger.h"
 #include "harness/suites/suite.h"
 #include "harness/suites/tracker/play.h"
 #include "harness/suites/tracker/repro.h"
@@ -35,16 +35,16 @@ static const struct sample *choose_sample(const struct job *job, const struct sa
 	return best;
 }
 
-static bool judge_story(const struct job *job, struct stage *stage, struct scoring scoring,
+static bool judge_story(const struct job *job, struct playback *playback, struct scoring scoring,
 			struct fc_error *err)
 {
 	g_autoptr(GArray) story = story_of(scoring.setting);
 	__attribute__((cleanup(ending_deinit))) struct ending ending;
 
-	if (!stage_play(stage, story, &ending, err))
+	if (!playback_play(playback, story, &ending, err))
 		return false;
 	/* The story counts as one trial of the sample. */
-	struct trial sum = stage->plain;
+	struct trial sum = playback->plain;
 
 	sum.judgement = ending.judgement;
 	sum.detail = g_intern_string(ending.detail);
@@ -62,15 +62,15 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 	const struct sample *sample = choose_sample(job, block);
 
 	for (guint u = 0; u < job->subjects->len; u++) {
-		AUTO(stage)
-		stage = stage_create(job->subjects->pdata[u], block->recording, sample, err);
+		AUTO(playback)
+		playback = playback_create(job->subjects->pdata[u], block->recording, sample, err);
 
-		if (!stage)
+		if (!playback)
 			return false;
 		for (const struct setting *test = tracker_cases; test < tracker_cases + STORY_COUNT;
 		     test++) {
 			if (g_ptr_array_find(job->options->settings, test, NULL) &&
-			    !judge_story(job, stage,
+			    !judge_story(job, playback,
 					 (struct scoring){
 						 .block = block, .unwinder = u, .setting = test},
 					 err))
@@ -116,8 +116,9 @@ static void print_step(FILE *out, const struct story_step *step)
 	fputc('\n', out);
 }
 
-static void print_ending(FILE *out, const struct question *question, const struct stage *stage,
-			 const GArray *story, const struct ending *ending)
+static void print_ending(FILE *out, const struct question *question,
+			 const struct playback *playback, const GArray *story,
+			 const struct ending *ending)
 {
 	enum {
 		SHOWN_STEPS = 16
@@ -136,7 +137,7 @@ static void print_ending(FILE *out, const struct question *question, const struc
 	explain_detail(out, ending->detail);
 	if (!ending->answer)
 		return;
-	struct trial shown = stage->plain;
+	struct trial shown = playback->plain;
 
 	shown.answer = ending->answer;
 	judge_answer(shown.sample, &shown.evidence, &shown.checker, shown.support, shown.answer,
@@ -149,14 +150,14 @@ static bool explain_story(FILE *out, const struct question *question, struct fc_
 {
 	g_autoptr(GArray) story = story_of(question->test);
 	__attribute__((cleanup(ending_deinit))) struct ending ending = {0};
-	AUTO(stage) stage = stage_answer(question, story, &ending, err);
+	AUTO(playback) playback = playback_answer(question, story, &ending, err);
 
-	if (stage)
-		print_ending(out, question, stage, story, &ending);
-	return stage;
+	if (playback)
+		print_ending(out, question, playback, story, &ending);
+	return playback;
 }
 
-const struct suite tracker_suite = {.name = "tracker",
+const struct suite tracker_suite = {.traits = &tracker_traits,
 				    .settings = tracker_cases,
 				    .setting_count = STORY_COUNT,
 				    .judge_block = judge_block,

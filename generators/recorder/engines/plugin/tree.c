@@ -29,7 +29,7 @@ static int open_channel(const char *path, int flags)
 	return fd;
 }
 
-/* The answer to QUESTION_FORK is the path of a new channel, or nothing. */
+/* The answer to INQUIRY_FORK is the path of a new channel, or nothing. */
 void tree_before_fork(struct channel *channel, struct tracer *tracer)
 {
 	g_autofree char *descriptors = g_strdup_printf("/proc/%d/fd", channel->recorder);
@@ -39,7 +39,7 @@ void tree_before_fork(struct channel *channel, struct tracer *tracer)
 	if (!channel->follows_tree || access(descriptors, R_OK) != 0)
 		return;
 	struct cursor answer =
-		channel_ask(channel, &(struct question){.kind = QUESTION_FORK}, NULL, 0);
+		channel_ask(channel, &(struct inquiry){.kind = INQUIRY_FORK}, NULL, 0);
 	AUTO_CLOSE int fd = open_channel(cursor_string(&answer), O_CLOEXEC);
 
 	childs_channel = fd < 0 ? NULL : channel_map(fd);
@@ -188,7 +188,7 @@ static void start_qemu(struct cursor answer)
 	execve(argv->pdata[0], (char **)argv->pdata, (char **)envp->pdata);
 }
 
-/* The data of QUESTION_EXEC is the program, its words and its environment. */
+/* The data of INQUIRY_EXEC is the program, its words and its environment. */
 void tree_exec(struct channel *channel, struct traced_thread *thread, const struct syscall *call)
 {
 	struct shadow *shadow = &thread->shadow;
@@ -213,9 +213,9 @@ void tree_exec(struct channel *channel, struct traced_thread *thread, const stru
 	buffer_put_string(&data, program);
 	put_strings(&data, words);
 	put_strings(&data, environment);
-	/* No other thread may be half way through a record or a question when it dies. */
+	/* No other thread may be half way through a record or an inquiry when it dies. */
 	g_mutex_lock(&shadow->context->lock);
-	start_qemu(channel_ask(channel, &(struct question){.kind = QUESTION_EXEC}, data.bytes,
+	start_qemu(channel_ask(channel, &(struct inquiry){.kind = INQUIRY_EXEC}, data.bytes,
 			       data.size));
 	g_mutex_unlock(&shadow->context->lock);
 	buffer_deinit(&data);
@@ -223,7 +223,7 @@ void tree_exec(struct channel *channel, struct traced_thread *thread, const stru
 
 void tree_after_exec(struct channel *channel)
 {
-	channel_ask(channel, &(struct question){.kind = QUESTION_EXEC_DONE}, NULL, 0);
+	channel_ask(channel, &(struct inquiry){.kind = INQUIRY_EXEC_DONE}, NULL, 0);
 	channel->counts.threads = 0;
 	channel->counts.in_exec = false;
 }

@@ -1,0 +1,280 @@
+#include "harness/modules/jit.h"
+
+#include "harness/modules/debugfile.h"
+#include "harness/modules/jit_elf.h"
+#include "harness/tables/dwarf.h"
+
+enum {
+	/* FDEs this close are one module. Other code hardly fits between: JITs align to 16. */
+	MOST_PADDING = 15,
+	/* Each file repeats the whole table, so a large one for scattered code has to be refused.
+	 */
+	MOST_FILE_BYTES = 1 << 28,
+	FDE_START_AT = 8, /* after its length and its CIE's place */
+};
+
+struct range {
+	uint64_t start, end;
+};
+
+void jit_code_destroy(struct jit_code *code)
+{
+	if (code)
+		buffer_deinit(&code->file);
+	g_free(code);
+}
+
+bool jit_code_equal(const struct jit_code *a, const struct jit_code *b)
+{
+	return a->file.size == b->file.size &&
+	       (!a->file.size || memcmp(a->file.bytes, b->file.bytes, a->file.size) == 0);
+}
+
+static GPtrArray *make_codes(const struct jit_source *source, const GArray *ranges,
+			     const struct cfi_section *table, const GArray *symbols,
+			     const char *unreadable)
+{
+	GPtrArray *codes = g_ptr_array_new();
+
+	if ((uint64_t)ranges->len * table->size > MOST_FILE_BYTES)
+		unreadable = "the CFI that was registered is too large";
+	for (guint i = 0; i < ranges->len; i++) {
+		const struct range *range = &g_array_index(ranges, struct range, i);
+		struct buffer text = {0};
+
+		/* An FDE for memory that is not there describes nothing that can run. */
+		if (source->read(source->context, range->start, range->end - range->start, &text)) {
+			struct jit_code *code = g_new(struct jit_code, 1);
+
+			*code = (struct jit_code){
+				.start = range->start, .end = range->end, .unreadable = unreadable};
+			if (!unreadable)
+				jit_elf_write(code, source, &text, table, symbols);
+			g_ptr_array_add(codes, code);
+		}
+		buffer_deinit(&text);
+	}
+	return codes;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct range *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static void join_neighbours(GArray *ranges)
+{
+	struct range *all = (struct range *)ranges->data;
+	guint kept = 0;
+
+	g_array_sort(ranges, compare_ranges);
+	for (guint i = 0; i < ranges->len; i++) {
+		if (kept && all[i].start <= all[kept - 1].end + MOST_PADDING)
+			all[kept - 1].end = MAX(all[kept - 1].end, all[i].end);
+		else
+			all[kept++] = all[i];
+	}
+	g_array_set_size(ranges, kept);
+}
+
+/* Appends the entry at ADDRESS. Returns its id, which is 0 for a CIE; or -1 at the table's end. */
+static int64_t copy_entry(const struct jit_source *source, uint64_t address, struct buffer *to)
+{
+	const size_t at = to->size;
+	const bool big_endian = source->arch->big_endian;
+	const uint64_t length = source->read(source->context, address, 4, to)
+					? load_uint(to->bytes + at, 4, big_endian)
+					: 0;
+
+	if (length >= 4 && source->read(source->context, address + 4, length, to))
+		return (int64_t)load_uint(to->bytes + at + 4, 4, big_endian);
+	to->size = at;
+	return -1;
+}
+
+/* Returns where the entries that count begin in TO. *ADDRESS becomes that of its first byte. */
+static size_t copy_frames(const struct jit_source *source, uint64_t *address, struct buffer *to)
+{
+	const int64_t id = copy_entry(source, *address, to);
+	const size_t first = id > 4 ? (size_t)id - 4 : 0, size = to->size;
+
+	if (first) { /* a lone FDE, which needs its CIE and the distance to it */
+		*address -= first;
+		to->size = 0;
+		if (!source->read(source->context, *address, first + size, to))
+			to->size = 0;
+	}
+	while (id == 0 && copy_entry(source, *address + to->size, to) >= 0)
+		;
+	buffer_put_uint(to, 4, 0);
+	return first;
+}
+
+GPtrArray *jit_read_frames(const struct jit_source *source, uint64_t address)
+{
+	g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+	struct buffer bytes = {0};
+	size_t offset = copy_frames(source, &address, &bytes);
+	const struct image image = {.arch = source->arch};
+	const struct cfi_section table = {.image = &image,
+					  .bytes = bytes.bytes,
+					  .size = bytes.size,
+					  .address = address,
+					  .kind = TABLE_EH_FRAME};
+	struct cfi_entry entry;
+
+	for (enum entry_status status;
+	     (status = cfi_read_entry(&table, &offset, &entry)) != CFI_END;) {
+		if (status == CFI_ENTRY && cfi_entry_describes_code(&entry) &&
+		    source->is_wanted(source->context, entry.start))
+			g_array_append_vals(ranges, &(struct range){entry.start, entry.end}, 1);
+	}
+	join_neighbours(ranges);
+	GPtrArray *codes = make_codes(source, ranges, &table, NULL, NULL);
+
+	buffer_deinit(&bytes);
+	return codes;
+}
+
+static bool symbol_address(Elf *elf, const GElf_Sym *sym, uint64_t *address, bool *in_code)
+{
+	GElf_Ehdr file;
+	GElf_Shdr section;
+
+	if (!gelf_getehdr(elf, &file) || !gelf_getshdr(elf_getscn(elf, sym->st_shndx), &section))
+		return false;
+	*address = sym->st_value + (file.e_type == ET_REL ? section.sh_addr : 0);
+	*in_code = section.sh_flags & SHF_EXECINSTR;
+	return true;
+}
+
+static void add_symbols(GArray *symbols, Elf *elf, Elf_Scn *scn, const GElf_Shdr *header)
+{
+	Elf_Data *data = elf_getdata(scn, NULL);
+	GElf_Sym sym;
+	bool in_code;
+
+	for (int i = 1; gelf_getsym(data, i, &sym); i++) {
+		struct symbol symbol = {.size = sym.st_size,
+					.name = elf_strptr(elf, header->sh_link, sym.st_name)};
+
+		if (GELF_ST_TYPE(sym.st_info) == STT_FUNC && symbol.name && *symbol.name &&
+		    symbol_address(elf, &sym, &symbol.address, &in_code))
+			g_array_append_val(symbols, symbol);
+	}
+}
+
+/* The start of an FDE, to which TARGET is added. Its CIE says how, so no target's types matter. */
+static bool relocate_start(const struct cfi_section *table, uint64_t field, uint64_t target)
+{
+	const struct arch *arch = table->image->arch;
+	size_t offset = field - FDE_START_AT;
+	struct cfi_entry fde;
+
+	if (field < FDE_START_AT || cfi_read_entry(table, &offset, &fde) != CFI_ENTRY)
+		return false;
+	const uint8_t base = fde.cie.pointer_encoding & PE_BASE_MASK;
+	const uint8_t format = fde.cie.pointer_encoding & PE_FORMAT_MASK & ~PE_SIGNED;
+	const size_t size = format == PE_ABSPTR	  ? arch->word_size
+			    : format == PE_UDATA4 ? 4
+			    : format == PE_UDATA8 ? 8
+						  : 0;
+	uint8_t *at = (uint8_t *)table->bytes + field;
+
+	if (!size || (base != PE_ABSPTR && base != PE_PCREL))
+		return false;
+	store_uint(at, size, arch->big_endian,
+		   load_uint(at, size, arch->big_endian) + target -
+			   (base == PE_PCREL ? table->address + field : 0));
+	return true;
+}
+
+/* LLVM hands over its object file as it was compiled, but for the addresses of its sections. */
+static bool relocate(const struct cfi_section *table, Elf *elf, Elf_Scn *scn,
+		     const GElf_Shdr *header)
+{
+	Elf_Data *data = elf_getdata(scn, NULL);
+	Elf_Data *symbols = elf_getdata(elf_getscn(elf, header->sh_link), NULL);
+	GElf_Rela rela = {0};
+	GElf_Rel rel;
+	GElf_Sym sym;
+
+	for (int i = 0; header->sh_type == SHT_RELA ? !!gelf_getrela(data, i, &rela)
+						    : !!gelf_getrel(data, i, &rel);
+	     i++) {
+		uint64_t address;
+		bool in_code;
+
+		if (header->sh_type == SHT_REL)
+			rela = (GElf_Rela){.r_offset = rel.r_offset, .r_info = rel.r_info};
+		if (!gelf_getsym(symbols, (int)GELF_R_SYM(rela.r_info), &sym) ||
+		    !symbol_address(elf, &sym, &address, &in_code) || table->size < 4 ||
+		    rela.r_offset > table->size - 4)
+			return false;
+		if (in_code && !relocate_start(table, rela.r_offset, address + rela.r_addend))
+			return false;
+		/* In .debug_frame, the place of a CIE. In .eh_frame, what only exceptions need. */
+		if (!in_code && table->kind == TABLE_DEBUG_FRAME && header->sh_type == SHT_RELA)
+			store_uint((uint8_t *)table->bytes + rela.r_offset, 4,
+				   table->image->arch->big_endian, sym.st_value + rela.r_addend);
+	}
+	return true;
+}
+
+static GPtrArray *read_elf(const struct jit_source *source, Elf *elf)
+{
+	g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+	g_autoptr(GArray) symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+	const struct image image = {.arch = source->arch};
+	Elf_Scn *eh_frame = elf_section_named(elf, ".eh_frame");
+	Elf_Scn *frames = eh_frame ?: elf_section_named(elf, ".debug_frame");
+	const Elf_Data *data = elf_rawdata(frames, NULL);
+	const char *unreadable = NULL;
+	GElf_Shdr header;
+
+	if (!data || !data->d_buf || !gelf_getshdr(frames, &header))
+		return g_ptr_array_new();
+	struct cfi_section table = {.image = &image,
+				    .bytes = data->d_buf,
+				    .size = data->d_size,
+				    .address = header.sh_addr,
+				    .kind = eh_frame ? TABLE_EH_FRAME : TABLE_DEBUG_FRAME};
+
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn)) && gelf_getshdr(scn, &header);) {
+		const struct range range = {header.sh_addr, header.sh_addr + header.sh_size};
+
+		if (header.sh_flags & SHF_EXECINSTR && range.start && range.start < range.end &&
+		    source->is_wanted(source->context, range.start))
+			g_array_append_val(ranges, range);
+		if (header.sh_type == SHT_SYMTAB)
+			add_symbols(symbols, elf, scn, &header);
+	}
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn)) && gelf_getshdr(scn, &header);) {
+		if ((header.sh_type != SHT_RELA && header.sh_type != SHT_REL) ||
+		    header.sh_info != elf_ndxscn(frames) || !ranges->len)
+			continue;
+		/* From there, four bytes reach the code. */
+		table.address = eh_frame ? g_array_index(ranges, struct range, 0).start : 0;
+		if (!relocate(&table, elf, scn, &header))
+			unreadable =
+				"the CFI that it gave to gdb has relocations of an unknown kind";
+	}
+	return make_codes(source, ranges, &table, symbols, unreadable);
+}
+
+GPtrArray *jit_read_symbol_file(const struct jit_source *source, uint64_t address, uint64_t size)
+{
+	struct buffer bytes = {0};
+
+	elf_version(EV_CURRENT);
+	Elf *elf = source->read(source->context, address, size, &bytes)
+			   ? elf_memory((char *)bytes.bytes, bytes.size)
+			   : NULL;
+	GPtrArray *codes = elf_kind(elf) == ELF_K_ELF ? read_elf(source, elf) : g_ptr_array_new();
+
+	elf_end(elf);
+	buffer_deinit(&bytes);
+	return codes;
+}

@@ -1,0 +1,135 @@
+#include "harness/scoring/excuses.h"
+
+#include "harness/known/names.h"
+
+void excuser_init(struct excuser *excuser, const struct job *job, const struct pinned *pinned)
+{
+	const struct run_options *options = job->options;
+	const struct scoring *scoring = pinned->scoring;
+	const struct expectations *expectations =
+		options->expectations ? options->expectations->pdata[scoring->unwinder] : NULL;
+
+	*excuser = (struct excuser){
+		.pinned = pinned,
+		.strict = options->strict,
+		.gated = !results_unwinder(job->results, scoring->unwinder)->ungated,
+		.entries = g_ptr_array_new()};
+	for (guint i = 0; expectations && i < expectations->entries->len; i++) {
+		struct known_entry *entry = expectations->entries->pdata[i];
+
+		if ((!options->by_cause || expectation_is_by_cause(entry)) &&
+		    expectation_holds_in(entry, scoring->block->recording->arch, scoring->setting,
+					 scoring->by_frames ? scoring->layout : LAYOUT_COUNT))
+			g_ptr_array_add(excuser->entries, entry);
+	}
+}
+
+void excuser_deinit(struct excuser *excuser)
+{
+	g_ptr_array_unref(excuser->entries);
+}
+
+static bool function_matches(const void *function, const char *pattern)
+{
+	return function_name_matches(pattern, function ?: "?");
+}
+
+static bool covers_place(const struct excuser *excuser, const struct known_entry *entry,
+			 const struct fault *fault)
+{
+	const char *function;
+
+	if (!entry->lines[KNOWN_MODULE] && !entry->lines[KNOWN_FUNCTION])
+		return true;
+	const char *module = step_module(excuser->pinned->trial->sample, fault->frame, &function);
+
+	return known_covers_place(entry,
+				  &(struct known_facts){.module = module,
+							.function = function,
+							.function_matches = function_matches});
+}
+
+/* An entry by cause covers a fault where it starts, and with that all that follows from it. */
+static void find_entry(const struct excuser *excuser, struct fault *fault,
+		       const struct fault *cause)
+{
+	const struct arch *arch = excuser->pinned->trial->how.arch;
+
+	if (cause && cause->entry && expectation_is_by_cause(cause->entry)) {
+		fault->entry = cause->entry;
+		return;
+	}
+	for (guint i = 0; i < excuser->entries->len; i++) {
+		const struct known_entry *entry = excuser->entries->pdata[i];
+		const struct regset regs =
+			regset_and(fault->regs, expectation_regs(entry, arch, fault->verdict));
+
+		if (regset_any(regs) && expectation_charge(entry, &fault->features, NULL) &&
+		    covers_place(excuser, entry, fault)) {
+			fault->regs = regs;
+			fault->entry = entry;
+			return;
+		}
+	}
+}
+
+/* Narrows PART to registers that are all pinned or not, and have one entry; says what that means.
+ */
+static void weigh(const struct excuser *excuser, struct fault *part, const struct fault *cause)
+{
+	const struct regset allowed = pinned_allows(excuser->pinned, part);
+
+	part->regs = regset_any(allowed) ? allowed : part->regs;
+	find_entry(excuser, part, cause);
+	part->excused = part->entry && regset_any(allowed);
+	part->is_new =
+		excuser->gated && verdict_fails(part->verdict, excuser->strict) && !part->excused;
+	part->starts_here = !cause || (cause->excused && !part->excused);
+	if (part->excused && part->starts_here && part->entry->causes->len)
+		part->charged = expectation_charge(part->entry, &part->features, &part->features);
+	/* Its cause has been traced to no requirement, so none must be inferred. */
+	else if (part->excused && !part->charged && expectation_is_by_cause(part->entry) &&
+		 !part->entry->causes->len)
+		part->features = (struct features){{0}};
+}
+
+/* CAUSE is a copy, since the array may move. */
+static void add_parts(const struct excuser *excuser, GArray *parts, struct fault fault,
+		      const struct fault *cause)
+{
+	for (struct regset left = fault.regs; regset_any(left);) {
+		struct fault part = fault;
+
+		part.regs = left;
+		weigh(excuser, &part, cause);
+		g_array_append_val(parts, part);
+		left = regset_minus(left, part.regs);
+	}
+}
+
+void excuser_split(const struct excuser *excuser, const GArray *faults, GArray *parts)
+{
+	g_array_set_size(parts, 0);
+	for (guint i = 0, first = 0; i < faults->len; i++) {
+		struct fault fault = g_array_index(faults, struct fault, i);
+		const guint end = parts->len;
+
+		while (fault.cause >= 0 && first < end &&
+		       g_array_index(parts, struct fault, first).frame + 1 < fault.frame)
+			first++;
+		/* Each register follows from that part of its cause which it was taken from. */
+		for (guint k = first; fault.cause >= 0 && regset_any(fault.regs) && k < end; k++) {
+			const struct fault cause = g_array_index(parts, struct fault, k);
+			struct fault part = fault;
+
+			if (cause.index != fault.cause ||
+			    !regset_any(regset_and(cause.regs, fault.reads)))
+				continue;
+			part.regs =
+				fault.keeps_value ? regset_and(fault.regs, cause.regs) : fault.regs;
+			fault.regs = regset_minus(fault.regs, part.regs);
+			add_parts(excuser, parts, part, &cause);
+		}
+		add_parts(excuser, parts, fault, NULL);
+	}
+}

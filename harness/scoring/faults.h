@@ -1,0 +1,41 @@
+/* From a judged trial to its faults: the step where each starts, or the fault that it follows from.
+ */
+#pragma once
+
+#include "harness/known/entries.h"
+#include "harness/subject/trial.h"
+
+/* One kind of fault in one frame, in registers that have the same rule. */
+struct fault {
+	enum verdict verdict;
+	size_t frame; /* NO_FRAME if it is unknown */
+	struct regset regs;
+	/* Of the step, or if it is `charged`, the requirements that it breaks. */
+	struct features features;
+	struct features rule; /* those that belong to these registers alone */
+	bool charged;
+	int index, cause;    /* its own place, and that of the callee's fault behind it or -1 */
+	struct regset reads; /* the callee's registers that it comes from */
+	bool keeps_value;    /* each of its registers comes from itself alone */
+	/* The rest is filled in the copies that excuser_split() makes. */
+	bool starts_here; /* else it only follows from one of the callee's, and is as new as that */
+	bool excused, is_new;
+	const struct known_entry *entry; /* that covers it, even if it is not pinned; or NULL */
+};
+
+/*
+ * Replaces FAULTS, an array of struct fault, with the trial's, by frame. TEST is the case whose
+ * inputs the trial sums up, or NULL if it is one answer that was judged frame by frame.
+ */
+void faults_find(GArray *faults, const struct trial *trial, const struct setting *test);
+
+/* Of the code whose rules find FRAME. The names last as long as the sample; the function may be
+ * NULL. */
+const char *step_module(const struct sample *sample, size_t frame, const char **function);
+
+/* The features that the layout gives to the step that finds FRAME. */
+struct features layout_features(const struct trial *trial, size_t frame);
+
+/* Those of the step as a whole, where its rules for REGS are followed. */
+struct features frame_features(const struct step_facts *facts, const struct checker *checker,
+			       struct regset regs);

@@ -1,0 +1,381 @@
+#include "harness/scoring/ledger.h"
+
+#include "harness/scoring/declarations.h"
+#include "harness/scoring/excuses.h"
+#include "harness/scoring/pinning.h"
+#include "harness/scoring/steps.h"
+
+struct cell cell_of(const struct unwinder *unwinder, const struct arch *arch, enum layout layout,
+		    const struct setting *setting)
+{
+	return (struct cell){.unwinder = g_intern_string(unwinder->name),
+			     .host = g_intern_string(unwinder_host(unwinder)),
+			     .arch = arch,
+			     .layout = layout,
+			     .setting = setting};
+}
+
+static void count_registers(struct tally *tally, const struct sample *sample,
+			    const struct evidence *evidence)
+{
+	for (size_t i = 0;
+	     evidence->ways && i < MIN(sample->frame_count, evidence->first_obstructed); i++) {
+		const struct way *way = evidence->ways[i];
+
+		for (size_t kind = 0; kind < ARRAY_LEN(way->register_evidence); kind++)
+			tally->register_evidence[kind] += way->register_evidence[kind];
+	}
+}
+
+static bool passes_qemu_sigreturn(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->space->count; i++) {
+		const struct mapping *mapping = &sample->space->mappings[i];
+
+		if (!mapping_is_qemu_sigreturn(mapping))
+			continue;
+		for (size_t frame = 0; frame < sample->frame_count; frame++) {
+			const uint64_t pc = sample->frames[frame]->regs.value[REG_PC];
+
+			if (pc >= mapping->start && pc < mapping->end)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The samples that have one kind of fault in one register. */
+struct counter {
+	struct finding finding;
+	const struct trial *counted, *counted_new; /* the latest */
+};
+
+struct ledger {
+	const struct job *job;
+	struct pinned pinned;
+	struct excuser excuser;
+	struct step_counter *steps;
+	GArray *found, *faults; /* of the trial at hand, before and after they were excused */
+	const struct scoring *scoring;
+	const struct expectations *expectations; /* may be NULL */
+	bool strict;
+	struct tally tally;
+	struct counter *counters[2][FAULT_KINDS][MAX_REGS]; /* faults, then stale pins */
+	GPtrArray *findings;				    /* which owns the counters */
+	GArray *starts;					    /* struct fault_count */
+	struct finding regressed;			    /* its count is 0 if there is none */
+	bool through_sigreturn;				    /* the trial at hand */
+};
+
+static struct finding finding_of(const struct ledger *ledger, const struct trial *trial,
+				 const struct fault *fault, int reg)
+{
+	const bool is_worst =
+		fault->verdict == trial->judgement.verdict &&
+		(!verdict_names_register(fault->verdict) || reg == trial->judgement.reg);
+
+	return (struct finding){.cell = ledger->tally.cell,
+				.verdict = fault->verdict,
+				.reg = reg,
+				.example = {.recording = ledger->scoring->block->recording->path,
+					    .sample = trial->sample->number},
+				.detail = is_worst ? trial->detail : NULL,
+				.expectation = fault->entry ? fault->entry->title : NULL,
+				.reason = fault->entry ? fault->entry->reason : NULL};
+}
+
+static void count_sample(struct ledger *ledger, const struct trial *trial,
+			 const struct fault *fault, int reg, bool stale)
+{
+	struct counter **slot = &ledger->counters[stale][fault->verdict][reg];
+
+	if (!*slot)
+		g_ptr_array_add(ledger->findings, *slot = g_new0(struct counter, 1));
+	struct counter *counter = *slot;
+	const struct finding sum = counter->finding;
+
+	if (!sum.count || (fault->is_new && !sum.new_count)) {
+		counter->finding = finding_of(ledger, trial, fault, reg);
+		counter->finding.stale = stale;
+		counter->finding.detail = stale ? NULL : counter->finding.detail;
+	}
+	counter->finding.count = sum.count + (counter->counted != trial);
+	counter->finding.qemu_sigreturn =
+		sum.qemu_sigreturn + (counter->counted != trial && ledger->through_sigreturn);
+	counter->finding.new_count =
+		sum.new_count + (fault->is_new && counter->counted_new != trial);
+	counter->counted = trial;
+	counter->counted_new = fault->is_new ? trial : counter->counted_new;
+}
+
+/* Whether one of the trial's earlier faults, which FIRSTS points to, is the same but for its step.
+ */
+static bool repeats(GPtrArray *firsts, const struct fault *fault)
+{
+	for (guint i = 0; i < firsts->len; i++) {
+		const struct fault *first = firsts->pdata[i];
+
+		if (first->excused == fault->excused && first->entry == fault->entry &&
+		    regset_any(regset_and(first->regs, fault->regs)) &&
+		    ((fault->excused && fault->entry->causes->len) ||
+		     (first->charged == fault->charged &&
+		      features_within(&first->rule, &fault->rule))))
+			return true;
+	}
+	g_ptr_array_add(firsts, (void *)fault);
+	return false;
+}
+
+static void count_faults(struct ledger *ledger, const struct trial *trial, const GArray *faults)
+{
+	g_autoptr(GPtrArray) firsts = faults->len ? g_ptr_array_new() : NULL;
+	struct regset faulty = {0};
+
+	for (guint i = 0; i < faults->len; i++) {
+		const struct fault *fault = &g_array_index(faults, struct fault, i);
+
+		regset_each (reg, fault->regs)
+			count_sample(ledger, trial, fault, reg, false);
+		if (!fault->starts_here || !verdict_fails(fault->verdict, ledger->strict))
+			continue;
+		struct fault_count start = {
+			.finding = finding_of(ledger, trial, fault, regset_next(fault->regs, 0)),
+			.regs = fault->regs,
+			.features = fault->features,
+			.charged = fault->charged,
+			.example_is_plain = verdict_names_register(fault->verdict)
+						    ? !regset_any(regset_and(faulty, fault->regs))
+						    : fault->verdict == trial->judgement.verdict,
+			.is_loose = ledger->scoring->block->recording->loose,
+			.samples = !repeats(firsts, fault)};
+
+		start.finding.count = 1;
+		start.finding.new_count = fault->is_new;
+		if (!fault->excused)
+			start.finding.expectation = start.finding.reason = NULL;
+		if (!fault->charged) {
+			start.module = g_intern_string(
+				step_module(trial->sample, fault->frame, &start.function));
+			start.function = g_intern_string(start.function);
+		}
+		g_array_append_val(ledger->starts, start);
+		faulty = regset_or(faulty, fault->regs);
+	}
+}
+
+static void count_stale(struct ledger *ledger, const struct trial *trial, const GArray *faults)
+{
+	struct regset stale[FAULT_KINDS] = {0};
+	struct fault gone = {.is_new = ledger->expectations && !ledger->expectations->inherits};
+
+	pinned_find_stale(&ledger->pinned, faults, stale);
+	for (; ledger->excuser.gated && gone.verdict < FAULT_KINDS; gone.verdict++) {
+		if (!verdict_fails(gone.verdict, ledger->strict))
+			continue;
+		regset_each (reg, stale[gone.verdict]) {
+			if (!ledger->counters[true][gone.verdict][reg])
+				gone.entry = expectations_for_pin(ledger->expectations,
+								  &ledger->tally.cell, gone.verdict,
+								  reg);
+			count_sample(ledger, trial, &gone, reg, true);
+		}
+	}
+}
+
+/* A new fault takes extras with it, and is reported in their place. */
+static void count_regression(struct ledger *ledger, const struct trial *trial, const GArray *faults)
+{
+	const struct extras *pinned = pinned_missed_extras(&ledger->pinned),
+			    *now = &trial->marks.extras;
+
+	for (guint i = 0; pinned && i < faults->len; i++) {
+		const struct fault *fault = &g_array_index(faults, struct fault, i);
+
+		if (!fault->excused && verdict_fails(fault->verdict, ledger->strict))
+			return;
+	}
+	if (pinned && !ledger->regressed.count) {
+		g_autofree char *detail =
+			g_strdup_printf("its extras fell from %d frames and %d points to %d and %d",
+					pinned->frames, pinned->points, now->frames, now->points);
+
+		ledger->regressed = finding_of(
+			ledger, trial, &(struct fault){.verdict = VERDICT_REGRESSED}, REG_PC);
+		ledger->regressed.detail = g_intern_string(detail);
+	}
+	ledger->regressed.count += pinned != NULL;
+}
+
+static void count_trial(struct ledger *ledger, const struct trial *trial)
+{
+	const struct judgement *judgement = &trial->judgement;
+
+	ledger->through_sigreturn = passes_qemu_sigreturn(trial->sample);
+	ledger->tally.evidence[trial->evidence.kind]++;
+	ledger->tally.verdicts[judgement->verdict]++;
+	ledger->tally.qemu_sigreturn += ledger->through_sigreturn;
+	ledger->tally.whole_stacks += judgement->whole_stack;
+	count_registers(&ledger->tally, trial->sample, &trial->evidence);
+}
+
+/* A finding that no entry can excuse. */
+static void add_breach(struct results *results, const struct ledger *ledger, struct finding finding,
+		       enum requirement_id broken)
+{
+	finding.new_count =
+		results_unwinder(results, ledger->scoring->unwinder)->ungated ? 0 : finding.count;
+	if (finding.count)
+		results_add_charged_finding(results, &finding, &requirements[broken]);
+}
+
+/* It costs every sample of the block, none of which is judged as it was. */
+static void add_undeclared(struct results *results, const struct ledger *ledger, const char *what)
+{
+	struct finding finding = finding_of(ledger, ledger->scoring->trials,
+					    &(struct fault){.verdict = VERDICT_UNDECLARED}, REG_PC);
+
+	finding.detail = g_intern_string(what);
+	finding.count = ledger->scoring->count;
+	add_breach(results, ledger, finding, REQ_KEEPS_DECLARING);
+}
+
+static void add_sums(struct results *results, const struct ledger *ledger)
+{
+	const struct scoring *scoring = ledger->scoring;
+
+	results_add_tally(results, &ledger->tally);
+	for (guint i = 0; i < ledger->findings->len; i++)
+		results_add_finding(results,
+				    &((struct counter *)ledger->findings->pdata[i])->finding);
+	for (guint i = 0; i < ledger->starts->len; i++)
+		results_add_faults(results, &g_array_index(ledger->starts, struct fault_count, i));
+	/* A case picks its own few samples, and is compared by its counts. */
+	if (!results->sample_verdicts || scoring->setting->suite->derives_inputs)
+		return;
+	struct sample_verdicts *row = results_sample_verdicts(
+		results, ledger->tally.cell, scoring->block->recording->path, scoring->block->key);
+
+	for (const struct trial *trial = scoring->trials; trial < scoring->trials + scoring->count;
+	     trial++)
+		ranges_add(row->samples[trial->judgement.verdict], trial->sample->number);
+}
+
+struct ledger *ledger_create(const struct job *job, const struct scoring *scoring)
+{
+	const struct run_options *options = job->options;
+	struct ledger *ledger = g_new0(struct ledger, 1);
+
+	ledger->job = job;
+	ledger->scoring = scoring;
+	ledger->expectations =
+		options->expectations ? options->expectations->pdata[scoring->unwinder] : NULL;
+	ledger->strict = options->strict;
+	ledger->tally = (struct tally){.cell = cell_of(options->unwinders->pdata[scoring->unwinder],
+						       scoring->block->recording->arch,
+						       scoring->layout, scoring->setting),
+				       .samples = scoring->count,
+				       .inputs = scoring->inputs};
+	pinned_init(&ledger->pinned, options, scoring);
+	excuser_init(&ledger->excuser, job, &ledger->pinned);
+	ledger->found = g_array_new(FALSE, FALSE, sizeof(struct fault));
+	ledger->steps = step_counter_create(&ledger->tally.cell);
+	ledger->faults = g_array_new(FALSE, FALSE, sizeof(struct fault));
+	ledger->findings = g_ptr_array_new_with_free_func(g_free);
+	ledger->starts = g_array_new(FALSE, FALSE, sizeof(struct fault_count));
+	return ledger;
+}
+
+void ledger_destroy(struct ledger *ledger)
+{
+	if (!ledger)
+		return;
+	excuser_deinit(&ledger->excuser);
+	pinned_deinit(&ledger->pinned);
+	g_array_unref(ledger->found);
+	step_counter_destroy(ledger->steps);
+	g_array_unref(ledger->faults);
+	g_ptr_array_unref(ledger->findings);
+	g_array_unref(ledger->starts);
+	g_free(ledger);
+}
+
+void ledger_add(void *data, const struct trial *trial)
+{
+	struct ledger *ledger = data;
+	const struct setting *test = ledger->scoring->by_frames ? NULL : ledger->scoring->setting;
+
+	count_trial(ledger, trial);
+	step_counter_add(ledger->steps, trial, test);
+	if (trial->judgement.verdict == VERDICT_NOT_RUN)
+		return;
+	faults_find(ledger->found, trial, test);
+	pinned_begin(&ledger->pinned, trial);
+	excuser_split(&ledger->excuser, ledger->found, ledger->faults);
+	count_faults(ledger, trial, ledger->faults);
+	count_stale(ledger, trial, ledger->faults);
+	count_regression(ledger, trial, ledger->faults);
+}
+
+void ledger_report(const struct ledger *ledger)
+{
+	const struct job *job = ledger->job;
+	const struct scoring *scoring = ledger->scoring;
+	const struct unwinder *unwinder = job->options->unwinders->pdata[scoring->unwinder];
+	g_autofree char *undeclared = declaration_lost(&ledger->pinned, &unwinder->description);
+
+	g_mutex_lock(job->lock);
+	add_sums(job->results, ledger);
+	step_counter_report(ledger->steps, job->results);
+	if (undeclared)
+		add_undeclared(job->results, ledger, undeclared);
+	else
+		add_breach(job->results, ledger, ledger->regressed, REQ_KEEPS_EXTRAS);
+	if (job->options->seen && !scoring->block->recording->loose)
+		pinning_observe(job->options->seen->pdata[scoring->unwinder], scoring,
+				ledger->strict);
+	g_mutex_unlock(job->lock);
+}
+
+void score_trials(const struct job *job, const struct scoring *scoring)
+{
+	AUTO(ledger) ledger = ledger_create(job, scoring);
+
+	for (size_t i = 0; i < scoring->count; i++)
+		ledger_add(ledger, &scoring->trials[i]);
+	ledger_report(ledger);
+}
+
+/* Notes the entries that are awaited. */
+static void await_entries(struct results *results, const struct run_options *options)
+{
+	for (guint i = 0; options->expectations && i < options->expectations->len; i++) {
+		const struct expectations *expectations = options->expectations->pdata[i];
+
+		/* A pinned entry is checked sample by sample. One without pins must at least occur.
+		 */
+		for (guint j = 0; run_is_whole(options, i) && j < expectations->entries->len; j++) {
+			const struct known_entry *entry = expectations->entries->pdata[j];
+			const bool is_pinned = expectation_is_pinned(expectations, entry);
+			struct awaited awaited = expectation_awaited(
+				entry, results, results_unwinder(results, i)->name, is_pinned);
+
+			/* Another version's bug that is gone is news, and no failure. */
+			awaited.stale.new_count =
+				!expectations->inherits && !results_unwinder(results, i)->ungated;
+			if (expectations->inherits ? is_pinned || !entry->optional
+						   : !entry->optional && !is_pinned)
+				results_add_awaited(results, results->awaited->len, &awaited);
+		}
+	}
+}
+
+struct results *score_run(const struct run_options *options, struct fc_error *err)
+{
+	struct results *results = run_check(options, err);
+
+	if (results)
+		await_entries(results, options);
+	if (results && !options->is_shard)
+		results_settle(results);
+	return results;
+}
