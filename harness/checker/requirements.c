@@ -14,9 +14,11 @@ const char *const requirement_source_names[SOURCE_COUNT] = {
 	[SOURCE_SFRAME] = "binutils, The SFrame Format",
 };
 
+const char *const level_names[LEVEL_COUNT] = {"core", "full", "optional"};
+
 const struct requirement requirements[REQUIREMENT_COUNT] = {
-#define REQUIREMENT(id, name, source, applies, fixture, text) \
-	{name, SOURCE_##source, APPLIES_##applies, fixture, text},
+#define REQUIREMENT(id, name, level, source, applies, prerequisites, fixture, text) \
+	{name, LEVEL_##level, SOURCE_##source, APPLIES_##applies, prerequisites, fixture, text},
 #include "harness/checker/requirements.def"
 #undef REQUIREMENT
 };

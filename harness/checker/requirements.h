@@ -48,10 +48,21 @@ enum applicability {
 	APPLIES_RARELY, /* only where a run meets it */
 };
 
+enum requirement_level {
+	LEVEL_CORE,	/* today's compilers, linkers, libraries or kernels produce it */
+	LEVEL_FULL,	/* its source asks for it, but only hand-written code has it */
+	LEVEL_OPTIONAL, /* no source asks for it, and nothing produces it */
+	LEVEL_COUNT,
+};
+
+extern const char *const level_names[LEVEL_COUNT];
+
 struct requirement {
 	const char *name;
+	enum requirement_level level;
 	enum requirement_source source;
 	enum applicability applies;
+	const char *prerequisites; /* the direct ones, parted by blanks */
 	const char *fixture, *text;
 };
 
