@@ -19,7 +19,7 @@ $(error unknown fixture $(filter-out $(FREESTANDING_FIXTURES) $(LIBC_FIXTURES),$
 endif
 
 # The line `/* @KEY WORD... */` in SOURCE sets the variable SOURCE.KEY.
-DECLARATIONS := $(shell grep -H '^/\* @' $(FREESTANDING_SOURCES) $(LIBC_SOURCES) | sed 's|:/\* @|.|; s| \*/$$||; s| |:=|; s| |^|g')
+DECLARATIONS := $(shell grep -H '^/\* @' $(FREESTANDING_SOURCES) $(LIBC_SOURCES) fixtures/runtime/loader.c | sed 's|:/\* @|.|; s| \*/$$||; s| |:=|; s| |^|g')
 $(foreach line,$(DECLARATIONS),$(eval $(subst ^, ,$(line))))
 fixtures/libc/callback.c.conformance ?= libc-static libc-dynamic
 fixtures/libc/longjmp.c.conformance ?= libc-static libc-dynamic
