@@ -8,6 +8,11 @@
 #                                            of these suites that gives it; by default the newest
 #   archive.sh unpack ARCH DIR PACKAGE...    unpack these libraries for ARCH, and theirs, into DIR
 #   archive.sh program SUITE DIR PACKAGE     unpack SUITE's package and its libraries into DIR
+#   archive.sh root SUITE DIR PACKAGE...     the same with all that they depend on, the C library too
+#   archive.sh each SUITE ARCH DIR NAME=PACKAGE...
+#                                            unpack each package alone into DIR/NAME, if ARCH has it
+#
+# SUITE may be `own`, the machine's release. In the last two, % in a package's name is its highest number.
 set -uo pipefail
 
 mkdir -p "${BUILD:=build}/deps" || exit 2
@@ -20,7 +25,7 @@ die() {
 }
 
 private_apt() {
-	env -C "$state" apt-get -o Dir::Etc::sourcelist="$state/sources.list" -o Dir::Etc::sourceparts="$state/parts" \
+	env -C "$state" "${apt_program:-apt-get}" -o Dir::Etc::sourcelist="$state/sources.list" -o Dir::Etc::sourceparts="$state/parts" \
 		-o Dir::State::lists="$state/lists" -o Dir::State::status="$state/status" -o Dir::Cache="$state/cache" \
 		-o Acquire::Languages=none -o APT::Update::Error-Mode=any "${architecture[@]}" "$@" 2>>"$state/log"
 }
@@ -72,23 +77,59 @@ fetch_source() {
 	return 2
 }
 
-# unpack_matching SUITE DIR PATTERN PACKAGE...: of these and what they depend on, those that match.
-unpack_matching() {
-	local suite=$1 dir=$2 pattern=$3 wanted package link
-	shift 3
-	open_state deb "$suite" || return
-	# The C and C++ libraries are the machine's or its cross compiler's.
-	mapfile -t wanted < <(private_apt --simulate --no-install-recommends install "$@" | awk '$1 == "Inst" { print $2 }' |
-		grep -E "$pattern" | grep -vE '^lib(c6|c-|gcc|stdc|crypt|nsl)|python|perl|-bin$')
-	[ ${#wanted[@]} -gt 0 ] || apt_failed "$vendor $suite does not have $*" || return
-	private_apt download "${wanted[@]}" >/dev/null || apt_failed "the packages could not be downloaded" || return
+# extract DIR PACKAGE...
+extract() {
+	local dir=$1 package link
+	private_apt download "${@:2}" >/dev/null || apt_failed "the packages could not be downloaded" || return
 	rm -rf "$dir" && mkdir -p "$dir" || exit 2
 	for package in "$state"/*.deb; do
 		dpkg-deb -x "$package" "$dir" || die "$package could not be unpacked"
+		rm "$package"
 	done
 	find "$dir" -type l -lname '/*' -print0 | while IFS= read -r -d '' link; do
 		ln -sfnr "$dir$(readlink "$link")" "$link"
 	done
+}
+
+with_dependencies() { private_apt --simulate --no-install-recommends install "$@" | awk '$1 == "Inst" { print $2 }'; }
+
+# unpack_matching SUITE DIR PATTERN PACKAGE...: of these and what they depend on, those that match.
+unpack_matching() {
+	local suite=$1 dir=$2 pattern=$3 wanted
+	shift 3
+	open_state deb "$suite" || return
+	# The C and C++ libraries are the machine's or its cross compiler's.
+	mapfile -t wanted < <(with_dependencies "$@" | grep -E "$pattern" | grep -vE '^lib(c6|c-|gcc|stdc|crypt|nsl)|python|perl|-bin$')
+	[ ${#wanted[@]} -gt 0 ] || apt_failed "$vendor $suite does not have $*" || return
+	extract "$dir" "${wanted[@]}"
+}
+
+# Prints the newest package of the open suite that has this name, or fails.
+newest_package() { apt_program=apt-cache private_apt pkgnames "${1%%%*}" | grep -xE "${1/\%/[0-9]+}" | sort -V | tail -n 1 | grep .; }
+
+unpack_root() {
+	local suite=${1/#own/$release} dir=$2 name names=() wanted
+	echo "setup: unpacking ${*:3} of $vendor $suite" >&2
+	open_state deb "$suite" || return
+	for name in "${@:3}"; do
+		names+=("$(newest_package "$name")") || apt_failed "$vendor $suite does not have $name" || return
+	done
+	mapfile -t wanted < <(with_dependencies "${names[@]}")
+	[ ${#wanted[@]} -gt 0 ] || apt_failed "$vendor $suite cannot install ${names[*]}" || return
+	extract "$dir" "${wanted[@]}" && echo "${names[*]}" >"$dir/packages"
+}
+
+unpack_each() {
+	local suite=${1/#own/$release} arch=$2 dir=$3 pair package
+	echo "setup: unpacking the $arch libraries of $vendor $suite" >&2
+	architecture=(-o APT::Architecture="$arch" -o APT::Architectures="$arch")
+	open_state deb "$suite" || return
+	mkdir -p "$dir" || exit 2
+	for pair in "${@:4}"; do
+		package=$(newest_package "${pair#*=}") || continue
+		extract "$dir/${pair%%=*}" "$package" && echo "$package" >"$dir/${pair%%=*}/packages" || return
+	done
+	echo "${*:4}" >"$dir/packages"
 }
 
 unpack() {
@@ -111,5 +152,7 @@ mirror) find_mirror && echo "$mirror" ;;
 source) fetch_source "${@:2}" ;;
 unpack) unpack "${@:2}" ;;
 program) find_mirror && [ "$vendor" = Debian ] && unpack_matching "$2" "$3" "^z?lib|^$4\$" "$4" ;;
-*) die "usage: $0 mirror | source PACKAGE [SUITE...] | unpack ARCH DIR PACKAGE... | program SUITE DIR PACKAGE" ;;
+root) find_mirror && unpack_root "${@:2}" ;;
+each) find_mirror && unpack_each "${@:2}" ;;
+*) die "usage: $0 mirror|source|unpack|program|root|each ...; the head of that file says more" ;;
 esac
