@@ -93,6 +93,18 @@ struct regset arch_all_regs(const struct arch *arch)
 	return set;
 }
 
+struct regset arch_preserved_vectors(const struct arch *arch)
+{
+	struct regset set = {0};
+
+	for (int i = 0; arch->first_vector && i < arch->reg_count; i++) {
+		if (arch->regs[i].role == ROLE_PRESERVED &&
+		    arch->regs[i].dwarf >= arch->first_vector)
+			regset_add(&set, i);
+	}
+	return set;
+}
+
 struct regset arch_frame_regs(const struct arch *arch)
 {
 	return regset_or(REGSET_PC_SP, arch_regs_with_role(arch, ROLE_PRESERVED));

@@ -18,6 +18,7 @@ enum {
 	DWARF_NONE = -1,
 	/* The same for a status register that the recorder needs, such as arm's cpsr. */
 	DWARF_STATUS = 0x10001,
+	MAX_PRESERVED_VECTORS = 12,
 };
 
 enum reg_role {
@@ -55,6 +56,12 @@ struct sframe_abi {
 				       */
 };
 
+/* A word of flags that `ld.so --list-diagnostics` prints for the CPU that it runs on. */
+struct feature_word {
+	const char *key;
+	const char *names; /* of its bits from 0 up; "-" for one that no program's path depends on */
+};
+
 struct arch {
 	const char *name;
 	uint16_t elf_machine;
@@ -67,6 +74,7 @@ struct arch {
 	int first_float, first_vector;
 
 	unsigned cfa_bias;	     /* the CFA minus the caller's sp */
+	unsigned call_alignment;     /* of sp before a call; 0 if nothing here needs to know */
 	unsigned red_zone;	     /* bytes below sp that signal delivery leaves alone */
 	bool signs_return_addresses; /* CFI opcode 0x2d is DW_CFA_AARCH64_negate_ra_state */
 
@@ -75,6 +83,8 @@ struct arch {
 	unsigned mode_bits;	   /* of a code pointer, that select an instruction set */
 
 	struct sframe_abi sframe;
+
+	const struct feature_word *features; /* ended by a null key; may be NULL */
 
 	const struct column_alias *aliases;
 	size_t alias_count;
@@ -109,6 +119,9 @@ static inline int arch_reg_after(const struct arch *arch, int previous, int64_t 
 
 struct regset arch_regs_with_role(const struct arch *arch, enum reg_role role);
 struct regset arch_all_regs(const struct arch *arch);
+
+/* The preserved vector registers. Each has 16 bytes, of which its value is the first half. */
+struct regset arch_preserved_vectors(const struct arch *arch);
 
 /* What a frame is compared on: pc, sp and the preserved registers. */
 struct regset arch_frame_regs(const struct arch *arch);

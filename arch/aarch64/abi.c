@@ -47,6 +47,16 @@ static const int perf_regs[] = {
 	DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE,
 	DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, 46 /* vg */};
 
+/* Linux's asm/hwcap.h. */
+static const struct feature_word features[] = {
+	{"dl_hwcap", "fp asimd - aes pmull sha1 sha2 crc32 atomics fphp asimdhp - asimdrdm jscvt fcma "
+		     "lrcpc dcpop sha3 sm3 sm4 asimddp sha512 sve asimdfhm dit uscat ilrcpc flagm "
+		     "- sb paca pacg"},
+	{"dl_hwcap2", "dcpodp sve2 sveaes svepmull svebitperm svesha3 svesm4 flagm2 frint svei8mm "
+		      "svef32mm svef64mm svebf16 i8mm bf16 dgh rng bti mte ecv afp rpres mte3 sme"},
+	{0},
+};
+
 const struct arch arch_aarch64 = {
 	.name = "aarch64",
 	.elf_machine = EM_AARCH64,
@@ -56,6 +66,7 @@ const struct arch arch_aarch64 = {
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
 	.first_float = 64,
+	.features = features,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),
 	.perf_unavailable = (UINT64_C(1) << 46) - (UINT64_C(1) << 33),

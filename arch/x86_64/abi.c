@@ -27,11 +27,32 @@ static const int perf_regs[] = {
 	16, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE, DWARF_NONE,
 	8,  9,		10,	    11,		12,	    13,		14,	    15};
 
+/* CPUID's leaves 1, 7, 0x80000001 and 7.1, in the words that /proc/cpuinfo has for them. */
+static const struct feature_word features[] = {
+	{"x86.cpu_features.features[0x0].cpuid[0x2]",
+	 "sse3 pclmulqdq - - - - - - - ssse3 - - fma cx16 - - "
+	 "- - - sse4_1 sse4_2 - movbe popcnt - aes xsave - avx f16c rdrand"},
+	{"x86.cpu_features.features[0x1].cpuid[0x1]",
+	 "fsgsbase - - bmi1 hle avx2 - - bmi2 erms - rtm - - - - avx512f avx512dq rdseed adx "
+	 "- avx512ifma - clflushopt clwb - avx512pf avx512er avx512cd sha_ni avx512bw avx512vl"},
+	{"x86.cpu_features.features[0x1].cpuid[0x2]",
+	 "- avx512vbmi - - - waitpkg avx512_vbmi2 - gfni vaes vpclmulqdq avx512_vnni avx512_bitalg "
+	 "- avx512_vpopcntdq - - - - - - - rdpid - - - - movdiri movdir64b"},
+	{"x86.cpu_features.features[0x1].cpuid[0x3]",
+	 "- - - - fsrm - - - avx512_vp2intersect - - - - - serialize - "
+	 "- - - - - - amx_bf16 avx512_fp16 amx_tile amx_int8"},
+	{"x86.cpu_features.features[0x2].cpuid[0x2]", "- - - - - abm sse4a - - - - xop - - - - fma4"},
+	{"x86.cpu_features.features[0x6].cpuid[0x0]", "sha512 sm3 sm4 - avx_vnni avx512_bf16"},
+	{0},
+};
+
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.elf_machine = EM_X86_64,
 	.word_size = 8,
 	.red_zone = 128,
+	.call_alignment = 16,
+	.features = features,
 	.sframe = {.id = 3, .frame_pointer = 6, .link = 16},
 	.perf_unavailable = 0xf000, /* ds, es, fs and gs */
 	.regs = regs,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -165,4 +166,27 @@ void container_in_close(struct container_in *in)
 bool container_in_chunk(struct container_in *in, struct fc_error *err)
 {
 	return read_chunk(in, &in->offset, in->summary_offset, err);
+}
+
+bool container_in_may_hold(const struct container_in *in, uint64_t count, unsigned size)
+{
+	enum {
+		MOST_RATIO = 1 << 15, /* zstd's blocks give at most 128 KiB for 4 bytes */
+		MOST_FRAME_HEADER = 18,
+	};
+	uint64_t room = 0;
+
+	for (uint64_t at = FCR_HEADER_SIZE; at < in->summary_offset && room / size < count;) {
+		uint8_t head[4 + MOST_FRAME_HEADER];
+
+		/* Damage is left to container_in_chunk(), which can say more about it. */
+		if (!read_at(in->fd, at, head, sizeof(head)))
+			return true;
+		const uint64_t packed = load_uint(head, 4, false);
+		const uint64_t claimed = ZSTD_getFrameContentSize(head + 4, MOST_FRAME_HEADER);
+
+		room += MIN(claimed, MIN(packed, in->summary_offset - at) * MOST_RATIO);
+		at += 4 + packed;
+	}
+	return room / size >= count;
 }

@@ -42,3 +42,6 @@ static inline bool container_in_at_end(const struct container_in *in)
 
 /* Reads the next chunk of the body into `records`, verified. */
 bool container_in_chunk(struct container_in *in, struct fc_error *err);
+
+/* Whether the body has room for COUNT records of SIZE bytes. It unpacks nothing. */
+bool container_in_may_hold(const struct container_in *in, uint64_t count, unsigned size);

@@ -223,6 +223,19 @@ void summary_deinit(struct summary *summary)
 	g_clear_pointer(&summary->conjectures, g_hash_table_unref);
 }
 
+bool summary_check_totals(const struct summary *summary, const struct container_in *in,
+			  struct fc_error *err)
+{
+	/* Its type, size, thread and truth, the ends of two register lists, and three counts. */
+	enum {
+		SMALLEST_SAMPLE = 9
+	};
+
+	return container_in_may_hold(in, summary->sample_count, SMALLEST_SAMPLE) ||
+	       error_set(err, "it claims %" PRIu64 " samples, more than it can hold; record it again",
+			 summary->sample_count);
+}
+
 const char *summary_property(const struct summary *summary, const char *key)
 {
 	for (guint i = 0; i < summary->properties->len; i += 2) {

@@ -1,6 +1,7 @@
 /* What a recording says of itself, and the amendments that apply to its samples. */
 #pragma once
 
+#include "harness/format/container.h"
 #include "harness/format/sample.h"
 
 struct summary {
@@ -21,6 +22,10 @@ struct summary {
 /* After either outcome the caller calls summary_deinit(). */
 bool summary_init(struct summary *summary, struct cursor records, struct fc_error *err);
 void summary_deinit(struct summary *summary);
+
+/* Fails if it claims more samples than the body of IN has room for. Work is planned by that. */
+bool summary_check_totals(const struct summary *summary, const struct container_in *in,
+			  struct fc_error *err);
 
 /* NULL if it is not there. */
 const char *summary_property(const struct summary *summary, const char *key);

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "generators/recorder/truth/memory.h"
@@ -226,4 +227,23 @@ void tree_after_exec(struct channel *channel)
 	channel_ask(channel, &(struct inquiry){.kind = INQUIRY_EXEC_DONE}, NULL, 0);
 	channel->counts.threads = 0;
 	channel->counts.in_exec = false;
+}
+
+/* A child that is told to end, by SIGTERM or SIGPIPE for example, has not crashed. */
+void tree_after_wait(struct channel *channel, struct traced_thread *thread, uint64_t status_address)
+{
+	struct shadow *shadow = &thread->shadow;
+	uint8_t bytes[sizeof(int32_t)];
+
+	if (!channel->follows_tree || !status_address ||
+	    !memory_read(&(struct memory){.shadow = shadow}, status_address, bytes, sizeof(bytes)))
+		return;
+	const int status =
+		(int)load_uint(bytes, sizeof(bytes), shadow->context->machine->arch->big_endian);
+	/* These have the same numbers on every target, but for SIGBUS on mips and sparc. */
+	const unsigned crashes =
+		1 << SIGILL | 1 << SIGTRAP | 1 << SIGABRT | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGSEGV;
+
+	if (WIFSIGNALED(status) && WTERMSIG(status) <= SIGSEGV)
+		channel->child_crashes |= crashes & 1U << WTERMSIG(status);
 }

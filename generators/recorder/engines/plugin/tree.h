@@ -16,3 +16,7 @@ void tree_exec(struct channel *channel, struct traced_thread *thread, const stru
 
 /* In that QEMU, before anything is recorded. */
 void tree_after_exec(struct channel *channel);
+
+/* After a wait4 that has left a child's status at STATUS_ADDRESS, unless that is 0. */
+void tree_after_wait(struct channel *channel, struct traced_thread *thread,
+		     uint64_t status_address);
