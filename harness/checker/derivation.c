@@ -269,6 +269,25 @@ static size_t apply(const struct rule_context *context, const struct operation *
 	return depth;
 }
 
+static void note_use(struct derivation *d, enum requirement_id id, bool holds)
+{
+	d->operations |= (uint64_t)holds << (id - REQ_OP_ADDR);
+}
+
+/* How many entries of the stack OP looks at. */
+static uint64_t reach_of(const struct operation *op)
+{
+	return op->code == DW_OP_pick ? op->operand + 1 : op->pops;
+}
+
+/* Whether OP orders two values of unlike sign. They lie just below TOP. */
+static bool needs_signs(const struct rule_context *context, const struct operation *op,
+			const uint64_t *top)
+{
+	return op->code >= DW_OP_ge && op->code <= DW_OP_lt &&
+	       (top[-1] ^ top[-2]) >> (8 * context->arch->word_size - 1);
+}
+
 static uint64_t evaluate(const struct rule_context *context, struct cfi_expression expression,
 			 const struct derivation *cfa, struct derivation *d)
 {
@@ -288,13 +307,15 @@ static uint64_t evaluate(const struct rule_context *context, struct cfi_expressi
 		position = expression.size - c.left;
 		if (op.code == DW_OP_skip || (op.code == DW_OP_bra && stack[depth - 1])) {
 			position += op.offset;
-			d->operations |= (uint64_t)(position == expression.size)
-					 << (REQ_OP_BRANCH_TO_END - REQ_OP_ADDR);
+			note_use(d, REQ_OP_BRANCH_TO_END, position == expression.size);
 		}
+		note_use(d, REQ_OP_SIGNED_COMPARISON, needs_signs(context, &op, stack + depth));
+		note_use(d, REQ_OP_PUSHED_CFA, cfa && depth <= reach_of(&op));
 		depth = apply(context, &op, stack, depth, d);
 		if (depth > STACK_LIMIT)
 			return fail(d, DERIVATION_MALFORMED);
 	}
+	note_use(d, REQ_OP_PUSHED_CFA, cfa && depth == 1);
 	return depth ? stack[depth - 1] : fail(d, DERIVATION_MALFORMED);
 }
 

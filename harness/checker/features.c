@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "harness/checker/damage.h"
+#include "harness/tables/dwarf.h"
 
 enum {
 	LARGE_FRAME = 4096, /* a page: beyond it compilers need other instructions, and probes */
@@ -88,6 +89,8 @@ static const enum requirement_id instructions[64] = {
 	[DW_CFA_val_expression] = REQ_CFA_VAL_EXPRESSION,
 	[DW_CFA_GNU_args_size] = REQ_CFA_GNU_ARGS_SIZE,
 	[DW_CFA_GNU_negative_offset_extended] = REQ_CFA_GNU_NEGATIVE_OFFSET_EXTENDED,
+	[CFA_AARCH64_NEGATE_RA_STATE_WITH_PC] = REQ_CFA_NEGATE_RA_STATE_WITH_PC,
+	[OPCODE_NAMED_HIGH_COLUMN] = REQ_HIGH_REGISTER_NUMBER,
 	[OPCODE_RESTORED_CIE_RULE] = REQ_RESTORE_TO_CIE,
 	[61] = REQ_CFA_ADVANCE_LOC,
 	[62] = REQ_CFA_OFFSET,
@@ -122,19 +125,30 @@ static void add_derivation(struct features *features, const struct checker *chec
 	add_if(features, REQ_READS_SCRATCH_REGISTER, regset_any(regset_minus(d->regs_read, usual)));
 }
 
-static void add_cie(struct features *features, const struct cie *cie, const struct arch *arch)
+/* Only .eh_frame has a choice of them. */
+static void add_address_encoding(struct features *features, uint8_t encoding,
+				 const struct arch *arch)
 {
-	const uint8_t personality = cie->personality_encoding, format = cie->pointer_encoding & 7;
+	const uint8_t format = encoding & 7;
+
+	features_add(features, (encoding & 0x70) == DW_EH_PE_pcrel ? REQ_ADDRESS_PCREL
+								   : REQ_ADDRESS_ABSOLUTE);
+	add_if(features, REQ_ADDRESS_8_BYTES,
+	       format == DW_EH_PE_udata8 || (!format && arch->word_size == 8));
+}
+
+static void add_cie(struct features *features, const struct cie *cie)
+{
+	const uint8_t personality = cie->personality_encoding;
 
 	features_add(features, cie->version == 1   ? REQ_CIE_VERSION_1
 			       : cie->version == 3 ? REQ_CIE_VERSION_3
 						   : REQ_CIE_VERSION_4);
-	features_add(features, (cie->pointer_encoding & 0x70) == DW_EH_PE_pcrel
-				       ? REQ_ADDRESS_PCREL
-				       : REQ_ADDRESS_ABSOLUTE);
-	add_if(features, REQ_ADDRESS_8_BYTES,
-	       format == DW_EH_PE_udata8 || (!format && arch->word_size == 8));
 	add_if(features, REQ_CIE_64_BIT, cie->is_64_bit);
+	add_if(features, REQ_CIE_LONG_RETURN_COLUMN, cie->has_long_return_column);
+	add_if(features, REQ_CIE_CODE_FACTOR, cie->code_alignment != 1);
+	add_if(features, REQ_CIE_B_KEY, cie->has_b_key);
+	add_if(features, REQ_CIE_TAGGED_FRAME, cie->has_tagged_frames);
 	add_if(features, REQ_CIE_LSDA, cie->has_lsda);
 	if (personality == DW_EH_PE_omit)
 		return;
@@ -150,7 +164,7 @@ struct features table_features(enum table_kind kind)
 {
 	static const enum requirement_id ranges[TABLE_KINDS][2] = {
 		[TABLE_EH_FRAME] = {REQ_EH_FRAME_UNINDEXED, REQ_EH_FRAME_INDEXED},
-		[TABLE_DEBUG_FRAME] = {REQ_DEBUG_FRAME, REQ_DEBUG_FRAME},
+		[TABLE_DEBUG_FRAME] = {REQ_DEBUG_FRAME_BESIDE_EH_FRAME, REQ_DEBUG_FRAME},
 		[TABLE_EXIDX] = {REQ_EXIDX, REQ_EXIDX},
 		[TABLE_SFRAME] = {REQ_SFRAME_REPEATING, REQ_SFRAME}};
 	struct features features = {0};
@@ -186,13 +200,31 @@ static void add_table(struct features *features, const struct step *step)
 			       : has_search_table(section->image) ? REQ_EH_FRAME_INDEXED
 								  : REQ_EH_FRAME_UNINDEXED);
 	if (section->kind != TABLE_EXIDX)
-		add_cie(features, &step->entry->cie, arch);
+		add_cie(features, &step->entry->cie);
+	if (section->kind == TABLE_EH_FRAME)
+		add_address_encoding(features, step->entry->cie.pointer_encoding, arch);
+	/* An .eh_frame of four bytes is only its terminator. */
+	add_if(features, REQ_DEBUG_FRAME_BESIDE_EH_FRAME,
+	       section->kind == TABLE_DEBUG_FRAME &&
+		       section->image->tables[TABLE_EH_FRAME].size > 4);
 	for (uint64_t left = step->row.opcodes; left; left &= left - 1)
 		add_if(features, instructions[__builtin_ctzll(left)],
 		       instructions[__builtin_ctzll(left)]);
 	add_if(features,
 	       arch->has_register_windows ? REQ_CFA_GNU_WINDOW_SAVE : REQ_CFA_NEGATE_RA_STATE,
 	       step->row.opcodes >> DW_CFA_GNU_window_save & 1);
+}
+
+static void add_rule(struct features *features, const struct derivation *d)
+{
+	static const enum requirement_id kinds[] = {[RULE_SAME] = REQ_RULE_SAME_VALUE,
+						    [RULE_VAL_OFFSET] = REQ_RULE_VAL_OFFSET,
+						    [RULE_REGISTER] = REQ_RULE_REGISTER,
+						    [RULE_EXPRESSION] = REQ_RULE_EXPRESSION,
+						    [RULE_VAL_EXPRESSION] = REQ_RULE_VAL_EXPRESSION,
+						    [RULE_AT_REGISTER] = REQ_SFRAME_FLEXIBLE};
+
+	add_if(features, kinds[d->rule], kinds[d->rule]);
 }
 
 static void add_frame_rules(struct features *features, const struct checker *checker,
@@ -209,6 +241,10 @@ static void add_frame_rules(struct features *features, const struct checker *che
 			       : (int)row->cfa.column == checker->arch->regs[REG_SP].dwarf
 				       ? REQ_CFA_BY_SP
 				       : REQ_CFA_BY_OTHER_REGISTER);
+	add_if(features, REQ_CFA_BY_PRESERVED_REGISTER,
+	       row->cfa.kind == CFA_IS_REGISTER && checker->frame_pointer >= 0 &&
+		       regset_any(regset_minus(regset_and(step->cfa.regs_read, checker->preserved),
+					       regset_of(checker->frame_pointer))));
 	add_if(features,
 	       pc->rule == RULE_OFFSET		       ? REQ_RETURN_SAVED
 	       : pc->rule == RULE_SAME && usual_column ? REQ_RETURN_IN_LINK
@@ -217,8 +253,28 @@ static void add_frame_rules(struct features *features, const struct checker *che
 	add_if(features, REQ_RETURN_COLUMN, !usual_column && !row->signal_frame);
 	add_if(features, REQ_RETURN_SIGNED, row->return_address_signed);
 	add_if(features, REQ_TRAMPOLINE_BY_CFI, row->signal_frame);
+	if (pc->rule != RULE_SAME && pc->rule != RULE_REGISTER)
+		add_rule(features, pc);
+	if (cfi_row_rule(row, (uint64_t)checker->arch->regs[REG_SP].dwarf))
+		add_rule(features, &step->regs[REG_SP]);
 	add_derivation(features, checker, pc);
 	add_derivation(features, checker, &step->regs[REG_SP]);
+}
+
+static void add_slots(struct features *features, const struct stepper *stepper,
+		      const struct step *step)
+{
+	const int pointer = stepper->checker->frame_pointer;
+
+	for (unsigned i = 0; i < step->row.rule_count && !step->frame; i++)
+		add_if(features, REQ_SLOT_BELOW_SP,
+		       step->row.rules[i].kind == RULE_OFFSET &&
+			       step->cfa.value + (uint64_t)step->row.rules[i].offset <
+				       stepper->state.value[REG_SP]);
+	add_if(features, REQ_SAVED_ZERO_FRAME_POINTER,
+	       pointer >= 0 && regset_has(step->derived, pointer) &&
+		       step->regs[pointer].rule == RULE_OFFSET &&
+		       step->regs[pointer].status == DERIVED && !step->regs[pointer].value);
 }
 
 static void add_place(struct features *features, const struct stepper *stepper,
@@ -232,12 +288,14 @@ static void add_place(struct features *features, const struct stepper *stepper,
 	add_if(features, step->frame ? REQ_INTERRUPTED_FIRST_INSTRUCTION : REQ_FIRST_INSTRUCTION,
 	       address == step->entry->start);
 	add_if(features, REQ_FIRST_OF_ROW, frame->interrupted && address == step->row.start);
-	add_if(features, REQ_CALL_ENDS_FUNCTION, address == step->entry->end);
+	add_if(features, REQ_CALL_ENDS_FUNCTION, !frame->interrupted && address == step->row.end);
+	add_if(features, REQ_FIRST_FRAME_BY_CFI, !step->frame);
 	add_if(features, REQ_INTERRUPTED_FRAME, step->frame && frame->interrupted);
 	add_if(features, REQ_DEEP_STACK, step->frame >= DEEP_STACK - 1);
 	add_if(features, REQ_RELOCATED_MODULE, mapping->bias);
 	add_if(features, REQ_REPLACED_MODULE, mapping->module == stepper->checker->replacement);
 	add_if(features, REQ_END_OF_STACK, !caller);
+	add_if(features, REQ_END_IN_FIRST_FRAME, !caller && !step->frame);
 	add_if(features, REQ_LARGE_FRAME,
 	       caller && !caller->interrupted &&
 		       caller->regs.value[REG_SP] - frame->regs.value[REG_SP] >= LARGE_FRAME);
@@ -248,15 +306,9 @@ static void add_place(struct features *features, const struct stepper *stepper,
 static void add_unusual_rule(struct step_facts *facts, const struct checker *checker, int reg,
 			     const struct derivation *d)
 {
-	static const enum requirement_id kinds[] = {[RULE_SAME] = REQ_RULE_SAME_VALUE,
-						    [RULE_VAL_OFFSET] = REQ_RULE_VAL_OFFSET,
-						    [RULE_REGISTER] = REQ_RULE_REGISTER,
-						    [RULE_EXPRESSION] = REQ_RULE_EXPRESSION,
-						    [RULE_VAL_EXPRESSION] = REQ_RULE_VAL_EXPRESSION,
-						    [RULE_AT_REGISTER] = REQ_SFRAME_FLEXIBLE};
 	struct unusual_rule rule = {.reg = reg, .reads = d->regs_read};
 
-	add_if(&rule.features, kinds[d->rule], kinds[d->rule]);
+	add_rule(&rule.features, d);
 	add_derivation(&rule.features, checker, d);
 	facts->unusual = g_renew(struct unusual_rule, facts->unusual, facts->unusual_count + 1);
 	facts->unusual[facts->unusual_count++] = rule;
@@ -287,6 +339,7 @@ struct step_facts facts_of_step(const struct stepper *stepper, const struct step
 	add_table(&facts.common, step);
 	add_frame_rules(&facts.common, checker, step);
 	add_place(&facts.common, stepper, step);
+	add_slots(&facts.common, stepper, step);
 	regset_each (reg, facts.derived) {
 		if (step->regs[reg].rule == RULE_OFFSET)
 			continue;

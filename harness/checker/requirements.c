@@ -1,5 +1,7 @@
 #include "harness/checker/requirements.h"
 
+#include "arch/fallback.h"
+
 const char *const requirement_source_names[SOURCE_COUNT] = {
 	[SOURCE_HEADER] = "elfutils' libdwfl_stacktrace.h",
 	[SOURCE_ADVICE] = "framecheck's recommendation",
@@ -12,6 +14,13 @@ const char *const requirement_source_names[SOURCE_COUNT] = {
 	[SOURCE_PSABI] = "the target's psABI and Linux ABI",
 	[SOURCE_EHABI] = "ARM's EHABI, sections 6 and 10",
 	[SOURCE_SFRAME] = "binutils, The SFrame Format",
+	[SOURCE_AADWARF] = "DWARF for the Arm 64-bit Architecture",
+	[SOURCE_VERSIONS] = "DWARF 3, section 6.4.1",
+	[SOURCE_ADDRESS_SPACES] = "DWARF 5, section 2.5.1, for targets with several address spaces",
+	[SOURCE_DEFAULTS] = "convention: DWARF 5, section 6.4.1, leaves default rules to the ABI",
+	[SOURCE_END] = "DWARF 5, section 6.4.4; a return address of 0 is convention",
+	[SOURCE_AUGMENTATION_S] = "convention: the GNU toolchain's augmentation S",
+	[SOURCE_CONVENTION] = "convention of the GNU toolchain and Linux",
 };
 
 const char *const level_names[LEVEL_COUNT] = {"core", "full", "optional"};
@@ -32,6 +41,18 @@ int requirement_named(const char *name)
 	return -1;
 }
 
+int frame_pointer_of(const struct arch *arch)
+{
+#define FALLBACK(target)                                                                   \
+	extern const struct fallback fallback_##target;                                    \
+	extern const struct arch arch_##target;                                            \
+	if (arch == &arch_##target && fallback_##target.chain.kind == CHAIN_FRAME_POINTER) \
+		return arch_reg_by_dwarf(arch, fallback_##target.chain.pointer);
+#include "fallbacks.h"
+#undef FALLBACK
+	return arch->sframe.id ? arch_reg_by_dwarf(arch, arch->sframe.frame_pointer) : -1;
+}
+
 bool requirement_applies(const struct requirement *requirement, const struct arch *arch)
 {
 	const struct regset preserved = arch_regs_with_role(arch, ROLE_PRESERVED);
@@ -41,6 +62,7 @@ bool requirement_applies(const struct requirement *requirement, const struct arc
 		[APPLIES_VECTORS] = arch->first_vector,
 		[APPLIES_CONSTANTS] = regset_any(arch_regs_with_role(arch, ROLE_CONSTANT)),
 		[APPLIES_LINK] = regset_any(arch_regs_with_role(arch, ROLE_LINK)),
+		[APPLIES_FRAME_POINTER] = frame_pointer_of(arch) >= 0,
 		[APPLIES_SIGNS] = arch->signs_return_addresses,
 		[APPLIES_WINDOWS] = arch->has_register_windows,
 		[APPLIES_BIG_ENDIAN_TARGET] = arch->big_endian,

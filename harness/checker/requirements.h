@@ -25,6 +25,13 @@ enum requirement_source {
 	SOURCE_PSABI,
 	SOURCE_EHABI,
 	SOURCE_SFRAME,
+	SOURCE_AADWARF,
+	SOURCE_VERSIONS,
+	SOURCE_ADDRESS_SPACES,
+	SOURCE_DEFAULTS,
+	SOURCE_END,
+	SOURCE_AUGMENTATION_S,
+	SOURCE_CONVENTION,
 	SOURCE_COUNT,
 };
 
@@ -39,6 +46,7 @@ enum applicability {
 	APPLIES_HIGH_NUMBERS,
 	APPLIES_CONSTANTS,
 	APPLIES_LINK,
+	APPLIES_FRAME_POINTER,
 	APPLIES_SIGNS,
 	APPLIES_WINDOWS,
 	APPLIES_BIG_ENDIAN_TARGET,
@@ -70,6 +78,9 @@ extern const struct requirement requirements[REQUIREMENT_COUNT];
 
 /* Its id, whatever the letter case; or -1. */
 int requirement_named(const char *name);
+
+/* The index of the register that the target's compilers take for a frame pointer, or -1. */
+int frame_pointer_of(const struct arch *arch);
 
 bool requirement_applies(const struct requirement *requirement, const struct arch *arch);
 

@@ -1,6 +1,7 @@
 #include "harness/checker/step.h"
 
 #include "harness/checker/damage.h"
+#include "harness/checker/requirements.h"
 #include "harness/checker/trampoline.h"
 
 void checker_init(struct checker *checker, const struct arch *arch, uint64_t signature_mask)
@@ -11,7 +12,8 @@ void checker_init(struct checker *checker, const struct arch *arch, uint64_t sig
 				    .preserved = arch_regs_with_role(arch, ROLE_PRESERVED),
 				    .unchanged = arch_unchanged_regs(arch),
 				    .constant = arch_regs_with_role(arch, ROLE_CONSTANT),
-				    .link = arch_regs_with_role(arch, ROLE_LINK)};
+				    .link = arch_regs_with_role(arch, ROLE_LINK),
+				    .frame_pointer = frame_pointer_of(arch)};
 	regset_each (index, checker->preserved) {
 		const struct reg *reg = &arch->regs[index];
 

@@ -10,6 +10,7 @@ struct checker {
 	struct regset preserved, unchanged;
 	/* For naming features. */
 	struct regset constant, link, floats, vectors, fields;
+	int frame_pointer;		  /* or -1 */
 	const struct module *replacement; /* one that was mapped where another had been; or NULL */
 };
 

@@ -129,7 +129,11 @@ static bool read_augmentation(const struct cfi_section *section, const char *let
 			cie->has_lsda = cursor_u8(&data) != PE_OMIT;
 		} else if (*letters == 'S') {
 			cie->signal_frame = true;
-		} else if (*letters != 'B' && *letters != 'G') { /* aarch64's key and tag marks */
+		} else if (*letters == 'B') {
+			cie->has_b_key = true;
+		} else if (*letters == 'G') {
+			cie->has_tagged_frames = true;
+		} else {
 			/* What an unknown letter adds can be skipped only by the length. */
 			return cie->has_augmentation_data && cursor_ok(&data);
 		}
@@ -168,7 +172,10 @@ static bool read_cie(const struct cfi_section *section, uint64_t offset, struct 
 	}
 	cie->code_alignment = cursor_uleb(c);
 	cie->data_alignment = cursor_sleb(c);
+	const size_t before_column = c->left;
+
 	cie->return_column = version == 1 ? cursor_u8(c) : cursor_uleb(c);
+	cie->has_long_return_column = before_column - c->left > 1;
 	if (!read_augmentation(section, augmentation, c, cie))
 		return false;
 	cie->instructions = *c;

@@ -46,6 +46,8 @@ static uint32_t read_column(struct interpreter *in)
 
 	if (column > UINT32_MAX)
 		cursor_fail(&in->code);
+	if (column >= 64 && column != in->row->return_column)
+		in->row->opcodes |= UINT64_C(1) << OPCODE_NAMED_HIGH_COLUMN;
 	return (uint32_t)column;
 }
 

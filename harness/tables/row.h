@@ -49,7 +49,9 @@ struct cfa_rule {
 
 enum {
 	CFI_MAX_RULES = 160, /* above the number of registers that any target's CFI names */
-	OPCODE_RESTORED_CIE_RULE = 60, /* a bit of a row's `opcodes` that no opcode has */
+	/* Bits of a row's `opcodes` that no opcode has. */
+	OPCODE_NAMED_HIGH_COLUMN = 59, /* one of 64 or more, other than the return column */
+	OPCODE_RESTORED_CIE_RULE = 60,
 };
 
 /* A column without a rule follows the ABI's default, which is the caller's business. */

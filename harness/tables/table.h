@@ -17,6 +17,8 @@ struct cie {
 	uint8_t pointer_encoding, personality_encoding;
 	uint8_t version;
 	bool is_64_bit, has_lsda;
+	bool has_long_return_column;	   /* of more than one byte */
+	bool has_b_key, has_tagged_frames; /* aarch64's augmentations B and G */
 	uint8_t segment_size;
 	bool has_augmentation_data;
 	bool signal_frame;
