@@ -47,9 +47,7 @@ $(host_home)/adapters/elfutils: $(host_home)/emulated/elfutils
 
 conformance: all host-libdw $(host_home)/adapters/elfutils $$(RECORDINGS)
 	@echo 'Host: $(HOST), under $($(HOST).qemu)' >&2
-	@libdw=$$(cat $(host_home)/label):$(HOST) && $(FRAMECHECK) check $(EXPECT) --allow-unlisted --timeout 60 \
-		$(patsubst %,--unwinder %@$$libdw,$(LIBDW_UNWINDERS)) \
-		$(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
+	@$(GATE) --libdw $$(cat $(host_home)/label):$(HOST) --timeout 60 --reports $(host_home)/reports $(CHECK_FLAGS) $(RECORDINGS)
 
 host_sysroot := $(abspath $(host_home)/sysroot)
 host_build := $(host_home)/harness

@@ -6,7 +6,6 @@ PACKAGES += python3-yaml
 PIPELINE_VERSIONS := $(sort $(basename $(basename $(patsubst corpus/expectations/elfutils@%,%,\
 	$(wildcard corpus/expectations/elfutils@[0-9]*.pins)))))
 PIPELINES_TO ?= .
-REPORTS := $(BUILD)/reports
 ACTIONLINT := $(or $(shell command -v actionlint),$(BUILD)/deps/actionlint/bin/actionlint)
 
 .PHONY: pipelines check-pipelines ci-conformance elfutils-release
@@ -25,15 +24,10 @@ check-pipelines: $(ACTIONLINT) ## Check the GitHub workflow with actionlint
 elfutils-release:
 	@BUILD=$(BUILD) ci/elfutils-release.sh '$(ELFUTILS_VERSION)'
 
-CI_UNWINDERS = $(if $(ELFUTILS_VERSION),--unwinder reference \
-	$(patsubst %,--unwinder %@$(ELFUTILS_VERSION),$(LIBDW_UNWINDERS)),$(UNWINDERS))
+# The release that was asked for, and the user's own builds; or else every unwinder at hand.
+ci_builds = $(ELFUTILS_VERSION) $(if $(ELFUTILS_SRC),src) $(if $(ELFUTILS_PREFIX),prefix)
+ci_unwinders = $(if $(ELFUTILS_VERSION),--unwinder reference $(ci_builds:%=--libdw %),--installed $(UNWINDERS))
 
-# One run, as a single shard, gives every format. Findings must not stop the reports from being written.
-ci-conformance: all libdw $(RECORDINGS) $(if $(ELFUTILS_VERSION),elfutils-release) ## As conformance, for ELFUTILS_VERSION if set, with every report in build/reports
-	@rm -rf $(REPORTS) && mkdir -p $(REPORTS)
-	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted $(CI_UNWINDERS) $(CHECK_FLAGS) --shard 1/1 --format json \
-		$(CORPUS_FOLDERS) $(RECORDINGS) >$(REPORTS)/conformance.json || [ $$? = 1 ]
-	@for format in tap:tap junit:xml html:html; do \
-		$(FRAMECHECK) merge --format $${format%:*} $(REPORTS)/conformance.json >$(REPORTS)/conformance.$${format#*:} || \
-			[ $$? = 1 ] || exit; done
-	@$(FRAMECHECK) merge $(REPORTS)/conformance.json
+ci-conformance: all libdw $(RECORDINGS) $(if $(ELFUTILS_VERSION),elfutils-release) ## As conformance, for every libdw at hand or for ELFUTILS_VERSION
+	@rm -rf $(REPORTS)
+	@$(GATE) $(ci_unwinders) --reports $(REPORTS) $(CHECK_FLAGS) $(RECORDINGS)

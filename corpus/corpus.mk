@@ -17,8 +17,8 @@ corpus: $(FRESH_CORPUS) ## Record the committed corpus again
 	@rm -f $(if $(filter file,$(origin FIXTURES)),$(filter-out $(CORPUS_BUILDS:%=corpus/%.fcr) $(wildcard corpus/*/*.sframe?.fcr),$(wildcard $(ARCHES:%=corpus/%/*.fcr))))
 
 ifndef HOST
-conformance: all libdw $(RECORDINGS) ## Build and record the fixtures, and print every unwinder's score; OLDER=1 adds older libdw
-	@$(FRAMECHECK) check $(EXPECT) --allow-unlisted --gate elfutils $(UNWINDERS) $(if $(OLDER),,--newest) $(CHECK_FLAGS) $(CORPUS_FOLDERS) $(RECORDINGS)
+conformance: all libdw $(RECORDINGS) ## Record the fixtures, run the gate, and print every unwinder's score; OLDER=1 adds older libdw
+	@$(GATE) --installed $(UNWINDERS) $(if $(OLDER),,--newest) --reports $(REPORTS) $(CHECK_FLAGS) $(RECORDINGS)
 endif
 
 expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason

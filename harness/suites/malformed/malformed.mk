@@ -13,7 +13,3 @@ malformed-expectations: all libdw ## Rewrite the malformed suite's pins for elfu
 suites: all libdw ## Run the malformed and tracker suites on the reference and the newest libdw
 	@$(FRAMECHECK) check --expect corpus/expectations --case '*' $(addprefix --unwinder=,reference $(LIBDW_UNWINDERS)) \
 		$(ARCHES:%=corpus/%/preserved-static.fcr) $(if $(findstring --format,$(CHECK_FLAGS)),>&2)
-
-ifndef HOST
-conformance: suites
-endif
