@@ -5,6 +5,10 @@
 
 #include "harness/tables/dwarf.h"
 
+enum {
+	FETCH_SIZE = 1032 /* the longest entry of .ARM.extab: a routine and 256 words */
+};
+
 static Elf *elf_open(int fd)
 {
 	elf_version(EV_CURRENT);
@@ -30,7 +34,8 @@ static const GElf_Phdr *segment_at(const struct image *image, uint64_t address)
 	return NULL;
 }
 
-struct cursor image_bytes_at(const struct image *image, uint64_t address)
+/* The same, before they are fetched. */
+static struct cursor place_of(const struct image *image, uint64_t address)
 {
 	const GElf_Phdr *segment = segment_at(image, address);
 
@@ -40,6 +45,32 @@ struct cursor image_bytes_at(const struct image *image, uint64_t address)
 
 	return cursor_over(image->bytes + segment->p_offset + skipped, segment->p_filesz - skipped,
 			   image->arch->big_endian);
+}
+
+struct cursor image_bytes_at(const struct image *image, uint64_t address)
+{
+	struct cursor c = place_of(image, address);
+
+	if (!image->fetch || !c.left)
+		return c;
+	c = cursor_take(&c, c.left < FETCH_SIZE ? c.left : FETCH_SIZE);
+	return image->fetch(image->fetch_context, (uint64_t)(c.at - image->bytes), c.left)
+		       ? c
+		       : (struct cursor){.failed = true};
+}
+
+struct cursor image_load_bytes(const struct image *image, uint64_t address, uint64_t size)
+{
+	struct cursor c = place_of(image, address);
+
+	c = cursor_take(&c, c.left < size ? c.left : size);
+	if (!image->fetch || !c.left)
+		return c;
+	const Elf_Data *copy =
+		elf_getdata_rawchunk(image->elf, c.at - image->bytes, c.left, ELF_T_BYTE);
+
+	return copy ? cursor_over(copy->d_buf, c.left, c.big_endian)
+		    : (struct cursor){.failed = true};
 }
 
 bool image_read_constant(const struct image *image, uint64_t address, size_t size, uint64_t *value)
@@ -154,7 +185,7 @@ static void read_sections(struct image *image, Elf *elf)
 /* Returns the segment's bytes. */
 static struct cursor read_segment(const GElf_Phdr *segment, struct cfi_section *section)
 {
-	struct cursor c = image_bytes_at(section->image, segment->p_vaddr);
+	struct cursor c = image_load_bytes(section->image, segment->p_vaddr, segment->p_filesz);
 
 	c = cursor_take(&c, segment->p_filesz);
 	section->bytes = c.at;
@@ -173,7 +204,7 @@ static void read_eh_frame_hdr(struct image *image, const GElf_Phdr *segment)
 	if (eh_frame->bytes || !head || head[0] != 1)
 		return;
 	uint64_t address = cfi_read_pointer(&image->eh_frame_hdr, &c, head[1], 0);
-	struct cursor frames = image_bytes_at(image, address);
+	struct cursor frames = image_load_bytes(image, address, UINT64_MAX);
 
 	if (cursor_ok(&c)) {
 		eh_frame->bytes = frames.at;
@@ -237,11 +268,10 @@ static bool read_segments(struct image *image, struct fc_error *err)
 	return true;
 }
 
-static bool image_load(struct image *image, int fd, int debug_fd, struct fc_error *err)
+static bool image_load(struct image *image, struct fc_error *err)
 {
 	GElf_Ehdr header;
 
-	image->elf = elf_open(fd);
 	if (!image->elf || !gelf_getehdr(image->elf, &header))
 		return error_set(err, "not an ELF file");
 	image->arch =
@@ -250,33 +280,47 @@ static bool image_load(struct image *image, int fd, int debug_fd, struct fc_erro
 		return error_set(err, "unknown architecture (ELF machine %u, %d-bit, %s-endian)",
 				 header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32,
 				 header.e_ident[EI_DATA] == ELFDATA2MSB ? "big" : "little");
-	image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+	image->bytes = image->bytes ?: (const uint8_t *)elf_rawfile(image->elf, &image->size);
 	if (!image->bytes)
 		return error_set(err, "%s", elf_errmsg(-1));
 	if (!read_segments(image, err))
 		return false;
 	find_tables(image);
-	if (debug_fd >= 0) {
-		image->debug_elf = elf_open(debug_fd);
-		if (!image->debug_elf)
-			return error_set(err, "its debug file is not an ELF file");
+	if (image->debug_elf)
 		read_sections(image, image->debug_elf);
-	}
 	screen_tables(image);
 	return true;
 }
 
-struct image *image_open(int fd, int debug_fd, struct fc_error *err)
+struct image *image_create(const struct image *opened, struct fc_error *err)
 {
-	struct image *image = calloc(1, sizeof(*image));
+	struct image *image = malloc(sizeof(*image));
 
 	if (!image) {
+		elf_end(opened->elf);
+		elf_end(opened->debug_elf);
 		error_format(err, "out of memory");
-	} else if (!image_load(image, fd, debug_fd, err)) {
-		image_close(image);
 		return NULL;
 	}
-	return image;
+	*image = *opened;
+	if (image_load(image, err))
+		return image;
+	image_close(image);
+	return NULL;
+}
+
+struct image *image_open(int fd, int debug_fd, struct fc_error *err)
+{
+	struct image *image = image_create(
+		&(struct image){.elf = elf_open(fd),
+				.debug_elf = debug_fd >= 0 ? elf_open(debug_fd) : NULL},
+		err);
+
+	if (!image || debug_fd < 0 || image->debug_elf)
+		return image;
+	image_close(image);
+	error_format(err, "its debug file is not an ELF file");
+	return NULL;
 }
 
 void image_close(struct image *image)

@@ -28,11 +28,16 @@ struct cfi_section {
 	const char *unreadable; /* why the file has this table and `bytes` does not; or NULL */
 };
 
+/* Fills in that part of an image's `bytes`, for good. False if the file no longer has it. */
+typedef bool image_fetcher(void *context, uint64_t offset, size_t size);
+
 struct image {
 	const struct arch *arch;
 	Elf *elf, *debug_elf;
 	const uint8_t *bytes;
 	size_t size;
+	image_fetcher *fetch; /* NULL if all of `bytes` is there */
+	void *fetch_context;
 	GElf_Phdr *segments;
 	size_t segment_count;
 	bool is_go;	    /* Go's linker made it */
@@ -45,14 +50,23 @@ struct image {
 
 /* DEBUG_FD is a separate debug file, or -1. The descriptors remain the caller's. */
 struct image *image_open(int fd, int debug_fd, struct fc_error *err);
+/* The same for a caller that has set `elf` to `fetch_context` of OPENED. Takes over both Elfs. */
+struct image *image_create(const struct image *opened, struct fc_error *err);
 void image_close(struct image *image);
 
 /* What to add to the file's addresses when its code is mapped at [START, END) from OFFSET. */
 bool image_bias(const struct image *image, uint64_t start, uint64_t end, uint64_t offset,
 		uint64_t *bias);
 
-/* The file's bytes from ADDRESS to the end of their segment; a failed cursor if there are none. */
+/*
+ * The file's bytes from ADDRESS to the end of their segment; a failed cursor if there are none.
+ * With a fetcher they end sooner, but hold any stub, constant or entry of .ARM.extab.
+ */
 struct cursor image_bytes_at(const struct image *image, uint64_t address);
+
+/* Up to SIZE such bytes, however many that is. With a fetcher, only while its descriptor is open.
+ */
+struct cursor image_load_bytes(const struct image *image, uint64_t address, uint64_t size);
 
 /* Reads memory that the running program cannot have changed. */
 bool image_read_constant(const struct image *image, uint64_t address, size_t size, uint64_t *value);
