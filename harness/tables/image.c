@@ -6,6 +6,7 @@
 #include "harness/tables/dwarf.h"
 
 enum {
+	COMPRESS_ZSTD = 2, /* the gABI's ELFCOMPRESS_ZSTD */
 	FETCH_SIZE = 1032 /* the longest entry of .ARM.extab: a routine and 256 words */
 };
 
@@ -90,7 +91,6 @@ static const char *unpack_zstd(struct image *image, Elf *elf, Elf_Scn *scn,
 			       struct cfi_section *section)
 {
 	enum {
-		COMPRESS_ZSTD = 2,   /* the gABI's ELFCOMPRESS_ZSTD */
 		MOST_RATIO = 1 << 15 /* of a zstd frame, whose blocks give 128 KiB for 4 bytes */
 	};
 	static const char damaged[] = "a compressed unwind table of its file is damaged";
@@ -125,6 +125,16 @@ static const char *unpack_zstd(struct image *image, Elf *elf, Elf_Scn *scn,
 	return NULL;
 }
 
+static enum compression compression_of(Elf_Scn *scn, const GElf_Shdr *header, const char *name)
+{
+	GElf_Chdr packing;
+
+	if (!(header->sh_flags & SHF_COMPRESSED))
+		return name[1] == 'z' ? COMPRESSION_GNU : COMPRESSION_NONE;
+	return gelf_getchdr(scn, &packing) && packing.ch_type == COMPRESS_ZSTD ? COMPRESSION_ZSTD
+									       : COMPRESSION_ZLIB;
+}
+
 /* Returns why it failed, or NULL. */
 static const char *read_section(struct image *image, Elf *elf, Elf_Scn *scn,
 				const GElf_Shdr *header, const char *name,
@@ -134,9 +144,12 @@ static const char *read_section(struct image *image, Elf *elf, Elf_Scn *scn,
 
 	if (header->sh_type == SHT_NOBITS || !header->sh_size)
 		return section->unreadable;
+	section->section_type = header->sh_type;
+	section->compression = compression_of(scn, header, name);
+	section->in_debug_file = elf == image->debug_elf;
 	if (compressed && elf_compress(scn, 0, 0) < 0)
 		return unpack_zstd(image, elf, scn, section);
-	if (!compressed && name[1] == 'z' && elf_compress_gnu(scn, 0, 0) < 0)
+	if (section->compression == COMPRESSION_GNU && elf_compress_gnu(scn, 0, 0) < 0)
 		return "a compressed unwind table of its file is damaged";
 	Elf_Data *data = elf_getdata(scn, NULL);
 
@@ -150,13 +163,16 @@ static const char *read_section(struct image *image, Elf *elf, Elf_Scn *scn,
 	return NULL;
 }
 
-static void read_sections(struct image *image, Elf *elf)
+/* Returns the address of .text, or 0. */
+static uint64_t read_sections(struct image *image, Elf *elf)
 {
+	const bool is_main = elf == image->elf;
+	uint64_t text = 0;
 	size_t names;
 	GElf_Shdr header;
 
 	if (elf_getshdrstrndx(elf, &names) != 0)
-		return;
+		return 0;
 	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn));) {
 		const char *name =
 			gelf_getshdr(scn, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
@@ -173,12 +189,27 @@ static void read_sections(struct image *image, Elf *elf)
 				section->unreadable =
 					read_section(image, elf, scn, &header, name, section);
 		}
+		image->has_sections |= is_main;
+		image->has_symbol_table |= header.sh_type == SHT_SYMTAB;
 		if (strcmp(name, ".go.buildinfo") == 0)
 			image->is_go = true;
 		else if (strcmp(name, ".text") == 0)
-			image->text_base = header.sh_addr;
-		else if (strcmp(name, ".got") == 0)
+			text = header.sh_addr;
+		else if (strcmp(name, ".got") == 0 && (is_main || !image->has_sections))
 			image->tables[TABLE_EH_FRAME].data_base = header.sh_addr;
+	}
+	return text;
+}
+
+/* Prelinking moves a file's code and leaves its debug file as it was. */
+static void read_debug_file(struct image *image)
+{
+	const uint64_t text = read_sections(image, image->debug_elf);
+
+	image->text_base = image->text_base ?: text;
+	for (int kind = 0; text && kind < TABLE_KINDS; kind++) {
+		if (image->tables[kind].in_debug_file)
+			image->tables[kind].code_shift = image->text_base - text;
 	}
 }
 
@@ -218,7 +249,7 @@ static void find_tables(struct image *image)
 	image->eh_frame_hdr.image = image;
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		image->tables[kind] = (struct cfi_section){.image = image, .kind = kind};
-	read_sections(image, image->elf);
+	image->text_base = read_sections(image, image->elf);
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const GElf_Phdr *segment = &image->segments[i];
 
@@ -287,7 +318,7 @@ static bool image_load(struct image *image, struct fc_error *err)
 		return false;
 	find_tables(image);
 	if (image->debug_elf)
-		read_sections(image, image->debug_elf);
+		read_debug_file(image);
 	screen_tables(image);
 	return true;
 }
@@ -335,18 +366,47 @@ void image_close(struct image *image)
 	free(image);
 }
 
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : b - a;
+}
+
+/*
+ * Two segments may share a page of the file, so a mapping of one may hold some of the other. Its
+ * own is the one that would be at its own address, or else the one whose ends are nearest.
+ */
+const GElf_Phdr *image_mapped_segment(const struct image *image, uint64_t start, uint64_t end,
+				      uint64_t offset)
+{
+	const uint64_t end_offset = offset + (end - start);
+	const GElf_Phdr *nearest = NULL;
+	uint64_t least = 0;
+
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const GElf_Phdr *segment = &image->segments[i];
+		const uint64_t its_end = segment->p_offset + segment->p_filesz;
+		const uint64_t gap =
+			distance(offset, segment->p_offset) + distance(end_offset, its_end);
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || offset >= its_end ||
+		    segment->p_offset >= end_offset)
+			continue;
+		if (start - offset == segment->p_vaddr - segment->p_offset)
+			return segment;
+		if (!nearest || gap < least) {
+			nearest = segment;
+			least = gap;
+		}
+	}
+	return nearest;
+}
+
 bool image_bias(const struct image *image, uint64_t start, uint64_t end, uint64_t offset,
 		uint64_t *bias)
 {
-	for (size_t i = 0; i < image->segment_count; i++) {
-		const GElf_Phdr *segment = &image->segments[i];
+	const GElf_Phdr *segment = image_mapped_segment(image, start, end, offset);
 
-		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
-		    offset < segment->p_offset + segment->p_filesz &&
-		    segment->p_offset < offset + (end - start)) {
-			*bias = start - offset + segment->p_offset - segment->p_vaddr;
-			return true;
-		}
-	}
-	return false;
+	if (segment)
+		*bias = start - offset + segment->p_offset - segment->p_vaddr;
+	return segment;
 }

@@ -18,6 +18,13 @@ enum table_kind {
 	TABLE_KINDS,
 };
 
+enum compression {
+	COMPRESSION_NONE,
+	COMPRESSION_ZLIB,
+	COMPRESSION_ZSTD,
+	COMPRESSION_GNU, /* zlib in a section whose name begins with .z */
+};
+
 struct cfi_section {
 	const struct image *image;
 	const uint8_t *bytes; /* NULL if the file has no such section */
@@ -26,6 +33,11 @@ struct cfi_section {
 	uint64_t data_base; /* of DW_EH_PE_datarel */
 	enum table_kind kind;
 	const char *unreadable; /* why the file has this table and `bytes` does not; or NULL */
+	/* How the file holds it. */
+	uint32_t section_type; /* SHT_NULL if only a program header leads to it */
+	enum compression compression;
+	bool in_debug_file;
+	uint64_t code_shift; /* how far prelinking has moved the code since the table was written */
 };
 
 /* Fills in that part of an image's `bytes`, for good. False if the file no longer has it. */
@@ -40,6 +52,7 @@ struct image {
 	void *fetch_context;
 	GElf_Phdr *segments;
 	size_t segment_count;
+	bool has_sections, has_symbol_table;
 	bool is_go;	    /* Go's linker made it */
 	uint64_t text_base; /* of DW_EH_PE_textrel */
 	struct cfi_section tables[TABLE_KINDS];
@@ -54,7 +67,11 @@ struct image *image_open(int fd, int debug_fd, struct fc_error *err);
 struct image *image_create(const struct image *opened, struct fc_error *err);
 void image_close(struct image *image);
 
-/* What to add to the file's addresses when its code is mapped at [START, END) from OFFSET. */
+/* The segment of code that is mapped at [START, END) from OFFSET, or NULL. */
+const GElf_Phdr *image_mapped_segment(const struct image *image, uint64_t start, uint64_t end,
+				      uint64_t offset);
+
+/* What to add to the file's addresses when it is mapped so. */
 bool image_bias(const struct image *image, uint64_t start, uint64_t end, uint64_t offset,
 		uint64_t *bias);
 

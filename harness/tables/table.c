@@ -42,14 +42,40 @@ enum entry_status cfi_read_entry(const struct cfi_section *section, size_t *offs
 {
 	entry->section = section;
 	entry->offset = *offset;
-	return table_formats[section->kind]->read_entry(section, offset, entry);
+	const enum entry_status status =
+		table_formats[section->kind]->read_entry(section, offset, entry);
+
+	if (status == CFI_ENTRY && section->code_shift && cfi_entry_describes_code(entry)) {
+		entry->start += section->code_shift;
+		entry->end += section->code_shift;
+	}
+	return status;
+}
+
+static enum row_status read_row(const struct cfi_entry *entry, uint64_t address,
+				struct cfi_row *row)
+{
+	cfi_row_init(row, entry->start, entry->end);
+	return table_formats[entry->section->kind]->read_row(entry, address, row) ? ROW_FOUND
+										  : ROW_DAMAGED;
 }
 
 enum row_status cfi_row_at(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row)
 {
 	if (!entry)
 		return ROW_ABSENT;
-	cfi_row_init(row, entry->start, entry->end);
-	return table_formats[entry->section->kind]->read_row(entry, address, row) ? ROW_FOUND
-										  : ROW_DAMAGED;
+	const uint64_t shift = entry->section->code_shift;
+
+	if (!shift)
+		return read_row(entry, address, row);
+	/* DW_CFA_set_loc holds an address as the table has it. */
+	struct cfi_entry as_written = *entry;
+
+	as_written.start -= shift;
+	as_written.end -= shift;
+	const enum row_status status = read_row(&as_written, address - shift, row);
+
+	row->start += shift;
+	row->end += shift;
+	return status;
 }
