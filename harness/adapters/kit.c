@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "harness/adapters/stopwatch.h"
 #include "harness/base/io.h"
 
 struct kit_reply {
@@ -16,6 +17,9 @@ struct kit_reply {
 	size_t register_count_at;
 	enum stop_reason stop;
 	const char *detail;
+	bool wants_time, has_time;
+	struct stopwatch watch;
+	uint64_t nanoseconds;
 };
 
 /* Memory between two inaccessible pages. */
@@ -107,6 +111,24 @@ void kit_register(struct kit_reply *reply, int dwarf, uint64_t value)
 	store_uint(count, 4, false, load_uint(count, 4, false) + 1);
 }
 
+void kit_time_start(struct kit_reply *reply)
+{
+	if (reply->wants_time)
+		reply->watch = stopwatch_start();
+}
+
+void kit_time_stop(struct kit_reply *reply)
+{
+	if (reply->wants_time)
+		kit_time_add(reply, stopwatch_read(reply->watch));
+}
+
+void kit_time_add(struct kit_reply *reply, uint64_t nanoseconds)
+{
+	reply->has_time = true;
+	reply->nanoseconds += nanoseconds;
+}
+
 void kit_stop(struct kit_reply *reply, enum stop_reason reason, const char *detail)
 {
 	reply->stop = reason;
@@ -150,15 +172,22 @@ static void answer_sample(struct server *server, struct cursor *c)
 
 	if (!cursor_ok(c))
 		return;
-	*reply = (struct kit_reply){.out = reply->out, .frame_limit = sample.frame_limit};
+	*reply = (struct kit_reply){.out = reply->out,
+				    .frame_limit = sample.frame_limit,
+				    .wants_time = sample.flags & SAMPLE_WANTS_TIME};
 	size_t start = message_begin(&reply->out, MESSAGE_FRAMES);
 
 	buffer_put_uint(&reply->out, 4, sample.id);
 	buffer_put_uint(&reply->out, 4, 0);
+	kit_time_start(reply);
 	server->adapter->unwind(&sample, reply);
+	if (!reply->has_time)
+		kit_time_stop(reply);
 	store_uint(reply->out.bytes + start + 4, 4, false, reply->frame_count);
 	buffer_put_uint(&reply->out, 4, reply->stop);
 	buffer_put_string(&reply->out, reply->detail);
+	if (reply->wants_time)
+		buffer_put_uint(&reply->out, 8, reply->nanoseconds);
 	message_end(&reply->out, start);
 }
 

@@ -47,5 +47,15 @@ void kit_interrupted(struct kit_reply *reply);
 /* A known register of the latest frame; sp is one. */
 void kit_register(struct kit_reply *reply, int dwarf, uint64_t value);
 
+/*
+ * Where a sample wants it, the kit reports the CPU time of `unwind`. An adapter that does much else
+ * there brackets its unwinder's calls with these two; their times add up.
+ */
+void kit_time_start(struct kit_reply *reply);
+void kit_time_stop(struct kit_reply *reply);
+
+/* The same for an unwinder in another process, which has timed itself. 0 is "not known". */
+void kit_time_add(struct kit_reply *reply, uint64_t nanoseconds);
+
 /* DETAIL may be NULL, and must hold until `unwind` has returned and the next request begins. */
 void kit_stop(struct kit_reply *reply, enum stop_reason reason, const char *detail);

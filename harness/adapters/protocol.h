@@ -94,6 +94,9 @@ struct map_message {
 enum sample_flag {
 	/* The adapter may first call its library in some other way for this process. */
 	SAMPLE_MAY_WARM_UP = 1,
+	/* FRAMES may end with the nanoseconds of CPU time that the unwinder took for this sample.
+	 */
+	SAMPLE_WANTS_TIME = 2,
 };
 
 struct sample_message {
@@ -112,7 +115,7 @@ struct sample_message {
 	const int *regs_mapping;
 	const uint8_t *stack;
 	uint32_t flags;
-	/* The bytes that end where the stack begins. Only for the medium `core`. */
+	/* The bytes that end where the stack begins. For every medium but `sample`. */
 	const uint8_t *red_zone;
 	size_t red_zone_size;
 };
