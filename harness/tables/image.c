@@ -7,7 +7,7 @@
 
 enum {
 	COMPRESS_ZSTD = 2, /* the gABI's ELFCOMPRESS_ZSTD */
-	FETCH_SIZE = 1032 /* the longest entry of .ARM.extab: a routine and 256 words */
+	FETCH_SIZE = 1032  /* the longest entry of .ARM.extab: a routine and 256 words */
 };
 
 static Elf *elf_open(int fd)
@@ -191,6 +191,7 @@ static uint64_t read_sections(struct image *image, Elf *elf)
 		}
 		image->has_sections |= is_main;
 		image->has_symbol_table |= header.sh_type == SHT_SYMTAB;
+		image->has_index_section |= is_main && strcmp(name, ".eh_frame_hdr") == 0;
 		if (strcmp(name, ".go.buildinfo") == 0)
 			image->is_go = true;
 		else if (strcmp(name, ".text") == 0)

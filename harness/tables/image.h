@@ -53,8 +53,9 @@ struct image {
 	GElf_Phdr *segments;
 	size_t segment_count;
 	bool has_sections, has_symbol_table;
-	bool is_go;	    /* Go's linker made it */
-	uint64_t text_base; /* of DW_EH_PE_textrel */
+	bool has_index_section; /* .eh_frame_hdr, whether or not a program header leads to it */
+	bool is_go;		/* Go's linker made it */
+	uint64_t text_base;	/* of DW_EH_PE_textrel */
 	struct cfi_section tables[TABLE_KINDS];
 	struct cfi_section eh_frame_hdr; /* an index of .eh_frame, and no table itself */
 	void *unpacked[TABLE_KINDS];	 /* the bytes of a table that libelf could not decompress */
