@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "harness/scoring/ledger.h"
+#include "harness/subject/crash.h"
 #include "harness/suites/suite.h"
 
 enum {
@@ -113,6 +114,7 @@ void check_session_init(struct check_session *session)
 						  .recordings = recordings_create(),
 						  .jobs = MIN(g_get_num_processors(), MAX_JOBS)}};
 	suites_choose(session->run.settings, replay_traits.name, &(struct fc_error){""});
+	crash_ask_for_backtraces(false);
 	replay_arguments_init(&session->arguments);
 }
 

@@ -1,4 +1,5 @@
 #include "harness/cli/question_options.h"
+#include "harness/subject/crash.h"
 
 static error_t parse(int key, UNUSED char *arg, struct argp_state *state)
 {
@@ -36,7 +37,7 @@ static enum exit_status run(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 	if (!arguments.replay.unwinders->len)
 		g_ptr_array_add(arguments.replay.unwinders, "reference");
-	g_setenv(BACKTRACE_VARIABLE, "1", TRUE);
+	crash_ask_for_backtraces(true);
 	const bool explained = question_ask(&arguments, answer, NULL, &err);
 
 	replay_arguments_deinit(&arguments.replay);

@@ -2,14 +2,16 @@
 
 #include "harness/base/inifile.h"
 #include "harness/base/text.h"
+#include "harness/known/hosts.h"
 #include "harness/known/names.h"
 #include "harness/results/reglist.h"
+#include "harness/subject/crash.h"
 #include "harness/tables/table.h"
 
-const char *const known_key_names[KNOWN_KEYS] = {"unwinder", "version", "host",	    "requirement",
-						 "arch",     "layout",	"case",	    "verdict",
-						 "evidence", "table",	"module",   "function",
-						 "register", "offsets", "optional", "reason"};
+const char *const known_key_names[KNOWN_KEYS] = {
+	"unwinder", "version",	"host",	  "requirement", "arch",      "layout",	 "case",  "verdict",
+	"evidence", "table",	"module", "function",	 "register",  "offsets", "frame", "signal",
+	"crash-in", "optional", "kind",	  "fixed-in",	 "confirmed", "reason"};
 
 static void entry_destroy(void *data)
 {
@@ -35,6 +37,18 @@ static bool parse_offsets(const char *word, struct address_range *range)
 
 	return ends[0] && text_to_number(ends[0], UINT64_MAX, &range->first) &&
 	       text_to_number(ends[1] ? ends[1] : ends[0], UINT64_MAX, &range->last) &&
+	       range->first <= range->last;
+}
+
+/* "0", "1-3" or "1-end" */
+static bool parse_frames(const char *word, struct address_range *range)
+{
+	g_auto(GStrv) ends = g_strsplit(word, "-", 2);
+
+	range->last = INT32_MAX;
+	return ends[0] && text_to_number(ends[0], INT32_MAX, &range->first) &&
+	       ((ends[1] && g_ascii_strcasecmp(ends[1], "end") == 0) ||
+		text_to_number(ends[1] ?: ends[0], INT32_MAX, &range->last)) &&
 	       range->first <= range->last;
 }
 
@@ -74,6 +88,20 @@ static bool take_word(struct known_entry *entry, const struct known_form *form, 
 					     : error_set(err, "a requirement is empty; 'framecheck "
 							      "requirements' lists them"));
 	case KNOWN_HOST:
+		return host_word_check(lower, err);
+	case KNOWN_FRAME:
+		return parse_frames(word, &range) ||
+		       error_set(err, "'%s' is no frame; write 0, 1-3 or 1-end", word);
+	case KNOWN_SIGNAL:
+		return crash_signal_named(word) ||
+		       error_set(err, "unknown signal '%s'; write one such as SIGSEGV", word);
+	case KNOWN_KIND:
+		return g_strv_contains((const char *[]){"defect", "missing-feature",
+							"recommendation", NULL},
+				       lower) ||
+		       error_set(err,
+				 "unknown kind '%s'; use defect, missing-feature or recommendation",
+				 word);
 	case KNOWN_ARCH:
 		return arch_by_name(lower) ||
 		       error_set(err, "unknown architecture '%s'; 'framecheck doctor' lists them",
@@ -210,7 +238,7 @@ static bool take_field(struct known_entry *entry, const struct known_form *form,
 	entry->lines[key] = field->line;
 	if (key == KNOWN_REASON)
 		entry->reason = g_intern_string(field->value);
-	return key == KNOWN_REASON || take_words(entry, form, key, field->value, err);
+	return key >= KNOWN_CONFIRMED || take_words(entry, form, key, field->value, err);
 }
 
 static bool read_entry(GPtrArray *entries, const char *path, const struct ini_section *section,
@@ -287,18 +315,24 @@ static bool key_matches(const struct known_entry *entry, enum known_key key,
 	return !entry->words[key]->len;
 }
 
-bool known_applies_to(const struct known_entry *entry, const struct arch *arch)
-{
-	return key_matches(entry, KNOWN_ARCH, &(struct known_facts){.arch = arch});
-}
-
-struct regset known_regs(const struct known_entry *entry, const struct arch *arch)
+static size_t index_of(const struct arch *arch)
 {
 	size_t index = 0;
 
 	while (arches[index] != arch)
 		index++;
-	return entry->regs[index];
+	return index;
+}
+
+bool known_applies_to(const struct known_entry *entry, const struct arch *arch)
+{
+	return !(entry->ruled_out >> index_of(arch) & 1) &&
+	       key_matches(entry, KNOWN_ARCH, &(struct known_facts){.arch = arch});
+}
+
+struct regset known_regs(const struct known_entry *entry, const struct arch *arch)
+{
+	return entry->regs[index_of(arch)];
 }
 
 bool known_names(const struct known_entry *entry, enum known_key key, const char *name)
@@ -317,6 +351,30 @@ bool known_names(const struct known_entry *entry, enum known_key key, const char
 bool known_covers_place(const struct known_entry *entry, const struct known_facts *facts)
 {
 	return key_matches(entry, KNOWN_MODULE, facts) && key_matches(entry, KNOWN_FUNCTION, facts);
+}
+
+static bool event_matches(enum known_key key, const char *word, size_t frame, const char *detail)
+{
+	struct address_range range;
+
+	if (key == KNOWN_FRAME)
+		return parse_frames(word, &range) && range.first <= frame && frame <= range.last;
+	return key == KNOWN_SIGNAL ? crash_has_signal(detail, crash_signal_named(word))
+				   : crash_lies_in(detail, word);
+}
+
+bool known_covers_event(const struct known_entry *entry, size_t frame, const char *detail)
+{
+	for (enum known_key key = KNOWN_FRAME; key <= KNOWN_CRASH_IN; key++) {
+		/* The last two keys say nothing of an entry's other verdicts. */
+		bool matches = !entry->words[key]->len || (key != KNOWN_FRAME && !detail);
+
+		for (guint i = 0; !matches && i < entry->words[key]->len; i++)
+			matches = event_matches(key, entry->words[key]->pdata[i], frame, detail);
+		if (!matches)
+			return false;
+	}
+	return true;
 }
 
 bool known_covers(const struct known_entry *entry, const struct known_facts *facts)

@@ -21,7 +21,13 @@ enum known_key {
 	KNOWN_FUNCTION,
 	KNOWN_REGISTER,
 	KNOWN_OFFSETS,
+	KNOWN_FRAME,
+	KNOWN_SIGNAL,
+	KNOWN_CRASH_IN,
 	KNOWN_OPTIONAL,
+	KNOWN_KIND,
+	KNOWN_FIXED_IN,
+	KNOWN_CONFIRMED, /* this and the next are sentences */
 	KNOWN_REASON,
 	KNOWN_KEYS,
 };
@@ -42,6 +48,7 @@ struct known_entry {
 	struct regset *regs; /* that it names on each of `arches` */
 	unsigned kinds;	     /* a bit for each verdict or evidence */
 	GArray *causes;	     /* struct features: a step needs all of one */
+	unsigned ruled_out;  /* a bit for each of `arches` on which its `host` does not hold */
 	bool optional;	     /* it need not occur */
 	bool used;
 };
@@ -80,4 +87,6 @@ struct regset known_regs(const struct known_entry *entry, const struct arch *arc
 bool known_names(const struct known_entry *entry, enum known_key key, const char *name);
 /* By its module and function alone. */
 bool known_covers_place(const struct known_entry *entry, const struct known_facts *facts);
+/* By its frame, which may be NO_FRAME, and by the DETAIL of a crash, which is else NULL. */
+bool known_covers_event(const struct known_entry *entry, size_t frame, const char *detail);
 bool known_covers(const struct known_entry *entry, const struct known_facts *facts);

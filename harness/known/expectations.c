@@ -1,6 +1,7 @@
 #include "harness/known/expectations.h"
 
 #include "harness/base/text.h"
+#include "harness/known/hosts.h"
 #include "harness/results/reglist.h"
 
 static bool check_registers(const struct known_entry *entry, struct fc_error *err)
@@ -45,6 +46,10 @@ static bool check_entry(const struct known_entry *entry, bool drafts_allowed, un
 	if (!by_cause && entry->words[KNOWN_VERDICT]->len > 1)
 		return error_set(err, "an entry has one verdict unless it names a 'requirement'; "
 				      "write one for each");
+	*line = entry->lines[KNOWN_SIGNAL] ?: entry->lines[KNOWN_CRASH_IN];
+	if (*line && !(entry->kinds >> VERDICT_CRASH & 1))
+		return error_set(err, "only a crash has a signal and a function; add 'crash' to "
+				      "the verdicts, or remove this line");
 	*line = entry->lines[KNOWN_REASON];
 	if (!drafts_allowed && g_ascii_strcasecmp(entry->reason, UNWRITTEN_REASON) == 0)
 		return error_set(err,
@@ -160,6 +165,21 @@ static void choose_files(struct expectations *expectations, const char *folder,
 		expectations->is_catalogue ? has_file(pins, ".pins") : expectations->exists;
 }
 
+/* Rules out the targets for which the entry is about other hosts. False if that is all of them. */
+static bool limit_to_host(struct known_entry *entry, const char *host)
+{
+	const GPtrArray *words = entry->words[KNOWN_HOST];
+
+	for (size_t a = 0; words->len && a < arch_count; a++) {
+		bool holds = false;
+
+		for (guint i = 0; i < words->len; i++)
+			holds |= host_word_holds(words->pdata[i], host, arches[a]);
+		entry->ruled_out |= (unsigned)!holds << a;
+	}
+	return (size_t)__builtin_popcount(entry->ruled_out) < arch_count;
+}
+
 /* Chooses the entries, and unless TO_REWRITE, the pins that stand in for missing ones. */
 static void choose_edition(struct expectations *expectations, const char *folder,
 			   const struct unwinder *unwinder, bool to_rewrite)
@@ -186,7 +206,7 @@ static void choose_edition(struct expectations *expectations, const char *folder
 
 		if (known_names(entry, KNOWN_UNWINDER, parts[0]) &&
 		    known_names(entry, KNOWN_VERSION, version ?: own.version) &&
-		    known_names(entry, KNOWN_HOST, own.host))
+		    limit_to_host(entry, own.host))
 			g_ptr_array_add(expectations->entries, entry);
 	}
 }

@@ -54,8 +54,15 @@ static void find_entry(const struct excuser *excuser, struct fault *fault,
 		       const struct fault *cause)
 {
 	const struct arch *arch = excuser->pinned->trial->how.arch;
+	const char *crash =
+		fault->verdict == VERDICT_CRASH ? excuser->pinned->trial->detail ?: "" : NULL;
+	/* An unwinder that lacks a register may stop. To make a frame up is a fault of its own. */
+	const bool is_made_up =
+		cause && cause->verdict == VERDICT_LOST_REGISTER &&
+		(fault->verdict == VERDICT_WRONG_FRAME || fault->verdict == VERDICT_EXTRA_FRAME);
 
-	if (cause && cause->entry && expectation_is_by_cause(cause->entry)) {
+	if (cause && cause->entry && expectation_is_by_cause(cause->entry) &&
+	    (!is_made_up || cause->entry->kinds >> fault->verdict & 1)) {
 		fault->entry = cause->entry;
 		return;
 	}
@@ -65,6 +72,7 @@ static void find_entry(const struct excuser *excuser, struct fault *fault,
 			regset_and(fault->regs, expectation_regs(entry, arch, fault->verdict));
 
 		if (regset_any(regs) && expectation_charge(entry, &fault->features, NULL) &&
+		    known_covers_event(entry, fault->frame, crash) &&
 		    covers_place(excuser, entry, fault)) {
 			fault->regs = regs;
 			fault->entry = entry;

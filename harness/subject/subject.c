@@ -1,5 +1,7 @@
 #include "harness/subject/subject.h"
 
+#include "harness/subject/crash.h"
+
 enum {
 	EXIT_GRACE_MS = 2000, /* for a sanitizer's report, or for coverage data to be written */
 	START_TIMEOUT_SECONDS = 20, /* gdb, or an emulated adapter, starts slowly */
@@ -62,12 +64,11 @@ char *subject_stop_after(struct subject *subject, enum link_event event,
 {
 	stop(subject, event == LINK_CLOSED ? EXIT_GRACE_MS : 0);
 	g_autofree char *log = link_log_tail(&subject->link);
-	g_autofree char *ending = child_describe_status(subject->link.child.status);
 
-	return g_strconcat(event == LINK_CLOSED ? "the adapter " : "",
-			   event == LINK_CLOSED	   ? ending
-			   : event == LINK_TIMEOUT ? "the adapter gave no answer in time"
-						   : garbage->message,
+	if (event == LINK_CLOSED)
+		return crash_detail(subject->link.child.status, log);
+	return g_strconcat(event == LINK_TIMEOUT ? "the adapter gave no answer in time"
+						 : garbage->message,
 			   *log ? "\n" : "", log, NULL);
 }
 
