@@ -57,6 +57,8 @@ struct syscall_numbers {
 	uint8_t handler_offset;
 	bool handler_is_descriptor;
 
+	int wait4; /* by which the plugin learns how a child ended; 0 if the target lacks it */
+
 	int switch_context; /* where the kernel does setcontext's work; else 0 */
 
 	/* Only the gdb engine needs the rest. A call that the target lacks is 0. */
@@ -68,7 +70,7 @@ struct syscall_numbers {
 /* Linux's asm-generic/unistd.h, which every newer target uses. */
 #define GENERIC_SYSCALLS                                                           \
 	.mmap = 222, .munmap = 215, .mremap = 216, .execve = 221, .execveat = 281, \
-	.rt_sigaction = 134, .clone = 220, .kill = 129, .tkill = 130, .tgkill = 131
+	.rt_sigaction = 134, .wait4 = 260, .clone = 220, .kill = 129, .tkill = 130, .tgkill = 131
 
 /*
  * A run of registers, by DWARF number, that QEMU's description may call something else than abi.c

@@ -96,6 +96,7 @@ const struct machine machine_arm = {
 		     .vfork = 190,
 		     .kill = 37,
 		     .tkill = 238,
+		     .wait4 = 114,
 		     .tgkill = 268,
 		     .number_register = 7,
 		     .argument_registers = {0, 1, 2},

@@ -12,7 +12,8 @@ static struct insn classify(const uint8_t *code)
 {
 	if ((code[0] & 0xf0) == 0x40) /* inc and dec, where x86_64 has its REX prefix */
 		return (struct insn){.kind = INSN_PLAIN};
-	if (code[0] == 0xcd && code[1] == 0x80)
+	if (memcmp(code, "\xcd\x80", 2) == 0 ||
+	    memcmp(code, "\x0f\x34", 2) == 0) /* int, sysenter */
 		return (struct insn){INSN_SYSCALL, .size = 2};
 	if (memcmp(code, "\xe8\0\0\0\0", 5) == 0 &&
 	    (code[5] & 0xf8) == 0x58) /* fetches the pc by a pop */
@@ -43,6 +44,7 @@ const struct machine machine_i386 = {
 		     .vfork = 190,
 		     .kill = 37,
 		     .tkill = 238,
+		     .wait4 = 114,
 		     .tgkill = 270,
 		     .number_register = 0,
 		     .argument_registers = {3, 1, 2},

@@ -70,6 +70,7 @@ const struct machine machine_m68k = {
 		     .vfork = 190,
 		     .kill = 37,
 		     .tkill = 222,
+		     .wait4 = 114,
 		     .tgkill = 265,
 		     .number_register = 0,
 		     .argument_registers = {1, 2, 3},

@@ -61,6 +61,7 @@ const struct machine machine_mips = {
 		     .fork = 4002,
 		     .kill = 4037,
 		     .tkill = 4236,
+		     .wait4 = 4114,
 		     .tgkill = 4266,
 		     .handler_offset = 4,
 		     .number_register = 2,

@@ -36,6 +36,7 @@ const struct machine machine_mips64el = {
 		     .fork = 5056,
 		     .kill = 5060,
 		     .tkill = 5192,
+		     .wait4 = 5059,
 		     .tgkill = 5225,
 		     .handler_offset = 8,
 		     .number_register = 2,

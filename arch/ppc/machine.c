@@ -55,6 +55,7 @@ const struct machine machine_ppc = {
 		     .vfork = 189,
 		     .kill = 37,
 		     .tkill = 208,
+		     .wait4 = 114,
 		     .tgkill = 250,
 		     .number_register = 0,
 		     .argument_registers = {3, 4, 5},

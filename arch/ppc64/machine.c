@@ -30,6 +30,7 @@ const struct machine machine_ppc64 = {
 		     .vfork = 189,
 		     .kill = 37,
 		     .tkill = 208,
+		     .wait4 = 114,
 		     .tgkill = 250,
 		     .handler_is_descriptor = true,
 		     .number_register = 0,

@@ -72,6 +72,7 @@ const struct machine machine_s390x = {
 		     .vfork = 190,
 		     .kill = 37,
 		     .tkill = 237,
+		     .wait4 = 114,
 		     .tgkill = 241,
 		     .clone_flags_second = true,
 		     .number_register = 1,

@@ -92,6 +92,7 @@ const struct machine machine_sparc64 = {
 		     .vfork = 66,
 		     .kill = 37,
 		     .tkill = 187,
+		     .wait4 = 7,
 		     .tgkill = 211,
 		     .number_register = 1,
 		     .argument_registers = {8, 9, 10},

@@ -75,6 +75,7 @@ const struct machine machine_x86_64 = {
 		     .vfork = 58,
 		     .kill = 62,
 		     .tkill = 200,
+		     .wait4 = 61,
 		     .tgkill = 234,
 		     .number_register = 0,
 		     .argument_registers = {5, 4, 1},

@@ -329,6 +329,22 @@ void encoder_thread_end(struct encoder *encoder, uint32_t tid)
 	emit(encoder, RECORD_THREAD_END);
 }
 
+void encoder_property(struct encoder *encoder, const char *key, const char *value)
+{
+	buffer_put_string(&encoder->payload, key);
+	buffer_put_string(&encoder->payload, value);
+	emit(encoder, RECORD_PROPERTY);
+}
+
+void encoder_second_half(struct encoder *encoder, const struct second_half *half)
+{
+	buffer_put_uleb(&encoder->payload, half->tid);
+	put_regset(&encoder->payload, regset_of(half->reg));
+	buffer_put_uleb(&encoder->payload, half->now);
+	buffer_put_uleb(&encoder->payload, half->at_call);
+	emit(encoder, RECORD_SECOND_HALF);
+}
+
 void encoder_violation(struct encoder *encoder, const struct violation *violation)
 {
 	buffer_put_uleb(&encoder->payload, violation->tid);

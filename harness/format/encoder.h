@@ -47,6 +47,13 @@ struct violation {
 	uint64_t inner_return_pc;
 };
 
+/* A preserved vector register that has changed since the innermost call, but not in its value. */
+struct second_half {
+	uint32_t tid;
+	int reg;
+	uint64_t now, at_call;
+};
+
 /* Gets one whole record at a time. */
 typedef void record_sink(void *context, const uint8_t *record, size_t size);
 
@@ -65,6 +72,9 @@ void encoder_map(struct encoder *encoder, uint64_t start, uint64_t end, uint64_t
 void encoder_code(struct encoder *encoder, uint64_t start, const void *bytes, size_t size);
 void encoder_unmap(struct encoder *encoder, uint64_t start, uint64_t end);
 void encoder_thread_name(struct encoder *encoder, uint32_t tid, const char *name);
+void encoder_property(struct encoder *encoder, const char *key, const char *value);
+/* For the sample that comes next. */
+void encoder_second_half(struct encoder *encoder, const struct second_half *half);
 void encoder_thread_end(struct encoder *encoder, uint32_t tid);
 void encoder_violation(struct encoder *encoder, const struct violation *violation);
 

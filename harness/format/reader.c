@@ -43,7 +43,7 @@ struct reader {
 	GHashTable *threads;	 /* those of all processes, by their unique tid */
 	uint32_t last_tid;
 	bool has_other_processes;
-	GArray *violations;
+	GArray *violations, *second_halves;
 	struct sample_pool pool;
 	uint64_t sample_count;
 	uint64_t chunk_offset;
@@ -105,10 +105,12 @@ struct reader *reader_open(const char *path, struct fc_error *err)
 	reader->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_state_destroy);
 	reader->violations = g_array_new(FALSE, FALSE, sizeof(struct placed_violation));
 	g_array_set_clear_func(reader->violations, violation_clear);
+	reader->second_halves = g_array_new(FALSE, FALSE, sizeof(struct second_half));
 	reader->process = process_of(reader, 0);
 	if (container_in_open(&reader->in, path, err) &&
 	    summary_init(&reader->summary, cursor_over(records->bytes, records->size, false),
-			 err)) {
+			 err) &&
+	    summary_check_totals(&reader->summary, &reader->in, err)) {
 		reader->stock = stock_create(reader->path, reader->summary.arch);
 		return reader;
 	}
@@ -127,6 +129,7 @@ void reader_close(struct reader *reader)
 	g_hash_table_unref(reader->processes);
 	g_hash_table_unref(reader->threads);
 	g_array_unref(reader->violations);
+	g_array_unref(reader->second_halves);
 	sample_pool_deinit(&reader->pool);
 	g_free(reader->path);
 	g_free(reader);
@@ -145,6 +148,11 @@ void reader_rest_modules(struct reader *reader)
 GArray *reader_violations(const struct reader *reader)
 {
 	return reader->violations;
+}
+
+const GArray *reader_second_halves(const struct reader *reader)
+{
+	return reader->second_halves;
 }
 
 const char *reader_thread_name(const struct reader *reader, uint32_t tid)
@@ -433,6 +441,18 @@ static void read_violation(struct reader *reader, struct cursor *c, bool is_pass
 	g_array_append_val(reader->violations, placed);
 }
 
+static void read_second_half(struct reader *reader, struct cursor *c)
+{
+	struct second_half half = {.tid = thread_of(reader, read_tid(c))->tid};
+
+	half.reg = regset_next(summary_read_regset(&reader->summary, c), 0);
+	half.now = cursor_uleb(c);
+	half.at_call = cursor_uleb(c);
+	if (half.reg < 0)
+		cursor_fail(c);
+	g_array_append_val(reader->second_halves, half);
+}
+
 static bool read_record(struct reader *reader, struct sample **sample, struct fc_error *err)
 {
 	uint64_t type, start;
@@ -469,6 +489,9 @@ static bool read_record(struct reader *reader, struct sample **sample, struct fc
 	case RECORD_VIOLATION:
 	case RECORD_PASSED_VIOLATION:
 		read_violation(reader, &c, type == RECORD_PASSED_VIOLATION);
+		break;
+	case RECORD_SECOND_HALF:
+		read_second_half(reader, &c);
 		break;
 	case RECORD_PROCESS:
 		reader->process = process_of(reader, (uint32_t)cursor_uleb(&c));
@@ -520,6 +543,7 @@ static bool read_until_sample(struct reader *reader, struct sample **sample, str
 bool reader_next(struct reader *reader, struct sample **sample, struct fc_error *err)
 {
 	*sample = NULL;
+	reader->second_halves->len = 0;
 	return read_until_sample(reader, sample, err) || error_prefix(err, "%s", reader->path);
 }
 

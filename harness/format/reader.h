@@ -30,3 +30,7 @@ struct placed_violation {
 
 /* Those read so far: an array of struct placed_violation that the reader owns. */
 GArray *reader_violations(const struct reader *reader);
+
+/* The struct second_half that the latest reader_next() passed, each for its thread's next sample.
+ */
+const GArray *reader_second_halves(const struct reader *reader);

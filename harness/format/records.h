@@ -64,6 +64,7 @@ enum record_type {
 	/* A reader skips types from here on that it does not know. */
 	RECORD_OPTIONAL = 64,
 	RECORD_PASSED_VIOLATION = 65,
+	RECORD_SECOND_HALF = 70,
 	RECORD_CODE = 72,
 	/* Only from the recorder to the writer: the file needs FCR_VERSION. */
 	RECORD_NEEDS_VERSION = 126,

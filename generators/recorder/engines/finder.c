@@ -107,6 +107,9 @@ static void hold_file(struct finder *finder, const struct inquiry *inquiry, cons
 			       ? find_file(inquiry, path, &cause)
 			       : NULL;
 
+	/* A JIT maps this file only to tell perf where it is. It is not complete yet. */
+	if (g_pattern_match_simple("*/jit-*.dump", path))
+		writer_property(finder->writer, "jitdump", path);
 	if (file)
 		g_hash_table_insert(finder->held, key_of(inquiry), file);
 }

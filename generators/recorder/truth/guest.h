@@ -14,6 +14,8 @@ struct guest {
 	const uint8_t *(*view_memory)(struct guest *guest, uint64_t address, size_t size);
 	/* Fills THREAD_NAME_SIZE bytes with the name that the host knows the thread by. */
 	void (*read_name)(struct guest *guest, char *name);
+	/* May be NULL. Bytes 8 to 15 of each of arch_preserved_vectors(), in their order. */
+	bool (*read_second_halves)(struct guest *guest, uint64_t *halves);
 };
 
 /* A register's value from BYTES as the stub presents them; false if there are too few. */

@@ -37,8 +37,9 @@ struct inquiry {
 /* Functions by which a program tells unwinders of the CFI for code that it has made. */
 enum registrar_kind {
 	REGISTRAR_NONE,
-	REGISTRAR_ADD,	    /* its first argument is an .eh_frame, or one FDE */
+	REGISTRAR_ADD,	    /* its first argument is an .eh_frame, from any entry on */
 	REGISTRAR_ADD_LIST, /* or a list of those, ended by a null */
+	REGISTRAR_ADD_FDE,  /* or one FDE alone, as in LLVM's libunwind */
 	REGISTRAR_REMOVE,
 	REGISTRAR_GDB, /* the descriptor of gdb's JIT interface has changed */
 };

@@ -8,6 +8,7 @@
 #include "generators/recorder/truth/signals.h"
 #include "generators/recorder/truth/suspended.h"
 #include "generators/recorder/truth/switches.h"
+#include "generators/recorder/truth/vectors.h"
 #include "generators/recorder/truth/violations.h"
 
 void shadow_context_init(struct shadow_context *context, const struct machine *machine,
@@ -17,6 +18,7 @@ void shadow_context_init(struct shadow_context *context, const struct machine *m
 		.machine = machine,
 		.host = host,
 		.preserved = arch_regs_with_role(machine->arch, ROLE_PRESERVED),
+		.vectors = arch_preserved_vectors(machine->arch),
 		.sampled = regset_minus(arch_all_regs(machine->arch), regset_of(REG_PC)),
 		.link = regset_next(arch_regs_with_role(machine->arch, ROLE_LINK), 0),
 		.encoder = encoder,
@@ -139,6 +141,7 @@ struct shadow_frame *shadow_push_caller(struct shadow *shadow, uint64_t pc, uint
 
 	frame->callee_pc = callee_pc;
 	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &frame->recorded.regs);
+	vectors_note_call(shadow, frame);
 	shadow->settled = frame->entered_at = shadow->next_sample;
 	return frame;
 }

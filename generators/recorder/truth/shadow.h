@@ -28,7 +28,7 @@ static const size_t NOWHERE = SIZE_MAX;
 struct shadow_context {
 	const struct machine *machine;
 	struct host_view host;
-	struct regset preserved, sampled;
+	struct regset preserved, sampled, vectors;
 	int link;    /* the link register's index, or -1 */
 	GMutex lock; /* guards what follows */
 	struct encoder *encoder;

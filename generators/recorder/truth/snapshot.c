@@ -3,6 +3,7 @@
 #include "generators/recorder/truth/memory.h"
 #include "generators/recorder/truth/overwrites.h"
 #include "generators/recorder/truth/signals.h"
+#include "generators/recorder/truth/vectors.h"
 #include "generators/recorder/truth/violations.h"
 #include "generators/recorder/truth/windows.h"
 
@@ -114,6 +115,7 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 		sample.truth = TRUTH_PARTIAL;
 	g_autoptr(GPtrArray) flushed = windows_flush(context->machine->arch, &sample);
 
+	vectors_note_sample(shadow, &regs);
 	encoder_sample(context->encoder, &sample);
 	shadow->next_sample = encoder_sample_count(context->encoder);
 	violations_publish(shadow, first_new);

@@ -35,6 +35,7 @@ struct shadow_frame *strand_push(struct strand *strand, uint64_t pc, uint64_t sp
 	frame->recorded.regs.value[REG_PC] = pc;
 	frame->recorded.regs.value[REG_SP] = sp;
 	frame->violated = frame->amended = (struct regset){0};
+	frame->has_second_halves = false;
 	return frame;
 }
 

@@ -43,6 +43,9 @@ struct shadow_frame {
 	struct stack home;
 	uint64_t left_at;
 	struct interruption interruption;
+	/* Of the vector registers at the call; see vectors.h. */
+	bool has_second_halves;
+	uint64_t second_halves[MAX_PRESERVED_VECTORS];
 };
 
 struct strand {

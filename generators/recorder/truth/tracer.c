@@ -410,6 +410,15 @@ static bool is_repeat(struct traced_thread *thread, const struct block *block)
 	       previous->last.kind != INSN_SYSCALL && ++thread->repeats < MAX_REPEATS;
 }
 
+void traced_thread_arrive(struct traced_thread *thread, struct block *block)
+{
+	if (block->sites[0]->is_handler)
+		follow_signal(thread, block->sites[0]);
+	if (thread->previous && !is_delay_slot(thread->previous, block) &&
+	    block->start != thread->previous->last_pc)
+		follow_transfer(thread, block->sites[0]);
+}
+
 enum block_order traced_thread_enter(struct traced_thread *thread, struct block *block)
 {
 	struct tracer *tracer = thread->tracer;

@@ -72,6 +72,9 @@ void tracer_add_handler(struct tracer *tracer, uint64_t pc);
 struct traced_thread *traced_thread_create(struct tracer *tracer, struct guest *guest);
 void traced_thread_destroy(struct traced_thread *thread);
 
+/* Follows the signal or transfer that led to BLOCK, as entering it would, but takes no sample. */
+void traced_thread_arrive(struct traced_thread *thread, struct block *block);
+
 enum block_order {
 	BLOCK_RUN,
 	/* A sample falls due inside: enter its instructions as blocks of one, from the first. */

@@ -1,5 +1,7 @@
 #include "generators/recorder/truth/violations.h"
 
+#include "generators/recorder/truth/vectors.h"
+
 /* The caller holds the lock. */
 static void amend_frame(struct shadow *shadow, struct shadow_frame *frame)
 {
@@ -55,10 +57,10 @@ static void report_violation(struct shadow *shadow, struct violation violation, 
 void violations_check(struct shadow *shadow, uint64_t return_pc)
 {
 	struct shadow_frame *frame = strand_innermost(&shadow->strand);
-	struct regset changed = {0};
+	struct regset changed = vectors_changed(shadow, frame);
 	struct regs now;
 
-	now.known = changed;
+	now.known = (struct regset){0};
 	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
 	regset_each_quickly (index, now.known) {
 		if (now.value[index] != frame->recorded.regs.value[index])

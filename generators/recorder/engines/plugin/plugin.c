@@ -222,9 +222,11 @@ static void on_syscall(UNUSED unsigned index, int64_t number, uint64_t a1, uint6
 
 static void on_syscall_return(UNUSED unsigned index, UNUSED int64_t number, int64_t result)
 {
-	if (vcpu.thread && !in_missed_child)
-		syscall_end(vcpu.thread, &vcpu.syscall,
-			    (uint64_t)result & arch_word_mask(machine->arch));
+	if (!vcpu.thread || in_missed_child)
+		return;
+	syscall_end(vcpu.thread, &vcpu.syscall, (uint64_t)result & arch_word_mask(machine->arch));
+	if (syscall_is(&vcpu.syscall, machine->syscalls.wait4) && result > 0)
+		tree_after_wait(channel, vcpu.thread, vcpu.syscall.arguments[1]);
 }
 
 static void on_thread_exit(unsigned index)
