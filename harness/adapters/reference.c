@@ -80,6 +80,7 @@ static bool report_frame(const struct fc_frame *frame, void *arg)
 		[FC_METHOD_SIGNAL_TRAMPOLINE] = METHOD_KNOWN_CODE,
 		[FC_METHOD_PLT] = METHOD_KNOWN_CODE,
 		[FC_METHOD_FRAME_POINTER] = METHOD_GUESS,
+		[FC_METHOD_POPPED_SLOT] = METHOD_GUESS,
 	};
 	struct report *report = arg;
 	const enum frame_method method = methods[fc_frame_method(frame)];
@@ -175,8 +176,8 @@ static void begin_tracker(void)
 		set(FC_ATTR_TABLES, FC_TABLES(FC_TABLE_SFRAME, FC_TABLE_EH_FRAME,
 					      FC_TABLE_DEBUG_FRAME, FC_TABLE_EXIDX));
 	if (guesses)
-		set(FC_ATTR_FALLBACKS,
-		    FC_FALLBACK_SIGNAL_TRAMPOLINE | FC_FALLBACK_PLT | FC_FALLBACK_FRAME_POINTER);
+		set(FC_ATTR_FALLBACKS, FC_FALLBACK_SIGNAL_TRAMPOLINE | FC_FALLBACK_PLT |
+					       FC_FALLBACK_FRAME_POINTER | FC_FALLBACK_POPPED_SLOT);
 }
 
 /* There is always one tracker, which any number of threads may share. */

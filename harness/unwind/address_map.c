@@ -1,24 +1,129 @@
+/*
+ * The functions on trees take over the references that they are given. If memory runs out they set
+ * *STARVED and drop a part of the tree, which is then of no use.
+ */
 #include "harness/unwind/address_map.h"
 
 #include <stdlib.h>
 
-/* A change inside a range splits it, and so adds two. */
-enum {
-	MAX_GROWTH = 2
+struct halves {
+	struct address_node *below, *above;
 };
+
+static struct address_node *node_ref(struct address_node *node)
+{
+	if (node)
+		refcount_take(&node->references);
+	return node;
+}
+
+static void node_unref(struct address_node *node)
+{
+	if (!node || !refcount_drop(&node->references))
+		return;
+	node_unref(node->below);
+	node_unref(node->above);
+	unwind_module_unref(node->range.module);
+	free(node);
+}
+
+/* For a node whose children have changed. */
+static struct address_node *update(struct address_node *node)
+{
+	const struct unwind_file *file = node->range.module->file;
+
+	node->target = node->below ? node->below->target : NULL;
+	node->target = node->target ?: file ? file->target : NULL;
+	node->target = node->target ?: node->above ? node->above->target : NULL;
+	return node;
+}
+
+static struct address_node *node_create(struct address_range range, bool *starved)
+{
+	struct address_node *node = malloc(sizeof(*node));
+
+	*starved |= !node;
+	if (!node)
+		return NULL;
+	*node = (struct address_node){.range = range, .references = 1};
+	unwind_module_ref(range.module);
+	return update(node);
+}
+
+/* NODE, or a copy of it that nobody else can see. */
+static struct address_node *unshare_node(struct address_node *node, bool *starved)
+{
+	if (!node || refcount_is_sole(&node->references))
+		return node;
+	struct address_node *copy = node_create(node->range, starved);
+
+	if (copy) {
+		copy->below = node_ref(node->below);
+		copy->above = node_ref(node->above);
+	}
+	node_unref(node);
+	return copy;
+}
+
+/* The finaliser of SplitMix64, so that addresses at even distances give a shallow tree. */
+static uint64_t priority(const struct address_node *node)
+{
+	uint64_t hash = node->range.start;
+
+	hash = (hash ^ hash >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	hash = (hash ^ hash >> 27) * UINT64_C(0x94d049bb133111eb);
+	return hash ^ hash >> 31;
+}
+
+static struct address_node *join(struct address_node *below, struct address_node *above,
+				 bool *starved)
+{
+	if (!below || !above)
+		return below ?: above;
+	const bool below_leads = priority(below) > priority(above);
+	struct address_node *root = unshare_node(below_leads ? below : above, starved);
+
+	if (!root)
+		return below_leads ? above : below;
+	if (below_leads)
+		root->above = join(root->above, above, starved);
+	else
+		root->below = join(below, root->below, starved);
+	return update(root);
+}
+
+/* A range that holds ADDRESS is cut in two. */
+static struct halves split(struct address_node *tree, uint64_t address, bool *starved)
+{
+	struct address_node *root = unshare_node(tree, starved);
+
+	if (!root)
+		return (struct halves){0};
+	if (address <= root->range.start) {
+		const struct halves lower = split(root->below, address, starved);
+
+		root->below = NULL;
+		return (struct halves){lower.below, join(lower.above, update(root), starved)};
+	}
+	struct halves upper = split(root->above, address, starved);
+
+	if (address < root->range.end) {
+		const struct address_range rest = {address, root->range.end, root->range.module};
+
+		root->range.end = address;
+		upper.above = join(node_create(rest, starved), upper.above, starved);
+	}
+	root->above = upper.below;
+	return (struct halves){update(root), upper.above};
+}
 
 struct address_map *address_map_copy(const struct address_map *map)
 {
-	const size_t count = map ? map->count : 0, capacity = count + count / 2 + 2 * MAX_GROWTH;
-	struct address_map *copy = malloc(sizeof(*copy) + capacity * sizeof(*copy->ranges));
+	struct address_map *copy = malloc(sizeof(*copy));
 
-	if (!copy)
-		return NULL;
-	*copy = (struct address_map){.references = 1, .count = count, .capacity = capacity};
-	for (size_t i = 0; i < count; i++) {
-		copy->ranges[i] = map->ranges[i];
-		unwind_module_ref(copy->ranges[i].module);
-	}
+	if (copy)
+		*copy = (struct address_map){.references = 1,
+					     .root = map ? node_ref(map->root) : NULL};
 	return copy;
 }
 
@@ -26,8 +131,7 @@ void address_map_unref(struct address_map *map)
 {
 	if (!map || !refcount_drop(&map->references))
 		return;
-	for (size_t i = 0; i < map->count; i++)
-		unwind_module_unref(map->ranges[i].module);
+	node_unref(map->root);
 	free(map);
 }
 
@@ -38,51 +142,27 @@ void address_map_retire(struct address_map *map)
 	address_map_unref(map);
 }
 
-static void splice(struct address_map *map, uint64_t start, uint64_t end, struct fc_module *module)
-{
-	struct address_range *ranges = map->ranges, added[MAX_GROWTH + 1];
-	const size_t first = address_map_search(map, start);
-	size_t past = first, count = 0;
-
-	while (past < map->count && ranges[past].start < end)
-		past++;
-	if (past > first && ranges[first].start < start)
-		added[count++] =
-			(struct address_range){ranges[first].start, start, ranges[first].module};
-	if (module)
-		added[count++] = (struct address_range){start, end, module};
-	if (past > first && ranges[past - 1].end > end)
-		added[count++] =
-			(struct address_range){end, ranges[past - 1].end, ranges[past - 1].module};
-	for (size_t i = 0; i < count; i++)
-		unwind_module_ref(added[i].module);
-	for (size_t i = first; i < past; i++)
-		unwind_module_unref(ranges[i].module);
-	memmove(ranges + first + count, ranges + past, (map->count - past) * sizeof(*ranges));
-	memcpy(ranges + first, added, count * sizeof(*ranges));
-	map->count = map->count - (past - first) + count;
-}
-
 struct address_map *address_map_change(struct address_map *map, uint64_t start, uint64_t end,
 				       struct fc_module *module)
 {
-	if (!map || !refcount_is_sole(&map->references) ||
-	    map->capacity - map->count < MAX_GROWTH) {
+	if (!map || !refcount_is_sole(&map->references)) {
 		struct address_map *copy = address_map_copy(map);
 
 		address_map_retire(map);
 		map = copy;
 	}
-	if (map)
-		splice(map, start, end, module);
-	return map;
-}
+	if (!map)
+		return NULL;
+	bool starved = false;
+	const struct halves at_start = split(map->root, start, &starved);
+	const struct halves at_end = split(at_start.above, end, &starved);
+	struct address_node *added =
+		module ? node_create((struct address_range){start, end, module}, &starved) : NULL;
 
-const struct target *address_map_target(const struct address_map *map)
-{
-	for (size_t i = 0; map && i < map->count; i++) {
-		if (map->ranges[i].module->file)
-			return map->ranges[i].module->file->target;
-	}
+	node_unref(at_end.below);
+	map->root = join(join(at_start.below, added, &starved), at_end.above, &starved);
+	if (!starved)
+		return map;
+	address_map_unref(map);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 /*
  * A process's mappings, sorted and disjoint. Unwinds read a map without a lock, so one that is
- * shared is never changed: it is retired, and a changed copy takes its place.
+ * shared is never changed: it is retired, and a changed copy takes its place. Copies share all
+ * the nodes of their trees that they can, so a change or a copy takes logarithmic time.
  */
 #pragma once
 
@@ -11,11 +12,18 @@ struct address_range {
 	struct fc_module *module;
 };
 
+/* Of a treap: ordered by address, and a heap by a hash of the address. */
+struct address_node {
+	struct address_range range;
+	struct address_node *below, *above;
+	const struct target *target; /* of the first module in this tree that has one */
+	atomic_size_t references;
+};
+
 struct address_map {
 	atomic_size_t references;
 	atomic_bool retired;
-	size_t count, capacity;
-	struct address_range ranges[];
+	struct address_node *root; /* NULL if it is empty */
 };
 
 /* MAP may be NULL, for an empty one. NULL if memory ran out. */
@@ -33,32 +41,22 @@ struct address_map *address_map_change(struct address_map *map, uint64_t start, 
 				       struct fc_module *module);
 
 /* The target of the first module that has one, or NULL. */
-const struct target *address_map_target(const struct address_map *map);
-
-/* The index of the first range that ends after ADDRESS. */
-static inline size_t address_map_search(const struct address_map *map, uint64_t address)
+static inline const struct target *address_map_target(const struct address_map *map)
 {
-	size_t low = 0;
-
-	for (size_t high = map->count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (map->ranges[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return map && map->root ? map->root->target : NULL;
 }
 
 /* MAP may be NULL, and so is the result where nothing is mapped. */
 static inline const struct address_range *address_map_find(const struct address_map *map,
 							   uint64_t address)
 {
-	if (!map)
-		return NULL;
-	const size_t index = address_map_search(map, address);
-
-	return index < map->count && map->ranges[index].start <= address ? &map->ranges[index]
-									 : NULL;
+	for (const struct address_node *node = map ? map->root : NULL; node;) {
+		if (address < node->range.start)
+			node = node->below;
+		else if (address >= node->range.end)
+			node = node->above;
+		else
+			return &node->range;
+	}
+	return NULL;
 }

@@ -5,13 +5,20 @@
 
 #include "harness/tables/dwarf.h"
 #include "harness/unwind/lock.h"
+#include "harness/unwind/object.h"
+
+void build_id_set(struct build_id *id, const void *bytes, size_t size)
+{
+	*id = (struct build_id){size <= sizeof(id->bytes) ? (uint8_t)size : 0};
+	memcpy(id->bytes, bytes, id->size);
+}
 
 static void find_build_id(struct unwind_file *file, const GElf_Phdr *segment)
 {
 	const uint64_t padding = segment->p_align == 8 ? 7 : 3;
-	struct cursor c = image_bytes_at(file->image, segment->p_vaddr);
+	struct cursor c = image_load_bytes(file->image, segment->p_vaddr, segment->p_filesz);
 
-	for (c = cursor_take(&c, segment->p_filesz); c.left && !file->build_id_size;) {
+	while (c.left && !file->build_id.size) {
 		const uint64_t name_size = cursor_u32(&c);
 		const uint64_t size = cursor_u32(&c);
 		const uint32_t type = cursor_u32(&c);
@@ -20,47 +27,80 @@ static void find_build_id(struct unwind_file *file, const GElf_Phdr *segment)
 		cursor_bytes(&c, -(sizeof(GElf_Nhdr) + name_size) & padding);
 		const uint8_t *id = cursor_bytes(&c, size);
 
-		if (name && id && size <= sizeof(file->build_id) && type == NT_GNU_BUILD_ID &&
-		    name_size == 4 && memcmp(name, "GNU", 4) == 0) {
-			memcpy(file->build_id, id, size);
-			file->build_id_size = size;
-		}
+		if (name && id && type == NT_GNU_BUILD_ID && name_size == 4 &&
+		    memcmp(name, "GNU", 4) == 0)
+			build_id_set(&file->build_id, id, size);
 		cursor_bytes(&c, -size & padding);
 	}
 }
 
-enum fc_status unwind_file_create(int fd, int debug_fd, struct unwind_file **created)
+struct unwind_file *unwind_file_create(void)
 {
 	static atomic_uint_least64_t last_serial;
-	static pthread_mutex_t libelf_lock = PTHREAD_MUTEX_INITIALIZER;
 	struct unwind_file *file = calloc(1, sizeof(*file));
-	struct fc_error err;
 
 	if (!file)
-		return FC_ERROR_MEMORY;
-	/* elf_version() writes a global that elf_begin() reads. */
-	pthread_mutex_lock(&libelf_lock);
-	errno = 0;
-	file->image = image_open(fd, debug_fd, &err);
-	/* Without memory libelf passes over a section, which would then seem to be absent. */
-	const bool starved = errno == ENOMEM;
-
-	pthread_mutex_unlock(&libelf_lock);
-	if (starved || !file->image) {
-		image_close(file->image);
-		free(file);
-		return starved ? FC_ERROR_MEMORY : FC_ERROR_FORMAT;
-	}
+		return NULL;
 	atomic_init(&file->references, 1);
 	file->serial = atomic_fetch_add(&last_serial, 1) + 1;
-	file->target = target_of(file->image->arch);
 	pthread_mutex_init(&file->index_lock, NULL);
-	for (size_t i = 0; i < file->image->segment_count; i++) {
-		if (file->image->segments[i].p_type == PT_NOTE)
-			find_build_id(file, &file->image->segments[i]);
+	return file;
+}
+
+static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+/* With ELF_C_READ, libelf maps nothing: it reads what is asked for into memory of its own. */
+static struct image *read_image(struct contents *contents, int fd, int debug_fd)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct fc_error err;
+
+	pthread_once(&once, start_libelf);
+	return image_create(
+		&(struct image){
+			.elf = contents->partial
+				       ? elf_begin(fd, ELF_C_READ, NULL)
+				       : elf_memory((char *)contents->bytes, contents->size),
+			.debug_elf = debug_fd >= 0 ? elf_begin(debug_fd, ELF_C_READ, NULL) : NULL,
+			.bytes = contents->bytes,
+			.size = contents->size,
+			.fetch = contents->partial ? contents_fetch : NULL,
+			.fetch_context = contents},
+		&err);
+}
+
+static bool read_file(struct unwind_file *file, int fd, int debug_fd)
+{
+	struct image *image = file->image = read_image(&file->contents, fd, debug_fd);
+	GElf_Ehdr header;
+
+	if (!image || !gelf_getehdr(image->elf, &header) ||
+	    (debug_fd >= 0 && elf_kind(image->debug_elf) != ELF_K_ELF))
+		return false;
+	file->target = target_of(image->arch);
+	file->is_object = header.e_type == ET_REL;
+	for (size_t i = 0; i < image->segment_count; i++) {
+		if (image->segments[i].p_type == PT_NOTE)
+			find_build_id(file, &image->segments[i]);
 	}
-	*created = file;
-	return FC_OK;
+	const bool usable = !file->is_object || object_relocate(image);
+
+	/* The descriptors are about to be closed. */
+	elf_cntl(image->elf, ELF_C_FDDONE);
+	elf_cntl(image->debug_elf, ELF_C_FDDONE);
+	return usable;
+}
+
+enum fc_status unwind_file_parse(struct unwind_file *file, int fd, int debug_fd)
+{
+	errno = 0;
+	const bool usable = read_file(file, fd, debug_fd);
+
+	/* Without memory libelf passes over a section, which would then seem to be absent. */
+	return errno == ENOMEM ? FC_ERROR_MEMORY : usable ? FC_OK : FC_ERROR_FORMAT;
 }
 
 struct unwind_file *unwind_file_ref(struct unwind_file *file)
@@ -74,10 +114,31 @@ void unwind_file_unref(struct unwind_file *file)
 	if (!file || !refcount_drop(&file->references))
 		return;
 	image_close(file->image);
+	contents_deinit(&file->contents);
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		free(file->indexes[kind].starts);
 	pthread_mutex_destroy(&file->index_lock);
 	free(file);
+}
+
+static int compare_sections(const struct cfi_section *a, const struct cfi_section *b)
+{
+	if (a->size != b->size)
+		return a->size < b->size ? -1 : 1;
+	return a->size ? memcmp(a->bytes, b->bytes, a->size) : 0;
+}
+
+/* A build id survives stripping and patching, and a linker may be told which one to write. */
+int unwind_file_compare(const struct unwind_file *a, const struct unwind_file *b)
+{
+	if (a == b)
+		return 0;
+	int order = contents_compare(&a->contents, &b->contents)
+			    ?: compare_sections(&a->image->eh_frame_hdr, &b->image->eh_frame_hdr);
+
+	for (int kind = 0; !order && kind < TABLE_KINDS; kind++)
+		order = compare_sections(&a->image->tables[kind], &b->image->tables[kind]);
+	return order;
 }
 
 static bool read_covering_entry(const struct cfi_section *section, size_t offset, uint64_t address,

@@ -3,251 +3,332 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "harness/base/io.h"
 #include "harness/unwind/lock.h"
 
 enum {
-	MAX_UNUSED_FILES = 32
+	MAX_UNUSED_FILES = 32,
+	/* File times step by a tick of the kernel, or on some file systems by up to two seconds. */
+	FINE_TICK_NS = 20 * 1000 * 1000,
+	COARSE_TICK_NS = 2000 * 1000 * 1000,
 };
 
-/* All zeroes for no file. The inode's number cannot be reused while its file is mapped here. */
+/* All zeroes for no file. A program can set a file's time of modification, but not of change. */
 struct identity {
-	uint64_t device, inode, size, seconds, nanoseconds;
+	uint64_t device, inode, size, modified, changed;
 };
 
-struct file_cache_entry {
-	struct file_cache_entry *next;
+/* One inode as it was when it was read, or bytes that the caller gave. */
+struct cached_file {
+	struct file_cache *cache;
 	struct unwind_file *file;
-	struct identity identity, debug_identity;
-	char path[];
+	struct origin origin;
+	struct identity identities[2]; /* its own, and that of its debug file */
+	size_t users;
+	bool has_identity, has_build_id; /* whether it is in each tree */
+};
+
+struct file_cache {
+	pthread_mutex_t lock;
+	size_t users; /* the tracker, and each entry that is in use */
+	bool destroyed;
+	void *by_identity, *by_build_id;	      /* trees of tsearch() */
+	struct cached_file *unused[MAX_UNUSED_FILES]; /* the oldest first */
+	size_t unused_count;
 };
 
 struct source {
-	int fd, debug_fd;
-	struct identity identity, debug_identity;
+	int fds[2]; /* as `identities` */
+	struct identity identities[2];
+	bool is_settled; /* any later change will show in the identities */
 };
 
-void file_cache_init(struct file_cache *cache)
+static int compare_identities(const void *left, const void *right)
 {
-	*cache = (struct file_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
+	const struct cached_file *a = left, *b = right;
+
+	return memcmp(a->identities, b->identities, sizeof(a->identities));
 }
 
-static void drop(struct file_cache_entry **link)
+/* Each of these three orders refines the one before, so all can search one tree. */
+static int compare_build_ids(const void *left, const void *right)
 {
-	struct file_cache_entry *entry = *link;
+	const struct cached_file *a = left, *b = right;
 
-	*link = entry->next;
+	return build_id_compare(&a->file->build_id, &b->file->build_id);
+}
+
+static int compare_files(const void *left, const void *right)
+{
+	const struct cached_file *a = left, *b = right;
+
+	return compare_build_ids(a, b) ?: unwind_file_compare(a->file, b->file);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	return compare_files(a, b) ?: ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static struct cached_file *find(void *const *tree, const struct cached_file *key,
+				int (*compare)(const void *, const void *))
+{
+	struct cached_file **node = tfind(key, tree, compare);
+
+	return node ? *node : NULL;
+}
+
+static void drop(struct cached_file *entry)
+{
+	if (entry->has_identity)
+		tdelete(entry, &entry->cache->by_identity, compare_identities);
+	if (entry->has_build_id)
+		tdelete(entry, &entry->cache->by_build_id, compare_entries);
+	origin_deinit(&entry->origin, &entry->file->contents);
 	unwind_file_unref(entry->file);
 	free(entry);
 }
 
-void file_cache_deinit(struct file_cache *cache)
+static struct cached_file *remove_unused(struct file_cache *cache, size_t index)
 {
-	while (cache->entries)
-		drop(&cache->entries);
-	pthread_mutex_destroy(&cache->lock);
+	struct cached_file *entry = cache->unused[index];
+
+	for (cache->unused_count--; index < cache->unused_count; index++)
+		cache->unused[index] = cache->unused[index + 1];
+	return entry;
 }
 
-void file_cache_sweep(struct file_cache *cache)
+/* ENTRY may be NULL. The caller holds the lock. */
+static struct cached_file *take(struct cached_file *entry)
 {
-	HOLD(&cache->lock);
-	size_t unused = 0;
+	if (!entry || entry->users++)
+		return entry;
+	struct file_cache *cache = entry->cache;
 
-	for (struct file_cache_entry **link = &cache->entries; *link;) {
-		if (refcount_is_sole(&(*link)->file->references) && ++unused > MAX_UNUSED_FILES)
-			drop(link);
-		else
-			link = &(*link)->next;
+	cache->users++;
+	for (size_t i = 0; i < cache->unused_count; i++) {
+		if (cache->unused[i] == entry)
+			return remove_unused(cache, i);
+	}
+	return entry;
+}
+
+struct file_cache *file_cache_create(void)
+{
+	struct file_cache *cache = malloc(sizeof(*cache));
+
+	if (cache)
+		*cache = (struct file_cache){.lock = PTHREAD_MUTEX_INITIALIZER, .users = 1};
+	return cache;
+}
+
+static void unlock_and_unref(struct file_cache *cache)
+{
+	const bool is_last = --cache->users == 0;
+
+	pthread_mutex_unlock(&cache->lock);
+	if (is_last) {
+		pthread_mutex_destroy(&cache->lock);
+		free(cache);
 	}
 }
 
-static struct identity identity_of(const struct stat *info)
+void file_cache_destroy(struct file_cache *cache)
 {
-	return (struct identity){info->st_dev, info->st_ino, info->st_size, info->st_mtim.tv_sec,
-				 info->st_mtim.tv_nsec};
+	if (!cache)
+		return;
+	pthread_mutex_lock(&cache->lock);
+	cache->destroyed = true;
+	while (cache->unused_count)
+		drop(cache->unused[--cache->unused_count]);
+	unlock_and_unref(cache);
 }
 
-static bool identity_equal(const struct identity *a, const struct identity *b)
+void cached_file_release(struct cached_file *entry)
 {
-	return memcmp(a, b, sizeof(*a)) == 0;
+	if (!entry)
+		return;
+	struct file_cache *cache = entry->cache;
+
+	pthread_mutex_lock(&cache->lock);
+	if (--entry->users) {
+		pthread_mutex_unlock(&cache->lock);
+		return;
+	}
+	if (cache->destroyed || !(entry->has_identity || entry->has_build_id)) {
+		drop(entry);
+	} else {
+		if (cache->unused_count == MAX_UNUSED_FILES)
+			drop(remove_unused(cache, 0));
+		cache->unused[cache->unused_count++] = entry;
+	}
+	unlock_and_unref(cache);
+}
+
+struct unwind_file *cached_file_parsed(const struct cached_file *entry)
+{
+	return entry->file;
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 /* Processes map devices too, and merely opening one can have effects. */
-static enum fc_status open_regular(const char *path, int *fd, struct identity *identity)
+static enum fc_status open_regular(struct source *source, int index, const char *path)
 {
+	struct timespec now;
 	struct stat info;
 
 	if (strncmp(path, "/dev/", strlen("/dev/")) == 0 && stat(path, &info) == 0 &&
 	    !S_ISREG(info.st_mode))
 		return FC_ERROR_FORMAT;
-	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (*fd < 0 || fstat(*fd, &info) != 0)
+	clock_gettime(CLOCK_REALTIME, &now);
+	source->fds[index] = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (source->fds[index] < 0 || fstat(source->fds[index], &info) != 0)
 		return FC_ERROR_SYSTEM;
-	*identity = identity_of(&info);
+	source->identities[index] =
+		(struct identity){info.st_dev, info.st_ino, info.st_size, nanoseconds(info.st_mtim),
+				  nanoseconds(info.st_ctim)};
+	/* A second change within one tick would leave the file's times as they are. */
+	source->is_settled &=
+		nanoseconds(now) >
+		nanoseconds(info.st_ctim) + (info.st_ctim.tv_nsec ? FINE_TICK_NS : COARSE_TICK_NS);
 	return S_ISREG(info.st_mode) ? FC_OK : FC_ERROR_FORMAT;
 }
 
 static enum fc_status source_open(struct source *source, const struct fc_mapping *mapping)
 {
-	enum fc_status status = FC_OK;
+	*source = (struct source){.fds = {-1, -1}, .is_settled = mapping->path};
+	const enum fc_status status =
+		mapping->path ? open_regular(source, 0, mapping->path) : FC_OK;
 
-	if (mapping->path) {
-		status = open_regular(mapping->path, &source->fd, &source->identity);
-	} else {
-		source->fd = memfd_create("framecheck", MFD_CLOEXEC);
-		if (source->fd < 0 ||
-		    !io_write_all(source->fd, mapping->bytes, mapping->bytes_size))
-			status = FC_ERROR_SYSTEM;
-	}
-	if (status != FC_OK || !mapping->debug_path)
-		return status;
-	return open_regular(mapping->debug_path, &source->debug_fd, &source->debug_identity);
+	return status ?: mapping->debug_path ? open_regular(source, 1, mapping->debug_path) : FC_OK;
 }
 
 static void source_close(struct source *source)
 {
 	const int cause = errno;
 
-	io_close(&source->fd);
-	io_close(&source->debug_fd);
+	io_close(&source->fds[0]);
+	io_close(&source->fds[1]);
 	errno = cause;
 }
 
-static struct unwind_file *take(struct file_cache *cache, struct file_cache_entry **link)
-{
-	struct file_cache_entry *entry = *link;
-
-	*link = entry->next;
-	entry->next = cache->entries;
-	cache->entries = entry;
-	return unwind_file_ref(entry->file);
-}
-
-static struct unwind_file *find_by_inode(struct file_cache *cache, const struct source *source)
-{
-	HOLD(&cache->lock);
-
-	for (struct file_cache_entry **link = &cache->entries; *link && source->identity.inode;) {
-		const struct file_cache_entry *entry = *link;
-
-		if (identity_equal(&entry->identity, &source->identity) &&
-		    identity_equal(&entry->debug_identity, &source->debug_identity))
-			return take(cache, link);
-		link = &(*link)->next;
-	}
-	return NULL;
-}
-
-static bool has_build_id(const struct unwind_file *file, const void *id, size_t size)
-{
-	return size && file->build_id_size == size && memcmp(file->build_id, id, size) == 0;
-}
-
-/*
- * If a file was overwritten in place, its bytes in our memory have changed too, or are gone. Where
- * its path no longer tells, only a process that still runs it vouches for it.
- */
-static bool is_intact(const struct file_cache_entry *entry)
+/* What was read of such a file may be part old and part new. */
+static bool was_written_meanwhile(const struct source *source)
 {
 	struct stat info;
 
-	if (stat(entry->path, &info) != 0 || info.st_dev != entry->identity.device ||
-	    info.st_ino != entry->identity.inode)
-		return !*entry->path || !refcount_is_sole(&entry->file->references);
-	const struct identity now = identity_of(&info);
-
-	return identity_equal(&now, &entry->identity);
-}
-
-static bool is_same_section(const struct cfi_section *a, const struct cfi_section *b)
-{
-	return a->size == b->size && (!a->size || memcmp(a->bytes, b->bytes, a->size) == 0);
-}
-
-/* A build id survives stripping and patching, and a linker may be told which one to write. */
-static bool has_same_cfi(const struct image *a, const struct image *b)
-{
-	bool same = a->arch == b->arch && is_same_section(&a->eh_frame_hdr, &b->eh_frame_hdr);
-
-	for (int kind = 0; same && kind < TABLE_KINDS; kind++)
-		same = is_same_section(&a->tables[kind], &b->tables[kind]);
-	return same;
-}
-
-/* LIKE may be NULL. The caller holds the lock. */
-static struct unwind_file *find_by_build_id(struct file_cache *cache, const void *id, size_t size,
-					    const struct image *like)
-{
-	for (struct file_cache_entry **link = &cache->entries; *link; link = &(*link)->next) {
-		const struct unwind_file *file = (*link)->file;
-
-		if (has_build_id(file, id, size) && is_intact(*link) &&
-		    (!like || has_same_cfi(file->image, like)))
-			return take(cache, link);
+	for (size_t i = 0; i < ARRAY_LEN(source->fds); i++) {
+		if (source->fds[i] >= 0 &&
+		    (fstat(source->fds[i], &info) != 0 ||
+		     (uint64_t)info.st_size != source->identities[i].size ||
+		     nanoseconds(info.st_mtim) != source->identities[i].modified))
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
-/* Takes over PARSED, and returns a reference to it or to its twin; NULL without memory. */
-static struct unwind_file *keep(struct file_cache *cache, struct unwind_file *parsed,
-				const struct source *source, const char *path)
+static enum fc_status parse(struct cached_file *entry, const struct source *source,
+			    const struct fc_mapping *mapping)
 {
+	struct contents *contents = &entry->file->contents;
+	const enum fc_status status =
+		mapping->path ? contents_init_file(contents, &entry->origin, source->fds[0],
+						   source->identities[0].size)
+			      : contents_init_copy(contents, mapping->bytes, mapping->bytes_size);
+
+	return status
+		       ?: unwind_file_parse(entry->file, source->fds[0], source->fds[1])
+		       ?: was_written_meanwhile(source) ? FC_ERROR_FORMAT
+							: FC_OK;
+}
+
+/* An entry that cannot be put in a tree, for lack of memory, is merely not shared. */
+static struct cached_file *keep(struct cached_file *entry, bool is_settled)
+{
+	struct file_cache *cache = entry->cache;
 	HOLD(&cache->lock);
-	struct unwind_file *twin =
-		find_by_build_id(cache, parsed->build_id, parsed->build_id_size, parsed->image);
-	const size_t path_size = strlen(path) + 1;
-	struct file_cache_entry *entry = twin ? NULL : malloc(sizeof(*entry) + path_size);
 
-	if (!entry) {
-		unwind_file_unref(parsed);
-		return twin;
+	if (entry->file->build_id.size) {
+		const struct cached_file *twin = find(&cache->by_build_id, entry, compare_files);
+
+		if (twin) {
+			origin_move(&entry->origin, &entry->file->contents, &twin->file->contents);
+			unwind_file_unref(entry->file);
+			entry->file = unwind_file_ref(twin->file);
+		}
+		entry->has_build_id = tsearch(entry, &cache->by_build_id, compare_entries);
 	}
-	*entry = (struct file_cache_entry){cache->entries, parsed, source->identity,
-					   source->debug_identity};
-	memcpy(entry->path, path, path_size);
-	cache->entries = entry;
-	return unwind_file_ref(parsed);
+	struct cached_file **node =
+		is_settled ? tsearch(entry, &cache->by_identity, compare_identities) : NULL;
+
+	entry->has_identity = node && *node == entry;
+	return take(entry);
+}
+
+static struct cached_file *take_by_identity(const struct cached_file *key)
+{
+	HOLD(&key->cache->lock);
+
+	return take(find(&key->cache->by_identity, key, compare_identities));
 }
 
 static enum fc_status load(struct file_cache *cache, const struct fc_mapping *mapping,
-			   struct unwind_file **file)
+			   struct cached_file **found)
 {
-	__attribute__((cleanup(source_close))) struct source source = {-1, -1};
+	__attribute__((cleanup(source_close))) struct source source;
 	enum fc_status status = source_open(&source, mapping);
-	struct unwind_file *parsed;
+	const struct cached_file key = {.cache = cache,
+					.identities = {source.identities[0], source.identities[1]}};
 
-	if (status != FC_OK)
+	*found = status == FC_OK && source.is_settled ? take_by_identity(&key) : NULL;
+	if (status != FC_OK || *found)
 		return status;
-	*file = find_by_inode(cache, &source);
-	if (*file)
-		return FC_OK;
-	status = unwind_file_create(source.fd, source.debug_fd, &parsed);
-	if (status != FC_OK)
-		return status;
-	*file = keep(cache, parsed, &source, mapping->path ?: "");
-	file_cache_sweep(cache);
-	return *file ? FC_OK : FC_ERROR_MEMORY;
+	struct cached_file *entry = malloc(sizeof(*entry));
+
+	if (!entry)
+		return FC_ERROR_MEMORY;
+	*entry = key;
+	entry->file = unwind_file_create();
+	if (!entry->file) {
+		free(entry);
+		return FC_ERROR_MEMORY;
+	}
+	status = parse(entry, &source, mapping);
+	if (status == FC_OK)
+		*found = keep(entry, source.is_settled);
+	else
+		drop(entry);
+	return status;
 }
 
 enum fc_status file_cache_get(struct file_cache *cache, const struct fc_mapping *mapping,
-			      struct unwind_file **file)
+			      struct cached_file **found)
 {
-	enum fc_status status = load(cache, mapping, file);
+	enum fc_status status = load(cache, mapping, found);
 
 	if (!mapping->build_id_size || status == FC_ERROR_MEMORY)
 		return status;
+	struct unwind_file wanted = {0};
+
+	build_id_set(&wanted.build_id, mapping->build_id, mapping->build_id_size);
 	if (status == FC_OK) {
-		if (has_build_id(*file, mapping->build_id, mapping->build_id_size))
+		if (wanted.build_id.size &&
+		    build_id_compare(&(*found)->file->build_id, &wanted.build_id) == 0)
 			return FC_OK;
-		unwind_file_unref(*file);
+		cached_file_release(*found);
 		status = FC_ERROR_FORMAT;
 	}
 	/* The path is gone or leads to a newer file, but another process may have the right one. */
 	HOLD(&cache->lock);
 
-	*file = find_by_build_id(cache, mapping->build_id, mapping->build_id_size, NULL);
-	return *file ? FC_OK : status;
+	*found = take(find(&cache->by_build_id, &(struct cached_file){.file = &wanted},
+			   compare_build_ids));
+	return *found ? FC_OK : status;
 }

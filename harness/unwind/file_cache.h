@@ -6,17 +6,17 @@
 
 #include "harness/unwind/file.h"
 
-struct file_cache {
-	pthread_mutex_t lock;
-	struct file_cache_entry *entries; /* the most recently used first */
-};
+struct cached_file;
 
-void file_cache_init(struct file_cache *cache);
-void file_cache_deinit(struct file_cache *cache);
+/* NULL if memory ran out. */
+struct file_cache *file_cache_create(void);
+/* Entries that are in use hold until they are released. Accepts NULL. */
+void file_cache_destroy(struct file_cache *cache);
 
-/* A new reference to the file that MAPPING's `path` or `bytes` hold. */
+/* The file that MAPPING's `path` or `bytes` hold, for the caller to release. */
 enum fc_status file_cache_get(struct file_cache *cache, const struct fc_mapping *mapping,
-			      struct unwind_file **file);
+			      struct cached_file **found);
+/* From any thread. Accepts NULL. */
+void cached_file_release(struct cached_file *entry);
 
-/* Closes the unused files beyond those that are kept. */
-void file_cache_sweep(struct file_cache *cache);
+struct unwind_file *cached_file_parsed(const struct cached_file *entry);

@@ -65,6 +65,7 @@ enum fc_method {
 	FC_METHOD_SIGNAL_TRAMPOLINE = 2,
 	FC_METHOD_PLT = 3,
 	FC_METHOD_FRAME_POINTER = 4, /* or the back chain: a guess, as is all that follows it */
+	FC_METHOD_POPPED_SLOT = 5, /* by CFI and FC_FALLBACK_POPPED_SLOT: a guess in the same way */
 };
 
 /* Constant English text, for any value. */
@@ -95,7 +96,7 @@ enum fc_attribute {
 	FC_ATTR_PERF_MASK = 2,	     /* for samples with none; 0 means fc_arch_perf_mask() */
 	FC_ATTR_FRAME_LIMIT = 3,     /* 1024 by default; 0 for no limit */
 	FC_ATTR_SIGNATURE_MASK = 4,  /* for samples with none; 0 by default */
-	FC_ATTR_FALLBACKS = 5,	     /* FC_FALLBACK_ bits; all but frame pointers by default */
+	FC_ATTR_FALLBACKS = 5,	     /* FC_FALLBACK_ bits; the first two by default */
 	FC_ATTR_CACHE_SIZE = 6,	     /* bytes for each concurrent unwind, 16 KiB to 1 GiB; 2 MiB */
 	FC_ATTR_LIVE_STACK_SIZE = 7, /* the most bytes that fc_live_trace() copies; 8 MiB */
 	FC_ATTR_LIVE_TIMEOUT_MS = 8, /* how long it waits for a thread to stop; 2000 */
@@ -115,10 +116,12 @@ enum fc_table {
 	((uint64_t)(first) | (uint64_t)(second) << 8 | (uint64_t)(third) << 16 | \
 	 (uint64_t)(fourth) << 24)
 
-/* What to try where there is no CFI. */
+/* What to try where CFI does not lead on. */
 #define FC_FALLBACK_SIGNAL_TRAMPOLINE 0x1U
 #define FC_FALLBACK_PLT 0x2U
 #define FC_FALLBACK_FRAME_POINTER 0x4U
+/* If a step needs a register whose slot lay below the sampled sp, take its sampled value. */
+#define FC_FALLBACK_POPPED_SLOT 0x8U
 
 /* Copies SIZE bytes. An unknown key is FC_ERROR_UNSUPPORTED. A failure changes nothing. */
 enum fc_status fc_tracker_set(struct fc_tracker *tracker, enum fc_attribute key, const void *value,
@@ -143,7 +146,8 @@ struct fc_mapping {
 	const char *debug_path; /* a separate file with its .debug_frame, or NULL */
 	const void *build_id;	/* if given, only a file with this id is used */
 	size_t build_id_size;
-	const void *bytes; /* in place of `path`, the memory at START: a vDSO, or bare code */
+	const void *bytes; /* in place of `path`, the memory at START: a vDSO, or bare code;
+			    * or a JIT's object */
 	size_t bytes_size;
 	uint64_t flags; /* FC_MAPPING_ bits */
 };
@@ -152,7 +156,8 @@ struct fc_mapping {
  * Replaces whatever was in that range, as mmap does. If the file cannot be used, the status says
  * why and the range is still mapped, with its name and no CFI. So that no stale code is ever
  * unwound, FC_ERROR_MEMORY from one of these three leaves the process with no mappings.
- * The file is mapped into memory: it may be deleted or renamed over, but not cut short in place.
+ * The file's tables are copied, so anything may happen to it afterwards. It may be a relocatable
+ * object of gdb's JIT interface, whose sections have their run-time addresses; its bias is 0.
  */
 enum fc_status fc_process_map(struct fc_tracker *tracker, pid_t pid,
 			      const struct fc_mapping *mapping);
@@ -178,7 +183,7 @@ void fc_process_remove(struct fc_tracker *tracker, pid_t pid);
  */
 struct fc_sample {
 	size_t size;
-	const char *arch;  /* NULL takes it from the process's modules */
+	const char *arch;  /* NULL takes it from the process, which must then have mappings */
 	pid_t pid, tid;	   /* a pid of 0 is looked up by tid */
 	const void *stack; /* in the target's byte order, at any alignment */
 	size_t stack_size;

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,13 +22,25 @@ static uint64_t size_by_header(const uint8_t *header)
 	       load_uint(header + offsetof(Elf32_Ehdr, e_shnum), 2, big) * sizeof(Elf32_Shdr);
 }
 
-bool inner_file_open(struct inner_file *inner, const char *path, uint64_t offset)
+static enum fc_status read_inner(struct inner_file *inner, int fd, uint64_t base, uint64_t size)
+{
+	*inner = (struct inner_file){
+		.base = base, .size = size, .bytes = size < SIZE_MAX / 2 ? malloc(size) : NULL};
+	if (!inner->bytes)
+		return FC_ERROR_MEMORY;
+	if (lseek(fd, (off_t)base, SEEK_SET) >= 0 && io_read_all(fd, inner->bytes, size))
+		return FC_OK;
+	inner_file_close(inner);
+	return FC_ERROR_FORMAT;
+}
+
+enum fc_status inner_file_open(struct inner_file *inner, const char *path, uint64_t offset)
 {
 	const uint64_t page = (uint64_t)getpagesize();
 	struct stat info;
 
 	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || offset >= (uint64_t)info.st_size)
-		return false;
+		return FC_ERROR_FORMAT;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	uint8_t header[sizeof(Elf64_Ehdr)];
 
@@ -38,15 +50,12 @@ bool inner_file_open(struct inner_file *inner, const char *path, uint64_t offset
 			continue;
 		const uint64_t rest = (uint64_t)info.st_size - base, size = size_by_header(header);
 
-		*inner = (struct inner_file){.base = base,
-					     .size = size && size < rest ? size : rest};
-		inner->bytes = mmap(NULL, inner->size, PROT_READ, MAP_PRIVATE, fd, (off_t)base);
-		return inner->bytes != MAP_FAILED;
+		return read_inner(inner, fd, base, size && size < rest ? size : rest);
 	}
-	return false;
+	return FC_ERROR_FORMAT;
 }
 
 void inner_file_close(struct inner_file *inner)
 {
-	munmap((void *)inner->bytes, inner->size);
+	free(inner->bytes);
 }

@@ -1,16 +1,14 @@
 /* An ELF file at an offset inside another file, as Android maps libraries from their archive. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "harness/unwind/framecheck.h"
 
 struct inner_file {
-	uint64_t base;	   /* in the outer file */
-	const void *bytes; /* mapped into our memory */
+	uint64_t base; /* in the outer file */
+	void *bytes;   /* a copy */
 	size_t size;
 };
 
 /* The nearest that begins on a page at or below OFFSET of PATH, but not at its start. */
-bool inner_file_open(struct inner_file *inner, const char *path, uint64_t offset);
+enum fc_status inner_file_open(struct inner_file *inner, const char *path, uint64_t offset);
 void inner_file_close(struct inner_file *inner);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "harness/unwind/inner.h"
+#include "harness/unwind/object.h"
 
 static bool holds_elf(const struct fc_mapping *mapping)
 {
@@ -13,15 +14,22 @@ static bool holds_elf(const struct fc_mapping *mapping)
 static enum fc_status attach_at(struct fc_module *module, struct file_cache *cache,
 				const struct fc_mapping *mapping, uint64_t offset)
 {
-	struct unwind_file *file;
-	const enum fc_status status = file_cache_get(cache, mapping, &file);
+	struct cached_file *entry;
+	const enum fc_status status = file_cache_get(cache, mapping, &entry);
 
 	if (status != FC_OK)
 		return status;
-	if (!image_bias(file->image, mapping->start, mapping->end, offset, &module->bias)) {
-		unwind_file_unref(file);
+	struct unwind_file *file = cached_file_parsed(entry);
+	uint64_t bias = 0;
+
+	if (file->is_object
+		    ? !object_code_in(file->image, mapping->start, mapping->end)
+		    : !image_bias(file->image, mapping->start, mapping->end, offset, &bias)) {
+		cached_file_release(entry);
 		return FC_ERROR_FORMAT;
 	}
+	module->bias = bias;
+	module->entry = entry;
 	module->file = file;
 	return FC_OK;
 }
@@ -33,8 +41,10 @@ static enum fc_status attach_file(struct fc_module *module, struct file_cache *c
 		attach_at(module, cache, mapping, mapping->path ? mapping->offset : 0);
 	struct inner_file inner;
 
-	if (status != FC_ERROR_FORMAT || !mapping->path ||
-	    !inner_file_open(&inner, mapping->path, mapping->offset))
+	if (status != FC_ERROR_FORMAT || !mapping->path)
+		return status;
+	status = inner_file_open(&inner, mapping->path, mapping->offset);
+	if (status != FC_OK)
 		return status;
 	struct fc_mapping of_inner = *mapping;
 
@@ -89,7 +99,7 @@ void unwind_module_unref(const struct fc_module *module)
 	struct fc_module *shared = (struct fc_module *)module;
 
 	if (shared && refcount_drop(&shared->references)) {
-		unwind_file_unref(shared->file);
+		cached_file_release(shared->entry);
 		free(shared);
 	}
 }
@@ -122,6 +132,6 @@ uint64_t fc_module_bias(const struct fc_module *module)
 
 const uint8_t *fc_module_build_id(const struct fc_module *module, size_t *size)
 {
-	*size = module->file ? module->file->build_id_size : 0;
-	return *size ? module->file->build_id : NULL;
+	*size = module->file ? module->file->build_id.size : 0;
+	return *size ? module->file->build_id.bytes : NULL;
 }

@@ -6,7 +6,8 @@
 struct fc_module {
 	atomic_size_t references;
 	uint64_t bias;
-	struct unwind_file *file; /* may be NULL */
+	struct unwind_file *file;  /* may be NULL */
+	struct cached_file *entry; /* which holds it */
 	const char *name;
 	bool is_qemu_sigreturn;
 	uint64_t code_address; /* without a file, what the caller gave of its memory */

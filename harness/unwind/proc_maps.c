@@ -40,7 +40,7 @@ static enum fc_status create_from_memory(struct maps_reading *reading, struct fc
 		mapping.bytes_size = size;
 	}
 	const enum fc_status status =
-		unwind_module_create(&reading->tracker->files, &mapping, module);
+		unwind_module_create(reading->tracker->files, &mapping, module);
 
 	free(bytes);
 	return status;
@@ -67,7 +67,7 @@ static enum fc_status create_from_file(struct maps_reading *reading, struct fc_m
 	}
 	if (stat(path, &info) == 0 && S_ISREG(info.st_mode))
 		mapping.path = path;
-	return unwind_module_create(&reading->tracker->files, &mapping, module);
+	return unwind_module_create(reading->tracker->files, &mapping, module);
 }
 
 /* False if memory ran out. */
@@ -89,7 +89,7 @@ static bool add_line(struct maps_reading *reading, char *line)
 	else if (*mapping.name == '[' && mapping.end - mapping.start <= MAX_KERNEL_CODE_SIZE)
 		create_from_memory(reading, mapping, &module);
 	else
-		unwind_module_create(&reading->tracker->files, &mapping, &module);
+		unwind_module_create(reading->tracker->files, &mapping, &module);
 	if (!module)
 		return false;
 	reading->map = address_map_change(reading->map, mapping.start, mapping.end, module);

@@ -5,6 +5,7 @@
 
 #include "harness/unwind/lock.h"
 #include "harness/unwind/sized.h"
+#include "harness/unwind/workspace.h"
 
 /* Exists only while it has mappings. */
 struct tracked_process {
@@ -48,7 +49,7 @@ static struct address_map *take_map(struct id_table *processes, pid_t pid)
 
 static bool put_map(struct id_table *processes, pid_t pid, struct address_map *map)
 {
-	if (!map || !map->count) {
+	if (!map || !map->root) {
 		address_map_retire(map);
 		return true;
 	}
@@ -70,21 +71,27 @@ bool process_set_map(struct fc_tracker *tracker, pid_t pid, struct address_map *
 	const bool stored = put_map(&tracker->processes, pid, map);
 
 	pthread_mutex_unlock(&tracker->lock);
-	if (old) {
-		address_map_retire(old);
-		file_cache_sweep(&tracker->files);
-	}
+	const bool is_held = old && !refcount_is_sole(&old->references);
+
+	address_map_retire(old);
+	if (is_held)
+		workspaces_drop_retired_maps(tracker);
 	return stored;
 }
 
 static bool change(struct fc_tracker *tracker, pid_t pid, uint64_t start, uint64_t end,
 		   struct fc_module *module)
 {
-	HOLD(&tracker->lock);
-	struct address_map *map =
-		address_map_change(take_map(&tracker->processes, pid), start, end, module);
+	pthread_mutex_lock(&tracker->lock);
+	struct address_map *old = take_map(&tracker->processes, pid);
+	const bool is_held = old && !refcount_is_sole(&old->references);
+	struct address_map *map = address_map_change(old, start, end, module);
+	const bool stored = map && put_map(&tracker->processes, pid, map);
 
-	return map && put_map(&tracker->processes, pid, map);
+	pthread_mutex_unlock(&tracker->lock);
+	if (is_held)
+		workspaces_drop_retired_maps(tracker);
+	return stored;
 }
 
 enum fc_status fc_process_map(struct fc_tracker *tracker, pid_t pid,
@@ -101,7 +108,7 @@ enum fc_status fc_process_map(struct fc_tracker *tracker, pid_t pid,
 	if (mapping->start >= mapping->end || (mapping->build_id_size && !mapping->build_id) ||
 	    (mapping->bytes_size && (!mapping->bytes || mapping->path)))
 		return FC_ERROR_ARGUMENT;
-	status = unwind_module_create(&tracker->files, mapping, &module);
+	status = unwind_module_create(tracker->files, mapping, &module);
 	const int cause = errno;
 
 	if (!module)

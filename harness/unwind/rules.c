@@ -96,6 +96,7 @@ bool walk_step_general(struct walk *walk, const struct plan *plan)
 		regset_minus(regset_and(frame->known, plan->forgets ? frame->target->constant
 								    : frame->target->unchanged),
 			     lost);
+	walk->popped = plan->forgets ? (struct regset){0} : regset_minus(walk->popped, lost);
 	regset_each (index, found.known)
 		frame_set(frame, index, found.value[index]);
 	frame->interrupted = plan->signal_frame;

@@ -50,6 +50,7 @@ const char *fc_method_string(enum fc_method method)
 		[FC_METHOD_SIGNAL_TRAMPOLINE] = "signal trampoline",
 		[FC_METHOD_PLT] = "PLT stub",
 		[FC_METHOD_FRAME_POINTER] = "frame pointer",
+		[FC_METHOD_POPPED_SLOT] = "popped slot",
 	};
 
 	return pick(texts, ARRAY_LEN(texts), method);

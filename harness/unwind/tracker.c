@@ -11,7 +11,7 @@ enum {
 	KIB = 1024,
 	MIB = 1024 * KIB,
 	SAFE_FALLBACKS = FC_FALLBACK_SIGNAL_TRAMPOLINE | FC_FALLBACK_PLT,
-	ALL_FALLBACKS = SAFE_FALLBACKS | FC_FALLBACK_FRAME_POINTER,
+	ALL_FALLBACKS = SAFE_FALLBACKS | FC_FALLBACK_FRAME_POINTER | FC_FALLBACK_POPPED_SLOT,
 };
 
 static const struct {
@@ -35,13 +35,16 @@ struct fc_tracker *fc_tracker_create(void)
 {
 	struct fc_tracker *tracker = calloc(1, sizeof(*tracker));
 
-	if (!tracker)
+	if (tracker)
+		tracker->files = file_cache_create();
+	if (!tracker || !tracker->files) {
+		free(tracker);
 		return NULL;
+	}
 	atomic_init(&tracker->settings_serial, 1);
 	pthread_mutex_init(&tracker->lock, NULL);
 	for (int key = 0; key < ATTRIBUTE_LIMIT; key++)
 		tracker->settings.number[key] = numbers[key].initial;
-	file_cache_init(&tracker->files);
 	thread_map_init(&tracker->threads);
 	return tracker;
 }
@@ -54,7 +57,7 @@ void fc_tracker_destroy(struct fc_tracker *tracker)
 		workspace_destroy(tracker->slots[i].workspace);
 	thread_map_deinit(&tracker->threads);
 	process_table_deinit(&tracker->processes);
-	file_cache_deinit(&tracker->files);
+	file_cache_destroy(tracker->files);
 	free(tracker->settings.regs_mapping);
 	pthread_mutex_destroy(&tracker->lock);
 	free(tracker);
@@ -62,7 +65,7 @@ void fc_tracker_destroy(struct fc_tracker *tracker)
 
 static bool is_known(enum fc_attribute key)
 {
-	return key >= FC_ATTR_REGS_MAPPING && (int)key < ATTRIBUTE_LIMIT;
+	return (int)key >= FC_ATTR_REGS_MAPPING && (int)key < ATTRIBUTE_LIMIT;
 }
 
 static bool set_mapping(struct settings *settings, const void *mapping, size_t count)

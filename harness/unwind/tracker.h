@@ -16,9 +16,15 @@ struct settings {
 	size_t n_regs_mapping;
 };
 
+enum slot_state {
+	SLOT_FREE,
+	SLOT_BUSY,
+	SLOT_INSPECTED, /* for a few instructions, by a thread that has changed a map */
+};
+
 /* Padded, so that threads in different slots share no cache line. */
 struct workspace_slot {
-	atomic_bool busy;
+	atomic_int state;
 	struct workspace *workspace;
 	char padding[2 * CACHE_LINE - 2 * sizeof(void *)];
 };
@@ -29,7 +35,7 @@ struct fc_tracker {
 	pthread_mutex_t lock; /* for the next two */
 	struct settings settings;
 	struct id_table processes;
-	struct file_cache files;
+	struct file_cache *files;
 	struct thread_map threads;
 };
 

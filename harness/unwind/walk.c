@@ -19,6 +19,16 @@ enum {
 	PREFETCH_SIZE = 512,
 };
 
+/* GCC's rules go on naming a slot after an epilogue has popped it. */
+static __attribute__((cold, noinline)) void lose_slot(struct walk *walk, int index, uint64_t offset)
+{
+	regset_remove(&walk->frame.known, index);
+	regset_remove(&walk->popped, index);
+	if (walk->sampled && walk->frame.method == FC_METHOD_REGISTERS && (int64_t)offset < 0 &&
+	    regset_has(regset_and(*walk->sampled, walk->frame.target->unchanged), index))
+		regset_add(&walk->popped, index);
+}
+
 SPECIALISED bool step_simple(struct walk *walk, const struct plan *plan, size_t word_size,
 			     bool big_endian)
 {
@@ -46,9 +56,13 @@ SPECIALISED bool step_simple(struct walk *walk, const struct plan *plan, size_t 
 		pc &= ~walk->signature_mask;
 	if (unlikely(pc == 0))
 		return walk_fail(walk, FC_STOP_END_OF_STACK);
-	if (unlikely(plan->forgets))
-		frame->known = regset_and(frame->known, regset_or(frame->target->constant,
-								  regset_of(simple->kept_index)));
+	if (unlikely(plan->forgets)) {
+		const struct regset kept =
+			regset_or(frame->target->constant, regset_of(simple->kept_index));
+
+		frame->known = regset_and(frame->known, kept);
+		walk->popped = regset_and(walk->popped, kept);
+	}
 	frame->known = regset_or(regset_and(frame->known, frame->target->unchanged), simple->saved);
 	values[REG_PC] = arch_return_address(walk->arch, pc) & word_mask;
 	values[REG_SP] = (cfa - walk->arch->cfa_bias) & word_mask;
@@ -61,7 +75,7 @@ SPECIALISED bool step_simple(struct walk *walk, const struct plan *plan, size_t 
 		else if (slot->index == REG_SP) /* nothing follows this failure */
 			return walk_fail(walk, FC_STOP_STACK_CUT);
 		else
-			regset_remove(&frame->known, (int)slot->index);
+			lose_slot(walk, (int)slot->index, offset);
 	}
 	frame->interrupted = false;
 	frame->method = plan->method;
@@ -86,6 +100,33 @@ SPECIALISED bool step(struct walk *walk, struct plan_cache *plans, struct unwind
 		return step_simple(walk, plan, word_size, big_endian);
 	return plan->kind == PLAN_STOP ? walk_fail(walk, plan->count)
 				       : walk_step_general(walk, plan);
+}
+
+/* After a step has failed: the fallbacks, and then all of it again with the popped registers. */
+static __attribute__((noinline)) bool recover(struct walk *walk, struct plan_cache *plans,
+					      struct unwind_file *file, uint64_t address)
+{
+	struct fc_frame *frame = &walk->frame;
+
+	if (walk->failure == FC_STOP_END_OF_STACK || walk->failure == FC_STOP_NONE)
+		return false;
+	if (walk_step_fallback(walk)) {
+		walk->popped = (struct regset){0};
+		return true;
+	}
+	if (!regset_any(regset_minus(walk->popped, frame->known)))
+		return false;
+	const enum fc_stop failure = walk->failure;
+
+	frame->known = regset_or(frame->known, walk->popped);
+	walk->popped = (struct regset){0};
+	if (!step(walk, plans, file, address, walk->arch->word_size, walk->arch->big_endian) &&
+	    !walk_step_fallback(walk)) /* an end that rests on a guess could not be labelled */
+		return walk_fail(walk,
+				 walk->failure == FC_STOP_END_OF_STACK ? failure : walk->failure);
+	if (frame->method != FC_METHOD_FRAME_POINTER)
+		frame->method = FC_METHOD_POPPED_SLOT;
+	return true;
 }
 
 static const struct address_range *find_range(const struct walk *walk)
@@ -133,7 +174,7 @@ SPECIALISED enum fc_stop run(struct walk *walk, struct workspace *workspace,
 
 		if (unlikely(!step(walk, &workspace->plans, file, address - bias, word_size,
 				   big_endian)) &&
-		    (walk->failure == FC_STOP_END_OF_STACK || !walk_step_fallback(walk)))
+		    !recover(walk, &workspace->plans, file, address - bias))
 			return walk->failure;
 		const uint64_t sp = frame->values[REG_SP];
 
@@ -207,6 +248,8 @@ static enum fc_stop walk_sample(struct workspace *workspace, const struct fc_sam
 		.frame = {order->target, NULL, values, order->known, FC_METHOD_REGISTERS, true},
 	};
 
+	if (unlikely(walk.fallbacks & FC_FALLBACK_POPPED_SLOT) && address <= values[REG_SP])
+		walk.sampled = &order->known;
 	if (arch->word_size == 8)
 		return arch->big_endian ? run(&walk, workspace, callback, arg, 8, true)
 					: run(&walk, workspace, callback, arg, 8, false);
@@ -228,7 +271,9 @@ static enum fc_status unwind(struct fc_tracker *tracker, const struct fc_sample 
 	if (!workspace)
 		return FC_ERROR_MEMORY;
 	const struct target *target = choose_target(workspace, sample->arch);
-	enum fc_status status = target ? choose_order(workspace, target, sample) : FC_ERROR_ARCH;
+	enum fc_status status = target ? choose_order(workspace, target, sample)
+				: sample->arch || workspace->map ? FC_ERROR_ARCH
+								 : FC_ERROR_NOT_FOUND;
 
 	if (status == FC_OK) {
 		*stop = walk_sample(workspace, sample, callback, arg);

@@ -15,6 +15,10 @@ struct walk {
 	uint64_t stack_address, stack_size; /* their sum does not wrap */
 	uint64_t signature_mask, fallbacks;
 	struct fc_frame frame;
+	/* The sample's registers, if FC_FALLBACK_POPPED_SLOT applies to it; else NULL. */
+	const struct regset *sampled;
+	/* Unknown since their slots lay below the sample's sp. `values` has what they held. */
+	struct regset popped;
 	enum fc_stop failure; /* FC_STOP_NONE if memory ran out */
 };
 

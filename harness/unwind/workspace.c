@@ -1,5 +1,6 @@
 #include "harness/unwind/workspace.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "harness/unwind/process.h"
@@ -17,13 +18,37 @@ void workspace_destroy(struct workspace *workspace)
 	free(workspace);
 }
 
+/* Returns SLOT_FREE if the slot is now ours, and else what it is. */
+static enum slot_state try_claim(struct workspace_slot *slot, enum slot_state wanted)
+{
+	int found = SLOT_FREE;
+
+	atomic_compare_exchange_strong_explicit(&slot->state, &found, wanted, memory_order_acquire,
+						memory_order_relaxed);
+	return found;
+}
+
+/* An inspection is waited out, since moving on to another slot would cost a cold cache. */
+static bool claim(struct workspace_slot *slot, enum slot_state wanted)
+{
+	enum slot_state found;
+
+	while (__builtin_expect((found = try_claim(slot, wanted)) == SLOT_INSPECTED, 0))
+		sched_yield();
+	return found == SLOT_FREE;
+}
+
+static void free_slot(struct workspace_slot *slot)
+{
+	atomic_store_explicit(&slot->state, SLOT_FREE, memory_order_release);
+}
+
 static struct workspace_slot *claim_slot(struct fc_tracker *tracker)
 {
 	for (unsigned i = 0; i < WORKSPACE_SLOTS; i++) {
 		const unsigned index = (usual_slot + i) % WORKSPACE_SLOTS;
 
-		if (!atomic_exchange_explicit(&tracker->slots[index].busy, true,
-					      memory_order_acquire)) {
+		if (claim(&tracker->slots[index], SLOT_BUSY)) {
 			usual_slot = index;
 			return &tracker->slots[index];
 		}
@@ -40,7 +65,7 @@ static struct workspace *create_in(struct workspace_slot *slot)
 	if (slot) {
 		slot->workspace = workspace;
 		if (!workspace)
-			atomic_store_explicit(&slot->busy, false, memory_order_release);
+			free_slot(slot);
 	}
 	return workspace;
 }
@@ -92,7 +117,25 @@ struct workspace *workspace_acquire(struct fc_tracker *tracker, pid_t pid)
 void workspace_release(struct workspace *workspace)
 {
 	if (workspace->slot)
-		atomic_store_explicit(&workspace->slot->busy, false, memory_order_release);
+		free_slot(workspace->slot);
 	else
 		workspace_destroy(workspace);
+}
+
+void workspaces_drop_retired_maps(struct fc_tracker *tracker)
+{
+	for (size_t i = 0; i < WORKSPACE_SLOTS; i++) {
+		struct workspace_slot *slot = &tracker->slots[i];
+		struct address_map *retired = NULL;
+
+		if (!claim(slot, SLOT_INSPECTED))
+			continue;
+		if (slot->workspace && slot->workspace->map &&
+		    atomic_load_explicit(&slot->workspace->map->retired, memory_order_acquire)) {
+			retired = slot->workspace->map;
+			slot->workspace->map = NULL;
+		}
+		free_slot(slot);
+		address_map_unref(retired);
+	}
 }

@@ -24,3 +24,6 @@ struct workspace *workspace_acquire(struct fc_tracker *tracker, pid_t pid);
 void workspace_release(struct workspace *workspace);
 
 void workspace_destroy(struct workspace *workspace);
+
+/* So that files are freed when they are unmapped. One that is in use waits for its next unwind. */
+void workspaces_drop_retired_maps(struct fc_tracker *tracker);
