@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <framecheck.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <search.h>
 #include <signal.h>
@@ -58,14 +59,25 @@ union record {
 		struct perf_event_header header;
 		pid_t pid, parent_pid, tid, parent_tid;
 	} task;
+	struct {
+		struct perf_event_header header;
+		uint64_t id, count;
+	} lost;
 	uint64_t room[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+struct symbol {
+	uint64_t start, end;
+	const char *name;
 };
 
 /* A node of a tsearch() tree: a call path with its count, or a file with its symbols. */
 struct item {
 	char *key;
-	unsigned long count;
-	Dwfl_Module *symbols;
+	size_t count;
+	Dwfl *dwfl;
+	Dwfl_Module *module;
+	struct symbol *symbols; /* by address, once they are needed */
 };
 
 static struct fc_tracker *tracker;
@@ -74,8 +86,8 @@ static struct utsname host;
 static uint64_t regs_mask;
 static struct perf_event_mmap_page **rings;
 static size_t ring_count;
-static void *paths, *files;
-static unsigned long overflows;
+static void *stacks, *paths, *files; /* a stack has addresses where a path has names */
+static uint64_t samples, lost;
 
 static void *need(void *pointer)
 {
@@ -102,26 +114,62 @@ static struct item *item_for(void **tree, const char *key)
 	return item;
 }
 
-/* Naming functions is libdw's job. */
-static const char *function_of(const struct fc_frame *frame)
+/* It is opened at once, since it may be gone by the time that names are looked up. */
+static struct item *file_of(const struct fc_module *module)
 {
 	static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_build_id_find_debuginfo};
-	const struct fc_module *module = fc_frame_module(frame);
+	struct item *file = item_for(&files, module ? fc_module_name(module) : "[unknown]");
 
-	if (!module)
-		return "[unknown]";
-	struct item *file = item_for(&files, fc_module_name(module));
-
-	if (file->count++ == 0) {
-		Dwfl *dwfl = need(dwfl_begin(&callbacks));
-
-		file->symbols = dwfl_report_elf(dwfl, file->key, file->key, -1, 0, true);
-		dwfl_report_end(dwfl, NULL, NULL);
+	if (!file->dwfl) {
+		file->dwfl = need(dwfl_begin(&callbacks));
+		file->module = dwfl_report_elf(file->dwfl, file->key, file->key, -1, 0, true);
+		dwfl_report_end(file->dwfl, NULL, NULL);
 	}
-	const char *name = dwfl_module_addrname(file->symbols,
-						fc_frame_lookup_pc(frame) - fc_module_bias(module));
+	return file;
+}
 
-	return name ? name : basename(file->key);
+static int compare_starts(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* dwfl_module_addrname() would read the whole table for each address. */
+static void sort_symbols(struct item *file)
+{
+	const int count = dwfl_module_getsymtab(file->module);
+
+	file->symbols = need(calloc(count > 0 ? count : 1, sizeof(*file->symbols)));
+	for (int i = 1; i < count; i++) {
+		GElf_Sym sym;
+		GElf_Addr start;
+		const char *name =
+			dwfl_module_getsym_info(file->module, i, &sym, &start, NULL, NULL, NULL);
+
+		if (name && sym.st_size && GELF_ST_TYPE(sym.st_info) == STT_FUNC)
+			file->symbols[file->count++] =
+				(struct symbol){start, start + sym.st_size, name};
+	}
+	qsort(file->symbols, file->count, sizeof(*file->symbols), compare_starts);
+}
+
+static int compare_address(const void *key, const void *element)
+{
+	const uint64_t address = *(const uint64_t *)key;
+	const struct symbol *symbol = element;
+
+	return (address >= symbol->end) - (address < symbol->start);
+}
+
+static const char *function_at(struct item *file, uint64_t address)
+{
+	if (!file->symbols)
+		sort_symbols(file);
+	const struct symbol *found =
+		bsearch(&address, file->symbols, file->count, sizeof(*found), compare_address);
+
+	return found ? found->name : basename(file->key);
 }
 
 /* A semicolon or a line break in a name would change what the line means. */
@@ -131,6 +179,7 @@ static void put_name(FILE *line, const char *name)
 		fputc(*name == ';' || (unsigned char)*name < ' ' ? '_' : *name, line);
 }
 
+/* The rings hold some 60 ms, and reading a large program's symbols takes longer: so names wait. */
 static void on_sample(const union record *record)
 {
 	const size_t n_regs = record->sample.abi ? (size_t)__builtin_popcountll(regs_mask) : 0;
@@ -158,11 +207,15 @@ static void on_sample(const union record *record)
 		fprintf(line, ";[%s]",
 			status ? fc_status_string(status) : fc_stop_string(fc_trace_stop(trace)));
 	for (size_t i = fc_trace_count(trace); i-- > 0;) {
-		fputc(';', line);
-		put_name(line, function_of(fc_trace_frame(trace, i)));
+		const struct fc_frame *frame = fc_trace_frame(trace, i);
+		const struct fc_module *module = fc_frame_module(frame);
+
+		fprintf(line, "\n%p %" PRIx64, (void *)file_of(module),
+			module ? fc_frame_lookup_pc(frame) - fc_module_bias(module) : 0);
 	}
 	fclose(line);
-	item_for(&paths, need(path))->count++;
+	item_for(&stacks, need(path))->count++;
+	samples++;
 	free(path);
 }
 
@@ -215,7 +268,7 @@ static void on_record(const union record *record)
 			fc_process_remove(tracker, record->task.pid);
 		break;
 	case PERF_RECORD_LOST:
-		overflows++;
+		lost += record->lost.count;
 		break;
 	default:
 		break;
@@ -325,13 +378,38 @@ static pid_t start(char **command)
 	return child;
 }
 
+/* A stack's first line is the start of its path, and each other line a file and an address. */
+static void name_stack(const void *node, VISIT visit, int depth)
+{
+	const struct item *stack = *(struct item *const *)node;
+	char *path;
+	size_t size;
+
+	(void)depth;
+	if (visit != postorder && visit != leaf)
+		return;
+	FILE *line = need(open_memstream(&path, &size));
+	char *rest = strchrnul(stack->key, '\n');
+
+	fwrite(stack->key, 1, rest - stack->key, line);
+	while (*rest) {
+		struct item *file = (struct item *)(uintptr_t)strtoull(rest, &rest, 16);
+
+		fputc(';', line);
+		put_name(line, function_at(file, strtoull(rest, &rest, 16)));
+	}
+	fclose(line);
+	item_for(&paths, need(path))->count += stack->count;
+	free(path);
+}
+
 static void print_path(const void *node, VISIT visit, int depth)
 {
 	const struct item *path = *(struct item *const *)node;
 
 	(void)depth;
 	if (visit == postorder || visit == leaf)
-		printf("%s %lu\n", path->key, path->count);
+		printf("%s %zu\n", path->key, path->count);
 }
 
 /* uname names a model where libframecheck names a family: i686 and armv7l, for instance. */
@@ -358,6 +436,12 @@ int main(int argc, char **argv)
 		     host.machine);
 	tracker = need(fc_tracker_create());
 	trace = need(fc_trace_create());
+	/* JIT code has frame pointers and no CFI. fc_frame_method() tells which frames are guesses.
+	 */
+	const uint64_t fallbacks = FC_FALLBACK_SIGNAL_TRAMPOLINE | FC_FALLBACK_PLT |
+				   FC_FALLBACK_FRAME_POINTER | FC_FALLBACK_POPPED_SLOT;
+
+	fc_tracker_set(tracker, FC_ATTR_FALLBACKS, &fallbacks, sizeof(fallbacks));
 	const pid_t child = start(argv + 1);
 
 	signal(SIGINT, SIG_IGN); /* Ctrl-C ends the command, and the profile is still printed */
@@ -366,9 +450,10 @@ int main(int argc, char **argv)
 		while (take_record(&record))
 			on_record(&record);
 	}
+	twalk(stacks, name_stack);
 	twalk(paths, print_path);
-	if (overflows)
-		warnx("records were lost %lu times", overflows);
+	if (lost)
+		warnx("%" PRIu64 " records were lost, and %" PRIu64 " samples kept", lost, samples);
 	fc_trace_destroy(trace);
 	fc_tracker_destroy(tracker);
 	if (fflush(stdout) != 0)

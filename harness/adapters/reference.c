@@ -153,8 +153,10 @@ static void unwind(const struct sample_message *message, struct kit_reply *reply
 	}
 	report.reply = reply;
 	report.guessed = false;
+	kit_time_start(reply);
 	const enum fc_status status = fc_unwind(tracker, &sample, report_frame, &report, &stop);
 
+	kit_time_stop(reply);
 	need_memory(status);
 	if (status == FC_OK)
 		kit_stop(reply, reasons[stop], NULL);

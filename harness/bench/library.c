@@ -1,17 +1,23 @@
 /*
  * `library LIBDIR RECORDING...` times libframecheck against dwflst_sample_getframes. Both get the
  * same buffers, in perf's layout, and only the samples in which both find the same frames. In the
- * recordings after --sframe, its rival is itself with SFrame as its only table.
+ * recordings after --sframe, its rival is itself with SFrame as its only table. With the one
+ * after --files, it is timed with few and with many copies of the first module.
  */
 #include <stdio.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "harness/adapters/elfutils/process.h"
+#include "harness/base/io.h"
 #include "harness/tests/library_samples.h"
 
 enum {
 	ROUNDS = 15,
 	COLD_ROUNDS = 51,
+	FEW_FILES = 2000,
+	FILE_ROUNDS = 7,
 	FAST_REPEATS = 10, /* so that both sides of a round take a like time */
 };
 
@@ -222,12 +228,81 @@ static void compare(const char *path, const struct side *rival)
 	replay_deinit(&contest.replay);
 }
 
+/* As a JIT does: each file is its own, lies below the last, and is sampled before the next comes.
+ */
+static void register_files(const struct replay *replay, uint64_t count)
+{
+	const struct image *image = replay->space->mappings[0].module->image;
+	g_autofree uint8_t *bytes = g_memdup2(image->bytes, image->size);
+	struct fc_tracker *tracker = fc_tracker_create();
+
+	for (uint64_t i = count; i; i--) {
+		const struct fc_mapping mapping = {sizeof(mapping), .start = i << 20,
+						   .end = (i + 1) << 20, .bytes = bytes,
+						   .bytes_size = image->size};
+
+		store_uint(bytes + EI_PAD, 4, true, i);
+		if (fc_process_map(tracker, REPLAY_PID, &mapping) != FC_OK)
+			_exit(1);
+		fc_unwind(tracker, &replay->samples[0].sample, count_ours, &(struct tally){0},
+			  NULL);
+	}
+	for (uint64_t i = 1; i <= count; i++)
+		fc_process_unmap(tracker, REPLAY_PID, i << 20, (i + 1) << 20);
+	fc_tracker_destroy(tracker);
+}
+
+/* In a new process, so that no round finds a heap that an earlier one has paid for. */
+static double time_files(const struct replay *replay, uint64_t count)
+{
+	double elapsed = 0;
+	int ends[2];
+
+	fflush(stdout);
+	if (pipe(ends) == 0 && fork() == 0) {
+		const double start = cpu_nanoseconds();
+
+		register_files(replay, count);
+		elapsed = (cpu_nanoseconds() - start) / 1e6;
+		_exit(!io_write_all(ends[1], &elapsed, sizeof(elapsed)));
+	}
+	io_close(&ends[1]);
+	if (!io_read_all(ends[0], &elapsed, sizeof(elapsed))) {
+		fprintf(stderr, "the files could not be registered\n");
+		exit(2);
+	}
+	io_close(&ends[0]);
+	wait(NULL);
+	return elapsed;
+}
+
+static void compare_file_counts(const char *path)
+{
+	struct replay replay = replay_load(path, LAYOUT_PERF);
+	double few = G_MAXDOUBLE, many = G_MAXDOUBLE;
+
+	for (unsigned round = 0; round < FILE_ROUNDS; round++) {
+		const double once = time_files(&replay, FEW_FILES);
+		const double tenfold = time_files(&replay, 10 * FEW_FILES);
+
+		few = MIN(few, once);
+		many = MIN(many, tenfold);
+	}
+	printf("%s: its file registered, sampled and unmapped\n", path);
+	printf("  %-22s %d files %.1f  %d files %.1f  ratio %5.1f (target at most 12)\n",
+	       "ten times the files, ms", FEW_FILES, few, 10 * FEW_FILES, many, many / few);
+	replay_deinit(&replay);
+}
+
 int main(int argc, char **argv)
 {
 	struct fc_error err;
 
 	if (argc < 2) {
-		fprintf(stderr, "usage: %s LIBDIR RECORDING... [--sframe RECORDING...]\n", argv[0]);
+		fprintf(stderr,
+			"usage: %s LIBDIR [--files RECORDING] RECORDING... [--sframe "
+			"RECORDING...]\n",
+			argv[0]);
 		return 2;
 	}
 	if (!libdw_load(argv[1], &err) ||
@@ -244,6 +319,8 @@ int main(int argc, char **argv)
 	for (int i = 2; i < argc; i++) {
 		if (strcmp(argv[i], "--sframe") == 0)
 			rival = &by_sframe;
+		else if (strcmp(argv[i], "--files") == 0 && i + 1 < argc)
+			compare_file_counts(argv[++i]);
 		else
 			compare(argv[i], rival);
 	}

@@ -50,7 +50,8 @@ bool answer_read(struct answer *answer, struct cursor payload, uint32_t id, uint
 				  .detail = detail,
 				  .frames = (void *)storage->data,
 				  .frame_count = count,
-				  .at_limit = count == frame_limit};
+				  .at_limit = count == frame_limit,
+				  .nanoseconds = payload.left >= 8 ? cursor_u64(&payload) : 0};
 	return true;
 }
 

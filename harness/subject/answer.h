@@ -28,7 +28,9 @@ struct answer {
 	const char *detail; /* the adapter's words, or how it failed; never NULL */
 	const struct answer_frame *frames;
 	size_t frame_count;
-	bool at_limit; /* it was allowed no more frames */
+	bool at_limit;	      /* it was allowed no more frames */
+	uint64_t nanoseconds; /* the unwinder's own CPU time; 0 if it was not asked for, or not
+				 known */
 };
 
 /* Reads a FRAMES message that must answer ID. STORAGE, of struct answer_frame, holds the frames. */

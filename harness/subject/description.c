@@ -3,7 +3,7 @@
 #include "harness/base/text.h"
 #include "harness/subject/layout.h"
 
-const char *const medium_names[MEDIUM_COUNT] = {"sample", "core", "process"};
+const char *const medium_names[MEDIUM_COUNT] = {"sample", "debugger", "core", "process"};
 
 static bool read_register(struct arch_support *support, const char *word, struct fc_error *err)
 {
@@ -90,6 +90,40 @@ static bool read_stack_bytes(struct description *description, const char *value,
 	return true;
 }
 
+/* Words of the form [TARGET:]OFFSET. A target that is named has only the offsets given for it. */
+static bool read_lookup_pcs(struct description *description, const char *value,
+			    struct fc_error *err)
+{
+	g_auto(GStrv) words = text_split_list(strcmp(value, "yes") == 0 ? "1" : value);
+
+	description->gives_lookup_pcs = strcmp(value, "yes") == 0 || strpbrk(value, "123456789");
+	for (guint i = 0; i < description->supported->len; i++) {
+		struct arch_support *support =
+			&g_array_index(description->supported, struct arch_support, i);
+		unsigned own = 0, common = 0;
+
+		for (char **word = words; description->gives_lookup_pcs && *word; word++) {
+			const char *colon = strchr(*word, ':');
+			g_autofree char *target = colon ? g_strndup(*word, colon - *word) : NULL;
+			uint64_t offset;
+
+			if (!text_to_number(colon ? colon + 1 : *word, MAX_LOOKUP_OFFSET,
+					    &offset) ||
+			    !offset)
+				return error_set(err,
+						 "'%s' is not an offset of 1 to %d bytes, with an "
+						 "optional TARGET: before it",
+						 *word, MAX_LOOKUP_OFFSET);
+			if (!target)
+				common |= 1U << offset;
+			else if (arch_by_name(target) == support->arch)
+				own |= 1U << offset;
+		}
+		support->lookup_offsets = own ?: common;
+	}
+	return true;
+}
+
 /* These go into reports and file names. */
 static bool read_name(char **field, const char *value, struct fc_error *err)
 {
@@ -116,7 +150,8 @@ static bool read_field(struct description *description, const char *key, const c
 		return read_query(description, value, err);
 	if (strcmp(key, "medium") == 0)
 		return description_set_medium(description, value) ||
-		       error_set(err, "the medium is sample, core or process, not '%s'", value);
+		       error_set(err, "the medium is sample, debugger, core or process, not '%s'",
+				 value);
 	if (strcmp(key, "tables") == 0)
 		return read_tables(description, value, err);
 	if (strcmp(key, "stack-bytes") == 0)
@@ -132,8 +167,6 @@ static bool read_field(struct description *description, const char *key, const c
 		description->has_tracker = strcmp(value, "yes") == 0;
 	if (strcmp(key, "batches") == 0)
 		description->takes_batches = strcmp(value, "yes") == 0;
-	if (strcmp(key, "lookup-pcs") == 0)
-		description->gives_lookup_pcs = strcmp(value, "yes") == 0;
 	if (strcmp(key, "loaded") == 0)
 		g_ptr_array_add(description->loaded, g_strdup(value));
 	if (strcmp(key, "layouts") == 0) {
@@ -167,6 +200,12 @@ bool description_init(struct description *description, struct cursor text, struc
 		if (field[0] && !field[1])
 			return error_set(err, "DESCRIPTION line %zu is not key=value", i + 1);
 		if (field[0] && !read_field(description, field[0], field[1], err))
+			return error_prefix(err, "DESCRIPTION line %zu", i + 1);
+	}
+	/* This key is about the targets, which may be declared after it. */
+	for (size_t i = 0; lines[i]; i++) {
+		if (g_str_has_prefix(lines[i], "lookup-pcs=") &&
+		    !read_lookup_pcs(description, strchr(lines[i], '=') + 1, err))
 			return error_prefix(err, "DESCRIPTION line %zu", i + 1);
 	}
 	for (guint i = 0; i < description->supported->len; i++) {

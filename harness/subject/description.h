@@ -10,12 +10,17 @@
 /* What an unwinder is shown. Only in a sample can something be marked as absent. */
 enum medium {
 	MEDIUM_SAMPLE,
-	MEDIUM_CORE,	/* it lacks the constant registers, such as a vector length */
-	MEDIUM_PROCESS, /* the unwinder's own, whose keys for signatures are others too */
+	MEDIUM_DEBUGGER, /* a stopped process, which has its red zone and all other memory */
+	MEDIUM_CORE,	 /* it lacks the constant registers, such as a vector length */
+	MEDIUM_PROCESS,	 /* the unwinder's own, whose keys for signatures are others too */
 	MEDIUM_COUNT,
 };
 
 extern const char *const medium_names[MEDIUM_COUNT];
+
+enum {
+	MAX_LOOKUP_OFFSET = 8
+};
 
 struct arch_support {
 	const struct arch *arch;
@@ -24,7 +29,19 @@ struct arch_support {
 	uint64_t masks[MAX_REGS];		    /* the bits of each that count */
 	bool gives_stop_reasons, marks_interrupted; /* as the description says */
 	enum medium medium;
+	unsigned lookup_offsets; /* bit N: a return address may come less N. 0 if it comes whole */
 };
+
+/* The return address for which a lookup pc stands: TRUTH, if any declared offset leads there. */
+static inline uint64_t lookup_pc_raised(const struct arch_support *support, uint64_t pc,
+					uint64_t truth)
+{
+	const unsigned offsets = support->lookup_offsets;
+
+	if (truth - pc <= MAX_LOOKUP_OFFSET && offsets >> (truth - pc) & 1)
+		return truth;
+	return offsets ? pc + (unsigned)__builtin_ctz(offsets) : pc;
+}
 
 static inline struct regset regs_declared_whole(const struct arch_support *support)
 {
@@ -44,7 +61,7 @@ struct description {
 	bool gives_stop_reasons, marks_interrupted;
 	bool has_tracker;      /* it takes TRACKER and TOGETHER messages */
 	bool takes_batches;    /* it may keep its answers until a FLUSH */
-	bool gives_lookup_pcs; /* a return address comes less 1 */
+	bool gives_lookup_pcs; /* on some target, a return address comes lowered */
 	enum medium medium;
 	table_order tables; /* those that it reads, in its order */
 	size_t stack_bytes; /* the most that it can be given; 0 for any */

@@ -221,3 +221,80 @@ def test_frame_pointers_get_through_code_without_cfi_only_on_request(arch, tmp_p
     recording = tmp_path / "chain.fcr"
     framecheck("record", "-o", recording, "--", compile_guest(arch, source, tmp_path, *flags))
     assert whole_stacks(recording, "--frame-pointers") > whole_stacks(recording)
+
+
+def profile(*command):
+    """The example's count of each path, and its count of lost records."""
+    done = run(BUILD / "examples/profile", *command, status=None)
+    if done.returncode == 77:
+        pytest.skip(done.stderr.strip())
+    assert done.returncode == 0, done.stderr
+    lost = re.search(r"(\d+) records were lost", done.stderr)
+    return {path: int(count) for path, count in re.findall(r"^(.*) (\d+)$", done.stdout, flags=re.M)}, int(lost[1]) if lost else 0
+
+
+def test_the_example_gets_through_code_without_cfi(tmp_path):
+    flags = ["-O0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-omit-frame-pointer"]
+    paths, _ = profile(build(tmp_path, BUSY, *flags))
+    assert "_start;main;right;right;right;spin" in own_paths(path.split(";") for path in paths)
+
+
+def test_a_popped_slot_is_a_guess_that_must_be_asked_for():
+    recording = CORPUS / "x86_64/recursion-debug.fcr"
+    plain = check("--unwinder", "reference", "--layout", "perf", recording)["results"][0]
+    guessing = check("--unwinder", shlex.join([str(REFERENCE), "--frame-pointers"]), "--strict", "--layout", "perf", recording)["results"][0]
+    assert plain["evidence"]["outside-sample"] > 0 and plain["whole_stacks"] == plain["evidence"]["complete"]
+    assert guessing["whole_stacks"] == sum(plain["evidence"].values())
+
+
+# jit OBJECT: loads the object's sections as a JIT does, and unwinds from the entry of each of its code sections.
+JIT = r"""
+#include <fcntl.h>
+#include <framecheck.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+static bool print(const struct fc_frame *frame, void *arg) { return printf("%s,", fc_method_string(fc_frame_method(frame))); }
+int main(int argc, char **argv) {
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(open(argv[1], O_RDWR), ELF_C_RDWR, 0);
+    uint64_t starts[9], regs[3], stack[4] = {0x1111111111111111, 0x1111111111111111};
+    int count = 0, numbers[] = {FC_DWARF_PC, atoi(argv[2]), atoi(argv[3])};
+    GElf_Shdr header;
+    for (Elf_Scn *scn = 0; (scn = elf_nextscn(elf, scn)) && gelf_getshdr(scn, &header);) {
+        if (header.sh_flags & SHF_EXECINSTR && header.sh_size) {
+            starts[count] = header.sh_addr = strtoull(argv[4], 0, 0) - count * 0x10000;
+            count++;
+            gelf_update_shdr(scn, &header);
+        }
+    }
+    elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT);
+    elf_update(elf, ELF_C_WRITE);
+    struct fc_tracker *tracker = fc_tracker_create();
+    static char bytes[1 << 17];
+    size_t size = fread(bytes, 1, sizeof(bytes), fopen(argv[1], "r"));
+    for (int i = 0; i <= count; i++) {
+        uint64_t start = i < count ? starts[i] : 0x4000;
+        struct fc_mapping mapping = {sizeof(mapping), .start = start, .end = start + 0x1000};
+        if (i % 2) mapping.path = argv[1]; else mapping.bytes = bytes, mapping.bytes_size = size;
+        printf("%s:", fc_status_string(fc_process_map(tracker, 1, &mapping)));
+        regs[0] = start, regs[1] = 0x7000, regs[2] = 0x2222;
+        fc_unwind(tracker, &(struct fc_sample){sizeof(struct fc_sample), .pid = 1, .stack = stack, .stack_size = sizeof(stack),
+                  .regs = regs, .n_regs = 3, .regs_mapping = numbers, .n_regs_mapping = 3}, print, 0, 0);
+        puts("");
+    }
+}
+"""
+# The DWARF numbers of sp and of the link register.
+JIT_TARGETS = {"x86_64": (7, -1), "aarch64": (31, 30), "s390x": (15, 14), "ppc64le": (1, 65)}
+
+
+@uninstrumented
+@pytest.mark.parametrize("arch", [arch for arch in CHOSEN_MAIN_ARCHES if arch in JIT_TARGETS])
+def test_an_object_of_gdbs_jit_interface_is_relocated(arch, tmp_path):
+    loader = build(tmp_path, JIT, f"-I{BUILD}/include", BUILD / "lib/libframecheck.a", "-lelf")
+    (tmp_path / "code.c").write_text("const char large[40000] = {1};\nint f(int x) { return x + 1; }\nint g(int x) { return x * 3; }\n")
+    for table in (["-fasynchronous-unwind-tables"], ["-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]):
+        run(f"{TRIPLES[arch]}-gcc", "-O1", "-c", "-ffunction-sections", *table, "-o", tmp_path / "code.o", tmp_path / "code.c")
+        lines = run(loader, tmp_path / "code.o", *JIT_TARGETS[arch], 0x7f1234560000).stdout.splitlines()
+        assert lines == ["success:registers,CFI,"] * 2 + ["not the ELF file that is mapped:registers,"]

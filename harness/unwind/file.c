@@ -125,6 +125,8 @@ static int compare_sections(const struct cfi_section *a, const struct cfi_sectio
 {
 	if (a->size != b->size)
 		return a->size < b->size ? -1 : 1;
+	if (a->code_shift != b->code_shift)
+		return a->code_shift < b->code_shift ? -1 : 1;
 	return a->size ? memcmp(a->bytes, b->bytes, a->size) : 0;
 }
 

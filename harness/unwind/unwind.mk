@@ -78,4 +78,4 @@ bench: bench-library
 # Both unwinders run in one process, on the libelf that belongs to the newest libdw.
 bench-library: $(BUILD)/bench/library libdw $(LIBRARY_BENCH_ARCHES:%=$(BUILD)/recordings/%/callback-libc-dynamic.fcr) ## Time libframecheck against dwflst_sample_getframes, and by SFrame
 	@libdir=$$(printf '%s\n' $(abspath $(BUILD))/elfutils/0.*/lib | sort -V | tail -n 1) && \
-		LD_LIBRARY_PATH=$$libdir $< "$$libdir" $(filter %.fcr,$^) --sframe $(LIBRARY_BENCH_ARCHES:%=corpus/%/alloca-pie.sframe3.fcr)
+		LD_LIBRARY_PATH=$$libdir $< "$$libdir" --files corpus/x86_64/leaf-static.fcr $(filter %.fcr,$^) --sframe $(LIBRARY_BENCH_ARCHES:%=corpus/%/alloca-pie.sframe3.fcr)

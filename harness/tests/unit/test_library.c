@@ -4,7 +4,6 @@
 
 #include "harness/tests/library_samples.h"
 #include "harness/tests/unit/unit.h"
-#include "harness/unwind/module.h"
 
 enum {
 	OTHER_PID = 77,
@@ -88,6 +87,8 @@ TEST(attributes_are_checked_and_read_back)
 	size_t size = sizeof(value);
 
 	assert_int_equal(set(0, 1), FC_ERROR_UNSUPPORTED);
+	assert_int_equal(set(-1, 1), FC_ERROR_UNSUPPORTED);
+	assert_int_equal(fc_tracker_get(tracker, -1, &value, &size), FC_ERROR_UNSUPPORTED);
 	assert_int_equal(set(999, 1), FC_ERROR_UNSUPPORTED);
 	assert_int_equal(fc_tracker_get(tracker, 999, &value, &size), FC_ERROR_UNSUPPORTED);
 	assert_int_equal(set(FC_ATTR_FALLBACKS, 1 << 20), FC_ERROR_UNSUPPORTED);
@@ -187,6 +188,9 @@ TEST(the_target_comes_from_the_modules_and_the_pid_from_the_tid)
 
 	sample.arch = NULL;
 	sample.tid = OTHER_PID;
+	assert_int_equal(fc_unwind_trace(tracker, &sample, trace), FC_ERROR_NOT_FOUND);
+	map_name("no file", 0x1000, 0x2000);
+	fc_thread_add(tracker, OTHER_PID, OTHER_PID, NULL, 0);
 	assert_int_equal(fc_unwind_trace(tracker, &sample, trace), FC_ERROR_ARCH);
 	fc_thread_add(tracker, REPLAY_PID, OTHER_PID, NULL, 0);
 	assert_whole(sample);
@@ -295,35 +299,37 @@ TEST(a_fork_has_mappings_of_its_own_and_a_reused_pid_has_none)
 	assert_int_equal(stop_of(in_process(OTHER_PID)), FC_STOP_NO_CFI);
 }
 
-TEST(copies_of_a_file_are_shared_by_build_id)
+TEST(any_order_of_changes_leaves_what_a_table_of_pages_has)
 {
-	struct fc_mapping mapping = {sizeof(mapping), "first", 0x1000, 1 << 30,
-				     .path = "/proc/self/exe"};
-	g_autofree char *bytes = NULL;
-	size_t size;
+	enum {
+		PAGES = 200
+	};
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	int owners[2][PAGES] = {0}; /* of a process, and of its latest fork */
 
-	assert_int_equal(fc_process_map(tracker, 1, &mapping), FC_OK);
-	const struct fc_module *first = module_at(1, 0x1000);
+	for (int turn = 1; turn < 1000; turn++) {
+		const int start = g_rand_int_range(random, 0, PAGES);
+		const int end = start + g_rand_int_range(random, 1, turn % 50 ? 5 : 80);
+		g_autofree char *name = g_strdup_printf("%d", turn);
 
-	assert_true(g_file_get_contents(mapping.path, &bytes, &size, NULL));
-	fc_process_map(tracker, 2,
-		       &(struct fc_mapping){sizeof(mapping), "second", 0x1000, 1 << 30,
-					    .bytes = bytes, .bytes_size = size});
-	assert_ptr_equal(module_at(2, 0x1000)->file, first->file);
-	assert_string_equal(fc_module_name(module_at(2, 0x1000)), "second");
-	mapping.path = "corpus/none";
-	mapping.build_id = fc_module_build_id(first, &mapping.build_id_size);
-	assert_int_equal(fc_process_map(tracker, 3, &mapping), FC_OK);
-	assert_ptr_equal(module_at(3, 0x1000)->file, first->file);
-	mapping.path = "/proc/self/exe";
-	mapping.build_id_size--;
-	assert_int_equal(fc_process_map(tracker, 4, &mapping), FC_ERROR_FORMAT);
-	bytes[first->file->image->tables[TABLE_EH_FRAME].bytes - first->file->image->bytes + 8] ^=
-		1;
-	fc_process_map(tracker, 5,
-		       &(struct fc_mapping){sizeof(mapping), "patched", 0x1000, 1 << 30,
-					    .bytes = bytes, .bytes_size = size});
-	assert_ptr_not_equal(module_at(5, 0x1000)->file, first->file);
+		if (turn % 4)
+			map_name(name, start, end);
+		else
+			fc_process_unmap(tracker, OTHER_PID, start, end);
+		for (int page = start; page < MIN(end, PAGES); page++)
+			owners[0][page] = turn % 4 ? turn : 0;
+		if (turn % 7 == 0) {
+			fc_process_fork(tracker, OTHER_PID, OTHER_PID + 1);
+			memcpy(owners[1], owners[0], sizeof(owners[0]));
+		}
+		for (int at = 0; turn % 10 == 0 && at < 2 * PAGES; at++) {
+			const struct fc_module *module =
+				module_at(OTHER_PID + at / PAGES, at % PAGES);
+
+			assert_int_equal(module ? strtol(fc_module_name(module), NULL, 10) : 0,
+					 owners[at / PAGES][at % PAGES]);
+		}
+	}
 }
 
 TEST(threads_are_found_by_tid_and_by_pid)
@@ -389,7 +395,7 @@ int main(void)
 		CASE(mappings_split_and_replace_as_mmap_does),
 		CASE(a_file_that_cannot_be_used_still_hides_the_old_one),
 		CASE(a_fork_has_mappings_of_its_own_and_a_reused_pid_has_none),
-		CASE(copies_of_a_file_are_shared_by_build_id),
+		CASE(any_order_of_changes_leaves_what_a_table_of_pages_has),
 		CASE(threads_are_found_by_tid_and_by_pid),
 		CASE(ten_thousand_processes_of_ten_threads_leave_memory_flat),
 	};
