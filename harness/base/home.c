@@ -15,7 +15,8 @@ char *home_path(const char *relative)
 char *home_corpus(void)
 {
 	/* Installed, then in the source tree. build/corpus is something else: fresh recordings. */
-	static const char *const places[] = {"../../share/framecheck/corpus", "../corpus"};
+	static const char *const places[] = {"../../share/framecheck/corpus", "../corpus",
+					     "../../corpus", "../../../corpus"};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 		g_autofree char *folder = home_path(places[i]);

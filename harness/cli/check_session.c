@@ -16,6 +16,7 @@ enum {
 	OPT_SEED,
 	OPT_WITHOUT,
 	OPT_NEWEST,
+	OPT_NO_PROBES,
 	MAX_JOBS = 256
 };
 
@@ -34,7 +35,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_SUITE:
 	case OPT_CASE:
-		if (!session->names_cases)
+		/* Suites add up, and so do cases, which stand in for any suite. */
+		if (!session->names_cases && (key == OPT_CASE || !session->names_suites))
 			g_ptr_array_set_size(session->run.settings, 0);
 		if (key == OPT_CASE
 			    ? !settings_choose(session->run.settings, suites_settings(), arg, true,
@@ -43,6 +45,13 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 					     arg, &err))
 			usage_error(state, "%s", err.message);
 		session->names_cases |= key == OPT_CASE;
+		session->names_suites = true;
+		session->arguments.needs_no_path =
+			session->run.settings->len == 1 &&
+			session->run.settings->pdata[0] == &probes_setting;
+		break;
+	case OPT_NO_PROBES:
+		session->run.probe = NULL;
 		break;
 	case OPT_STRICT:
 		session->run.strict = true;
@@ -61,6 +70,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		session->newest_only = true;
 		break;
 	case ARGP_KEY_END:
+		if (session->arguments.needs_no_path &&
+		    (!session->run.probe || session->arguments.has_sample))
+			usage_error(state, "--no-probes and --sample leave out the probes; drop "
+					   "one, or name another suite");
 		if (session->without->len && session->arguments.unwinders->len)
 			usage_error(state,
 				    "--unwinder and --without both choose unwinders; give one");
@@ -86,8 +99,13 @@ const struct argp check_session_argp = {
 			{"newest", OPT_NEWEST, NULL, 0,
 			 "Of the installed releases of libdw, only the newest", 0},
 			{"suite", OPT_SUITE, "NAME", 0,
-			 "replay (default): whole samples; malformed: cut, odd and damaged ones; "
+			 "replay (default): whole samples; probes: one experiment for each "
+			 "requirement, which needs no PATH; malformed: cut, odd and damaged ones; "
 			 "tracker: processes and files that come and go; or all",
+			 0},
+			{"no-probes", OPT_NO_PROBES, NULL, 0,
+			 "Do not ask the probes, without which no fault is charged to a "
+			 "requirement",
 			 0},
 			{"case", OPT_CASE, "PATTERN", 0,
 			 "Only these cases of a suite, such as 'stack-*'", 0},
@@ -108,6 +126,8 @@ void check_session_init(struct check_session *session)
 	*session = (struct check_session){.loose_paths = g_ptr_array_new(),
 					  .without = g_ptr_array_new(),
 					  .run = {.judge_block = suites_judge_block,
+						  .probe = probes_run,
+						  .review = examples_review,
 						  .all_settings = suites_settings(),
 						  .settings = g_ptr_array_new(),
 						  .gated = g_ptr_array_new(),
@@ -161,9 +181,12 @@ static GPtrArray *open_unwinders(struct check_session *session, struct fc_error 
 	if (session->arguments.unwinders->len)
 		return unwinders_open(session->arguments.unwinders, err);
 	/* Damaged samples would test gdb's adapter, and not gdb. */
-	if (((struct setting *)session->run.settings->pdata[session->run.settings->len - 1])
-		    ->suite->derives_inputs)
-		g_ptr_array_add(session->without, "gdb");
+	for (guint i = 0; i < session->run.settings->len; i++) {
+		if (((struct setting *)session->run.settings->pdata[i])->suite->derives_inputs) {
+			g_ptr_array_add(session->without, "gdb");
+			break;
+		}
+	}
 	GPtrArray *unwinders =
 		unwinders_open_installed(session->without, !session->newest_only, &left_out, err);
 

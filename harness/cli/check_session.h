@@ -10,6 +10,7 @@ struct check_session {
 	GPtrArray *without; /* names of installed unwinders to leave out */
 	GPtrArray *loose_paths;
 	bool names_cases; /* the run's settings came from --case, and not from --suite */
+	bool names_suites;
 	struct run_options run;
 };
 

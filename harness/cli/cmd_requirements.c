@@ -1,6 +1,7 @@
 #include "harness/base/json.h"
 #include "harness/checker/requirements.h"
 #include "harness/cli/command.h"
+#include "harness/suites/probes/probe.h"
 
 enum {
 	OPT_JSON = 0x100
@@ -16,15 +17,19 @@ static error_t parse(int key, UNUSED char *arg, struct argp_state *state)
 
 static json_t *requirement_json(const struct requirement *requirement)
 {
-	json_t *targets = json_array();
+	json_t *targets = json_array(), *prerequisites = json_array();
+	const struct features needed = requirement_prerequisites(requirement - requirements);
 
+	features_each (id, &needed)
+		json_array_append_new(prerequisites, json_string(requirements[id].name));
 	for (size_t i = 0; i < arch_count; i++) {
 		if (requirement_applies(requirement, arches[i]))
 			json_array_append_new(targets, json_string(arches[i]->name));
 	}
-	return json_pack("{ss ss ss ss so}", "name", requirement->name, "text", requirement->text,
-			 "source", requirement_source_names[requirement->source], "fixture",
-			 requirement->fixture, "arches", targets);
+	return json_pack("{ss ss so ss ss ss so}", "name", requirement->name, "level",
+			 level_names[requirement->level], "prerequisites", prerequisites, "text",
+			 requirement->text, "source", requirement_source_names[requirement->source],
+			 "fixture", requirement->fixture, "arches", targets);
 }
 
 static enum exit_status run(int argc, char **argv)
@@ -47,7 +52,8 @@ static enum exit_status run(int argc, char **argv)
 		if (as_json)
 			json_array_append_new(list, requirement_json(requirement));
 		else
-			printf("%-33s %s [%s; fixture %s]\n", requirement->name, requirement->text,
+			printf("%-33s %-8s %s [%s; fixture %s]\n", requirement->name,
+			       level_names[requirement->level], requirement->text,
 			       requirement_source_names[requirement->source], requirement->fixture);
 	}
 	if (as_json)

@@ -4,12 +4,14 @@
 
 enum {
 	OPT_REGISTER = 0x200,
-	OPT_CASE
+	OPT_CASE,
+	OPT_AFTER,
 };
 
 static const struct argp_option options[] = {
 	{"register", OPT_REGISTER, "NAME", 0, "Follow this register instead of the worst fault", 0},
 	{"case", OPT_CASE, "NAME", 0, "Take the worst input of this case of a suite", 0},
+	{"after", OPT_AFTER, "LIST", 0, "First give the adapter these samples, such as 3,7-9", 0},
 	{0},
 };
 
@@ -23,6 +25,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[0] = &arguments->replay;
 	} else if (key == OPT_REGISTER) {
 		arguments->register_name = arg;
+	} else if (key == OPT_AFTER) {
+		arguments->after = arg;
 	} else if (key == OPT_CASE) {
 		if (!settings_choose(cases, suites_settings(), arg, true, &err) || cases->len > 1)
 			usage_error(state, "%s",
@@ -73,6 +77,7 @@ bool question_ask(const struct question_arguments *arguments,
 						    .sample = sample,
 						    .layout = how.layout,
 						    .test = arguments->test,
-						    .reg = reg},
+						    .reg = reg,
+						    .after = arguments->after},
 				 context, err);
 }

@@ -6,7 +6,7 @@
 
 struct question_arguments {
 	struct replay_arguments replay;
-	const char *register_name;
+	const char *register_name, *after;
 	const struct setting *test;
 };
 

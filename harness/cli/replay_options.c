@@ -68,7 +68,7 @@ static error_t parse_input(int key, char *arg, struct argp_state *state)
 		g_ptr_array_add(arguments->paths, (char *)corpus_path(arg));
 		break;
 	case ARGP_KEY_END:
-		if (!arguments->paths->len)
+		if (!arguments->paths->len && !arguments->needs_no_path)
 			usage_error(state, "name a recording; see '%s --help'", state->name);
 		arguments->names_layouts = arguments->layouts;
 		if (!arguments->layouts)

@@ -7,8 +7,8 @@
 struct replay_arguments {
 	GPtrArray *unwinders, *paths; /* strings from the command line */
 	unsigned layouts;
-	bool names_layouts;
-	/* else they are the default */ /* `full` once parsed, unless others were named */
+	bool names_layouts; /* else they are `full` */
+	bool needs_no_path;
 	bool has_sample;
 	uint64_t sample;
 	struct replay_options replay;

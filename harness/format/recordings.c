@@ -11,6 +11,7 @@ struct recording recording_of(const char *path, const struct summary *summary)
 				  .signature_mask = summary->signature_mask,
 				  .sample_count = summary->sample_count,
 				  .label = g_intern_string(summary_property(summary, "label")),
+				  .probes = g_intern_string(summary_property(summary, "probes")),
 				  .mutation =
 					  g_intern_string(summary_property(summary, "mutation"))};
 }
@@ -80,6 +81,19 @@ static bool add_path(struct search *search, const char *path, struct fc_error *e
 	return true;
 }
 
+/* A folder that holds other recordings too stands for those alone. */
+static void drop_probes(GPtrArray *recordings, guint first)
+{
+	bool has_others = false;
+
+	for (guint i = first; i < recordings->len; i++)
+		has_others |= !((struct recording *)recordings->pdata[i])->probes;
+	for (guint i = recordings->len; has_others && i-- > first;) {
+		if (((struct recording *)recordings->pdata[i])->probes)
+			g_ptr_array_remove_index(recordings, i);
+	}
+}
+
 bool recordings_add(GPtrArray *recordings, const GPtrArray *paths, bool loose, struct fc_error *err)
 {
 	g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
@@ -91,11 +105,13 @@ bool recordings_add(GPtrArray *recordings, const GPtrArray *paths, bool loose, s
 		is_new(files, ((struct recording *)recordings->pdata[i])->path);
 	for (guint i = 0; i < paths->len; i++) {
 		const char *path = paths->pdata[i];
+		const guint first = recordings->len;
 
 		search.found = 0;
 		g_hash_table_remove_all(folders);
 		if (!add_path(&search, path, err))
 			return false;
+		drop_probes(recordings, first);
 		if (!search.found)
 			return error_set(err,
 					 "%s holds no .fcr file; make one with 'framecheck record'",

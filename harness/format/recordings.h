@@ -10,6 +10,7 @@ struct recording {
 	uint64_t signature_mask, sample_count;
 	const char *label;    /* given by `record --label`, or NULL */
 	bool loose;	      /* its samples are never pinned */
+	const char *probes;   /* what it asks of an unwinder, if it was made for that; or NULL */
 	const char *mutation; /* the damage that `fuzz` saved it with, or NULL */
 };
 

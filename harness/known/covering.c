@@ -49,7 +49,7 @@ bool expectation_charge(const struct known_entry *entry, const struct features *
 static bool may_cover(const struct known_entry *entry, const struct cell *cell,
 		      enum verdict verdict, struct regset regs)
 {
-	const bool is_case = cell->setting->suite->has_cases;
+	const bool is_case = cell->setting->rule;
 
 	return regset_any(regset_and(regs, expectation_regs(entry, cell->arch, verdict))) &&
 	       expectation_holds_in(entry, cell->arch, cell->setting, LAYOUT_COUNT) &&
@@ -112,8 +112,7 @@ static bool is_contradicted(const struct known_entry *entry, const struct result
 
 		if (steps->fate == STEPS_PASSED && steps->unwinder == stale->cell.unwinder &&
 		    steps->arch == stale->cell.arch &&
-		    (stale->cell.setting->suite->has_cases ||
-		     regset_any(regset_and(steps->regs, regs))) &&
+		    (stale->cell.setting->rule || regset_any(regset_and(steps->regs, regs))) &&
 		    expectation_charge(entry, &steps->features, NULL))
 			return true;
 	}

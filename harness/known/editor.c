@@ -113,26 +113,45 @@ static void add_places(const struct rewrite *r, const struct bug *bug, GPtrArray
 	}
 }
 
+static void add_quoted(GPtrArray *words, const char *name)
+{
+	g_autofree char *quoted = g_strdup_printf("\"%s\"", name ?: "?");
+
+	if (!g_ptr_array_find_with_equal_func(words, quoted, g_str_equal, NULL))
+		g_ptr_array_add(words, g_steal_pointer(&quoted));
+}
+
+static int compare_words(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
 static void add_cause(const struct bug *bug, GPtrArray **words)
 {
 	g_autofree char *names = features_text(&bug->requirements, "+");
 
 	add_words(words[KNOWN_REQUIREMENT], names);
-	if (bug->module)
-		g_ptr_array_add(words[KNOWN_MODULE], g_strdup_printf("\"%s\"", bug->module));
-	if (bug->module)
-		g_ptr_array_add(words[KNOWN_FUNCTION],
-				g_strdup_printf("\"%s\"", bug->function ?: "?"));
+	for (guint i = 0; !*names && i < bug->records->len; i++) {
+		const struct fault_count *faults = bug->records->pdata[i];
+
+		add_quoted(words[KNOWN_MODULE], faults->module);
+		add_quoted(words[KNOWN_FUNCTION], faults->function);
+	}
+	g_ptr_array_sort(words[KNOWN_MODULE], compare_words);
+	g_ptr_array_sort(words[KNOWN_FUNCTION], compare_words);
 	for (int verdict = 0; verdict < FAULT_KINDS; verdict++)
 		add_words(words[KNOWN_VERDICT],
 			  bug->verdicts >> verdict & 1 ? verdict_names[verdict] : "");
 	for (guint i = 0; i < bug->settings->len; i++) {
 		const struct setting *setting = bug->settings->pdata[i];
 
-		add_words(words[setting->suite->has_cases ? KNOWN_CASE : KNOWN_LAYOUT],
-			  setting->name);
+		if (setting != &probes_setting)
+			add_words(words[setting->suite->has_cases ? KNOWN_CASE : KNOWN_LAYOUT],
+				  setting->name);
 	}
-	if (words[KNOWN_LAYOUT]->len == LAYOUT_COUNT)
+	/* A probe chooses its own layout. */
+	if (words[KNOWN_LAYOUT]->len == LAYOUT_COUNT ||
+	    g_ptr_array_find(bug->settings, &probes_setting, NULL))
 		g_ptr_array_set_size(words[KNOWN_LAYOUT], 0);
 	add_words(words[KNOWN_OPTIONAL], bug->is_loose ? "yes" : "");
 }

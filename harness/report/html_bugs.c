@@ -27,6 +27,7 @@ static void print_bug(FILE *out, const struct results *results, guint index,
 		: bug->entry ? "known"
 			     : "noted");
 	markup_print(out, bug->subject);
+	fprintf(out, "<td>%s", level_names[bug->level]);
 	fputs("<td class=prose><details><summary>", out);
 	markup_print(out, bug->title);
 	fputs("</summary>", out);
@@ -36,9 +37,12 @@ static void print_bug(FILE *out, const struct results *results, guint index,
 	}
 	fputs("<p>", out);
 	markup_print(out, bug->reason);
+	fputs(bug->hints ? "Hints, not causes: " : "", out);
+	markup_print(out, bug->hints);
 	fputs("<pre>", out);
 	markup_print(out, example->detail);
-	fputs(example->detail ? "\n$ " : "$ ", out);
+	fputs(example->detail ? "\n" : "", out);
+	fputs(command ? "$ " : "No command shows it, since it did not repeat.", out);
 	markup_print(out, command);
 	fputs("</pre><p>", out);
 	for (guint i = 0; i < bug->places->len; i++) {
@@ -59,8 +63,9 @@ void html_print_bugs(FILE *out, const struct results *results, const struct repo
 {
 	if (!results->bugs->len)
 		return;
-	fputs("<h2 id=bugs>Bugs</h2>\n<div class=wide><table><tr><th><th>Subject<th>Bug, most "
-	      "harmful first<th>Symptoms<th>Targets<th>Extent\n",
+	fputs("<h2 id=bugs>Bugs</h2>\n<div "
+	      "class=wide><table><tr><th><th>Subject<th>Level<th>Bug<th>Symptoms<th>Targets<th>"
+	      "Extent\n",
 	      out);
 	for (guint i = 0; i < results->bugs->len; i++)
 		print_bug(out, results, i, options);
@@ -90,15 +95,23 @@ static void print_outcome(FILE *out, const struct results *results,
 	const struct requirement_outcome *outcome = &outcomes->of[id];
 	g_autofree char *share = report_share(outcome->faults, outcome->steps);
 
-	if (outcome->kind != OUTCOME_FAILED)
+	if (outcome->blocked_by)
+		fprintf(out,
+			"<td class=blocked><a href=\"#req-%1$s\" title=\"blocked by %1$s\">?</a>",
+			outcome->blocked_by->name);
+	else if (outcome->kind != OUTCOME_FAILED)
 		fputs(outcome_is_listed(outcomes, id) ? cells[outcome->kind] : "<td>", out);
 	else
 		fprintf(out,
 			"<td class=%s><a href=\"#bug-%u\" title=\"%" PRIu64 " of %" PRIu64
 			" steps\">%s%s</a>",
-			html_grade(outcome->faults, outcome->steps, outcome->is_fatal),
+			html_grade(MAX(outcome->faults, 1), outcome->faults ? outcome->steps : 1,
+				   outcome->is_fatal),
 			bug_behind(results, outcomes, id) + 1, outcome->faults, outcome->steps,
-			outcome->is_new ? "✗ " : "", outcome->is_fatal ? "crash" : share);
+			outcome->is_new ? "✗ " : "",
+			outcome->is_fatal ? "crash"
+			: outcome->faults ? share
+					  : "probe");
 }
 
 /* An unwinder has no column for a target on which it was asked nothing. */
@@ -141,7 +154,7 @@ void html_print_requirements(FILE *out, const struct results *results)
 	fputs("<h2>Conformance</h2>\n<p><span class=\"tag passed\">✓ met</span> <span class=\"tag "
 	      "few\">under 5% of steps fail</span> <span class=\"tag some\">under half</span> "
 	      "<span class=\"tag most\">half or more</span> <span class=\"tag fatal\">crash or "
-	      "hang</span> <span class=\"tag blocked\">? blocked by another fault</span> "
+	      "hang</span> <span class=\"tag blocked\">? blocked by a prerequisite</span> "
 	      "✗ new, – not declared, · not exercised. A failure leads to its bug.</p>\n<div "
 	      "class=wide><table id=requirements>",
 	      out);
@@ -155,7 +168,8 @@ void html_print_requirements(FILE *out, const struct results *results)
 			continue;
 		fprintf(out, "<tr id=req-%s><th scope=row title=\"", requirements[id].name);
 		markup_print(out, requirements[id].text);
-		fprintf(out, "\">%s", requirements[id].name);
+		fprintf(out, "\">%s <small>%s</small>", requirements[id].name,
+			level_names[requirements[id].level]);
 		for (guint i = 0; i < columns->len; i++)
 			print_outcome(out, results, columns->pdata[i], id);
 		fputc('\n', out);

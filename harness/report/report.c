@@ -56,7 +56,9 @@ const char *tally_in_a_word(const struct tally *tally)
 const char *finding_standing(const struct finding *finding)
 {
 	if (finding->stale)
-		return finding->new_count ? "STALE" : "fixed";
+		return finding->new_count	    ? "STALE"
+		       : finding->example.recording ? "unseen"
+						    : "fixed";
 	return finding->new_count ? "NEW" : finding->expectation ? "known" : "noted";
 }
 
@@ -88,8 +90,11 @@ char *bug_extent_text(const struct bug *bug)
 			       *first = most;
 	uint64_t judged = 0;
 
+	if (bug_is_only_probed(bug))
+		return g_strdup("only in probes");
 	for (const struct bug_place *place = first; place < first + bug->places->len; place++) {
-		most = place->samples * most->judged > most->samples * place->judged ? place : most;
+		if (!most->samples || place->samples * most->judged > most->samples * place->judged)
+			most = place;
 		judged += place->judged;
 	}
 	g_autofree char *share = report_share(most->samples, most->judged);
@@ -97,7 +102,7 @@ char *bug_extent_text(const struct bug *bug)
 	bool all_alike = true;
 
 	for (const struct bug_place *place = first; place < first + bug->places->len; place++)
-		all_alike &= is_everywhere ? place->samples == place->judged
+		all_alike &= is_everywhere ? place->samples && place->samples == place->judged
 					   : place->arch == first->arch;
 	g_autofree char *where = most->setting->rule || strcmp(most->setting->name, "full") != 0
 					 ? g_strconcat(" in ", most->setting->name,

@@ -10,15 +10,30 @@ enum {
 	MOST_STALE = 10, /* without -v */
 };
 
-static void add_score(struct table *table, const struct tally *tally)
+static void add_score(struct table *table, const struct results *results, guint unwinder,
+		      const struct arch *arch)
 {
-	g_autofree char *passed = report_share(tally->verdicts[VERDICT_PASS], tally_judged(tally));
-	g_autofree char *whole = report_share(tally->whole_stacks, tally_judged(tally));
+	const struct tally tally = results_sum(results, unwinder, arch, false);
+	const struct core_score core = outcomes_core_score(results_probed(results, unwinder, arch));
+	g_autofree char *passed = report_share(tally.verdicts[VERDICT_PASS], tally_judged(&tally));
+	g_autofree char *whole = report_share(tally.whole_stacks, tally_judged(&tally));
+	g_autoptr(GString) text =
+		g_string_new(tally.samples || !core.asked ? tally_in_a_word(&tally) : NULL);
 
-	if (tally_in_a_word(tally))
-		table_cell(table, "%s", tally_in_a_word(tally));
-	else
-		table_cell(table, "%s (%s)", passed, whole);
+	if (!tally_in_a_word(&tally))
+		g_string_printf(text, "%s (%s)", passed, whole);
+	if (core.asked)
+		g_string_append_printf(text, "%s%u/%u", text->len ? " " : "", core.met, core.asked);
+	table_cell(table, "%s", text->str);
+}
+
+static bool has_column(const struct results *results, const struct arch *arch)
+{
+	bool has = results_sum(results, 0, arch, false).samples;
+
+	for (guint u = 0; u < results->unwinders->len; u++)
+		has |= results_probed(results, u, arch) != NULL;
+	return has;
 }
 
 static uint64_t count_inputs(const struct results *results)
@@ -60,7 +75,7 @@ static void print_cases(FILE *out, const struct results *results, bool all)
 	for (guint i = 0; i < results->settings->len; i++) {
 		const struct setting *test = results->settings->pdata[i];
 
-		if (!test->suite->has_cases || case_outcome(results, NULL, test) == VERDICT_COUNT)
+		if (!test->rule || case_outcome(results, NULL, test) == VERDICT_COUNT)
 			continue;
 		if (!all && case_outcome(results, NULL, test) == VERDICT_PASS) {
 			passed++;
@@ -88,7 +103,8 @@ static GPtrArray *settings_run(const struct results *results, bool cases)
 	GPtrArray *run = g_ptr_array_new();
 
 	for (guint i = 0; i < results->settings->len; i++) {
-		if (((struct setting *)results->settings->pdata[i])->suite->has_cases == cases &&
+		if (results->settings->pdata[i] != &probes_setting &&
+		    ((struct setting *)results->settings->pdata[i])->suite->has_cases == cases &&
 		    case_outcome(results, NULL, results->settings->pdata[i]) < VERDICT_COUNT)
 			g_ptr_array_add(run, results->settings->pdata[i]);
 	}
@@ -112,25 +128,27 @@ static void print_scores(FILE *out, const struct results *results)
 	AUTO(table) table = table_create();
 	g_autoptr(GPtrArray) layouts = settings_run(results, false);
 	g_autofree char *names = settings_text(layouts, ", ", NULL);
+	bool has_probes = false;
 
 	table_row(table);
 	table_cell(table, "unwinder");
 	for (size_t a = 0; a < arch_count; a++) {
-		if (results_sum(results, 0, arches[a], false).samples)
+		if (has_column(results, arches[a]))
 			table_cell(table, "%s", arches[a]->name);
 	}
 	for (guint u = 0; u < results->unwinders->len; u++) {
 		table_row(table);
 		table_cell(table, "%s", results_unwinder(results, u)->name);
 		for (size_t a = 0; a < arch_count; a++) {
-			const struct tally sum = results_sum(results, u, arches[a], false);
-
-			if (sum.samples)
-				add_score(table, &sum);
+			if (has_column(results, arches[a]))
+				add_score(table, results, u, arches[a]);
+			has_probes |= results_probed(results, u, arches[a]) != NULL;
 		}
 	}
-	table_row(table);
-	table_cell(table, "(fully judged)");
+	if (layouts->len) {
+		table_row(table);
+		table_cell(table, "(fully judged)");
+	}
 	for (size_t a = 0; a < arch_count; a++) {
 		g_autofree char *share = fully_judged_text(results, arches[a], false);
 
@@ -139,11 +157,18 @@ static void print_scores(FILE *out, const struct results *results)
 	}
 	table_print_folded(table, out);
 	print_hosts(out, results);
-	fprintf(out,
-		"\nShare of judged samples that pass (and with the whole call stack right), in "
-		"layout %s.\nThe samples that are not fully judged lack CFI, stack bytes or a "
-		"truth from some frame on.\n",
-		names);
+	fputc('\n', out);
+	if (layouts->len)
+		fprintf(out,
+			"Share of judged samples that pass (and with the whole call stack right), "
+			"in "
+			"layout %s.\nThe samples that are not fully judged lack CFI, stack bytes "
+			"or a "
+			"truth from some frame on.\n",
+			names);
+	fputs(has_probes ? "N/M: of the M core requirements that it declares, N are met.\n"
+			 : "No probes were asked, so no fault is charged to a requirement.\n",
+	      out);
 }
 
 /* What was not judged, and why. Each of these would else look like a pass. */
@@ -329,7 +354,7 @@ static void print_gaps(FILE *out, const struct results *results, bool all)
 
 static void print_conclusion(FILE *out, const struct results *results, const GPtrArray *groups)
 {
-	unsigned unexpected = 0, stale = 0;
+	unsigned fresh = 0, stale = 0;
 
 	fputc('\n', out);
 	for (guint i = 0; i < results->unwinders->len; i++) {
@@ -351,10 +376,11 @@ static void print_conclusion(FILE *out, const struct results *results, const GPt
 			((struct finding_group *)groups->pdata[i])->findings->pdata[0];
 
 		stale += finding->stale && finding->new_count;
-		unexpected += !finding->stale && finding->new_count;
 	}
-	fprintf(out, "Findings: %u new, %u known or noted. Stale expectations: %u%s.\n", unexpected,
-		groups->len - unexpected - stale, stale,
+	for (guint i = 0; i < results->bugs->len; i++)
+		fresh += ((struct bug *)results->bugs->pdata[i])->is_new;
+	fprintf(out, "Bugs: %u new, %u known or noted. Stale expectations: %u%s.\n", fresh,
+		results->bugs->len - fresh, stale,
 		stale ? "; 'framecheck expect' rewrites them" : "");
 }
 
@@ -363,7 +389,8 @@ void report_text(FILE *out, const struct results *results, const struct report_o
 	g_autoptr(GPtrArray) groups = finding_groups(results);
 	g_autoptr(GPtrArray) cases = settings_run(results, true);
 	const bool has_cases = cases->len;
-	const bool has_replay = results_sum(results, 0, NULL, false).samples || !has_cases;
+	const bool has_replay = results_sum(results, 0, NULL, false).samples || !has_cases ||
+				results_cover(results, &probes_setting);
 
 	if (has_replay)
 		print_scores(out, results);

@@ -45,7 +45,7 @@ char *test_case_name(const struct test_case *test)
 {
 	const struct cell *cell = &test->tally->cell;
 
-	if (cell->setting->suite->has_cases)
+	if (cell->setting->rule)
 		return g_strjoin("/", cell->arch->name, cell->setting->suite->name,
 				 cell->setting->name, NULL);
 	return g_strjoin("/", cell->arch->name, cell->setting->name, NULL);
@@ -152,6 +152,17 @@ static struct test_record record_of(const struct test_case *test, const struct r
 	return record;
 }
 
+/* Whether the bug has the test of a failed requirement to stand under. */
+static bool has_own_test(const struct bug *bug, const struct requirement_outcomes *outcomes)
+{
+	features_each (id, &bug->requirements) {
+		if (outcomes->of[id].kind == OUTCOME_FAILED &&
+		    outcomes->of[id].is_new >= bug->is_new)
+			return true;
+	}
+	return false;
+}
+
 static char *bugs_text(const struct results *results, const struct requirement_outcomes *outcomes,
 		       int id, const struct report_options *options)
 {
@@ -161,13 +172,16 @@ static char *bugs_text(const struct results *results, const struct requirement_o
 		const struct bug *bug = results->bugs->pdata[i];
 
 		if (!bug_lies_in(bug, outcomes->unwinder, outcomes->arch) ||
-		    (id < 0 ? features_any(&bug->requirements)
-			    : !features_has(&bug->requirements, id)))
+		    (id < 0 ? has_own_test(bug, outcomes) : !features_has(&bug->requirements, id)))
 			continue;
 		g_autofree char *command =
 			finding_command(results, &bug->example.finding, options->program);
 
-		append_lines(text, bug->is_new ? "NEW " : "known ", bug->title);
+		append_lines(text,
+			     bug->is_new  ? "NEW "
+			     : bug->entry ? "known "
+					  : "noted ",
+			     bug->title);
 		append_lines(text, "    ", bug->reason);
 		append_lines(text, "    $ ", command);
 	}
@@ -189,7 +203,9 @@ static struct test_record requirement_record(const struct results *results,
 							 : CASE_KNOWN,
 		.summary = judged ? g_strdup_printf("%" PRIu64 " faults in %" PRIu64 " steps",
 						    outcome->faults, outcome->steps)
-				  : g_strdup(outcome_names[outcome->kind]),
+			   : outcome->blocked_by
+				   ? g_strconcat("blocked by ", outcome->blocked_by->name, NULL)
+				   : g_strdup(outcome_names[outcome->kind]),
 		.text = outcome->kind == OUTCOME_FAILED ? bugs_text(results, outcomes, id, options)
 							: g_strdup("")};
 
@@ -219,7 +235,7 @@ static struct test_record other_record(const struct results *results,
 		const struct bug *bug = results->bugs->pdata[i];
 
 		fails |= bug->is_new && bug_lies_in(bug, outcomes->unwinder, outcomes->arch) &&
-			 (!features_any(&bug->requirements) || bug->verdicts >> VERDICT_DOUBT & 1);
+			 (!has_own_test(bug, outcomes) || bug->verdicts >> VERDICT_DOUBT & 1);
 	}
 	for (guint i = 0; i < results->findings->len; i++) {
 		const struct finding *finding = results->findings->pdata[i];

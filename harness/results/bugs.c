@@ -1,9 +1,7 @@
 #include "harness/results/bugs.h"
 
+#include "harness/results/hints.h"
 #include "harness/results/reglist.h"
-
-const char *const outcome_names[OUTCOME_KINDS] = {"not exercised", "not declared", "blocked", "met",
-						  "failed"};
 
 static void bug_destroy(void *data)
 {
@@ -11,22 +9,29 @@ static void bug_destroy(void *data)
 
 	g_free(bug->id);
 	g_free(bug->title);
+	g_free(bug->hints);
+	g_ptr_array_unref(bug->records);
 	g_ptr_array_unref(bug->settings);
 	g_array_unref(bug->places);
 	g_free(bug);
 }
 
-static char *id_of(const struct charge *charge)
+static const char IRREGULAR[] = "irregular";
+
+char *fault_bug_id(const struct fault_count *faults)
 {
-	static const char *const classes[FAULT_CLASSES] = {"fatal", "refusal", "answer", "doubt"};
-	const struct fault_count *faults = charge->faults;
-	const char *class = classes[fault_class_of(faults->finding.verdict)];
-	g_autofree char *names = features_text(&charge->to, "+");
+	static const char *const classes[SYMPTOM_KINDS] = {[SYMPTOM_NO_ANSWER] = "fatal",
+							   [SYMPTOM_REFUSAL] = "refusal",
+							   [SYMPTOM_DOUBT] = "doubt"};
+	const enum symptom symptom = symptom_of(faults->finding.verdict);
 
 	if (faults->finding.expectation)
 		return g_strdup(faults->finding.expectation);
-	return *names ? g_strjoin("/", class, names, faults->finding.mutation, NULL)
-		      : g_strjoin("/", class, faults->module ?: "?", faults->function, NULL);
+	if (!faults->charged)
+		return g_strconcat("unexplained/", symptom_names[symptom], NULL);
+	g_autofree char *names = features_text(&faults->features, "+");
+
+	return g_strjoin("/", classes[symptom] ?: "answer", names, faults->finding.mutation, NULL);
 }
 
 /* While bugs are gathered: the samples of one in one cell and register. */
@@ -34,24 +39,63 @@ struct sighting {
 	struct bug *bug;
 	struct cell cell;
 	int reg;
-	uint64_t samples;
+	uint64_t samples, frames_lost;
 };
 
 struct gathering {
 	struct results *results;
-	GHashTable *bugs, *sightings; /* by texts that tell them apart */
+	GHashTable *bugs, *sightings, *irregular; /* by texts that tell them apart */
 };
 
-static struct bug *bug_of(struct gathering *g, const struct charge *charge)
+static bool is_irregular(const struct example *example)
 {
-	const struct fault_count *faults = charge->faults;
+	return example->repeat >= REPEAT_AFTER_OTHERS;
+}
+
+static char *group_of(const struct fault_count *faults)
+{
+	const struct cell *cell = &faults->finding.cell;
+
+	return g_strdup_printf("%s %s %d", cell->unwinder, cell->arch->name,
+			       symptom_of(faults->finding.verdict));
+}
+
+/* Only a few unexplained faults of each kind were asked again. The rest go with those. */
+static GHashTable *irregular_groups(const struct results *results)
+{
+	GHashTable *groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (int pass = 0; pass < 2; pass++) {
+		for (guint i = 0; i < results->faults->len; i++) {
+			const struct fault_count *faults = results->faults->pdata[i];
+			const struct example *example = &faults->finding.example;
+			g_autofree char *group = fault_is_unexplained(faults) && example->repeat
+							 ? group_of(faults)
+							 : NULL;
+
+			if (group && !pass && is_irregular(example))
+				g_hash_table_add(groups, g_steal_pointer(&group));
+			else if (group && pass && !is_irregular(example))
+				g_hash_table_remove(groups, group);
+		}
+	}
+	return groups;
+}
+
+static struct bug *bug_of(struct gathering *g, const struct fault_count *faults)
+{
 	const struct finding *finding = &faults->finding;
+	g_autofree char *group = group_of(faults);
 	const char *subject =
 		results_unwinder(g->results,
 				 results_unwinder_index(g->results, finding->cell.unwinder))
 			->subject;
-	g_autofree char *id = id_of(charge);
-	g_autofree char *key = g_strdup_printf("%s %d %s", subject, finding->new_count > 0, id);
+	g_autofree char *id =
+		fault_is_unexplained(faults) && (is_irregular(&finding->example) ||
+						 g_hash_table_contains(g->irregular, group))
+			? g_strdup(IRREGULAR)
+			: fault_bug_id(faults);
+	g_autofree char *key = g_strdup_printf("%s %s", subject, id);
 	struct bug *bug = g_hash_table_lookup(g->bugs, key);
 
 	if (bug)
@@ -61,7 +105,7 @@ static struct bug *bug_of(struct gathering *g, const struct charge *charge)
 			    .id = g_steal_pointer(&id),
 			    .entry = finding->expectation,
 			    .reason = finding->reason,
-			    .is_new = finding->new_count,
+			    .records = g_ptr_array_new(),
 			    .settings = g_ptr_array_new(),
 			    .places = g_array_new(FALSE, FALSE, sizeof(struct bug_place))};
 	g_hash_table_insert(g->bugs, g_steal_pointer(&key), bug);
@@ -88,37 +132,61 @@ static struct bug_place *place_of(struct bug *bug, guint unwinder, const struct 
 	return &g_array_index(bug->places, struct bug_place, at);
 }
 
-static void add_charge(struct gathering *g, struct bug *bug, const struct charge *charge)
+static void add_sighting(struct gathering *g, struct bug *bug, const struct fault_count *faults,
+			 int reg)
 {
-	struct fault_count faults = *charge->faults;
-	const struct cell *cell = &faults.finding.cell;
-	g_autofree char *key =
-		g_strdup_printf("%p %p %p %p %d", (void *)bug, cell->unwinder, (void *)cell->arch,
-				(void *)cell->setting, charge->reg);
+	const struct cell *cell = &faults->finding.cell;
+	const enum verdict verdict = faults->finding.verdict;
+	g_autofree char *key = g_strdup_printf("%p %p %p %p %d", (void *)bug, cell->unwinder,
+					       (void *)cell->arch, (void *)cell->setting, reg);
 	struct sighting *sighting = g_hash_table_lookup(g->sightings, key);
 
 	if (!sighting) {
-		sighting =
-			g_memdup2(&(struct sighting){.bug = bug, .cell = *cell, .reg = charge->reg},
-				  sizeof(*sighting));
+		sighting = g_memdup2(&(struct sighting){.bug = bug, .cell = *cell, .reg = reg},
+				     sizeof(*sighting));
 		g_hash_table_insert(g->sightings, g_steal_pointer(&key), sighting);
 	}
-	sighting->samples += faults.samples;
-	faults.finding.reg = charge->reg;
-	if (!bug->faults || fault_example_is_better(&faults, &bug->example, g->results))
-		bug->example = faults;
-	bug->is_loose = faults.is_loose && (bug->is_loose || !bug->faults);
-	bug->faults += faults.finding.count;
-	bug->requirements = features_or(bug->requirements, charge->to);
-	bug->verdicts |= 1U << faults.finding.verdict;
-	if (!g_ptr_array_find(bug->settings, cell->setting, NULL))
-		g_ptr_array_add(bug->settings, (void *)cell->setting);
-	if (faults.finding.verdict != VERDICT_WRONG_FRAME &&
-	    verdict_names_register(faults.finding.verdict))
+	sighting->samples += faults->samples;
+	sighting->frames_lost += faults->frames_lost;
+	if (verdict != VERDICT_WRONG_FRAME && verdict_names_register(verdict))
 		regset_add(&place_of(bug, results_unwinder_index(g->results, cell->unwinder),
 				     cell->arch)
 				    ->regs,
-			   charge->reg);
+			   reg);
+}
+
+/* One that is known to show its fault comes first, and one that is known not to comes last. */
+static bool is_better_example(const struct fault_count *a, const struct fault_count *b,
+			      const struct results *results)
+{
+	static const int ranks[REPEAT_KINDS] = {[REPEAT_ALONE] = 0,
+						[REPEAT_AFTER_OTHERS] = 1,
+						[REPEAT_NEVER] = 2,
+						[REPEAT_NOT_ASKED] = 3};
+	const int order = ranks[a->finding.example.repeat] - ranks[b->finding.example.repeat];
+
+	return order ? order < 0 : fault_example_is_better(a, b, results);
+}
+
+static void add_faults(struct gathering *g, const struct fault_count *faults)
+{
+	const struct finding *finding = &faults->finding;
+	struct bug *bug = bug_of(g, faults);
+	const bool is_first = !bug->records->len;
+
+	g_ptr_array_add(bug->records, (void *)faults);
+	if (is_first || is_better_example(faults, &bug->example, g->results))
+		bug->example = *faults;
+	bug->is_new |= finding->new_count > 0;
+	bug->is_loose = faults->is_loose && (bug->is_loose || is_first);
+	bug->faults += finding->cell.setting == &probes_setting ? 0 : finding->count;
+	bug->verdicts |= 1U << finding->verdict;
+	if (faults->charged)
+		bug->requirements = features_or(bug->requirements, faults->features);
+	if (!g_ptr_array_find(bug->settings, finding->cell.setting, NULL))
+		g_ptr_array_add(bug->settings, (void *)finding->cell.setting);
+	regset_each (reg, faults->regs)
+		add_sighting(g, bug, faults, reg);
 }
 
 static int rank_of(const struct results *results, const void *setting)
@@ -134,7 +202,7 @@ static int compare_settings(const void *left, const void *right, void *results)
 	return rank_of(results, *(void *const *)left) - rank_of(results, *(void *const *)right);
 }
 
-static void add_sighting(UNUSED void *key, void *value, void *context)
+static void place_sighting(UNUSED void *key, void *value, void *context)
 {
 	const struct sighting *sighting = value;
 	const struct results *results = context;
@@ -152,6 +220,8 @@ static void add_sighting(UNUSED void *key, void *value, void *context)
 	}
 	const uint64_t samples = MIN(sighting->samples, judged);
 
+	place->frames_lost =
+		MAX(place->frames_lost, sighting->frames_lost / cell->setting->suite->rarity);
 	if (!place->setting || samples > place->samples ||
 	    (samples == place->samples &&
 	     rank_of(results, cell->setting) < rank_of(results, place->setting))) {
@@ -161,41 +231,51 @@ static void add_sighting(UNUSED void *key, void *value, void *context)
 	}
 }
 
-/* A profile suffers most from no stack or a false one, and less from a register. */
-static double weight_of(const struct bug *bug)
+static char *title_of(const struct bug *bug)
 {
-	const enum verdict worst = __builtin_ctz(bug->verdicts);
+	g_autofree char *names = features_text(&bug->requirements, " + ");
+	const struct finding *example = &bug->example.finding;
 
-	return worst <= VERDICT_EXTRA_FRAME || worst == VERDICT_UNSUPPORTED ? 4
-	       : worst <= VERDICT_WRONG_REGISTER			    ? 2
-									    : 1;
+	if (bug->entry)
+		return g_strdup(bug->entry);
+	if (*names)
+		return g_strdup_printf("%s fails", names);
+	if (strcmp(bug->id, IRREGULAR) != 0)
+		return g_strconcat("unexplained ", symptom_names[symptom_of(example->verdict)],
+				   NULL);
+	return g_strdup(example->example.repeat == REPEAT_AFTER_OTHERS
+				? "the answer depends on earlier samples"
+				: "faults that do not repeat");
 }
 
 static void complete_bug(struct bug *bug, struct results *results)
 {
-	g_autofree char *names = features_text(&bug->requirements, " + ");
-	uint64_t most = 0;
-	double share = 0;
+	uint64_t samples = 0, frames = 0;
 
 	for (guint i = 0; i < bug->places->len; i++) {
 		const struct bug_place *place = &g_array_index(bug->places, struct bug_place, i);
 
-		most = MAX(most, place->samples);
-		share = MAX(share, (double)place->samples / (double)MAX(place->judged, 1) /
-					   place->setting->suite->rarity);
+		samples = MAX(samples, place->samples);
+		frames = MAX(frames, place->frames_lost);
 		if (i + 1 == bug->places->len || place[1].arch != place->arch) {
-			bug->samples += most;
-			bug->harm += weight_of(bug) * share;
-			share = most = 0;
+			bug->samples += samples;
+			bug->frames_lost += frames;
+			samples = frames = 0;
 		}
 	}
+	/* Nothing says that an unexplained fault is rare. */
+	bug->level = features_any(&bug->requirements) ? LEVEL_OPTIONAL : LEVEL_CORE;
+	features_each (id, &bug->requirements)
+		bug->level = MIN(bug->level, requirements[id].level);
 	g_ptr_array_sort_with_data(bug->settings, compare_settings, results);
-	bug->module = *names ? NULL : bug->example.module;
-	bug->function = *names ? NULL : bug->example.function;
-	bug->title = bug->entry ? g_strdup(bug->entry)
-		     : *names	? g_strdup_printf("%s fails", names)
-				: g_strdup_printf("cause not isolated, in %s of %s",
-						  bug->function ?: "?", bug->module ?: "?");
+	bug->title = title_of(bug);
+	if (fault_is_unexplained(&bug->example) && strcmp(bug->id, IRREGULAR) != 0)
+		bug->hints = hints_text(bug->records, results);
+}
+
+static int larger_first(uint64_t a, uint64_t b)
+{
+	return (a < b) - (a > b);
 }
 
 static int compare_bugs(const void *left, const void *right, void *results)
@@ -206,29 +286,27 @@ static int compare_bugs(const void *left, const void *right, void *results)
 	for (guint i = 0; !order && a->subject != b->subject; i++)
 		order = (results_unwinder(results, i)->subject == b->subject) -
 			(results_unwinder(results, i)->subject == a->subject);
-	return order ?: b->is_new - a->is_new ?: (a->harm < b->harm) - (a->harm > b->harm) ?: strcmp(a->id, b->id);
+	order = order ?: b->is_new - a->is_new;
+	order = order ?: (int)a->level - (int)b->level;
+	order = order ?: larger_first(a->frames_lost, b->frames_lost);
+	order = order ?: larger_first(a->samples, b->samples);
+	return order ?: strcmp(a->id, b->id);
 }
 
-static struct requirement_outcomes *outcomes_in(const struct results *results, const char *unwinder,
+static struct requirement_outcomes *outcomes_in(struct results *results, const char *unwinder,
 						const struct arch *arch)
 {
-	const guint index = results_unwinder_index(results, unwinder);
-
-	for (guint i = 0; i < results->outcomes->len; i++) {
-		struct requirement_outcomes *outcomes = results->outcomes->pdata[i];
-
-		if (outcomes->unwinder == index && outcomes->arch == arch)
-			return outcomes;
-	}
-	struct requirement_outcomes *outcomes = g_new0(struct requirement_outcomes, 1);
-
-	outcomes->unwinder = index;
-	outcomes->arch = arch;
-	g_ptr_array_add(results->outcomes, outcomes);
-	return outcomes;
+	return results_outcomes(results, results_unwinder_index(results, unwinder), arch);
 }
 
-static void count_steps(const struct results *results, const struct step_count *steps)
+/* The rules of cases have no probes: each case is its own experiment. */
+static void note_case(struct requirement_outcomes *outcomes, int id, enum outcome_kind kind)
+{
+	if (requirements[id].applies == APPLIES_CASES)
+		outcomes->of[id].kind = MAX(outcomes->of[id].kind, kind);
+}
+
+static void count_steps(struct results *results, const struct step_count *steps)
 {
 	static const enum outcome_kind kinds[STEP_FATES] = {[STEPS_PASSED] = OUTCOME_MET,
 							    [STEPS_OFFERED] = OUTCOME_BLOCKED,
@@ -237,69 +315,67 @@ static void count_steps(const struct results *results, const struct step_count *
 	struct requirement_outcomes *outcomes = outcomes_in(results, steps->unwinder, steps->arch);
 
 	/* The frame's record has the features of each register that was right in it. */
-	if (steps->fate == STEPS_PASSED && !regset_has(steps->regs, REG_PC))
+	if (!regset_has(steps->regs, REG_PC))
 		return;
 	features_each (id, &steps->features) {
-		outcomes->of[id].kind = MAX(outcomes->of[id].kind, kinds[steps->fate]);
+		note_case(outcomes, id, kinds[steps->fate]);
 		outcomes->of[id].steps += steps->fate == STEPS_PASSED ? steps->count : 0;
 	}
 }
 
-static void count_faults(const struct results *results, const struct finding *finding,
-			 const struct features *to)
+static void count_faults(struct results *results, const struct fault_count *faults)
 {
+	const struct finding *finding = &faults->finding;
 	struct requirement_outcomes *outcomes =
 		outcomes_in(results, finding->cell.unwinder, finding->cell.arch);
+	const uint64_t count = finding->cell.setting == &probes_setting ? 0 : finding->count;
 
-	features_each (id, to) {
+	if (!faults->charged || finding->verdict == VERDICT_DOUBT)
+		return;
+	features_each (id, &faults->features) {
 		struct requirement_outcome *outcome = &outcomes->of[id];
 
-		outcome->kind = OUTCOME_FAILED;
-		outcome->steps += finding->count;
-		outcome->faults += finding->count;
+		note_case(outcomes, id, OUTCOME_FAILED);
+		outcome->steps += count;
+		outcome->faults += count;
 		outcome->is_new |= finding->new_count > 0;
 		outcome->is_fatal |= verdict_is_fatal(finding->verdict);
 	}
 }
 
+static int compare_outcomes(const void *left, const void *right)
+{
+	const struct requirement_outcomes *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (int)a->unwinder - (int)b->unwinder ?: strcmp(a->arch->name, b->arch->name);
+}
+
 void results_charge(struct results *results)
 {
-	g_autoptr(GArray) charges = charges_of(results);
 	g_autoptr(GHashTable) bugs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) sightings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	struct gathering g = {.results = results, .bugs = bugs, .sightings = sightings};
-	struct bug *bug = NULL;
+	g_autoptr(GHashTable) irregular = irregular_groups(results);
+	struct gathering g = {
+		.results = results, .bugs = bugs, .sightings = sightings, .irregular = irregular};
 
 	results->bugs = g_ptr_array_new_with_free_func(bug_destroy);
-	results->outcomes = g_ptr_array_new_with_free_func(g_free);
-	for (guint i = 0; i < results->tallies->len; i++)
-		outcomes_in(results, ((struct tally *)results->tallies->pdata[i])->cell.unwinder,
-			    ((struct tally *)results->tallies->pdata[i])->cell.arch);
+	for (guint i = 0; i < results->tallies->len; i++) {
+		const struct cell *cell = &((struct tally *)results->tallies->pdata[i])->cell;
+
+		outcomes_in(results, cell->unwinder, cell->arch);
+	}
 	for (guint i = 0; i < results->steps->len; i++)
 		count_steps(results, results->steps->pdata[i]);
-	for (guint i = 0; i < charges->len; i++) {
-		const struct charge *charge = &g_array_index(charges, struct charge, i);
-
-		/* A step that fails in several registers for one cause fails once. */
-		if (!bug || charge->faults != charge[-1].faults ||
-		    memcmp(&charge->to, &charge[-1].to, sizeof(charge->to)) != 0) {
-			bug = bug_of(&g, charge);
-			if (charge->faults->finding.verdict != VERDICT_DOUBT)
-				count_faults(results, &charge->faults->finding, &charge->to);
-		}
-		add_charge(&g, bug, charge);
+	for (guint i = 0; i < results->faults->len; i++) {
+		count_faults(results, results->faults->pdata[i]);
+		add_faults(&g, results->faults->pdata[i]);
 	}
-	g_hash_table_foreach(sightings, add_sighting, results);
+	g_hash_table_foreach(sightings, place_sighting, results);
 	for (guint i = 0; i < results->bugs->len; i++)
 		complete_bug(results->bugs->pdata[i], results);
 	g_ptr_array_sort_with_data(results->bugs, compare_bugs, results);
-}
-
-bool outcome_is_listed(const struct requirement_outcomes *outcomes, enum requirement_id id)
-{
-	return outcomes->of[id].kind != OUTCOME_NOT_EXERCISED ||
-	       requirement_applies(&requirements[id], outcomes->arch);
+	g_ptr_array_sort(results->outcomes, compare_outcomes);
 }
 
 char *bug_symptoms(const struct bug *bug)

@@ -1,7 +1,7 @@
 /* What the faults of a run come to: bugs, and the outcome of each requirement. */
 #pragma once
 
-#include "harness/results/charge.h"
+#include "harness/results/results.h"
 
 /* A bug's share of one unwinder on one target. */
 struct bug_place {
@@ -11,6 +11,7 @@ struct bug_place {
 	/* In the setting and the register in which it is most frequent. */
 	uint64_t samples, judged;
 	const struct setting *setting;
+	uint64_t frames_lost; /* in the setting where they are most */
 };
 
 /* What a maintainer fixes once: one subject's faults that have the same cause. */
@@ -18,47 +19,36 @@ struct bug {
 	const char *subject;
 	char *id; /* the same in any run that has it */
 	char *title;
-	const char *entry, *reason;    /* of its expectation, or NULL */
-	struct features requirements;  /* empty if the cause is not isolated */
-	const char *module, *function; /* where, if it is not isolated */
-	bool is_new;		       /* it fails the run */
-	bool is_loose;		       /* only recordings that do not repeat exactly have it */
-	unsigned verdicts;	       /* a bit for each */
-	GPtrArray *settings;	       /* in which it shows */
-	GArray *places;		       /* struct bug_place, by target and unwinder */
-	uint64_t samples;	       /* over its targets, of the unwinder that has most on each */
-	uint64_t faults;
-	double harm; /* by which bugs are ranked */
+	const char *entry, *reason;   /* of its expectation, or NULL */
+	struct features requirements; /* empty if it is unexplained */
+	enum requirement_level level; /* the highest of theirs */
+	GPtrArray *records;	      /* its struct fault_count, which the results own */
+	char *hints;		      /* where unexplained faults gather; or NULL */
+	bool is_new;		      /* it fails the run */
+	bool is_loose;		      /* only recordings that do not repeat exactly have it */
+	unsigned verdicts;	      /* a bit for each */
+	GPtrArray *settings;	      /* in which it shows */
+	GArray *places;		      /* struct bug_place, by target and unwinder */
+	uint64_t samples;	      /* over its targets, of the unwinder that has most on each */
+	uint64_t faults, frames_lost; /* like the samples, these leave out the probes */
 	struct fault_count example;
 };
 
-enum outcome_kind {
-	OUTCOME_NOT_EXERCISED,
-	OUTCOME_NOT_DECLARED,
-	OUTCOME_BLOCKED,
-	OUTCOME_MET,
-	OUTCOME_FAILED,
-	OUTCOME_KINDS,
-};
-
-extern const char *const outcome_names[OUTCOME_KINDS];
-
-/* One unwinder on one target. */
-struct requirement_outcomes {
-	guint unwinder;
-	const struct arch *arch;
-	struct requirement_outcome {
-		enum outcome_kind kind;
-		uint64_t steps, faults; /* the first includes the second */
-		bool is_new, is_fatal;	/* some of the faults are */
-	} of[REQUIREMENT_COUNT];
-};
-
-/* Fills results->bugs, new ones first and then by harm, and results->outcomes. */
+/* Fills results->bugs, in the order of reports, and completes results->outcomes. */
 void results_charge(struct results *results);
 
-/* Whether reports list it: the target needs it and the run could show it, or the run met it. */
-bool outcome_is_listed(const struct requirement_outcomes *outcomes, enum requirement_id id);
+/* What makes the faults of one subject one bug, if they repeat. The caller frees it. */
+char *fault_bug_id(const struct fault_count *faults);
+
+static inline bool fault_is_unexplained(const struct fault_count *faults)
+{
+	return !faults->charged && !faults->finding.expectation;
+}
+
+static inline bool bug_is_only_probed(const struct bug *bug)
+{
+	return bug->settings->len == 1 && bug->settings->pdata[0] == &probes_setting;
+}
 
 /* "lost-register rbx", or "short, wrong-frame". The caller frees both. */
 char *bug_symptoms(const struct bug *bug);

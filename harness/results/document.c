@@ -7,10 +7,15 @@
 #include "harness/results/fields.h"
 #include "harness/results/reglist.h"
 
+static const char *const repeat_names[REPEAT_KINDS] = {"not asked", "alone", "after others",
+						       "never"};
+
 struct document {
 	struct fields fields; /* of the record at hand */
 	struct results *results;
 	const char *program; /* for writing */
+	/* For reading: the struct requirement_outcomes whose probes an earlier shard has given. */
+	GPtrArray *probed;
 };
 
 /* Each of these writes RECORD; or, if that is NULL, reads one and adds it to the results. */
@@ -71,6 +76,17 @@ static void cell_fields(struct document *d, struct cell *cell)
 	}
 }
 
+/* Every shard asks the probes, and they count once. */
+static bool is_repeated(const struct document *d, const struct cell *cell)
+{
+	return cell->setting == &probes_setting &&
+	       g_ptr_array_find(d->probed,
+				results_probed(d->results,
+					       results_unwinder_index(d->results, cell->unwinder),
+					       cell->arch),
+				NULL);
+}
+
 static void tally_fields(struct document *d, const void *record)
 {
 	struct tally tally = record ? *(const struct tally *)record : (struct tally){0};
@@ -87,7 +103,7 @@ static void tally_fields(struct document *d, const void *record)
 		     EVIDENCE_COUNT);
 	field_count(f, "through_qemu_sigreturn", &tally.qemu_sigreturn);
 	field_count(f, "inputs", &tally.inputs);
-	if (!record)
+	if (!record && !is_repeated(d, &tally.cell))
 		results_add_tally(d->results, &tally);
 }
 
@@ -127,6 +143,9 @@ static struct finding any_finding_fields(struct document *d, const struct findin
 	field_derived(f, "rule_source", json_text(rule ? rule_source_name(rule) : NULL));
 	field_optional_text(f, "mutation", &finding.mutation);
 	example_fields(f, &finding.example);
+	field_optional_text(f, "options", &finding.example.options);
+	finding.example.repeat =
+		field_choice(f, "repeats", finding.example.repeat, repeat_names, REPEAT_KINDS);
 	field_optional_text(f, "detail", &finding.detail);
 	field_optional_text(f, "expectation", &finding.expectation);
 	field_optional_text(f, "reason", &finding.reason);
@@ -139,7 +158,7 @@ static void finding_fields(struct document *d, const void *record)
 {
 	const struct finding finding = any_finding_fields(d, record, false);
 
-	if (!record)
+	if (!record && !is_repeated(d, &finding.cell))
 		results_add_finding(d->results, &finding);
 }
 
@@ -147,7 +166,7 @@ static void stale_fields(struct document *d, const void *record)
 {
 	const struct finding finding = any_finding_fields(d, record, true);
 
-	if (!record)
+	if (!record && !is_repeated(d, &finding.cell))
 		results_add_finding(d->results, &finding);
 }
 
@@ -259,7 +278,8 @@ static void faults_fields(struct document *d, const void *record)
 	field_optional_text(f, "module", &faults.module);
 	field_optional_text(f, "function", &faults.function);
 	field_count(f, "samples", &faults.samples);
-	if (!record)
+	field_count(f, "frames_lost", &faults.frames_lost);
+	if (!record && !is_repeated(d, &faults.finding.cell))
 		results_add_faults(d->results, &faults);
 }
 
@@ -299,6 +319,27 @@ static void bug_fields(struct document *d, const void *record)
 			  bug->entry != NULL, "fails", bug->is_new, "reason",
 			  json_text(bug->reason), "detail", json_text(example->detail), "command",
 			  json_text(command)));
+	json_object_update_new(d->fields.object,
+			       json_pack("{ss sb ss so so}", "level", level_names[bug->level],
+					 "history", example->example.repeat == REPEAT_AFTER_OTHERS,
+					 "repeats", repeat_names[example->example.repeat],
+					 "frames_lost", json_count(bug->frames_lost), "hints",
+					 json_text(bug->hints)));
+}
+
+static json_t *outcome_json(const struct results *results,
+			    const struct requirement_outcomes *outcomes, int id)
+{
+	const struct requirement_outcome *outcome = &outcomes->of[id];
+
+	return json_pack("{ss ss ss ss ss ss? sb so so}", "unwinder",
+			 results_unwinder(results, outcomes->unwinder)->name, "arch",
+			 outcomes->arch->name, "name", requirements[id].name, "level",
+			 level_names[requirements[id].level], "outcome",
+			 outcome_names[outcome->kind], "blocked_by",
+			 outcome->blocked_by ? outcome->blocked_by->name : NULL, "probed",
+			 outcome->is_probed, "steps", json_count(outcome->steps), "faults",
+			 json_count(outcome->faults));
 }
 
 static json_t *outcomes_json(const struct results *results)
@@ -306,23 +347,39 @@ static json_t *outcomes_json(const struct results *results)
 	json_t *list = json_array();
 
 	for (guint i = 0; i < results->outcomes->len; i++) {
-		const struct requirement_outcomes *outcomes = results->outcomes->pdata[i];
-
 		for (int id = 0; id < REQUIREMENT_COUNT; id++) {
-			if (outcome_is_listed(outcomes, id))
+			if (outcome_is_listed(results->outcomes->pdata[i], id))
 				json_array_append_new(
 					list,
-					json_pack(
-						"{ss ss ss ss so so}", "unwinder",
-						results_unwinder(results, outcomes->unwinder)->name,
-						"arch", outcomes->arch->name, "name",
-						requirements[id].name, "outcome",
-						outcome_names[outcomes->of[id].kind], "steps",
-						json_count(outcomes->of[id].steps), "faults",
-						json_count(outcomes->of[id].faults)));
+					outcome_json(results, results->outcomes->pdata[i], id));
 		}
 	}
 	return list;
+}
+
+/* Only what probes decided is read. The rest follows from the steps, or was inferred by an earlier
+ * release. */
+static void read_outcome(struct document *d, UNUSED const void *record)
+{
+	struct fields *f = &d->fields;
+	const int id = requirement_named(json_member_text(f->object, "name"));
+	const int blocker = requirement_named(json_member_text(f->object, "blocked_by"));
+	const int unwinder = results_unwinder_index(
+		d->results, g_intern_string(json_member_text(f->object, "unwinder")));
+	const struct arch *arch = NULL;
+
+	if (!json_is_true(json_object_get(f->object, "probed")) || id < 0)
+		return;
+	field_require(f, "unwinder", unwinder >= 0);
+	field_arch(f, &arch);
+	struct requirement_outcomes *outcomes =
+		results_outcomes(d->results, MAX(unwinder, 0), arch);
+
+	outcomes->is_probed = true;
+	outcomes->of[id] = (struct requirement_outcome){
+		.kind = field_choice(f, "outcome", 0, outcome_names, OUTCOME_KINDS),
+		.is_probed = true,
+		.blocked_by = blocker < 0 ? NULL : &requirements[blocker]};
 }
 
 static json_t *write_record(struct document *d, record_fields *fields, const void *record)
@@ -443,14 +500,18 @@ bool results_add_json(struct results *results, const json_t *document, bool whol
 	} lists[] = {{"unwinders", unwinder_fields}, {"results", tally_fields},
 		     {"findings", finding_fields},   {"stale", stale_fields},
 		     {"cfi_gaps", gap_fields},	     {"sample_verdicts", sample_verdicts_fields},
-		     {"steps", steps_fields, true},  {"faults", faults_fields, true}};
+		     {"requirements", read_outcome}, {"steps", steps_fields, true},
+		     {"faults", faults_fields, true}};
 	const json_t *shard = json_object_get(document, "shard");
 	const json_t *arguments = json_object_get(document, "replay_arguments");
-	struct document d = {.fields = {.reading = true,
+	g_autoptr(GPtrArray) probed = g_ptr_array_new();
+	struct document d = {.probed = probed,
+			     .fields = {.reading = true,
 					.lenient = !whole,
 					.originals = json_object_get(shard, "originals")},
 			     .results = results};
 
+	g_ptr_array_extend(probed, results->outcomes, NULL, NULL);
 	results_keep_sample_verdicts(results);
 	for (size_t i = results->replay_arguments->len; i < json_array_size(arguments); i++) {
 		const char *argument = json_string_value(json_array_get(arguments, i));

@@ -42,6 +42,7 @@ struct results *results_create(const GPtrArray *settings)
 		.gaps = g_ptr_array_new_with_free_func(g_free),
 		.steps = g_ptr_array_new_with_free_func(g_free),
 		.faults = g_ptr_array_new_with_free_func(g_free),
+		.outcomes = g_ptr_array_new_with_free_func(g_free),
 		.index = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
 	};
 	g_array_set_clear_func(results->unwinders, unwinder_clear);
@@ -60,7 +61,7 @@ void results_destroy(struct results *results)
 	g_ptr_array_unref(results->steps);
 	g_ptr_array_unref(results->faults);
 	g_clear_pointer(&results->bugs, g_ptr_array_unref);
-	g_clear_pointer(&results->outcomes, g_ptr_array_unref);
+	g_ptr_array_unref(results->outcomes);
 	g_array_unref(results->awaited);
 	g_clear_pointer(&results->sample_verdicts, g_ptr_array_unref);
 	g_clear_pointer(&results->unused_gap_entries, g_ptr_array_unref);
@@ -137,6 +138,8 @@ static bool comes_before(const struct example *a, const struct example *b)
 {
 	int order = g_strcmp0(a->recording, b->recording);
 
+	if (!order && a->sample == b->sample)
+		order = g_strcmp0(a->options, b->options);
 	return order ? order < 0 : a->sample < b->sample;
 }
 
@@ -216,6 +219,7 @@ void results_add_faults(struct results *results, const struct fault_count *fault
 
 	best.is_loose = sum->is_loose && faults->is_loose;
 	best.samples = sum->samples + faults->samples;
+	best.frames_lost = sum->frames_lost + faults->frames_lost;
 	best.finding.count = sum->finding.count + finding->count;
 	best.finding.new_count = sum->finding.new_count + finding->new_count;
 	*sum = best;
@@ -262,6 +266,40 @@ struct sample_verdicts *results_sample_verdicts(struct results *results, struct 
 	for (int verdict = 0; verdict < VERDICT_COUNT && !row->samples[verdict]; verdict++)
 		row->samples[verdict] = ranges_create();
 	return row;
+}
+
+static struct requirement_outcomes *find_outcomes(const struct results *results, guint unwinder,
+						  const struct arch *arch)
+{
+	for (guint i = 0; i < results->outcomes->len; i++) {
+		struct requirement_outcomes *outcomes = results->outcomes->pdata[i];
+
+		if (outcomes->unwinder == unwinder && outcomes->arch == arch)
+			return outcomes;
+	}
+	return NULL;
+}
+
+struct requirement_outcomes *results_outcomes(struct results *results, guint unwinder,
+					      const struct arch *arch)
+{
+	struct requirement_outcomes *outcomes = find_outcomes(results, unwinder, arch);
+
+	if (!outcomes) {
+		outcomes = g_new0(struct requirement_outcomes, 1);
+		outcomes->unwinder = unwinder;
+		outcomes->arch = arch;
+		g_ptr_array_add(results->outcomes, outcomes);
+	}
+	return outcomes;
+}
+
+const struct requirement_outcomes *results_probed(const struct results *results, guint unwinder,
+						  const struct arch *arch)
+{
+	const struct requirement_outcomes *outcomes = find_outcomes(results, unwinder, arch);
+
+	return outcomes && outcomes->is_probed ? outcomes : NULL;
 }
 
 int results_unwinder_index(const struct results *results, const char *name)
@@ -315,7 +353,12 @@ bool fault_example_is_better(const struct fault_count *a, const struct fault_cou
 		return x->verdict < y->verdict;
 	if (x->example.recording != y->example.recording || x->example.sample != y->example.sample)
 		return comes_before(&x->example, &y->example);
-	return (compare_cells(&x->cell, &y->cell, results) ?: x->reg - y->reg) < 0;
+	const int differences[] = {compare_cells(&x->cell, &y->cell, results), x->reg - y->reg,
+				   memcmp(&a->features, &b->features, sizeof(a->features)),
+				   memcmp(&a->regs, &b->regs, sizeof(a->regs)),
+				   g_strcmp0(a->function, b->function)};
+
+	return first_difference(differences, ARRAY_LEN(differences)) < 0;
 }
 
 static int compare_tallies(const void *left, const void *right, void *results)
@@ -394,6 +437,15 @@ void results_settle(struct results *results)
 	results_sort(results);
 }
 
+bool results_cover(const struct results *results, const struct setting *setting)
+{
+	for (guint i = 0; i < results->tallies->len; i++) {
+		if (((struct tally *)results->tallies->pdata[i])->cell.setting == setting)
+			return true;
+	}
+	return false;
+}
+
 bool results_fail(const struct results *results)
 {
 	bool fail = false;
@@ -434,7 +486,7 @@ char *finding_command(const struct results *results, const struct finding *findi
 {
 	const struct cell *cell = &finding->cell;
 
-	if (!finding->example.recording)
+	if (!finding->example.recording || finding->example.repeat == REPEAT_NEVER)
 		return NULL;
 	GString *command = g_string_new(NULL);
 
@@ -443,12 +495,15 @@ char *finding_command(const struct results *results, const struct finding *findi
 	text_append_word(command,
 			 results_unwinder(results, results_unwinder_index(results, cell->unwinder))
 				 ->argument);
-	if (cell->setting->suite->has_cases || cell->layout != LAYOUT_FULL)
-		g_string_append_printf(command, " --%s %s",
-				       cell->setting->suite->has_cases ? "case" : "layout",
+	if (cell->setting->rule || cell->layout != LAYOUT_FULL)
+		g_string_append_printf(command, " --%s %s", cell->setting->rule ? "case" : "layout",
 				       cell->setting->name);
 	for (guint i = 0; i < results->replay_arguments->len; i++)
 		text_append_word(command, results->replay_arguments->pdata[i]);
+	g_auto(GStrv) options = g_strsplit(finding->example.options ?: "", " ", -1);
+
+	for (char **option = options; *option; option++)
+		text_append_word(command, *option);
 	if (finding_register_name(finding))
 		g_string_append_printf(command, " --register %s", finding_register_name(finding));
 	g_string_append_printf(command, " --sample %" PRIu64 "%s", finding->example.sample,

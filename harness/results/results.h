@@ -5,6 +5,7 @@
 #pragma once
 
 #include "harness/base/json.h"
+#include "harness/results/outcomes.h"
 #include "harness/results/ranges.h"
 #include "harness/results/setting.h"
 #include "harness/subject/layout.h"
@@ -27,9 +28,20 @@ struct tally {
 	uint64_t inputs;	 /* that a case derived from the samples */
 };
 
+/* What came of asking for an example again, in a new adapter process. */
+enum repeat {
+	REPEAT_NOT_ASKED,
+	REPEAT_ALONE,
+	REPEAT_AFTER_OTHERS,
+	REPEAT_NEVER,
+	REPEAT_KINDS,
+};
+
 struct example {
 	const char *recording;
 	uint64_t sample;
+	const char *options; /* more that `explain` needs, parted by blanks; or NULL */
+	enum repeat repeat;
 };
 
 /* One kind of fault in one register, in however many samples. */
@@ -76,7 +88,7 @@ struct cfi_gap {
 
 enum step_fate {
 	STEPS_PASSED,
-	STEPS_OFFERED, /* the evidence allows them, whether or not the walk got there */
+	STEPS_OFFERED, /* this and the next: of cases alone */
 	STEPS_UNDECLARED,
 	STEP_FATES,
 };
@@ -98,11 +110,11 @@ struct fault_count {
 	struct finding finding; /* `count` is of the faults, and `reg` is the example's */
 	struct regset regs;
 	struct features features;
-	bool charged; /* `features` are the requirements that it breaks, and not yet the step's */
+	bool charged; /* `features` are the requirements that it breaks, and else the step's */
 	bool example_is_plain;	       /* no earlier fault of that register is in the example */
 	bool is_loose;		       /* all are in recordings that do not repeat exactly */
 	const char *module, *function; /* of the step; NULL where it is charged */
-	uint64_t samples;
+	uint64_t samples, frames_lost;
 };
 
 struct result_unwinder {
@@ -119,8 +131,9 @@ struct results {
 	GArray *unwinders;	     /* struct result_unwinder, in the order given */
 	GPtrArray *replay_arguments; /* options that a command needs to repeat an example */
 	GPtrArray *tallies, *findings, *gaps, *steps, *faults;
-	GPtrArray *bugs, *outcomes; /* see bugs.h; NULL until results_charge() */
-	GArray *awaited;	    /* in an order that all shards share */
+	GPtrArray *outcomes; /* struct requirement_outcomes */
+	GPtrArray *bugs;     /* NULL until results_charge() */
+	GArray *awaited;     /* in an order that all shards share */
 	/* Each of these is NULL unless it was asked for. */
 	GPtrArray *sample_verdicts;
 	GPtrArray *unused_gap_entries; /* titles; with these, bad CFI that has no entry fails the
@@ -152,6 +165,12 @@ struct sample_verdicts *results_sample_verdicts(struct results *results, struct 
 						const char *recording, const char *key);
 void results_keep_sample_verdicts(struct results *results);
 
+/* Those of one unwinder on one target. The first adds them if need be; the second gives NULL. */
+struct requirement_outcomes *results_outcomes(struct results *results, guint unwinder,
+					      const struct arch *arch);
+const struct requirement_outcomes *results_probed(const struct results *results, guint unwinder,
+						  const struct arch *arch);
+
 /* Puts everything in the order of reports: findings worst first. */
 void results_sort(struct results *results);
 
@@ -175,6 +194,9 @@ static inline const struct result_unwinder *results_unwinder(const struct result
  */
 struct tally results_sum(const struct results *results, guint unwinder, const struct arch *arch,
 			 bool with_cases);
+
+/* Whether some cell is of that setting. */
+bool results_cover(const struct results *results, const struct setting *setting);
 
 bool results_fail(const struct results *results);
 

@@ -8,6 +8,10 @@ const struct suite_traits malformed_traits = {
 const struct suite_traits tracker_traits = {
 	.name = "tracker", .has_cases = true, .derives_inputs = true, .rarity = 20};
 
+const struct suite_traits probes_traits = {.name = "probes", .has_cases = true, .rarity = 1};
+
+const struct setting probes_setting = {.suite = &probes_traits, .name = "probes"};
+
 const struct requirement *rule_broken(const struct setting *setting, enum verdict verdict)
 {
 	const char *name = verdict_is_fatal(verdict) && setting->lawful		     ? "returns"
@@ -29,6 +33,9 @@ bool settings_choose(GPtrArray *chosen, const GPtrArray *all, const char *word, 
 		struct setting *setting = all->pdata[i];
 
 		if (setting->suite->has_cases != cases)
+			continue;
+		/* No pattern takes in the probes, which are a suite of their own. */
+		if (setting == &probes_setting && strcmp(lower, setting->name) != 0)
 			continue;
 		g_ptr_array_add(offered, setting);
 		if (g_pattern_match_simple(lower, setting->name) ||

@@ -15,7 +15,7 @@ struct suite_traits {
 	unsigned rarity;
 };
 
-extern const struct suite_traits replay_traits, malformed_traits, tracker_traits;
+extern const struct suite_traits replay_traits, malformed_traits, tracker_traits, probes_traits;
 
 struct setting {
 	const struct suite_traits *suite;
@@ -23,6 +23,9 @@ struct setting {
 	const char *rule; /* the requirement that a case tests; NULL for a layout */
 	bool lawful;	  /* the header allows a case's input, so that a crash breaks a promise */
 };
+
+/* The one setting of the probes. It is no layout, and has no rule of its own. */
+extern const struct setting probes_setting;
 
 /* The name of a case, or NULL for a layout. */
 static inline const char *setting_case_name(const struct setting *setting)

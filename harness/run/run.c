@@ -293,9 +293,8 @@ struct results *run_results_create(const struct run_options *options)
 	return results;
 }
 
-struct results *run_check(const struct run_options *options, struct fc_error *err)
+bool run_blocks(struct results *results, const struct run_options *options, struct fc_error *err)
 {
-	AUTO(results) results = run_results_create(options);
 	g_autoptr(GArray) slices = selection_slices(&options->selection, options->recordings);
 	struct run run = {.options = options, .results = results, .slices = slices, .err = err};
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
@@ -318,8 +317,13 @@ struct results *run_check(const struct run_options *options, struct fc_error *er
 	sample_block_destroy(run.waiting);
 	g_mutex_clear(&run.lock);
 	g_cond_clear(&run.changed);
-	if (run.failed)
-		return NULL;
 	results_sort(results);
-	return g_steal_pointer(&results);
+	return !run.failed;
+}
+
+struct results *run_check(const struct run_options *options, struct fc_error *err)
+{
+	AUTO(results) results = run_results_create(options);
+
+	return run_blocks(results, options, err) ? g_steal_pointer(&results) : NULL;
 }

@@ -25,6 +25,11 @@ struct run_options {
 	/* False only if the run cannot go on. */
 	bool (*judge_block)(const struct job *job, const struct sample_block *block,
 			    struct fc_error *err);
+	/* Before the first block and after the last. Each may be NULL. */
+	bool (*probe)(struct results *results, const struct run_options *options,
+		      struct fc_error *err);
+	bool (*review)(struct results *results, const struct run_options *options,
+		       struct fc_error *err);
 	const GPtrArray *all_settings;
 	/* The run owns these. */
 	GPtrArray *settings; /* those that it covers */
@@ -58,7 +63,10 @@ bool run_thins(const struct run_options *options, guint unwinder);
 /* Empty results that name the run's unwinders. */
 struct results *run_results_create(const struct run_options *options);
 
-/* Sorted results, or NULL if the run could not be finished. */
+/* Adds every block to RESULTS, and sorts them. False if the run could not be finished. */
+bool run_blocks(struct results *results, const struct run_options *options, struct fc_error *err);
+
+/* The same into new results; or NULL. */
 struct results *run_check(const struct run_options *options, struct fc_error *err);
 
 struct shard_place {

@@ -51,6 +51,7 @@ static json_t *options_text(const struct run_options *options, const struct resu
 	g_string_printf(text, "%s strict=%d allow-unlisted=%d limit=%" PRIu32 " seed=%" PRIu64,
 			settings, options->strict, options->allow_unlisted,
 			options->selection.limit, options->selection.seed);
+	g_string_append(text, options->probe ? "" : " no-probes");
 	for (guint i = 0; i < results->replay_arguments->len; i++)
 		g_string_append_printf(text, " %s", (char *)results->replay_arguments->pdata[i]);
 	return json_string(text->str);

@@ -12,7 +12,8 @@ void excuser_init(struct excuser *excuser, const struct job *job, const struct p
 	*excuser = (struct excuser){
 		.pinned = pinned,
 		.strict = options->strict,
-		.gated = !results_unwinder(job->results, scoring->unwinder)->ungated,
+		.gated = !scoring->is_unasked &&
+			 !results_unwinder(job->results, scoring->unwinder)->ungated,
 		.entries = g_ptr_array_new()};
 	for (guint i = 0; expectations && i < expectations->entries->len; i++) {
 		struct known_entry *entry = expectations->entries->pdata[i];
@@ -81,6 +82,12 @@ static void find_entry(const struct excuser *excuser, struct fault *fault,
 	}
 }
 
+static bool is_optional(const struct fault *fault)
+{
+	return fault->charge && fault->charge->level == LEVEL_OPTIONAL &&
+	       fault->charge->applies != APPLIES_CASES;
+}
+
 /* Narrows PART to registers that are all pinned or not, and have one entry; says what that means.
  */
 static void weigh(const struct excuser *excuser, struct fault *part, const struct fault *cause)
@@ -90,15 +97,9 @@ static void weigh(const struct excuser *excuser, struct fault *part, const struc
 	part->regs = regset_any(allowed) ? allowed : part->regs;
 	find_entry(excuser, part, cause);
 	part->excused = part->entry && regset_any(allowed);
-	part->is_new =
-		excuser->gated && verdict_fails(part->verdict, excuser->strict) && !part->excused;
+	part->is_new = excuser->gated && (excuser->strict || !is_optional(part)) &&
+		       verdict_fails(part->verdict, excuser->strict) && !part->excused;
 	part->starts_here = !cause || (cause->excused && !part->excused);
-	if (part->excused && part->starts_here && part->entry->causes->len)
-		part->charged = expectation_charge(part->entry, &part->features, &part->features);
-	/* Its cause has been traced to no requirement, so none must be inferred. */
-	else if (part->excused && !part->charged && expectation_is_by_cause(part->entry) &&
-		 !part->entry->causes->len)
-		part->features = (struct features){{0}};
 }
 
 /* CAUSE is a copy, since the array may move. */

@@ -60,14 +60,14 @@ static void add_fault(struct walk *walk, struct fault fault, const struct fault 
 		g_array_append_val(walk->faults, fault);
 }
 
-static struct fault charged_to(struct mark mark, int id)
+static struct fault self_evident(struct mark mark, int id)
 {
 	return (struct fault){.verdict = mark.verdict,
 			      .frame = mark.frame,
 			      .regs = mark.regs,
 			      .features = features_of(id),
 			      .rule = features_of(id),
-			      .charged = true};
+			      .is_self_evident = true};
 }
 
 /* A value that the input does not hold was made up, whatever the rule. */
@@ -77,7 +77,7 @@ static struct fault invention(const struct trial *trial, struct mark mark)
 	const bool is_absent = !regset_any(regset_and(facts->beyond, mark.regs)) &&
 			       (facts->initial || facts->needs_absent_register);
 
-	return charged_to(mark, is_absent ? REQ_ABSENT_REGISTER : REQ_OUTSIDE_STACK);
+	return self_evident(mark, is_absent ? REQ_ABSENT_REGISTER : REQ_OUTSIDE_STACK);
 }
 
 static void add_rule_fault(struct walk *walk, struct mark mark, const struct rule_group *group,
@@ -153,22 +153,26 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 	if (is_outside && trial->medium == MEDIUM_SAMPLE)
 		fault = invention(trial, mark);
 	else if (is_fatal && mark.frame >= trial->evidence.first_obstructed + is_outside)
-		fault = charged_to(mark, REQ_WALK_ENDS);
+		fault = self_evident(mark, REQ_WALK_ENDS);
 	fault.reads = facts->frame_reads;
 	add_fault(walk, fault, cause);
 }
 
-static void add_mark(struct walk *walk, struct mark mark)
+int requirement_broken_by(enum verdict verdict)
 {
-	/* These say by themselves what they break. */
 	static const enum requirement_id broken[FAULT_KINDS] = {
 		[VERDICT_RUNAWAY] = REQ_WALK_ENDS,
 		[VERDICT_FALSE_END] = REQ_STOP_REASON,
 		[VERDICT_WRONG_FLAG] = REQ_INTERRUPTED_FLAG,
 		[VERDICT_BAD_GUESS] = REQ_NO_FALSE_GUESS};
 
-	if (broken[mark.verdict])
-		add_fault(walk, charged_to(mark, broken[mark.verdict]), NULL);
+	return broken[verdict] ? (int)broken[verdict] : -1;
+}
+
+static void add_mark(struct walk *walk, struct mark mark)
+{
+	if (requirement_broken_by(mark.verdict) >= 0)
+		add_fault(walk, self_evident(mark, requirement_broken_by(mark.verdict)), NULL);
 	else if (mark.verdict == VERDICT_WRONG_REGISTER || mark.verdict == VERDICT_LOST_REGISTER)
 		add_register_faults(walk, mark);
 	else
@@ -182,10 +186,10 @@ void faults_find(GArray *faults, const struct trial *trial, const struct setting
 
 	for (enum verdict verdict = 0; test && verdict < FAULT_KINDS; verdict++)
 		add_fault(&walk,
-			  charged_to((struct mark){.verdict = verdict,
-						   .frame = NO_FRAME,
-						   .regs = trial->judgement.faults[verdict]},
-				     (int)(rule_broken(test, verdict) - requirements)),
+			  self_evident((struct mark){.verdict = verdict,
+						     .frame = NO_FRAME,
+						     .regs = trial->judgement.faults[verdict]},
+				       (int)(rule_broken(test, verdict) - requirements)),
 			  NULL);
 	for (guint i = 0; marks && i < marks->len; i++) {
 		const struct mark *mark = &g_array_index(marks, struct mark, i);

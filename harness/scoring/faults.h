@@ -10,13 +10,13 @@ struct fault {
 	enum verdict verdict;
 	size_t frame; /* NO_FRAME if it is unknown */
 	struct regset regs;
-	/* Of the step, or if it is `charged`, the requirements that it breaks. */
-	struct features features;
-	struct features rule; /* those that belong to these registers alone */
-	bool charged;
+	struct features features; /* of the step; or the one that a self-evident fault breaks */
+	struct features rule;	  /* those that belong to these registers alone */
+	bool is_self_evident;
 	int index, cause;    /* its own place, and that of the callee's fault behind it or -1 */
 	struct regset reads; /* the callee's registers that it comes from */
 	bool keeps_value;    /* each of its registers comes from itself alone */
+	const struct requirement *charge; /* from faults_charge(); NULL if it is unexplained */
 	/* The rest is filled in the copies that excuser_split() makes. */
 	bool starts_here; /* else it only follows from one of the callee's, and is as new as that */
 	bool excused, is_new;
@@ -32,6 +32,9 @@ void faults_find(GArray *faults, const struct trial *trial, const struct setting
 /* Of the code whose rules find FRAME. The names last as long as the sample; the function may be
  * NULL. */
 const char *step_module(const struct sample *sample, size_t frame, const char **function);
+
+/* For a verdict that says by itself what it breaks; else -1. */
+int requirement_broken_by(enum verdict verdict);
 
 /* The features that the layout gives to the step that finds FRAME. */
 struct features layout_features(const struct trial *trial, size_t frame);

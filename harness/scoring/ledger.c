@@ -1,5 +1,6 @@
 #include "harness/scoring/ledger.h"
 
+#include "harness/scoring/charge.h"
 #include "harness/scoring/declarations.h"
 #include "harness/scoring/excuses.h"
 #include "harness/scoring/pinning.h"
@@ -57,7 +58,8 @@ struct ledger {
 	struct step_counter *steps;
 	GArray *found, *faults; /* of the trial at hand, before and after they were excused */
 	const struct scoring *scoring;
-	const struct expectations *expectations; /* may be NULL */
+	const struct expectations *expectations;     /* may be NULL */
+	const struct requirement_outcomes *outcomes; /* NULL without probes */
 	bool strict;
 	struct tally tally;
 	struct counter *counters[2][FAULT_KINDS][MAX_REGS]; /* faults, then stale pins */
@@ -78,7 +80,8 @@ static struct finding finding_of(const struct ledger *ledger, const struct trial
 				.verdict = fault->verdict,
 				.reg = reg,
 				.example = {.recording = ledger->scoring->block->recording->path,
-					    .sample = trial->sample->number},
+					    .sample = trial->sample->number,
+					    .options = ledger->scoring->options},
 				.detail = is_worst ? trial->detail : NULL,
 				.expectation = fault->entry ? fault->entry->title : NULL,
 				.reason = fault->entry ? fault->entry->reason : NULL};
@@ -118,17 +121,59 @@ static bool repeats(GPtrArray *firsts, const struct fault *fault)
 		if (first->excused == fault->excused && first->entry == fault->entry &&
 		    regset_any(regset_and(first->regs, fault->regs)) &&
 		    ((fault->excused && fault->entry->causes->len) ||
-		     (first->charged == fault->charged &&
-		      features_within(&first->rule, &fault->rule))))
+		     first->charge == fault->charge))
 			return true;
 	}
 	g_ptr_array_add(firsts, (void *)fault);
 	return false;
 }
 
+/* The fault that ends the walk too early, followed back to where it starts; or NULL. */
+static const struct fault *first_loss(const struct trial *trial, const GArray *faults,
+				      uint64_t *frames)
+{
+	const size_t owed = MIN(trial->sample->frame_count, trial->evidence.first_obstructed);
+	const struct fault *loss = NULL;
+
+	*frames = owed - MIN(owed, trial->marks.right_frames);
+	for (guint i = faults->len; i-- > 0 && *frames;) {
+		const struct fault *fault = &g_array_index(faults, struct fault, i);
+
+		if (loss ? !loss->starts_here && fault->index == loss->cause
+			 : symptom_of(fault->verdict) <= SYMPTOM_FRAME &&
+				    fault->verdict != VERDICT_RUNAWAY)
+			loss = fault;
+	}
+	return loss;
+}
+
+/* An entry's own requirements stand for the charge: somebody has traced them. */
+static void name_cause(struct fault_count *start, const struct fault *fault,
+		       const struct trial *trial)
+{
+	if (!fault->excused)
+		start->finding.expectation = start->finding.reason = NULL;
+	if (fault->excused && fault->entry->causes->len)
+		start->charged =
+			expectation_charge(fault->entry, &fault->features, &start->features);
+	if (!start->charged && fault->charge) {
+		start->charged = true;
+		start->features = features_of((int)(fault->charge - requirements));
+	}
+	if (!start->charged) {
+		start->features = fault->features;
+		start->module =
+			g_intern_string(step_module(trial->sample, fault->frame, &start->function));
+		start->function = g_intern_string(start->function);
+	}
+}
+
 static void count_faults(struct ledger *ledger, const struct trial *trial, const GArray *faults)
 {
 	g_autoptr(GPtrArray) firsts = faults->len ? g_ptr_array_new() : NULL;
+	const bool is_probe = ledger->scoring->setting == &probes_setting;
+	uint64_t frames_lost = 0;
+	const struct fault *loss = is_probe ? NULL : first_loss(trial, faults, &frames_lost);
 	struct regset faulty = {0};
 
 	for (guint i = 0; i < faults->len; i++) {
@@ -138,26 +183,20 @@ static void count_faults(struct ledger *ledger, const struct trial *trial, const
 			count_sample(ledger, trial, fault, reg, false);
 		if (!fault->starts_here || !verdict_fails(fault->verdict, ledger->strict))
 			continue;
+		const bool is_plain = verdict_names_register(fault->verdict)
+					      ? !regset_any(regset_and(faulty, fault->regs))
+					      : fault->verdict == trial->judgement.verdict;
 		struct fault_count start = {
 			.finding = finding_of(ledger, trial, fault, regset_next(fault->regs, 0)),
 			.regs = fault->regs,
-			.features = fault->features,
-			.charged = fault->charged,
-			.example_is_plain = verdict_names_register(fault->verdict)
-						    ? !regset_any(regset_and(faulty, fault->regs))
-						    : fault->verdict == trial->judgement.verdict,
+			.example_is_plain = is_plain && !is_probe,
 			.is_loose = ledger->scoring->block->recording->loose,
-			.samples = !repeats(firsts, fault)};
+			.samples = !is_probe && !repeats(firsts, fault),
+			.frames_lost = fault == loss ? frames_lost : 0};
 
 		start.finding.count = 1;
 		start.finding.new_count = fault->is_new;
-		if (!fault->excused)
-			start.finding.expectation = start.finding.reason = NULL;
-		if (!fault->charged) {
-			start.module = g_intern_string(
-				step_module(trial->sample, fault->frame, &start.function));
-			start.function = g_intern_string(start.function);
-		}
+		name_cause(&start, fault, trial);
 		g_array_append_val(ledger->starts, start);
 		faulty = regset_or(faulty, fault->regs);
 	}
@@ -243,14 +282,16 @@ static void add_sums(struct results *results, const struct ledger *ledger)
 {
 	const struct scoring *scoring = ledger->scoring;
 
+	for (guint i = 0; i < ledger->starts->len; i++)
+		results_add_faults(results, &g_array_index(ledger->starts, struct fault_count, i));
+	if (scoring->is_unasked)
+		return;
 	results_add_tally(results, &ledger->tally);
 	for (guint i = 0; i < ledger->findings->len; i++)
 		results_add_finding(results,
 				    &((struct counter *)ledger->findings->pdata[i])->finding);
-	for (guint i = 0; i < ledger->starts->len; i++)
-		results_add_faults(results, &g_array_index(ledger->starts, struct fault_count, i));
 	/* A case picks its own few samples, and is compared by its counts. */
-	if (!results->sample_verdicts || scoring->setting->suite->derives_inputs)
+	if (!results->sample_verdicts || scoring->setting->suite->has_cases)
 		return;
 	struct sample_verdicts *row = results_sample_verdicts(
 		results, ledger->tally.cell, scoring->block->recording->path, scoring->block->key);
@@ -275,6 +316,10 @@ struct ledger *ledger_create(const struct job *job, const struct scoring *scorin
 						       scoring->layout, scoring->setting),
 				       .samples = scoring->count,
 				       .inputs = scoring->inputs};
+	/* Probes choose their own layouts, and are one test all the same. */
+	if (scoring->setting == &probes_setting)
+		ledger->tally.cell.layout = LAYOUT_FULL;
+	ledger->outcomes = results_probed(job->results, scoring->unwinder, ledger->tally.cell.arch);
 	pinned_init(&ledger->pinned, options, scoring);
 	excuser_init(&ledger->excuser, job, &ledger->pinned);
 	ledger->found = g_array_new(FALSE, FALSE, sizeof(struct fault));
@@ -305,11 +350,19 @@ void ledger_add(void *data, const struct trial *trial)
 	const struct setting *test = ledger->scoring->by_frames ? NULL : ledger->scoring->setting;
 
 	count_trial(ledger, trial);
-	step_counter_add(ledger->steps, trial, test);
+	if (ledger->scoring->setting != &probes_setting)
+		step_counter_add(ledger->steps, trial, test);
 	if (trial->judgement.verdict == VERDICT_NOT_RUN)
 		return;
 	faults_find(ledger->found, trial, test);
-	pinned_begin(&ledger->pinned, trial);
+	faults_charge(ledger->found, test ? NULL : ledger->outcomes);
+	for (guint i = 0; ledger->scoring->failed && i < ledger->found->len; i++) {
+		struct fault *fault = &g_array_index(ledger->found, struct fault, i);
+
+		fault->charge = ledger->scoring->failed;
+		features_add(&fault->features, (int)(fault->charge - requirements));
+	}
+	pinned_begin(&ledger->pinned, trial, ledger->found);
 	excuser_split(&ledger->excuser, ledger->found, ledger->faults);
 	count_faults(ledger, trial, ledger->faults);
 	count_stale(ledger, trial, ledger->faults);
@@ -321,7 +374,10 @@ void ledger_report(const struct ledger *ledger)
 	const struct job *job = ledger->job;
 	const struct scoring *scoring = ledger->scoring;
 	const struct unwinder *unwinder = job->options->unwinders->pdata[scoring->unwinder];
-	g_autofree char *undeclared = declaration_lost(&ledger->pinned, &unwinder->description);
+	g_autofree char *undeclared =
+		scoring->setting == &probes_setting
+			? NULL
+			: declaration_lost(&ledger->pinned, &unwinder->description);
 
 	g_mutex_lock(job->lock);
 	add_sums(job->results, ledger);
@@ -330,7 +386,7 @@ void ledger_report(const struct ledger *ledger)
 		add_undeclared(job->results, ledger, undeclared);
 	else
 		add_breach(job->results, ledger, ledger->regressed, REQ_KEEPS_EXTRAS);
-	if (job->options->seen && !scoring->block->recording->loose)
+	if (job->options->seen && !scoring->is_unasked && !scoring->block->recording->loose)
 		pinning_observe(job->options->seen->pdata[scoring->unwinder], scoring,
 				ledger->strict);
 	g_mutex_unlock(job->lock);
@@ -371,11 +427,14 @@ static void await_entries(struct results *results, const struct run_options *opt
 
 struct results *score_run(const struct run_options *options, struct fc_error *err)
 {
-	struct results *results = run_check(options, err);
+	AUTO(results) results = run_results_create(options);
 
-	if (results)
-		await_entries(results, options);
-	if (results && !options->is_shard)
+	if ((options->probe && !options->probe(results, options, err)) ||
+	    !run_blocks(results, options, err) ||
+	    (options->review && !options->review(results, options, err)))
+		return NULL;
+	await_entries(results, options);
+	if (!options->is_shard)
 		results_settle(results);
-	return results;
+	return g_steal_pointer(&results);
 }

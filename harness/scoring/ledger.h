@@ -13,12 +13,16 @@ struct scoring {
 	size_t count;
 	bool by_frames;	 /* each is one answer, judged frame by frame, and not a sum of many */
 	uint64_t inputs; /* that a case derived from them */
+	/* For the probes. */
+	const struct requirement *failed; /* whose probe these are, if it failed; or NULL */
+	const char *options;		  /* that `explain` needs to ask the same; or NULL */
+	bool is_unasked;		  /* the run is of other suites: faults are only noted */
 };
 
 /* Only the answer to a whole sample is held to its pinned extras. */
 static inline bool has_extras(const struct scoring *scoring, const struct trial *trial)
 {
-	return !scoring->setting->suite->derives_inputs && trial->how.stack_bytes == SIZE_MAX &&
+	return !scoring->setting->suite->has_cases && trial->how.stack_bytes == SIZE_MAX &&
 	       trial->judgement.verdict != VERDICT_NOT_RUN &&
 	       !verdict_is_fatal(trial->judgement.verdict);
 }

@@ -72,8 +72,10 @@ void pinned_deinit(struct pinned *pinned)
 	g_ptr_array_unref(pinned->own_pins);
 }
 
-void pinned_begin(struct pinned *pinned, const struct trial *trial)
+void pinned_begin(struct pinned *pinned, const struct trial *trial, const GArray *faults)
 {
+	struct regset stale[FAULT_KINDS] = {0};
+
 	pinned->trial = trial;
 	pinned->extras = NULL;
 	g_ptr_array_set_size(pinned->own_pins, 0);
@@ -87,9 +89,13 @@ void pinned_begin(struct pinned *pinned, const struct trial *trial)
 		else
 			g_ptr_array_add(pinned->own_pins, pin);
 	}
-	/* In another version, a fix may let the walk of a sample that failed get further. */
-	pinned->exact = trial->sample->number < pinned->exact_below &&
-			!(pinned->own_pins->len && pinned->expectations->inherits);
+	pinned->exact = trial->sample->number < pinned->exact_below;
+	if (!pinned->own_pins->len || !pinned->expectations->inherits)
+		return;
+	/* In another version, a fix may let the walk get further, to faults that have no pins. */
+	pinned_find_stale(pinned, faults, stale);
+	for (enum verdict verdict = 0; verdict < FAULT_KINDS; verdict++)
+		pinned->exact &= !regset_any(stale[verdict]);
 }
 
 struct regset pinned_allows(const struct pinned *pinned, const struct fault *fault)

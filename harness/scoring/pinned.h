@@ -21,7 +21,7 @@ void pinned_init(struct pinned *pinned, const struct run_options *options,
 void pinned_deinit(struct pinned *pinned);
 
 /* The rest is about this trial. */
-void pinned_begin(struct pinned *pinned, const struct trial *trial);
+void pinned_begin(struct pinned *pinned, const struct trial *trial, const GArray *faults);
 
 /* Those of the fault's registers in which the pins allow it. */
 struct regset pinned_allows(const struct pinned *pinned, const struct fault *fault);

@@ -4,14 +4,14 @@
 #include "harness/scoring/faults.h"
 
 /* How an answer did on the way to one frame. It has no padding, and is hashed as bytes. */
-struct passage {
+struct step_result {
 	const struct way *way;
 	const struct arch_support *support;
 	struct regset faulty;
 	uint32_t verdicts; /* a bit for each mark of the frame */
 	uint8_t layout, evidence;
 	uint8_t is_first; /* the frame is number 1, which may show the layout */
-	uint8_t standing; /* of the bits below */
+	uint8_t flags;	  /* of the bits below */
 };
 
 enum {
@@ -22,9 +22,9 @@ enum {
 	RAN_AWAY = 16,
 };
 
-/* Most passages are like many others, and are taken apart only once. */
-struct counted_passage {
-	struct passage passage;
+/* Most results are like many others, and are taken apart only once. */
+struct counted_step_result {
+	struct step_result step_result;
 	const struct trial *trial; /* the first that had it, and where */
 	size_t frame;
 	uint64_t count;
@@ -32,20 +32,20 @@ struct counted_passage {
 
 struct step_counter {
 	struct cell cell;
-	GHashTable *passages; /* a set of struct counted_passage */
-	GPtrArray *latest;    /* the last trial's, from the outermost frame in; most recur */
+	GHashTable *step_results; /* a set of struct counted_step_result */
+	GPtrArray *latest;	  /* the last trial's, from the outermost frame in; most recur */
 	/* For the requirements that no rule is behind. */
 	uint64_t direct[STEP_FATES][REQUIREMENT_COUNT];
 };
 
-static guint passage_hash(const void *passage)
+static guint step_result_hash(const void *step_result)
 {
-	return hash_words(passage, sizeof(struct passage));
+	return hash_words(step_result, sizeof(struct step_result));
 }
 
-static gboolean passage_equal(const void *left, const void *right)
+static gboolean step_result_equal(const void *left, const void *right)
 {
-	return memcmp(left, right, sizeof(struct passage)) == 0;
+	return memcmp(left, right, sizeof(struct step_result)) == 0;
 }
 
 struct step_counter *step_counter_create(const struct cell *cell)
@@ -53,7 +53,8 @@ struct step_counter *step_counter_create(const struct cell *cell)
 	struct step_counter *counter = g_new0(struct step_counter, 1);
 
 	counter->cell = *cell;
-	counter->passages = g_hash_table_new_full(passage_hash, passage_equal, g_free, NULL);
+	counter->step_results =
+		g_hash_table_new_full(step_result_hash, step_result_equal, g_free, NULL);
 	counter->latest = g_ptr_array_new();
 	return counter;
 }
@@ -62,7 +63,7 @@ void step_counter_destroy(struct step_counter *counter)
 {
 	if (!counter)
 		return;
-	g_hash_table_unref(counter->passages);
+	g_hash_table_unref(counter->step_results);
 	g_ptr_array_unref(counter->latest);
 	g_free(counter);
 }
@@ -78,13 +79,13 @@ static void count_direct(struct step_counter *counter, int id, bool declared, bo
 static void count_case(struct step_counter *counter, const struct trial *trial,
 		       const struct setting *test)
 {
-	static const enum verdict probes[] = {VERDICT_CRASH, VERDICT_FALSE_END,
-					      VERDICT_CHANGED_ANSWER};
+	static const enum verdict kinds[] = {VERDICT_CRASH, VERDICT_FALSE_END,
+					     VERDICT_CHANGED_ANSWER};
 	const struct judgement *judgement = &trial->judgement;
 	struct features rules = {0}, broken = {0};
 
-	for (size_t i = 0; i < ARRAY_LEN(probes); i++)
-		features_add(&rules, (int)(rule_broken(test, probes[i]) - requirements));
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+		features_add(&rules, (int)(rule_broken(test, kinds[i]) - requirements));
 	for (enum verdict verdict = 0; verdict < VERDICT_BAD_GUESS; verdict++) {
 		if (regset_any(judgement->faults[verdict]))
 			features_add(&broken, (int)(rule_broken(test, verdict) - requirements));
@@ -96,78 +97,78 @@ static void count_case(struct step_counter *counter, const struct trial *trial,
 }
 
 /* *NEXT is the first of the trial's marks that no earlier frame has taken. */
-static struct passage passage_to(const struct trial *trial, size_t frame, guint *next)
+static struct step_result step_result_to(const struct trial *trial, size_t frame, guint *next)
 {
 	const struct marks *marks = &trial->marks;
 	const bool is_end = frame == trial->sample->frame_count;
-	struct passage passage = {
+	struct step_result step_result = {
 		.way = trial->evidence.ways[frame],
 		.support = trial->support,
 		.layout = trial->how.layout,
 		.evidence = trial->evidence.kind,
 		.is_first = frame == 1,
-		.standing = (marks->right_frames >= MAX(frame, 1) ? REACHED : 0) |
-			    (frame < marks->unguessed_frames + is_end ? UNGUESSED : 0) |
-			    (frame == trial->evidence.first_obstructed ? OBSTRUCTED : 0) |
-			    (is_end ? AT_END : 0) |
-			    (trial->judgement.verdict == VERDICT_RUNAWAY ? RAN_AWAY : 0)};
+		.flags = (marks->right_frames >= MAX(frame, 1) ? REACHED : 0) |
+			 (frame < marks->unguessed_frames + is_end ? UNGUESSED : 0) |
+			 (frame == trial->evidence.first_obstructed ? OBSTRUCTED : 0) |
+			 (is_end ? AT_END : 0) |
+			 (trial->judgement.verdict == VERDICT_RUNAWAY ? RAN_AWAY : 0)};
 
 	for (; marks->list && *next < marks->list->len; ++*next) {
 		const struct mark *mark = &g_array_index(marks->list, struct mark, *next);
 
 		if (mark->frame != frame)
 			break;
-		passage.verdicts |= 1U << mark->verdict;
+		step_result.verdicts |= 1U << mark->verdict;
 		if (mark->verdict < VERDICT_WRONG_FLAG && mark->verdict != VERDICT_FALSE_END)
-			passage.faulty = regset_or(passage.faulty, mark->regs);
+			step_result.faulty = regset_or(step_result.faulty, mark->regs);
 	}
-	return passage;
+	return step_result;
 }
 
-static void count_passage(struct step_counter *counter, const struct trial *trial, size_t frame,
-			  guint *next)
+static void count_step_result(struct step_counter *counter, const struct trial *trial, size_t frame,
+			      guint *next)
 {
-	const struct passage passage = passage_to(trial, frame, next);
+	const struct step_result step_result = step_result_to(trial, frame, next);
 	void **latest = &counter->latest->pdata[trial->evidence.count - 1 - frame];
 
-	if (!*latest || !passage_equal(*latest, &passage))
-		*latest = g_hash_table_lookup(counter->passages, &passage);
+	if (!*latest || !step_result_equal(*latest, &step_result))
+		*latest = g_hash_table_lookup(counter->step_results, &step_result);
 	if (!*latest) {
-		*latest = g_memdup2(&(struct counted_passage){.passage = passage,
-							      .trial = trial,
-							      .frame = frame},
-				    sizeof(struct counted_passage));
-		g_hash_table_add(counter->passages, *latest);
+		*latest = g_memdup2(&(struct counted_step_result){.step_result = step_result,
+								  .trial = trial,
+								  .frame = frame},
+				    sizeof(struct counted_step_result));
+		g_hash_table_add(counter->step_results, *latest);
 	}
-	((struct counted_passage *)*latest)->count++;
+	((struct counted_step_result *)*latest)->count++;
 }
 
 /* Where the input gives out, the right answer is to say so. */
-static void count_restraint(struct step_counter *counter, const struct passage *passage,
+static void count_restraint(struct step_counter *counter, const struct step_result *step_result,
 			    uint64_t count)
 {
-	const struct way *way = passage->way;
-	const struct arch_support *support = passage->support;
-	const bool reached = passage->standing & REACHED;
+	const struct way *way = step_result->way;
+	const struct arch_support *support = step_result->support;
+	const bool reached = step_result->flags & REACHED;
 	const bool restrained =
-		reached && !regset_any(regset_and(passage->faulty, way->obstacles.outside));
+		reached && !regset_any(regset_and(step_result->faulty, way->obstacles.outside));
 	const bool can_tell = support && support->medium == MEDIUM_SAMPLE;
 
 	if (regset_any(way->facts.beyond))
 		count_direct(counter, REQ_OUTSIDE_STACK, can_tell, restrained, count);
 	if (way->facts.needs_absent_register)
 		count_direct(counter, REQ_ABSENT_REGISTER, can_tell, restrained, count);
-	if (!(passage->standing & (OBSTRUCTED | AT_END)))
+	if (!(step_result->flags & (OBSTRUCTED | AT_END)))
 		count_direct(counter, REQ_INTERRUPTED_FLAG, support && support->marks_interrupted,
-			     passage->standing & UNGUESSED &&
-				     !(passage->verdicts >> VERDICT_WRONG_FLAG & 1),
+			     step_result->flags & UNGUESSED &&
+				     !(step_result->verdicts >> VERDICT_WRONG_FLAG & 1),
 			     count);
-	else if (passage->evidence == EVIDENCE_OUTSIDE_SAMPLE)
+	else if (step_result->evidence == EVIDENCE_OUTSIDE_SAMPLE)
 		count_direct(counter, REQ_STOP_REASON, support && support->gives_stop_reasons,
-			     reached && !passage->verdicts, count);
-	else if (passage->evidence == EVIDENCE_BAD_CFI)
+			     reached && !step_result->verdicts, count);
+	else if (step_result->evidence == EVIDENCE_BAD_CFI)
 		count_direct(counter, REQ_WALK_ENDS, support,
-			     reached && !(passage->standing & RAN_AWAY), count);
+			     reached && !(step_result->flags & RAN_AWAY), count);
 }
 
 void step_counter_add(struct step_counter *counter, const struct trial *trial,
@@ -178,54 +179,39 @@ void step_counter_add(struct step_counter *counter, const struct trial *trial,
 
 	if (counter->cell.setting->suite->derives_inputs)
 		count_case(counter, trial, counter->cell.setting);
-	for (unsigned kind = 0; kind < TABLE_KINDS; kind++) {
-		if (!(evidence->table_kinds >> kind & 1) ||
-		    tables_among(trial->checker.tables, 1U << kind))
-			continue;
-		const struct features unread = table_features(kind);
-
-		features_each (id, &unread)
-			count_direct(counter, id, false, false, 1);
-	}
 	if (counter->latest->len < evidence->count)
 		g_ptr_array_set_size(counter->latest, (int)evidence->count);
 	for (size_t frame = 0; !test && !trial->skipped && frame < evidence->count &&
 			       frame <= evidence->first_obstructed;
 	     frame++)
-		count_passage(counter, trial, frame, &next);
+		count_step_result(counter, trial, frame, &next);
 }
 
-static void report_passage(const struct counted_passage *counted, struct step_count steps,
-			   struct results *results)
+static void report_step_result(const struct counted_step_result *counted, struct step_count steps,
+			       struct results *results)
 {
-	const struct passage *passage = &counted->passage;
-	const struct step_facts *facts = &passage->way->facts;
+	const struct step_result *step_result = &counted->step_result;
+	const struct step_facts *facts = &step_result->way->facts;
 	const struct checker *checker = &counted->trial->checker;
 	const struct features common =
 		features_or(facts->common, layout_features(counted->trial, counted->frame));
-	const struct regset allowed =
-		regset_minus(passage->way->judged, obstructed_regs(&passage->way->obstacles));
-	const struct regset declared =
-		passage->support ? regset_and(allowed, passage->support->regs) : (struct regset){0};
-	const bool found = passage->standing & UNGUESSED &&
-			   !regset_any(regset_and(passage->faulty, REGSET_PC_SP));
+	const struct regset allowed = regset_minus(step_result->way->judged,
+						   obstructed_regs(&step_result->way->obstacles));
+	const struct regset declared = step_result->support
+					       ? regset_and(allowed, step_result->support->regs)
+					       : (struct regset){0};
+	const bool found = step_result->flags & UNGUESSED &&
+			   !regset_any(regset_and(step_result->faulty, REGSET_PC_SP));
 	const struct regset passed =
-		found ? regset_minus(declared, passage->faulty) : (struct regset){0};
-	const struct regset regs[STEP_FATES] = {
-		[STEPS_PASSED] = passed, [STEPS_OFFERED] = declared, [STEPS_UNDECLARED] = allowed};
+		found ? regset_minus(declared, step_result->faulty) : (struct regset){0};
 
+	if (!regset_any(passed))
+		return;
 	steps.count = counted->count;
-	steps.regs = regset_of(REG_PC);
-	for (steps.fate = 0; steps.fate < STEP_FATES; steps.fate++) {
-		if (!regset_any(regs[steps.fate]))
-			continue;
-		steps.features =
-			features_or(common, frame_features(facts, checker, regs[steps.fate]));
-		if (facts->initial)
-			features_add(&steps.features, REQ_SAMPLE_ACCEPTED);
-		results_add_steps(results, &steps);
-	}
-	steps.fate = STEPS_PASSED;
+	steps.features = features_or(common, frame_features(facts, checker, passed));
+	if (facts->initial)
+		features_add(&steps.features, REQ_SAMPLE_ACCEPTED);
+	results_add_steps(results, &steps);
 	for (struct regset left = regset_minus(passed, REGSET_PC_SP); regset_any(left);) {
 		const struct rule_group group = facts_take(facts, checker, &left);
 
@@ -240,14 +226,14 @@ void step_counter_report(struct step_counter *counter, struct results *results)
 	struct step_count steps = {.unwinder = counter->cell.unwinder,
 				   .arch = counter->cell.arch,
 				   .regs = regset_of(REG_PC)};
-	struct counted_passage *counted;
+	struct counted_step_result *counted;
 	GHashTableIter iter;
 
-	for (g_hash_table_iter_init(&iter, counter->passages);
+	for (g_hash_table_iter_init(&iter, counter->step_results);
 	     g_hash_table_iter_next(&iter, (void **)&counted, NULL);) {
-		count_restraint(counter, &counted->passage, counted->count);
-		if (!(counted->passage.standing & OBSTRUCTED))
-			report_passage(counted, steps, results);
+		count_restraint(counter, &counted->step_result, counted->count);
+		if (!(counted->step_result.flags & OBSTRUCTED))
+			report_step_result(counted, steps, results);
 	}
 	for (steps.fate = 0; steps.fate < STEP_FATES; steps.fate++) {
 		for (int id = 0; id < REQUIREMENT_COUNT; id++) {

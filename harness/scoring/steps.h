@@ -1,4 +1,4 @@
-/* Counts the steps that an unwinder took rightly, and notes those that it could have taken. */
+/* Counts the steps that an unwinder took rightly, and how its cases went. */
 #pragma once
 
 #include "harness/results/results.h"

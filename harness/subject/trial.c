@@ -34,7 +34,7 @@ GArray *trials_create(guint expected)
 	return trials;
 }
 
-/* A real core has these bytes, and a debugger that emulates a prologue reads them unasked. */
+/* A real process or core has these bytes, and a debugger that emulates a prologue reads them unasked. */
 static void add_red_zone(struct input *input, const struct sample *sample)
 {
 	const struct segment *stack = &sample->segments[0];
@@ -55,9 +55,9 @@ struct input *trial_present(struct trial *trial, struct input *storage,
 	how.stack_bytes = MIN(how.stack_bytes, trial->stack_limit ?: SIZE_MAX);
 	if (!trial->input)
 		input_build(storage, trial->sample, &how);
-	if (!trial->input && trial->medium == MEDIUM_CORE)
+	if (!trial->input && trial->medium != MEDIUM_SAMPLE)
 		add_red_zone(input, trial->sample);
-	if (trial->medium != MEDIUM_SAMPLE)
+	if (trial->medium >= MEDIUM_CORE)
 		input->view.regs = regset_minus(input->view.regs, trial->checker.constant);
 	input->view.lacks_keys = trial->medium == MEDIUM_PROCESS;
 	if (!trial->examined && !trial->survival_only)

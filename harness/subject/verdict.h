@@ -23,6 +23,8 @@ enum verdict {
 	VERDICT_LEAK,
 	VERDICT_WRONG_QUERY,
 	VERDICT_BAD_CLOSE, /* tracker suite: a descriptor was closed that was not open */
+	VERDICT_SILENT_FAILURE, /* malformed suite: the call failed, and named no error */
+	VERDICT_SLOW, /* malformed suite: a look-up takes time in step with the size of its table */
 	VERDICT_UNSUPPORTED,
 	VERDICT_UNDECLARED, /* never a sample's verdict: it declares less than it is expected to */
 	VERDICT_REGRESSED,  /* nor is this: it gives fewer extras than were pinned */

@@ -13,6 +13,7 @@ struct question {
 	enum layout layout;
 	const struct setting *test; /* a case, or NULL for the whole sample */
 	int reg;		    /* to follow in place of the worst fault, or -1 */
+	const char *after;	    /* the samples that go first, as in "3,7-9"; or NULL */
 };
 
 struct reproducer;
@@ -21,7 +22,8 @@ struct suite {
 	const struct suite_traits *traits;
 	const struct setting *settings;
 	size_t setting_count;
-	/* For those of its settings that the run covers. False only if the run cannot go on. */
+	/* For those of its settings that the run covers. False only if the run cannot go on. NULL
+	 * for the probes. */
 	bool (*judge_block)(const struct job *job, const struct sample_block *block,
 			    struct fc_error *err);
 	bool (*explain)(FILE *out, const struct question *question, struct fc_error *err);
@@ -33,7 +35,7 @@ struct suite {
 			  struct fc_error *err);
 };
 
-extern const struct suite replay_suite, malformed_suite, tracker_suite;
+extern const struct suite replay_suite, probes_suite, malformed_suite, tracker_suite;
 
 /* Those of every suite, in the order of reports. */
 const GPtrArray *suites_settings(void);
@@ -44,6 +46,13 @@ bool suites_choose(GPtrArray *chosen, const char *name, struct fc_error *err);
 /* For run_options.judge_block: gives the block to each suite that the run covers. */
 bool suites_judge_block(const struct job *job, const struct sample_block *block,
 			struct fc_error *err);
+
+/* For run_options.probe: decides each requirement's outcome, on each target of the run. */
+bool probes_run(struct results *results, const struct run_options *options, struct fc_error *err);
+
+/* For run_options.review: asks the examples of bugs again, and finds what each needs to show. */
+bool examples_review(struct results *results, const struct run_options *options,
+		     struct fc_error *err);
 
 const struct suite *suite_asked(const struct question *question);
 

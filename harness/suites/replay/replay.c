@@ -2,7 +2,7 @@
 #include "harness/report/explain.h"
 #include "harness/scoring/gaps.h"
 #include "harness/scoring/ledger.h"
-#include "harness/suites/suite.h"
+#include "harness/suites/replay/history.h"
 
 enum {
 	PATIENCE = 4,	   /* failures in a row; an adapter that got so far will not recover in this
@@ -121,13 +121,51 @@ static struct trial trial_asked(const struct question *question)
 	return trial_of(question->sample, &how);
 }
 
+static struct trial *last_of(const GArray *trials)
+{
+	return &g_array_index(trials, struct trial, trials->len - 1);
+}
+
+/* A sample that passes alone may have failed in a run, after others. */
 static bool explain_sample(FILE *out, const struct question *question, struct fc_error *err)
 {
-	__attribute__((cleanup(trial_deinit))) struct trial trial = trial_asked(question);
+	__attribute__((cleanup(history_deinit))) struct history history = {
+		.subject = question->subject,
+		.how = trial_asked(question).how,
+		.verdict = FAULT_KINDS,
+		.reg = question->reg};
+	g_autoptr(GPtrArray) earlier = g_ptr_array_new();
+	enum repeat repeat = REPEAT_ALONE;
 
-	if (!trial_run(question->subject, &trial, err))
+	if (!history_load(&history, question->recording->path, question->sample->number, NULL,
+			  err) ||
+	    !history_parse(&history, question->after ?: "", earlier, err))
 		return false;
-	explain(out, &trial, question->reg, question->subject->unwinder, question->recording->path);
+	g_autoptr(GArray) trials = history_ask(&history, earlier, err);
+
+	if (trials && !history_shows(&history, last_of(trials)) &&
+	    !question->subject->options->wrapper) {
+		g_ptr_array_set_size(earlier, 0);
+		if (!history_find(&history, &repeat, earlier, err))
+			return false;
+	}
+	if (repeat == REPEAT_AFTER_OTHERS) {
+		g_array_unref(trials);
+		trials = history_ask(&history, earlier, err);
+	}
+	if (!trials)
+		return false;
+	g_autofree char *numbers = history_text(earlier);
+
+	if (repeat == REPEAT_NEVER)
+		fputs("No fault could be reproduced, alone or after the samples before it.\n", out);
+	else if (earlier->len)
+		fprintf(out,
+			"The fault depends on earlier samples. The same adapter process was first "
+			"given %s.\n",
+			numbers);
+	explain(out, last_of(trials), question->reg, question->subject->unwinder,
+		question->recording->path);
 	return true;
 }
 

@@ -1,0 +1,72 @@
+#include "harness/scoring/charge.h"
+
+static bool shows(const struct requirement_outcome *outcome, enum symptom symptom)
+{
+	return outcome->kind == OUTCOME_FAILED && outcome->symptoms >> symptom & 1;
+}
+
+static bool is_of_registers(const struct fault *fault)
+{
+	return fault->verdict == VERDICT_WRONG_REGISTER || fault->verdict == VERDICT_LOST_REGISTER;
+}
+
+static bool fails_alike(const struct requirement_outcome *outcome, const struct fault *fault)
+{
+	return shows(outcome, symptom_of(fault->verdict)) &&
+	       (!is_of_registers(fault) ||
+		regset_any(regset_minus(fault->regs, outcome->right_regs)));
+}
+
+/* Where a step's rules cannot be followed, a fallback may find the frame by luck, but not its
+ * registers. */
+static bool fails_but_for_luck(const struct requirement_outcome *outcome, const struct fault *fault)
+{
+	return is_of_registers(fault) && shows(outcome, SYMPTOM_FRAME);
+}
+
+bool requirement_explains(const struct requirement_outcomes *outcomes, int id,
+			  const struct fault *fault)
+{
+	return features_has(&fault->features, id) && (fails_alike(&outcomes->of[id], fault) ||
+						      fails_but_for_luck(&outcomes->of[id], fault));
+}
+
+/* Of several, one that failed alike, and then the first, which is the more particular. */
+static const struct requirement *charge_of(const struct fault *fault,
+					   const struct requirement_outcomes *outcomes)
+{
+	const struct requirement *found = NULL;
+
+	if (fault->is_self_evident) {
+		const int id = features_next(&fault->features, 0);
+
+		return outcomes && outcomes->of[id].kind == OUTCOME_MET ? NULL : &requirements[id];
+	}
+	if (!outcomes)
+		return NULL;
+	features_each (id, &fault->features) {
+		if (fails_alike(&outcomes->of[id], fault))
+			return &requirements[id];
+		if (!found && fails_but_for_luck(&outcomes->of[id], fault))
+			found = &requirements[id];
+	}
+	/* What needs a requirement needs its prerequisites, though the checker may not name them. */
+	features_each (id, &fault->features) {
+		const struct requirement *blocker = outcomes->of[id].blocked_by;
+
+		if (!found && blocker && fails_alike(&outcomes->of[blocker - requirements], fault))
+			found = blocker;
+	}
+	return found;
+}
+
+void faults_charge(GArray *faults, const struct requirement_outcomes *outcomes)
+{
+	for (guint i = 0; i < faults->len; i++) {
+		struct fault *fault = &g_array_index(faults, struct fault, i);
+
+		fault->charge = fault->cause >= 0
+					? g_array_index(faults, struct fault, fault->cause).charge
+					: charge_of(fault, outcomes);
+	}
+}
