@@ -123,6 +123,12 @@ struct regset arch_all_regs(const struct arch *arch);
 /* The preserved vector registers. Each has 16 bytes, of which its value is the first half. */
 struct regset arch_preserved_vectors(const struct arch *arch);
 
+/* The other half, from the SIZE BYTES that a store of such a register writes. */
+static inline uint64_t arch_second_half(const struct arch *arch, const uint8_t *bytes, size_t size)
+{
+	return size < 16 ? 0 : load_uint(bytes + 8, 8, arch->big_endian);
+}
+
 /* What a frame is compared on: pc, sp and the preserved registers. */
 struct regset arch_frame_regs(const struct arch *arch);
 

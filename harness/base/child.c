@@ -90,7 +90,7 @@ bool child_start(struct child *child, const struct child_options *options, struc
 static void reap(struct child *child)
 {
 	/* The unreaped leader keeps the group's id from being reused. */
-	kill(kill_target(child), SIGKILL);
+	interrupt_end_child(kill_target(child));
 	interrupt_forget_child(kill_target(child));
 	while (waitpid(child->pid, &child->status, 0) < 0 && errno == EINTR)
 		;

@@ -4,6 +4,7 @@
  */
 #include <sys/wait.h>
 
+#include "harness/base/interrupt.h"
 #include "harness/base/text.h"
 #include "harness/export/core.h"
 #include "harness/replicas/backtrace.h"
@@ -53,6 +54,29 @@ static gboolean put_path(const GMatchInfo *match, GString *word, void *paths)
 	return FALSE;
 }
 
+static void report_frames(struct tool_output *output, const struct arch *arch,
+			  struct kit_reply *reply)
+{
+	static char *reason;
+
+	g_string_append_c(output->out, '\n');
+	FILE *text = fmemopen(output->out->str, output->out->len, "r");
+
+	if (!text)
+		g_error("out of memory");
+	backtrace_read(text, arch, reply);
+	fclose(text);
+	if (reply->stop != STOP_REFUSED)
+		return;
+	g_autofree char *ending = child_describe_status(output->status);
+	g_autofree char *said = text_printable(
+		g_strdelimit(g_strstrip(output->complaint->str), "\n", ' '));
+
+	g_free(reason);
+	reason = g_strdup_printf("%s, and %s%s%s", reply->detail, ending, *said ? ": " : "", said);
+	kit_stop(reply, STOP_REFUSED, reason);
+}
+
 static void unwind(const struct sample_message *message, struct kit_reply *reply)
 {
 	const struct arch *arch = arch_by_name(message->arch);
@@ -66,21 +90,18 @@ static void unwind(const struct sample_message *message, struct kit_reply *reply
 	const char *paths[] = {core, saved_module_path(saved, core_program(sample->space)->module)};
 	g_auto(GStrv) argv = g_new0(char *, g_strv_length(command) + 1);
 	struct fc_error err;
-	struct tool tool;
+	__attribute__((cleanup(tool_output_deinit))) struct tool_output output;
 
 	for (size_t i = 0; command[i]; i++)
 		argv[i] = g_regex_replace_eval(place, command[i], -1, 0, 0, put_path, paths, NULL);
-	if (!tool_start(&tool, (const char *const *)argv, &err)) {
+	if (!tool_run((const char *const *)argv, &output, &err)) {
 		replica_unable(reply, &err);
 		return;
 	}
-	tool_end_input(&tool);
-	backtrace_read(tool.out, arch, reply);
-	const int status = tool_finish(&tool);
-
 	/* A walk that ends early is a failure to eu-stack, and its frames count all the same. */
-	if (WIFSIGNALED(status))
-		replica_follow(status);
+	if (WIFSIGNALED(output.status))
+		replica_follow(output.status);
+	report_frames(&output, arch, reply);
 }
 
 static bool names_core(char *const *words)

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct channel *channel_map(int fd)
 {
@@ -23,10 +24,21 @@ void channel_unmap(struct channel *channel)
 		munmap(channel, sizeof(*channel));
 }
 
+/* In a new pid namespace kill() cannot find the recorder, but the old /proc still does. */
+static bool has_recorder(const struct channel *channel)
+{
+	char path[32];
+
+	if (kill(channel->recorder, 0) == 0 || errno != ESRCH)
+		return true;
+	g_snprintf(path, sizeof(path), "/proc/%d/fd", channel->recorder);
+	return access(path, F_OK) == 0;
+}
+
 /* False if nobody is left to wait for. */
 static bool wait_a_little(struct channel *channel)
 {
-	if (kill(channel->recorder, 0) != 0 && errno == ESRCH)
+	if (!has_recorder(channel))
 		channel->abandoned = true;
 	if (!channel->abandoned)
 		g_usleep(CHANNEL_POLL_MICROSECONDS);

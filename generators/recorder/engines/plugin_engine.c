@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "generators/recorder/engines/channel.h"
 #include "generators/recorder/engines/qemu_launch.h"
+#include "generators/recorder/engines/watchdog.h"
 #include "harness/base/home.h"
 #include "harness/base/io.h"
 
@@ -21,6 +24,7 @@ enum {
 struct member {
 	int fd;
 	struct channel *channel;
+	pid_t pid;		      /* of a child, once it has said so */
 	uint32_t process;	      /* the writer's number for it */
 	char *program, *next_program; /* the second is what it has asked to exec */
 };
@@ -33,6 +37,9 @@ struct tree {
 	gint64 give_up_at;  /* on those that are left; 0 until that is known */
 	bool stopping;
 	struct buffer answer;
+	struct watchdog watchdog;
+	GArray *unfollowed;	/* the pids that went on to run a program without us */
+	unsigned child_crashes; /* see struct channel */
 };
 
 static void member_destroy(void *data)
@@ -155,6 +162,20 @@ static void answer_exec(struct tree *tree, struct member *member, struct cursor 
 	launch_deinit(&launch);
 }
 
+/* The guest can write to its channel, and a pid namespace has other numbers: none is trusted. */
+static bool holds_channel(const struct member *member)
+{
+	g_autofree char *maps = hostmaps_text(member->pid, NULL);
+	struct stat status;
+
+	if (!maps || fstat(member->fd, &status) != 0)
+		return false;
+	g_autofree char *pattern =
+		g_strdup_printf(" %ju +/memfd:framecheck-channel", (uintmax_t)status.st_ino);
+
+	return g_regex_match_simple(pattern, maps, G_REGEX_RAW, 0);
+}
+
 static bool answer(struct tree *tree, struct member *member, struct fc_error *err)
 {
 	struct engine_run *run = tree->run;
@@ -164,7 +185,11 @@ static bool answer(struct tree *tree, struct member *member, struct fc_error *er
 		cursor_over(channel->talk, MIN(channel->talk_size, CHANNEL_TALK_SIZE), false);
 
 	tree->answer.size = 0;
-	if (inquiry.kind == INQUIRY_FORK) {
+	if (inquiry.kind == INQUIRY_FORK && inquiry.pid) {
+		member->pid = inquiry.pid;
+		if (holds_channel(member))
+			watchdog_watch(&tree->watchdog, member->pid);
+	} else if (inquiry.kind == INQUIRY_FORK) {
 		answer_fork(tree, member);
 	} else if (inquiry.kind == INQUIRY_EXEC) {
 		answer_exec(tree, member, data);
@@ -209,10 +234,12 @@ static bool has_ended(const struct member *member)
 	return member->channel->claimed && flock(member->fd, LOCK_EX | LOCK_NB) == 0;
 }
 
-static void add_counts(struct engine_run *run, const struct channel *channel, bool is_first)
+static void add_counts(struct tree *tree, const struct channel *channel, bool is_first)
 {
+	struct engine_run *run = tree->run;
 	const struct tracer_counts *counts = &channel->counts;
 
+	tree->child_crashes |= channel->child_crashes;
 	run->counts->instructions += counts->instructions;
 	run->counts->forks += counts->forks;
 	run->counts->out_of_instructions |= counts->out_of_instructions;
@@ -285,7 +312,11 @@ static bool drain(struct tree *tree, struct fc_error *err)
 				continue;
 			writer_select(run->writer, member->process);
 			writer_end_process(run->writer);
-			add_counts(run, member->channel, false);
+			add_counts(tree, member->channel, false);
+			if (member->channel->counts.in_exec)
+				g_array_append_val(tree->unfollowed, member->pid);
+			else
+				watchdog_release(&tree->watchdog, member->pid);
 			g_ptr_array_remove_index(tree->members, i--);
 		}
 		if (first_has_ended &&
@@ -296,6 +327,17 @@ static bool drain(struct tree *tree, struct fc_error *err)
 		/* Small reads would fight the plugin for the same cache lines. */
 		if (bytes < CHANNEL_RING_SIZE / 16)
 			g_usleep(CHANNEL_POLL_MICROSECONDS);
+	}
+}
+
+static void note_child_crashes(const struct tree *tree)
+{
+	for (int number = 1; number <= SIGSEGV; number++) {
+		g_autofree char *ending = tree->child_crashes >> number & 1
+						  ? child_describe_status(W_EXITCODE(0, number))
+						  : NULL;
+
+		writer_property(tree->run->writer, "child_ending", ending);
 	}
 }
 
@@ -333,10 +375,13 @@ static enum engine_outcome follow_tree(struct tree *tree, struct fc_error *err)
 							      : "it did not load it");
 		return ENGINE_UNAVAILABLE;
 	}
-	/* Those that were told to stop do so as soon as they run again. */
 	run->tree->left_running = tree->stopping ? 0 : count_living_children(tree);
 	for (guint i = 0; i < tree->members->len; i++)
-		add_counts(run, ((struct member *)tree->members->pdata[i])->channel, i == 0);
+		add_counts(tree, ((struct member *)tree->members->pdata[i])->channel, i == 0);
+	/* Unless a limit ends all, a program that runs without us may finish its work. */
+	for (guint i = 0; !tree->stopping && i < tree->unfollowed->len; i++)
+		watchdog_release(&tree->watchdog, g_array_index(tree->unfollowed, pid_t, i));
+	note_child_crashes(tree);
 	return ENGINE_DONE;
 }
 
@@ -346,9 +391,12 @@ static enum engine_outcome follow(struct engine_run *run, const struct qemu_laun
 	struct tree tree = {.run = run,
 			    .qemu = qemu,
 			    .plugin = home_path("framecheck-plugin.so"),
+			    .unfollowed = g_array_new(FALSE, FALSE, sizeof(pid_t)),
 			    .members = g_ptr_array_new_with_free_func(member_destroy)};
 	const enum engine_outcome outcome = follow_tree(&tree, err);
 
+	watchdog_finish(&tree.watchdog);
+	g_array_unref(tree.unfollowed);
 	g_ptr_array_unref(tree.members);
 	g_free(tree.plugin);
 	buffer_deinit(&tree.answer);

@@ -47,6 +47,8 @@ static struct {
 	struct source sources[MAX_REGS];
 	struct regset located; /* those that have a place; only a getter can give the others */
 	struct place places[MAX_REGS];
+	struct regset vectors; /* the preserved ones */
+	bool vectors_are_located;
 } qemu;
 
 struct qemu_guest {
@@ -202,12 +204,53 @@ static void read_name(UNUSED struct guest *guest, char *name)
 	prctl(PR_GET_NAME, name);
 }
 
+static uint64_t second_half_by_getter(struct qemu_guest *guest, int index)
+{
+	call_getter(guest, &qemu.sources[index]);
+	return arch_second_half(qemu.machine->arch, guest->bytes->data, guest->bytes->len);
+}
+
+/* QEMU aligns a vector to its size, so one half's place gives the other's. */
+static uint64_t second_half_in_place(const struct qemu_guest *guest, int index)
+{
+	uint64_t half;
+
+	memcpy(&half, guest->cpu + (qemu.places[index].offset ^ sizeof(half)), sizeof(half));
+	return half;
+}
+
+static bool read_second_halves(struct guest *base, uint64_t *halves)
+{
+	struct qemu_guest *guest = (struct qemu_guest *)base;
+
+	regset_each_quickly (index, qemu.vectors)
+		*halves++ = qemu.vectors_are_located ? second_half_in_place(guest, (int)index)
+						     : second_half_by_getter(guest, (int)index);
+	return true;
+}
+
+static bool locate_second_halves(struct qemu_guest *guest)
+{
+	const size_t cpu_size = malloc_usable_size(guest->cpu);
+	g_autofree char *original = g_memdup2(guest->cpu, cpu_size);
+	bool located = !regset_any(regset_minus(qemu.vectors, qemu.located));
+
+	regset_each (index, qemu.vectors) {
+		plant(guest, index, (uint8_t)index);
+		located = located &&
+			  second_half_in_place(guest, index) == second_half_by_getter(guest, index);
+	}
+	memcpy(guest->cpu + qemu.env_offset, original + qemu.env_offset,
+	       cpu_size - qemu.env_offset);
+	return located;
+}
+
 struct guest *qemu_guest_create(void)
 {
 	struct qemu_guest *guest = g_new(struct qemu_guest, 1);
 
 	*guest = (struct qemu_guest){
-		{read_regs, view_memory, read_name}, current_cpu(), g_byte_array_new()};
+		{read_regs, view_memory, read_name, read_second_halves}, current_cpu(), g_byte_array_new()};
 	return &guest->guest;
 }
 
@@ -231,6 +274,9 @@ static bool locate_registers(struct fc_error *err)
 		    !arch->has_register_windows)
 			find_field((struct qemu_guest *)guest, index);
 	}
+	qemu.vectors = regset_and(arch_preserved_vectors(arch), regs.known);
+	qemu.vectors_are_located =
+		regset_any(qemu.vectors) && locate_second_halves((struct qemu_guest *)guest);
 	qemu_guest_destroy(guest);
 	int missing = regset_next(
 		regset_minus(arch_all_regs(arch),

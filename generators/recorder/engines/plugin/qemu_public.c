@@ -23,6 +23,8 @@ struct public_guest {
 	struct regset present;
 	void *handles[MAX_REGS];
 	struct regs kept;
+	struct regset vectors;		  /* the preserved ones */
+	uint64_t second_halves[MAX_REGS]; /* of those, as of their latest reading */
 	struct regset keepable, by_bit[64]; /* the latter by their bits in `written` */
 	uint64_t written;		    /* since `kept` was last brought up to date */
 };
@@ -52,6 +54,8 @@ static void ask_qemu(struct public_guest *guest, struct regset wanted, struct re
 		latest = index;
 		guest_decode_reg(guest->machine->arch, index, guest->bytes->data, guest->bytes->len,
 				 regs);
+		guest->second_halves[index] = arch_second_half(
+			guest->machine->arch, guest->bytes->data, guest->bytes->len);
 	}
 }
 
@@ -95,6 +99,18 @@ static void read_regs(struct guest *base, struct regset wanted, struct regs *reg
 	regs->known = regset_or(regs->known, keepable);
 	regset_each_quickly (index, keepable)
 		regs->value[index] = kept->value[index];
+}
+
+static bool read_second_halves(struct guest *base, uint64_t *halves)
+{
+	struct public_guest *guest = (struct public_guest *)base;
+	struct regs regs;
+
+	regs.known = (struct regset){0};
+	read_regs(base, guest->vectors, &regs);
+	regset_each_quickly (index, guest->vectors)
+		*halves++ = guest->second_halves[index];
+	return true;
 }
 
 static void note_keepable(struct public_guest *guest, int index)
@@ -148,11 +164,12 @@ struct guest *qemu_public_guest_create(const struct machine *machine, uint64_t g
 	struct public_guest *guest = g_new(struct public_guest, 1);
 	const struct arch *arch = machine->arch;
 
-	*guest = (struct public_guest){{read_regs, view_memory, read_name},
+	*guest = (struct public_guest){{read_regs, view_memory, read_name, read_second_halves},
 				       machine,
 				       guest_base,
 				       dlsym(RTLD_DEFAULT, "qemu_plugin_read_register"),
 				       g_byte_array_new()};
+	guest->vectors = arch_preserved_vectors(arch);
 	for (int index = REG_SP; index < arch->reg_count; index++) {
 		find_register(guest, index, descriptors);
 		note_keepable(guest, index);

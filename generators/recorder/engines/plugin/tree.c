@@ -30,6 +30,13 @@ static int open_channel(const char *path, int flags)
 	return fd;
 }
 
+/* A child that the recorder has not heard of would run on for ever. */
+static void die_if_abandoned(const struct channel *channel)
+{
+	if (channel->abandoned)
+		raise(SIGKILL);
+}
+
 /* The answer to INQUIRY_FORK is the path of a new channel, or nothing. */
 void tree_before_fork(struct channel *channel, struct tracer *tracer)
 {
@@ -44,8 +51,10 @@ void tree_before_fork(struct channel *channel, struct tracer *tracer)
 	AUTO_CLOSE int fd = open_channel(cursor_string(&answer), O_CLOEXEC);
 
 	childs_channel = fd < 0 ? NULL : channel_map(fd);
-	if (!childs_channel)
+	if (!childs_channel) {
+		die_if_abandoned(channel);
 		return;
+	}
 	childs_channel->counts.threads = channel->counts.threads;
 	childs_channel->claimed = true;
 }
@@ -73,6 +82,10 @@ bool tree_after_fork_in_child(struct channel *channel, struct traced_thread *thr
 	/* In a new pid namespace, getpid() is not the number that /proc has. */
 	context->host.pid = self ? (pid_t)g_ascii_strtoll(self, NULL, 10) : getpid();
 	channel->state = PLUGIN_RUNNING;
+	/* With a pid, the inquiry asks that this process should end when the recorder does. */
+	channel_ask(channel, &(struct inquiry){.kind = INQUIRY_FORK, .pid = context->host.pid}, NULL,
+		    0);
+	die_if_abandoned(channel);
 	/* A reader gives the child no threads, so this one has to be described afresh. */
 	encoder_thread_end(context->encoder, thread->shadow.tid);
 	memcpy(thread->name, thread->tracer->qemu_name, THREAD_NAME_SIZE);
