@@ -59,7 +59,8 @@ struct sframe_abi {
 /* A word of flags that `ld.so --list-diagnostics` prints for the CPU that it runs on. */
 struct feature_word {
 	const char *key;
-	const char *names; /* of its bits from 0 up; "-" for one that no program's path depends on */
+	const char
+		*names; /* of its bits from 0 up; "-" for one that no program's path depends on */
 };
 
 struct arch {
@@ -85,6 +86,7 @@ struct arch {
 	struct sframe_abi sframe;
 
 	const struct feature_word *features; /* ended by a null key; may be NULL */
+	const char *feature_query; /* the instruction that reads them, if there is just one */
 
 	const struct column_alias *aliases;
 	size_t alias_count;

@@ -41,7 +41,8 @@ static const struct feature_word features[] = {
 	{"x86.cpu_features.features[0x1].cpuid[0x3]",
 	 "- - - - fsrm - - - avx512_vp2intersect - - - - - serialize - "
 	 "- - - - - - amx_bf16 avx512_fp16 amx_tile amx_int8"},
-	{"x86.cpu_features.features[0x2].cpuid[0x2]", "- - - - - abm sse4a - - - - xop - - - - fma4"},
+	{"x86.cpu_features.features[0x2].cpuid[0x2]",
+	 "- - - - - abm sse4a - - - - xop - - - - fma4"},
 	{"x86.cpu_features.features[0x6].cpuid[0x0]", "sha512 sm3 sm4 - avx_vnni avx512_bf16"},
 	{0},
 };
@@ -53,6 +54,7 @@ const struct arch arch_x86_64 = {
 	.red_zone = 128,
 	.call_alignment = 16,
 	.features = features,
+	.feature_query = "\x0f\xa2", /* cpuid */
 	.sframe = {.id = 3, .frame_pointer = 6, .link = 16},
 	.perf_unavailable = 0xf000, /* ds, es, fs and gs */
 	.regs = regs,

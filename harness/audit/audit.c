@@ -1,5 +1,6 @@
 #include "harness/audit/audit.h"
 
+#include "harness/audit/caveats.h"
 #include "harness/audit/coverage.h"
 #include "harness/audit/findings.h"
 #include "harness/audit/inspect.h"
@@ -39,6 +40,7 @@ struct audit *audit_create(const struct audit_options *options)
 	audit->texts = g_string_chunk_new(4096);
 	audit->findings = g_array_new(FALSE, FALSE, sizeof(struct audit_finding));
 	audit->missing = g_ptr_array_new();
+	audit->caveats = g_array_new(FALSE, FALSE, sizeof(struct caveat));
 	return audit;
 }
 
@@ -52,6 +54,7 @@ void audit_destroy(struct audit *audit)
 	g_string_chunk_free(audit->texts);
 	g_array_unref(audit->findings);
 	g_ptr_array_unref(audit->missing);
+	g_array_unref(audit->caveats);
 	g_free(audit);
 }
 
@@ -90,6 +93,8 @@ bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error
 		.program = audit_keep(audit, g_strdup(summary_property(summary, "program"))),
 		.ending = audit_keep(audit, g_strdup(summary_property(summary, "ending"))),
 		.unrecorded = audit_keep(audit, g_strdup(summary_property(summary, "unrecorded"))),
+		.lacked_features =
+			audit_keep(audit, g_strdup(summary_property(summary, "lacked_features"))),
 		.arch = summary->arch,
 	};
 
@@ -100,13 +105,9 @@ bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error
 	return inspect_recording(audit, reader, recording.path, err);
 }
 
-bool audit_has_unrecorded(const struct audit *audit)
+const char *audit_obstacle(const struct audit *audit)
 {
-	for (guint i = 0; i < audit->recordings->len; i++) {
-		if (g_array_index(audit->recordings, struct audited_recording, i).unrecorded)
-			return true;
-	}
-	return false;
+	return caveat_text(audit, CAVEAT_LACKED_INSTRUCTION);
 }
 
 bool audit_has_scope(const struct audit *audit)
@@ -124,7 +125,9 @@ static const char *unseen_hint(const struct audit *audit)
 			return " (a module could not be read: audit without this option to see "
 			       "why)";
 	}
-	return audit_has_unrecorded(audit) ? " (some of the program ran unrecorded)" : "";
+	return caveat_text(audit, CAVEAT_UNRECORDED) ? " (some of the program ran unrecorded)"
+	       : caveat_text(audit, CAVEAT_DEATH)    ? " (the program died early)"
+						     : "";
 }
 
 static bool check_module_pattern(const struct audit *audit, const char *pattern,
@@ -201,23 +204,15 @@ static bool check_patterns(struct audit *audit, struct fc_error *err)
 	return true;
 }
 
-static bool judged_anything(const struct audit *audit)
+struct seen {
+	bool truth, row;
+};
+
+/* Returns what any of the selected instructions had. */
+static struct seen count_selected(struct audit *audit)
 {
-	for (guint i = 0; i < audit->codes->len; i++) {
-		const struct code *code = audit->codes->pdata[i];
+	struct seen seen = {0};
 
-		for (guint k = 0; k < code->functions->len; k++) {
-			const struct function *function = code->functions->pdata[k];
-
-			if (function->selected && function->checked_count)
-				return true;
-		}
-	}
-	return false;
-}
-
-static void count_selected(struct audit *audit)
-{
 	for (guint i = 0; i < audit->codes->len; i++) {
 		GHashTableIter all;
 		const struct instruction *instruction;
@@ -225,14 +220,52 @@ static void count_selected(struct audit *audit)
 		for (g_hash_table_iter_init(&all,
 					    ((struct code *)audit->codes->pdata[i])->instructions);
 		     g_hash_table_iter_next(&all, (void **)&instruction, NULL);) {
-			audit->selected_ran += instruction->function->selected && instruction->ran;
-			audit->selected_judged +=
-				instruction->function->selected && instruction->judged;
+			if (!instruction->function->selected)
+				continue;
+			audit->selected_ran += instruction->ran;
+			audit->selected_judged += instruction->judged && !instruction->excused;
+			audit->selected_excused += instruction->excused;
+			seen.truth |= instruction->checked;
+			seen.row |= instruction->judged;
 		}
 	}
+	return seen;
 }
 
-bool audit_finish(struct audit *audit, struct fc_error *err)
+static bool has_failing_finding(const struct audit *audit)
+{
+	for (guint i = 0; i < audit->findings->len; i++) {
+		if (g_array_index(audit->findings, struct audit_finding, i).fails)
+			return true;
+	}
+	return audit->missing->len;
+}
+
+static bool explain_nothing_judged(const struct audit *audit, struct seen seen,
+				   struct fc_error *err)
+{
+	const char *death = caveat_text(audit, CAVEAT_DEATH);
+
+	if (seen.truth)
+		return error_set(err,
+				 "nothing was judged, as none of the selected code that ran has "
+				 "CFI; compile with -fasynchronous-unwind-tables, or list that "
+				 "code with --strict");
+	if (death)
+		return error_set(err,
+				 "nothing was judged, as none of the selected code had run when "
+				 "%s; mend that first",
+				 death);
+	return error_set(
+		err,
+		"nothing was judged, as none of the selected code ran with a known truth; "
+		"give the program input that reaches it%s",
+		caveat_text(audit, CAVEAT_CPU_FEATURES)
+			? ", or use --engine native if it needs a CPU feature that QEMU lacks"
+			: "");
+}
+
+static bool conclude(struct audit *audit, struct fc_error *err)
 {
 	for (guint i = 0; i < audit->codes->len; i++)
 		code_sort(audit->codes->pdata[i]);
@@ -244,19 +277,25 @@ bool audit_finish(struct audit *audit, struct fc_error *err)
 		if (code->selected && !coverage_measure(code, audit_has_scope(audit), err))
 			return false;
 	}
-	count_selected(audit);
+	const struct seen seen = count_selected(audit);
+
 	findings_collect(audit);
-	return audit_fails(audit) || judged_anything(audit) ||
-	       error_set(err, "nothing was judged, as none of the selected code ran with a known "
-			      "truth; give the program input that reaches it");
+	caveats_collect(audit);
+	return seen.row || has_failing_finding(audit) || explain_nothing_judged(audit, seen, err);
+}
+
+bool audit_finish(struct audit *audit, struct fc_error *err)
+{
+	/* Whatever else is amiss may follow from that. */
+	return conclude(audit, err) ||
+	       (audit_obstacle(audit) && error_set(err, "%s", audit_obstacle(audit)));
 }
 
 bool audit_fails(const struct audit *audit)
 {
-	for (guint i = 0; i < audit->findings->len; i++) {
-		if (g_array_index(audit->findings, struct audit_finding, i).fails)
+	for (guint i = 0; i < audit->caveats->len; i++) {
+		if (caveat_fails(audit, caveat_at(audit, i)->kind))
 			return true;
 	}
-	return audit->missing->len ||
-	       (audit->options->require_judged && audit_has_unrecorded(audit));
+	return has_failing_finding(audit);
 }

@@ -54,8 +54,9 @@ struct audit_options {
 };
 
 struct audited_recording {
-	const char *path;			   /* NULL if it was not kept */
-	const char *program, *ending, *unrecorded; /* its properties; each may be NULL */
+	const char *path; /* NULL if it was not kept */
+	const char *program, *ending, *unrecorded,
+		*lacked_features; /* its properties; each may be NULL */
 	const struct arch *arch;
 };
 
@@ -68,10 +69,12 @@ struct audit {
 	bool has_sframe; /* some module that ran */
 	GStringChunk *texts;
 	uint64_t instructions, samples, truths[TRUTH_COUNT];
+	GArray *caveats; /* struct caveat */
 	/* After audit_finish(). */
 	GArray *findings;   /* struct audit_finding, by kind, module and address */
 	GPtrArray *missing; /* patterns of required functions that no module has */
-	uint64_t selected_ran, selected_judged; /* instructions, each counted once */
+	uint64_t selected_ran, selected_judged,
+		selected_excused; /* instructions, each counted once */
 };
 
 void audit_options_init(struct audit_options *options);
@@ -89,7 +92,8 @@ bool audit_finish(struct audit *audit, struct fc_error *err);
 
 bool audit_fails(const struct audit *audit);
 
-bool audit_has_unrecorded(const struct audit *audit);
+/* Why the audit could not be done, though it has a report of what came before; or NULL. */
+const char *audit_obstacle(const struct audit *audit);
 
 /* Whether the user named the functions, or at least the modules, to audit. */
 bool audit_has_scope(const struct audit *audit);

@@ -84,7 +84,7 @@ static bool has_restored_for_caller(const struct instruction *place, const struc
 
 	regset_each (reg, changed)
 		telling |= frame->regs.value[reg] != 0;
-	return place->function->is_section && telling && outer &&
+	return place->function->is_gap && telling && outer &&
 	       regset_equal(changed, frame->caller->violated) &&
 	       !regset_any(changed_in(frame, outer, changed));
 }
@@ -105,7 +105,7 @@ static struct regset in_popped_slots(const struct true_frame *frame, const struc
 }
 
 void blame_observe(struct inspection *in, struct instruction *place, const struct sample *sample,
-		   const struct step *step)
+		   const struct step *step, struct regset halves)
 {
 	const struct true_frame *frame = &sample->sampled;
 	const struct regset watched = regset_and(frame->caller->violated, in->judged);
@@ -114,10 +114,13 @@ void blame_observe(struct inspection *in, struct instruction *place, const struc
 		return;
 	struct call *call =
 		entry_of(in->blame->calls, GUINT_TO_POINTER(sample->tid), sizeof(*call));
-	const struct regset changed = changed_in(frame, frame->caller, watched);
+	const struct regset changed =
+		regset_or(changed_in(frame, frame->caller, watched), regset_and(halves, watched));
+	const struct regset unsaved =
+		step->status == ROW_FOUND ? regset_minus(halves, step->derived) : halves;
 	const struct regset lost =
 		regset_and(changed, regset_or(regset_or(step->wrong, step->undefined),
-					      in_popped_slots(frame, step)));
+					      regset_or(unsaved, in_popped_slots(frame, step))));
 
 	regset_each (reg, watched) {
 		if (frame->regs.value[reg] == frame->caller->regs.value[REG_PC])
@@ -155,30 +158,9 @@ static bool is_pc_thunk(const struct violation *violation, const struct instruct
 	       regset_has(exit->holds_return_address, reg);
 }
 
-/* Code that compilers and linkers share among functions. It is part of whichever called it. */
 static bool is_fragment(const struct instruction *exit)
 {
-	static const char *const names[] = {
-		"OUTLINED_FUNCTION_*", "_savegpr*",	 "_restgpr*",	   "_savefpr*",
-		"_restfpr*",	       "_savevr*",	 "_restvr*",	   "__riscv_save_*",
-		"__riscv_restore_*",   "__sse_savms64*", "__sse_resms64*", "__avx_savms64*",
-		"__avx_resms64*"};
-
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		if (function_matches(exit->function, names[i]))
-			return true;
-	}
-	return exit->restores_for_caller;
-}
-
-/* Code that has no file, beside a runtime that generates some, has that runtime's convention. */
-static bool is_generated(const struct instruction *place, const struct space *space)
-{
-	for (size_t i = 0; !place->function->code->module && i < space->count; i++) {
-		if (space->mappings[i].module && module_generates_code(space->mappings[i].module))
-			return true;
-	}
-	return false;
+	return function_is_shared_fragment(exit->function) || exit->restores_for_caller;
 }
 
 /* Notes the fault at CULPRIT, for a call that ended at EXIT. Frees HINT. */
@@ -192,7 +174,7 @@ static void charge(struct inspection *in, const struct placed_violation *placed,
 	const char *kept = audit_keep(in->audit, hint);
 
 	if (!regset_has(inspection_judged_at(in, culprit), reg) ||
-	    is_generated(culprit, placed->space))
+	    runtime_excuses(inspection_runtime_at(culprit, placed->space), EXCUSES_REGISTERS))
 		return;
 	const bool is_part = is_fragment(culprit);
 	struct code_fault *fault = is_part ? NULL

@@ -10,9 +10,9 @@
 struct blame *blame_create(void);
 void blame_destroy(struct blame *blame);
 
-/* STEP is that of frame 0, which is at PLACE and has a caller. */
+/* STEP is that of frame 0, which is at PLACE and has a caller. HALVES have changed unseen. */
 void blame_observe(struct inspection *in, struct instruction *place, const struct sample *sample,
-		   const struct step *step);
+		   const struct step *step, struct regset halves);
 
 /* Notes the fault, if there is one. Violations and samples must come in the recording's order. */
 void blame_violation(struct inspection *in, const struct placed_violation *placed);

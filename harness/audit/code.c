@@ -35,7 +35,7 @@ static gboolean function_equal(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
 
-	return a->start == b->start && a->is_section == b->is_section;
+	return a->start == b->start && a->is_gap == b->is_gap;
 }
 
 /*
@@ -147,8 +147,13 @@ bool function_matches(const void *data, const char *pattern)
 {
 	const struct function *function = data;
 
-	if (!function->has_symbol)
-		return function_name_matches(pattern, function->name);
+	if (!function->has_symbol) {
+		g_autofree char *start = g_strdup_printf("0x%" PRIx64, function->start);
+
+		return function_name_matches(pattern, function->name) ||
+		       (function->section && (function_name_matches(pattern, function->section) ||
+					      strcmp(pattern, start) == 0));
+	}
 	const GArray *symbols = module_symbols(function->code->module);
 	const struct symbol *best = module_find_symbol(function->code->module, function->start);
 
@@ -158,10 +163,33 @@ bool function_matches(const void *data, const char *pattern)
 
 		if (alias->address != function->start)
 			break;
-		if (function_name_matches(pattern, alias->name))
+		if (function->runtime ? function_name_matches(pattern, alias->name)
+				      : fragment_name_matches(pattern, alias->name))
 			return true;
 	}
 	return false;
+}
+
+bool function_is_shared_fragment(const struct function *function)
+{
+	static const char *const names[] = {
+		"OUTLINED_FUNCTION_*", "_savegpr*",	 "_restgpr*",	   "_savefpr*",
+		"_restfpr*",	       "_savevr*",	 "_restvr*",	   "__riscv_save_*",
+		"__riscv_restore_*",   "__sse_savms64*", "__sse_resms64*", "__avx_savms64*",
+		"__avx_resms64*"};
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		if (function_matches(function, names[i]))
+			return true;
+	}
+	return false;
+}
+
+struct insn instruction_classify(const struct instruction *instruction)
+{
+	const struct module *module = instruction->function->code->module;
+
+	return module ? image_classify(module->image, instruction->address) : (struct insn){0};
 }
 
 static bool matches_any(const struct function *function, const GPtrArray *patterns)
@@ -211,9 +239,15 @@ static const char *locate_function(const struct module *module, uint64_t address
 			       ? name
 			       : NULL;
 	}
-	function->is_section = true;
-	function->start = name ? section.sh_addr : 0;
-	return name ? name : "?";
+	function->is_gap = true;
+	if (!name)
+		return "?";
+	function->section = name;
+	function->start = function->section_start = section.sh_addr;
+	function->end = section.sh_addr + section.sh_size;
+	module_narrow_to_gap(module, address, &function->start, &function->end);
+	/* The other sections are small, and their names say what the code is for. */
+	return g_str_has_prefix(name, ".text") ? NULL : name;
 }
 
 struct function *code_function(struct code *code, uint64_t address)
@@ -227,8 +261,12 @@ struct function *code_function(struct code *code, uint64_t address)
 		return function;
 	function = g_memdup2(&key, sizeof(key));
 	function->name = name ? g_strndup(name, strcspn(name, "@"))
-			      : g_strdup_printf("0x%" PRIx64, key.start);
-	function->runtime = code->module ? module_runtime_at(code->module, address) : NULL;
+			 : key.is_gap
+				 ? g_strdup_printf("0x%" PRIx64 "..0x%" PRIx64, key.start, key.end)
+				 : g_strdup_printf("0x%" PRIx64, key.start);
+	function->runtime = code->runtime
+				    ?: code->module ? module_runtime_at(code->module, address)
+						    : NULL;
 	function->instructions = g_ptr_array_new();
 	function->required = code->selected && matches_any(function, scope->required);
 	function->selected = function->required ||
@@ -277,7 +315,7 @@ static int compare_functions(const void *left, const void *right)
 	const struct function *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
-				    : a->is_section - b->is_section;
+				    : a->is_gap - b->is_gap;
 }
 
 static void add_all_functions(struct code *code)

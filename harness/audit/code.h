@@ -19,6 +19,7 @@ struct instruction {
 	bool ran;		  /* a sample was taken here */
 	bool checked;		  /* and had a truth */
 	bool judged;		  /* and a row, or damage in its place */
+	bool excused;		  /* a runtime's convention kept some of it from being judged */
 	bool restores_for_caller; /* it has no name, and had loaded its caller's saved registers */
 	bool lacks_sframe;	  /* though another table has a row */
 	/* Registers that each table's row got right, and not by finding a zero. */
@@ -34,15 +35,21 @@ enum run_state {
 	RUN_WHOLLY,
 };
 
-/* A symbol; without one, an FDE; without that, all such code of one section. */
+/* A symbol; without one, an FDE; without that, a run of code between those. */
 struct function {
 	struct code *code;
 	char *name;
 	uint64_t start, end;
-	bool has_symbol, is_section;
+	bool has_symbol;
+	bool is_gap;	     /* it has neither a symbol nor an FDE */
+	const char *section; /* of a gap; may be NULL */
+	uint64_t section_start;
 	bool selected, required;
-	const struct runtime
-		*runtime;	 /* its runtime's name if that preserves no registers; else NULL */
+	const struct function *reached_from; /* a selected one that led here without a real call */
+	const struct runtime *runtime;	     /* whose code it is, or NULL */
+	/* The vector length that it was entered with, if it has been seen to change that; else 0.
+	 */
+	uint64_t changed_length;
 	GPtrArray *instructions; /* by address, after code_sort() */
 	GArray *proofs;		 /* struct proof */
 
@@ -61,12 +68,14 @@ struct code {
 	struct module *module; /* for names and lines; NULL if there is no file */
 	const char
 		*unreadable; /* interned: why its file, or one of its tables, could not be read */
+	const struct runtime *runtime; /* that has generated it, or NULL */
 	bool selected;
 	GHashTable *instructions, *function_index;
 	GPtrArray *functions; /* by address, after code_sort() */
 
 	/* What coverage.h finds. */
 	uint64_t bytes, checked_bytes, checked_instructions;
+	uint64_t judged_instructions, excused_instructions; /* the first are judged whole */
 	unsigned entered_functions, known_functions;
 };
 
@@ -90,6 +99,12 @@ struct instruction *code_call_at(struct code *code, uint64_t address);
 
 /* Adds the functions that never ran, and puts everything in order. */
 void code_sort(struct code *code);
+
+/* Code that compilers and linkers share among functions. It is part of whichever called it. */
+bool function_is_shared_fragment(const struct function *function);
+
+/* What the recorder makes of it; INSN_PLAIN if its code has no file. */
+struct insn instruction_classify(const struct instruction *instruction);
 
 /* By any of its names. FUNCTION is a struct function. */
 bool function_matches(const void *function, const char *pattern);

@@ -54,13 +54,15 @@ static void measure_function(struct function *function)
 		const struct instruction *instruction = function->instructions->pdata[i];
 
 		function->checked_count += instruction->checked;
+		code->judged_instructions += instruction->judged && !instruction->excused;
+		code->excused_instructions += instruction->excused;
 		if (instruction->checked && code->module)
 			code->checked_bytes += instruction_size(code, instruction->address);
 	}
 	function->state = function->instructions->len ? RUN_ENTERED : RUN_NEVER;
 	code->checked_instructions += function->checked_count;
-	code->known_functions += !function->is_section;
-	code->entered_functions += !function->is_section && function->state != RUN_NEVER;
+	code->known_functions += !function->is_gap;
+	code->entered_functions += !function->is_gap && function->state != RUN_NEVER;
 }
 
 static bool has_prefix_among(const char *text, const char *const *prefixes, size_t count)
@@ -203,7 +205,7 @@ bool coverage_measure(struct code *code, bool count_selected, struct fc_error *e
 
 		measure_function(function);
 		has_required |= function->required;
-		if (function->state == RUN_ENTERED && !function->is_section &&
+		if (function->state == RUN_ENTERED && !function->is_gap &&
 		    (function->required || (function->selected && count_selected)))
 			g_ptr_array_add(wanted, function);
 	}

@@ -2,6 +2,11 @@
 
 #include "harness/audit/proofs.h"
 #include "harness/audit/suppressions.h"
+#include "harness/audit/unreachable.h"
+
+enum {
+	LARGEST_RUN_GAP = 4096
+};
 
 static void add_finding(struct audit *audit, const struct function *function,
 			const struct code_fault *fault, struct address_range range)
@@ -49,6 +54,11 @@ static struct audit_finding *range_to_extend(GArray *findings, guint first,
 
 		if (latest->fault.reg != fault->reg || latest->fault.table != fault->table)
 			continue;
+		const struct instruction *at = latest->function->instructions->pdata[index];
+
+		/* Such code may be many functions, or all of a module. */
+		if (latest->function->section && at->address - latest->range.last > LARGEST_RUN_GAP)
+			return NULL;
 		const bool continues =
 			fault->kind != FAULT_BAD_CFI ||
 			(g_strcmp0(latest->fault.rule, fault->rule) == 0 &&
@@ -195,6 +205,8 @@ static void collect_kind(struct audit *audit, const struct code *code, enum faul
 
 void findings_collect(struct audit *audit)
 {
+	for (guint i = 0; i < audit->codes->len; i++)
+		unreachable_note(audit->codes->pdata[i]);
 	for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++) {
 		for (guint i = 0; i < audit->codes->len; i++)
 			collect_kind(audit, audit->codes->pdata[i], kind);

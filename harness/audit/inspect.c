@@ -2,12 +2,17 @@
 
 #include "harness/audit/blame.h"
 #include "harness/audit/diagnosis.h"
+#include "harness/audit/endings.h"
+#include "harness/audit/fragments.h"
 #include "harness/audit/hooks.h"
+#include "harness/audit/jit_tables.h"
 #include "harness/audit/proofs.h"
+#include "harness/audit/returns.h"
 #include "harness/audit/signatures.h"
+#include "harness/audit/vectors.h"
 #include "harness/known/names.h"
 
-static struct code *code_of(struct inspection *in, const struct mapping *mapping)
+struct code *inspection_code(struct inspection *in, const struct mapping *mapping)
 {
 	g_autofree char *label = mapping->unreadable && !mapping->module
 					 ? g_strconcat(mapping->name, mapping->unreadable, NULL)
@@ -40,8 +45,9 @@ static struct code *code_at(struct inspection *in, const struct space *space, ui
 	const struct mapping *mapping = space_find(space, pc);
 
 	*address = mapping && mapping->module ? pc - mapping->bias : pc;
-	return mapping_is_qemu_sigreturn(mapping) ? NULL
-						  : code_of(in, mapping ? mapping : &nowhere);
+	return mapping_is_qemu_sigreturn(mapping)
+		       ? NULL
+		       : inspection_code(in, mapping ? mapping : &nowhere);
 }
 
 struct instruction *inspection_place(struct inspection *in, const struct space *space, uint64_t pc)
@@ -74,8 +80,27 @@ static struct instruction *instruction_of(struct inspection *in, const struct sa
 struct regset inspection_judged_at(const struct inspection *in,
 				   const struct instruction *instruction)
 {
-	return instruction && instruction->function->runtime ? regset_and(in->judged, REGSET_PC_SP)
-							     : in->judged;
+	return instruction && runtime_excuses(instruction->function->runtime, EXCUSES_REGISTERS)
+		       ? regset_and(in->judged, REGSET_PC_SP)
+		       : in->judged;
+}
+
+const struct runtime *inspection_generator(const struct space *space)
+{
+	const struct runtime *runtime = NULL;
+
+	for (size_t i = 0; !runtime && i < space->count; i++) {
+		if (space->mappings[i].module)
+			runtime = module_generating_runtime(space->mappings[i].module);
+	}
+	return runtime;
+}
+
+const struct runtime *inspection_runtime_at(const struct instruction *place,
+					    const struct space *space)
+{
+	return place->function->code->module ? place->function->runtime
+					     : inspection_generator(space);
 }
 
 struct code_fault *inspection_note(const struct inspection *in, struct instruction *instruction,
@@ -151,7 +176,8 @@ static void inspect_step(struct inspection *in, struct instruction *instruction,
 		regset_remove(&faults.wrong, REG_PC);
 	if (!instruction)
 		return;
-	instruction->judged |= !step->frame && step->status != ROW_ABSENT;
+	instruction->judged |= !step->frame && step->status != ROW_ABSENT && faults.judged;
+	instruction->excused |= !step->frame && step->status == ROW_FOUND && !faults.judged;
 	if (!faults.judged)
 		return;
 	if (step->status != ROW_FOUND) {
@@ -183,34 +209,59 @@ static void inspect_step(struct inspection *in, struct instruction *instruction,
 }
 
 /* Each table by itself: an unwinder may read any one of them. */
-static void inspect_tables(struct inspection *in, const struct stepper *stepper,
-			   const struct step *step)
+static void inspect_tables(struct inspection *in, struct instruction *instruction,
+			   const struct stepper *stepper, const struct step *step)
 {
-	const struct sample *sample = stepper->sample;
-	struct instruction *instruction = instruction_of(in, sample, sample->frames[step->frame]);
 	bool lacks_sframe = step->status == ROW_FOUND && step->entry->section->kind != TABLE_SFRAME;
 	struct step aside;
 
-	inspect_step(in, instruction, stepper, step);
+	inspect_step(in, returns_stand_in(in, instruction, stepper, step), stepper, step);
 	if (!instruction)
 		return;
 	tables_each (kind, ALL_TABLES) {
 		if (stepper_aside(stepper, kind, &aside)) {
-			inspect_step(in, instruction, stepper, &aside);
+			inspect_step(in, returns_stand_in(in, instruction, stepper, &aside),
+				     stepper, &aside);
 			lacks_sframe &= kind != TABLE_SFRAME;
 		}
 	}
 	instruction->lacks_sframe |= lacks_sframe;
 }
 
-/* The frames from which the steps of that thread's previous sample began, but for frame 0. */
-static struct true_frame *swap_checked(struct inspection *in, const struct sample *sample)
+static void trail_destroy(void *data)
 {
-	void *tid = GUINT_TO_POINTER(sample->tid);
-	struct true_frame *before = true_frame_ref(g_hash_table_lookup(in->threads, tid));
+	struct trail *trail = data;
 
-	g_hash_table_insert(in->threads, tid, true_frame_ref(sample->sampled.caller));
-	return before;
+	true_frame_unref(trail->caller);
+	g_array_unref(trail->halves);
+	g_free(trail);
+}
+
+static struct trail *trail_of(struct inspection *in, uint32_t tid)
+{
+	struct trail *trail = g_hash_table_lookup(in->threads, GUINT_TO_POINTER(tid));
+
+	if (!trail) {
+		trail = g_new0(struct trail, 1);
+		trail->halves = g_array_new(FALSE, FALSE, sizeof(struct second_half));
+		g_hash_table_insert(in->threads, GUINT_TO_POINTER(tid), trail);
+	}
+	return trail;
+}
+
+static void trail_advance(struct trail *trail, struct instruction *place,
+			  const struct sample *sample)
+{
+	trail->number = sample->number;
+	trail->place = place;
+	trail->has_truth = sample_has_truth(sample);
+	trail->halves->len = 0;
+	if (!trail->has_truth)
+		return;
+	true_frame_unref(trail->caller);
+	trail->caller = true_frame_ref(sample->sampled.caller);
+	trail->frame_count = sample->frame_count;
+	trail->regs = sample->sampled.regs;
 }
 
 /* Samples share their outer frames. Frame 1 is always checked, as its callee may overwrite it. */
@@ -227,45 +278,80 @@ static size_t count_new_steps(const struct sample *sample, const struct true_fra
 	return frame;
 }
 
+static void inspect_frames(struct inspection *in, const struct trail *trail,
+			   struct instruction *place, const struct sample *sample)
+{
+	const size_t count = count_new_steps(sample, trail->caller);
+	struct stepper stepper;
+	const struct step *step;
+
+	hooks_watch(in, place, sample);
+	if (place) {
+		fragments_observe(in, trail, place, sample);
+		vector_lengths_watch(in, trail, place, sample);
+	}
+	stepper_init(&stepper, &in->checker, sample);
+	while (stepper.next < count && (step = stepper_next(&stepper))) {
+		struct instruction *instruction =
+			instruction_of(in, sample, sample->frames[step->frame]);
+
+		if (!step->frame && place) {
+			const struct regset halves =
+				vector_halves_judge(in, trail, place, sample, step);
+
+			returns_observe(in, trail, place, sample, step);
+			if (sample->sampled.caller)
+				blame_observe(in, place, sample, step, halves);
+		}
+		inspect_tables(in, instruction, &stepper, step);
+		vector_lengths_judge(in, instruction, &stepper);
+	}
+}
+
 static void inspect_sample(struct inspection *in, const struct sample *sample)
 {
 	struct instruction *place =
 		inspection_place(in, sample->space, sample->sampled.regs.value[REG_PC]);
-	struct stepper stepper;
-	const struct step *step;
+	struct trail *trail = trail_of(in, sample->tid);
 
 	in->audit->samples++;
 	in->audit->truths[sample->truth]++;
 	if (place) {
 		place->ran = true;
 		place->checked |= sample_has_truth(sample);
+		place->excused |= regset_any(
+			regset_and(regset_minus(in->judged, inspection_judged_at(in, place)),
+				   in->checker.preserved));
 	}
-	if (!sample_has_truth(sample)) {
-		if (place)
-			inspection_note(in, place,
-					sample->truth == TRUTH_SWITCHING ? FAULT_SWITCHING
-									 : FAULT_TRUTH_LOST,
-					NO_REGISTER, sample->number);
-		return;
-	}
-	struct true_frame *checked = swap_checked(in, sample);
-	const size_t count = count_new_steps(sample, checked);
+	if (sample_has_truth(sample))
+		inspect_frames(in, trail, place, sample);
+	else if (place)
+		inspection_note(in, place,
+				sample->truth == TRUTH_SWITCHING ? FAULT_SWITCHING
+								 : FAULT_TRUTH_LOST,
+				NO_REGISTER, sample->number);
+	trail_advance(trail, place, sample);
+}
 
-	true_frame_unref(checked);
-	hooks_watch(in, place, sample);
-	stepper_init(&stepper, &in->checker, sample);
-	while (stepper.next < count && (step = stepper_next(&stepper))) {
-		if (!step->frame && place && sample->sampled.caller)
-			blame_observe(in, place, sample, step);
-		inspect_tables(in, &stepper, step);
+static void take_halves(struct inspection *in, const GArray *halves)
+{
+	for (guint i = 0; i < halves->len; i++) {
+		const struct second_half *half = &g_array_index(halves, struct second_half, i);
+
+		g_array_append_vals(trail_of(in, half->tid)->halves, half, 1);
 	}
 }
 
 /* Those that came before the latest sample. Dropping them lets go of their mappings. */
 static void take_violations(struct inspection *in, GArray *violations)
 {
-	for (guint i = 0; i < violations->len; i++)
-		blame_violation(in, &g_array_index(violations, struct placed_violation, i));
+	for (guint i = 0; i < violations->len; i++) {
+		struct placed_violation *placed =
+			&g_array_index(violations, struct placed_violation, i);
+
+		jit_tables_place_violation(in, placed);
+		blame_violation(in, placed);
+	}
 	g_array_set_size(violations, 0);
 }
 
@@ -294,8 +380,10 @@ bool inspect_recording(struct audit *audit, struct reader *reader, const char *r
 		.has_every_instruction = !g_strcmp0(every, "new") || !g_strcmp0(every, "1"),
 		.codes = g_hash_table_new(NULL, NULL),
 		.signatures = signatures_create(),
-		.threads =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)true_frame_unref),
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, trail_destroy),
+		.returns = returns_create(),
+		.lengths = vector_lengths_create(),
+		.jit = jit_tables_create(audit, summary),
 		.blame = blame_create(),
 		.hooks = hooks_create(),
 	};
@@ -306,13 +394,21 @@ bool inspect_recording(struct audit *audit, struct reader *reader, const char *r
 	reader_rest_modules(reader);
 	while ((readable = reader_next(reader, &sample, err)) && sample) {
 		take_violations(&in, reader_violations(reader));
+		take_halves(&in, reader_second_halves(reader));
+		jit_tables_place_sample(&in, sample);
 		inspect_sample(&in, sample);
 		sample_destroy(sample);
 	}
 	take_violations(&in, reader_violations(reader));
 	hooks_conclude(&in);
+	returns_conclude(&in);
+	jit_tables_conclude(&in, summary);
+	endings_conclude(&in, summary);
 	signatures_conclude(in.signatures, audit, recording);
 	blame_destroy(in.blame);
+	returns_destroy(in.returns);
+	vector_lengths_destroy(in.lengths);
+	jit_tables_destroy(in.jit);
 	hooks_destroy(in.hooks);
 	g_hash_table_unref(in.threads);
 	signatures_destroy(in.signatures);

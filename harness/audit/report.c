@@ -14,7 +14,7 @@ char *audit_source_line(const struct function *function, uint64_t address)
 
 bool audit_lists_as_unseen(const struct audit *audit, const struct function *function)
 {
-	return function->selected && !function->is_section && function->state != RUN_WHOLLY &&
+	return function->selected && !function->is_gap && function->state != RUN_WHOLLY &&
 	       (function->required || audit_has_scope(audit));
 }
 

@@ -9,7 +9,7 @@
 void audit_print_text(FILE *out, const struct audit *audit, bool verbose);
 void audit_print_json(FILE *out, const struct audit *audit);
 
-/* An array of struct test_record: one for each selected module and each required pattern. */
+/* An array of struct test_record: for each selected module, required pattern and caveat. */
 GArray *audit_test_records(const struct audit *audit);
 
 /* What they share. */

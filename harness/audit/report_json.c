@@ -1,4 +1,5 @@
 /* The audit's JSON. Fields may be added; none may change or go. */
+#include "harness/audit/caveats.h"
 #include "harness/audit/report.h"
 #include "harness/audit/suppressions.h"
 #include "harness/base/json.h"
@@ -110,13 +111,16 @@ static json_t *unseen_json(const struct function *function)
 
 static json_t *module_json(const struct code *code)
 {
-	return json_pack("{ss so so so so so so so sb so}", "arch", code->arch->name, "module",
-			 json_text(code->name), "path", json_text(code->path), "code_bytes",
-			 json_count(code->bytes), "checked_bytes", json_count(code->checked_bytes),
-			 "checked_instructions", json_count(code->checked_instructions),
-			 "functions", json_count(code->known_functions), "entered_functions",
+	return json_pack("{ss so so so so so so so sb so so so}", "arch", code->arch->name,
+			 "module", json_text(code->name), "path", json_text(code->path),
+			 "code_bytes", json_count(code->bytes), "checked_bytes",
+			 json_count(code->checked_bytes), "checked_instructions",
+			 json_count(code->checked_instructions), "functions",
+			 json_count(code->known_functions), "entered_functions",
 			 json_count(code->entered_functions), "pc_and_sp_only",
-			 audit_runtime_of(code) != NULL, "unreadable", json_text(code->unreadable));
+			 audit_runtime_of(code) != NULL, "unreadable", json_text(code->unreadable),
+			 "judged_instructions", json_count(code->judged_instructions),
+			 "excused_instructions", json_count(code->excused_instructions));
 }
 
 static void add_coverage(json_t *document, const struct audit *audit)
@@ -136,6 +140,21 @@ static void add_coverage(json_t *document, const struct audit *audit)
 	}
 	json_object_set_new(document, "modules", modules);
 	json_object_set_new(document, "unchecked", unseen);
+}
+
+static json_t *caveats_json(const struct audit *audit)
+{
+	json_t *caveats = json_array();
+
+	for (guint i = 0; i < audit->caveats->len; i++) {
+		const struct caveat *caveat = caveat_at(audit, i);
+
+		json_array_append_new(caveats, json_pack("{ss so sb}", "name",
+							 caveat_forms[caveat->kind].name, "text",
+							 json_text(caveat->text), "fails",
+							 caveat_fails(audit, caveat->kind)));
+	}
+	return caveats;
 }
 
 void audit_print_json(FILE *out, const struct audit *audit)
@@ -160,6 +179,8 @@ void audit_print_json(FILE *out, const struct audit *audit)
 				  "ending", json_text(recording->ending), "unrecorded",
 				  json_text(recording->unrecorded)));
 	}
+	json_object_set_new(document, "excused_instructions", json_count(audit->selected_excused));
+	json_object_set_new(document, "caveats", caveats_json(audit));
 	add_findings(document, audit);
 	add_coverage(document, audit);
 	json_print_document(out, document);

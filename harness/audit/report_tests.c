@@ -1,18 +1,44 @@
 /* The audit for CI services. The tests' names do not depend on what was found. */
 #include <inttypes.h>
 
+#include "harness/audit/caveats.h"
 #include "harness/audit/report.h"
 #include "harness/base/text.h"
 #include "harness/report/test_report.h"
 
 #define SUITE "audit"
 
+/* Of its selected functions. */
+static void count_instructions(const struct code *code, uint64_t *checked, uint64_t *with_row,
+			       uint64_t *judged)
+{
+	const struct instruction *instruction;
+	GHashTableIter all;
+
+	for (g_hash_table_iter_init(&all, code->instructions);
+	     g_hash_table_iter_next(&all, (void **)&instruction, NULL);) {
+		if (!instruction->function->selected)
+			continue;
+		*checked += instruction->checked;
+		*with_row += instruction->judged;
+		*judged += instruction->judged && !instruction->excused;
+	}
+}
+
 static struct test_record module_record(const struct audit *audit, const struct code *code)
 {
-	struct test_record record = {SUITE, g_strjoin("/", code->arch->name, code->name, NULL),
-				     code->checked_instructions ? CASE_PASSED : CASE_SKIPPED,
-				     g_strdup_printf("%" PRIu64 " instructions were checked",
-						     code->checked_instructions)};
+	uint64_t checked = 0, with_row = 0, judged = 0;
+
+	count_instructions(code, &checked, &with_row, &judged);
+	g_autofree char *rest =
+		judged < checked
+			? g_strdup_printf("; %" PRIu64 " of them were not judged, or not whole",
+					  checked - judged)
+			: g_strdup("");
+	struct test_record record = {
+		SUITE, g_strjoin("/", code->arch->name, code->name, NULL),
+		with_row ? CASE_PASSED : CASE_SKIPPED,
+		g_strdup_printf("%" PRIu64 " instructions were checked%s", checked, rest)};
 	size_t size;
 	FILE *text = open_memstream(&record.text, &size);
 
@@ -57,24 +83,26 @@ static struct test_record requirement_record(const struct audit *audit, const ch
 				    .headline = g_strdup(summary)};
 }
 
-/* Only an audit that has missed something has this test. */
-static struct test_record unrecorded_record(const struct audit *audit)
+/* Only an audit that has missed something has such a test. It takes the caveats from *NEXT on. */
+static struct test_record caveat_record(const struct audit *audit, guint *next)
 {
+	const char *name = caveat_forms[caveat_at(audit, *next)->kind].name;
 	g_autoptr(GString) all = g_string_new(NULL);
+	bool fails = false;
 
-	for (guint i = 0; i < audit->recordings->len; i++) {
-		const char *unrecorded =
-			g_array_index(audit->recordings, struct audited_recording, i).unrecorded;
+	for (; *next < audit->caveats->len; ++*next) {
+		const struct caveat *caveat = caveat_at(audit, *next);
 
-		if (unrecorded && !strstr(all->str, unrecorded))
-			g_string_append_printf(all, "%s%s", all->len ? "; " : "", unrecorded);
+		if (strcmp(caveat_forms[caveat->kind].name, name) != 0)
+			break;
+		g_string_append_printf(all, "%s%s", all->len ? "; " : "", caveat->text);
+		fails |= caveat_fails(audit, caveat->kind);
 	}
 	return (struct test_record){.suite = SUITE,
-				    .name = g_strdup("unrecorded"),
-				    .status = audit->options->require_judged ? CASE_FAILED
-									     : CASE_SKIPPED,
+				    .name = g_strdup(name),
+				    .status = fails ? CASE_FAILED : CASE_SKIPPED,
 				    .summary = text_printable(all->str),
-				    .failure_type = "unrecorded",
+				    .failure_type = name,
 				    .headline = text_printable(all->str)};
 }
 
@@ -96,8 +124,8 @@ GArray *audit_test_records(const struct audit *audit)
 		record = requirement_record(audit, required->pdata[i]);
 		g_array_append_val(records, record);
 	}
-	if (audit_has_unrecorded(audit)) {
-		record = unrecorded_record(audit);
+	for (guint next = 0; next < audit->caveats->len;) {
+		record = caveat_record(audit, &next);
 		g_array_append_val(records, record);
 	}
 	return records;

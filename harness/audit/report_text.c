@@ -1,6 +1,7 @@
 /* The audit for people: what fails first, then what is missing or unchecked, then the totals. */
 #include <inttypes.h>
 
+#include "harness/audit/caveats.h"
 #include "harness/audit/report.h"
 #include "harness/audit/suppressions.h"
 #include "harness/base/text.h"
@@ -266,26 +267,24 @@ static void print_totals(const struct page *page)
 					       verdict->len ? ", " : "FAILED: ", failures[kind],
 					       fault_names[kind]);
 	}
-	if (audit->options->require_judged && audit_has_unrecorded(audit))
-		g_string_append(verdict,
-				verdict->len ? ", unrecorded code" : "FAILED: unrecorded code");
+	for (enum caveat_kind kind = 0; kind < CAVEAT_KIND_COUNT; kind++) {
+		if (caveat_text(audit, kind) && caveat_fails(audit, kind))
+			g_string_append_printf(verdict, "%s%s", verdict->len ? ", " : "FAILED: ",
+					       kind == CAVEAT_UNRECORDED
+						       ? "unrecorded code"
+						       : caveat_forms[kind].label);
+	}
 	if (!verdict->len)
 		g_string_append(verdict, "No faults in what was checked");
 	if (suppressed)
 		g_string_append_printf(verdict, "; %u suppressed", suppressed);
-	if (!audit->options->require_judged && audit_has_unrecorded(audit))
-		g_string_append(verdict, "; more ran unrecorded");
-	for (guint i = 0; i < audit->recordings->len; i++) {
-		const struct audited_recording *recording =
-			&g_array_index(audit->recordings, struct audited_recording, i);
-
-		if (recording->ending && strcmp(recording->ending, "exited with status 0") != 0)
-			say(page, "%s %s", recording->program ? recording->program : "the guest",
-			    recording->ending);
-		if (recording->unrecorded)
-			say(page, "%s: %s", recording->program ? recording->program : "the guest",
-			    recording->unrecorded);
+	for (enum caveat_kind kind = 0; kind < CAVEAT_KIND_COUNT; kind++) {
+		if (caveat_text(audit, kind) && !caveat_fails(audit, kind) &&
+		    caveat_forms[kind].label)
+			g_string_append_printf(verdict, "; %s", caveat_forms[kind].label);
 	}
+	for (guint i = 0; i < audit->caveats->len; i++)
+		say(page, "%s", caveat_at(audit, i)->text);
 	say(page,
 	    "%" PRIu64 " samples of %" PRIu64 " instructions; not judged: %" PRIu64
 	    " switching, %" PRIu64 " truth-lost",

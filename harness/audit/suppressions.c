@@ -24,6 +24,11 @@ bool suppressions_read(GPtrArray *suppressions, const char *path, struct fc_erro
 	return true;
 }
 
+static bool section_matches(const void *function, const char *pattern)
+{
+	return g_pattern_match_simple(pattern, ((const struct function *)function)->section);
+}
+
 const struct known_entry *suppressions_match(GPtrArray *suppressions,
 					     const struct audit_finding *finding)
 {
@@ -37,14 +42,20 @@ const struct known_entry *suppressions_match(GPtrArray *suppressions,
 					  .function_matches = function_matches,
 					  .offsets = {finding->range.first - function->start,
 						      finding->range.last - function->start}};
+	struct known_facts in_section = facts;
 	const struct known_entry *first = NULL;
 
+	/* An entry that names a section counts its offsets from that section's start. */
+	in_section.function_matches = section_matches;
+	in_section.offsets = (struct address_range){finding->range.first - function->section_start,
+						    finding->range.last - function->section_start};
 	for (guint i = suppressions->len; i-- > 0;) {
 		struct known_entry *entry = suppressions->pdata[i];
 
 		/* Accepting a function's faults does not excuse it from running. */
 		if ((finding->fault.kind != FAULT_NOT_RUN || entry->lines[KNOWN_EVIDENCE]) &&
-		    known_covers(entry, &facts)) {
+		    (known_covers(entry, &facts) ||
+		     (function->section && known_covers(entry, &in_section)))) {
 			entry->used = true;
 			first = entry;
 		}

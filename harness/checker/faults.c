@@ -45,9 +45,8 @@ static bool follows_a_call(const struct mapping *mapping, uint64_t pc)
 }
 
 /*
- * A runtime may start a context by a jump, with a return address that it made up, as Go does. No
- * call made that caller, so the truth has none; yet the row is right. A stale address follows a
- * call.
+ * No call made such a caller, so the truth has none; yet the row may be right. A stale address
+ * follows a call.
  */
 static bool finds_planted_caller(const struct sample *sample, const struct step *step)
 {
@@ -55,7 +54,10 @@ static bool finds_planted_caller(const struct sample *sample, const struct step 
 	const struct mapping *mapping =
 		pc->status == DERIVED ? space_find(sample->space, pc->value) : NULL;
 
-	return mapping && mapping->module && !follows_a_call(mapping, pc->value);
+	return mapping && mapping->module &&
+	       runtime_excuses(module_runtime_at(mapping->module, pc->value - mapping->bias),
+			       EXCUSES_PLANTED_CALLER) &&
+	       !follows_a_call(mapping, pc->value);
 }
 
 static struct regset only_sp_if_among(struct regset regs)
@@ -79,7 +81,9 @@ struct row_faults row_faults_of(const struct stepper *stepper, const struct step
 	if (!regset_any(step->wrong) && has_wrong_idle_cfa(checker->arch, step, caller))
 		return (struct row_faults){
 			.judged = true, .idle_cfa = true, .wrong = regset_of(REG_SP)};
-	if (module_runtime_at(step->mapping->module, frame_lookup_pc(frame) - step->mapping->bias))
+	if (runtime_excuses(module_runtime_at(step->mapping->module,
+					      frame_lookup_pc(frame) - step->mapping->bias),
+			    EXCUSES_REGISTERS))
 		wanted = regset_and(wanted, REGSET_PC_SP);
 	const struct regset wrong = only_sp_if_among(
 		caller ? regset_minus(step->wrong, caller->violated) : step->wrong);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "generators/recorder/engines/qemu_features.h"
 #include "harness/audit/report.h"
 #include "harness/audit/suppressions.h"
 #include "harness/base/io.h"
@@ -46,7 +47,8 @@ static const struct argp_option options[] = {
 	{"require-proof", OPT_REQUIRE_PROOF, NULL, 0,
 	 "A rule that may be right by chance, such as a save slot that only ever held zero", 0},
 	{"require-judged", OPT_REQUIRE_JUDGED, NULL, 0,
-	 "Selected code that ran only truth-lost or switching, and anything that ran unrecorded",
+	 "Selected code that ran only truth-lost, switching or excused, anything that ran "
+	 "unrecorded, and a guest that dies",
 	 0},
 	{"require-sframe", OPT_REQUIRE_SFRAME, NULL, 0, "Code that ran with CFI but without SFrame",
 	 0},
@@ -202,6 +204,12 @@ static bool record_and_add(struct audit *audit, const struct record_options *rec
 
 static bool add_program(struct audit *audit, struct record_options record, struct fc_error *err)
 {
+	g_autofree char *lacked = qemu_lacked_features(&record);
+
+	if (lacked)
+		g_ptr_array_add(
+			record.notes,
+			(char *)audit_keep(audit, g_strconcat("lacked_features=", lacked, NULL)));
 	record.guest_output_to_stderr = true;
 	record.settings.resample_paths = record.settings.every == EVERY_NEW;
 	if (record.output)
@@ -245,6 +253,11 @@ static enum exit_status serve(struct request *request)
 		test_records_print_tap(stdout, records);
 	else
 		test_records_print_junit(stdout, records);
+	if (audit_obstacle(audit)) {
+		fflush(stdout);
+		error_format(&err, "%s", audit_obstacle(audit));
+		return command_fail(&err);
+	}
 	return audit_fails(audit) ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 

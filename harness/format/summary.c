@@ -232,17 +232,24 @@ bool summary_check_totals(const struct summary *summary, const struct container_
 	};
 
 	return container_in_may_hold(in, summary->sample_count, SMALLEST_SAMPLE) ||
-	       error_set(err, "it claims %" PRIu64 " samples, more than it can hold; record it again",
+	       error_set(err,
+			 "it claims %" PRIu64 " samples, more than it can hold; record it again",
 			 summary->sample_count);
+}
+
+const char *summary_next_property(const struct summary *summary, const char *key, guint *at)
+{
+	while (*at < summary->properties->len) {
+		*at += 2;
+		if (strcmp(summary->properties->pdata[*at - 2], key) == 0)
+			return summary->properties->pdata[*at - 1];
+	}
+	return NULL;
 }
 
 const char *summary_property(const struct summary *summary, const char *key)
 {
-	for (guint i = 0; i < summary->properties->len; i += 2) {
-		if (strcmp(summary->properties->pdata[i], key) == 0)
-			return summary->properties->pdata[i + 1];
-	}
-	return NULL;
+	return summary_next_property(summary, key, &(guint){0});
 }
 
 enum truth summary_truth(const struct summary *summary, uint32_t process, uint32_t tid,

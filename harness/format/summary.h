@@ -30,6 +30,9 @@ bool summary_check_totals(const struct summary *summary, const struct container_
 /* NULL if it is not there. */
 const char *summary_property(const struct summary *summary, const char *key);
 
+/* For a KEY that may repeat: its next value from *AT on, which is 0 at first; or NULL. */
+const char *summary_next_property(const struct summary *summary, const char *key, guint *at);
+
 /* Each process numbers its own threads, samples, frames and conjectures. */
 enum truth summary_truth(const struct summary *summary, uint32_t process, uint32_t tid,
 			 uint64_t sample, enum truth recorded);

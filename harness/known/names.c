@@ -43,6 +43,12 @@ void names_learn(const GArray *symbols)
 			continue;
 		g_ptr_array_add(batch, g_strndup(name, strcspn(name, "@")));
 		bytes += strlen(name);
+		/* c++filt does not know every tool's suffix, so the name is learnt without it too.
+		 */
+		if (strpbrk(name, "./") && !strstr(name, "..")) {
+			g_ptr_array_add(batch, g_strndup(name, strcspn(name, "./")));
+			bytes += strlen(name);
+		}
 		if (bytes >= BATCH_BYTES) {
 			demangle_batch(batch);
 			bytes = 0;
@@ -77,7 +83,7 @@ static void cut_at(char *name, const char *suffix)
 
 bool function_name_matches(const char *pattern, const char *symbol)
 {
-	static const char *const suffixes[] = {".cold",	 ".part.",	".isra.",
+	static const char *const suffixes[] = {".cold",	 ".warm",	".part.",    ".isra.",
 					       ".llvm.", ".constprop.", ".lto_priv."};
 
 	if (g_pattern_match_simple(pattern, symbol))
@@ -93,8 +99,23 @@ bool function_name_matches(const char *pattern, const char *symbol)
 		return false;
 	if (g_pattern_match_simple(pattern, demangled))
 		return true;
+	cut_at(demangled, " [clone ");
+	if (g_pattern_match_simple(pattern, demangled))
+		return true;
 	cut_at(demangled, "(");
 	return g_pattern_match_simple(pattern, demangled);
+}
+
+bool fragment_name_matches(const char *pattern, const char *symbol)
+{
+	/* BOLT adds "/1" to a local name. Rust's old mangling has ".." for "::". */
+	for (const char *at = symbol; *at && (at = strpbrk(at + 1, "./"));) {
+		g_autofree char *whole = g_strndup(symbol, (size_t)(at - symbol));
+
+		if (at[-1] != '.' && at[1] != '.' && function_name_matches(pattern, whole))
+			return true;
+	}
+	return function_name_matches(pattern, symbol);
 }
 
 bool register_name_matches(const char *pattern, const struct arch *arch, int reg)

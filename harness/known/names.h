@@ -18,5 +18,8 @@ bool module_name_matches(const char *pattern, const char *path);
 /* "f" also matches f@VERSION, the compiler's f.cold and f.part.0, and C++'s f(int). */
 bool function_name_matches(const char *pattern, const char *symbol);
 
+/* The same, whatever suffix a tool has added. Not for Go or OCaml, whose own names have dots. */
+bool fragment_name_matches(const char *pattern, const char *symbol);
+
 /* In any letter case; "pc" and "sp" work on every target. */
 bool register_name_matches(const char *pattern, const struct arch *arch, int reg);

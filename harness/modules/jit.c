@@ -10,6 +10,7 @@ enum {
 	/* Each file repeats the whole table, so a large one for scattered code has to be refused.
 	 */
 	MOST_FILE_BYTES = 1 << 28,
+	MOST_ENTRY_BYTES = 1 << 24,
 	FDE_START_AT = 8, /* after its length and its CIE's place */
 };
 
@@ -79,63 +80,90 @@ static void join_neighbours(GArray *ranges)
 	g_array_set_size(ranges, kept);
 }
 
-/* Appends the entry at ADDRESS. Returns its id, which is 0 for a CIE; or -1 at the table's end. */
-static int64_t copy_entry(const struct jit_source *source, uint64_t address, struct buffer *to)
-{
-	const size_t at = to->size;
-	const bool big_endian = source->arch->big_endian;
-	const uint64_t length = source->read(source->context, address, 4, to)
-					? load_uint(to->bytes + at, 4, big_endian)
-					: 0;
+/* What an unwinder reads of a registered table. */
+struct extent {
+	uint64_t start, end; /* from the first CIE that is needed, to the end of the last entry */
+	bool has_later_cie;  /* libgcc takes the distance to a CIE as signed; our reader does not */
+	const char *damage;
+};
 
-	if (length >= 4 && source->read(source->context, address + 4, length, to))
-		return (int64_t)load_uint(to->bytes + at + 4, 4, big_endian);
-	to->size = at;
-	return -1;
+static bool read_u32(const struct jit_source *source, uint64_t address, uint32_t *value)
+{
+	__attribute__((cleanup(buffer_deinit))) struct buffer bytes = {0};
+
+	if (!source->read(source->context, address, sizeof(*value), &bytes))
+		return false;
+	*value = (uint32_t)load_uint(bytes.bytes, sizeof(*value), source->arch->big_endian);
+	return true;
 }
 
-/* Returns where the entries that count begin in TO. *ADDRESS becomes that of its first byte. */
-static size_t copy_frames(const struct jit_source *source, uint64_t *address, struct buffer *to)
+/* Adds the entry at the extent's end. False if there is none. */
+static bool add_entry(const struct jit_source *source, struct extent *extent, bool one_fde)
 {
-	const int64_t id = copy_entry(source, *address, to);
-	const size_t first = id > 4 ? (size_t)id - 4 : 0, size = to->size;
+	const uint64_t id_at = extent->end + sizeof(uint32_t);
+	uint32_t length, id, word;
 
-	if (first) { /* a lone FDE, which needs its CIE and the distance to it */
-		*address -= first;
-		to->size = 0;
-		if (!source->read(source->context, *address, first + size, to))
-			to->size = 0;
+	if (!read_u32(source, extent->end, &length)) {
+		extent->damage = "it does not end in a zero, but at memory that cannot be read";
+		return false;
 	}
-	while (id == 0 && copy_entry(source, *address + to->size, to) >= 0)
-		;
-	buffer_put_uint(to, 4, 0);
-	return first;
+	if (!length)
+		return false;
+	if (length < sizeof(id) || length > MOST_ENTRY_BYTES || !read_u32(source, id_at, &id) ||
+	    !read_u32(source, id_at + length - sizeof(word), &word)) {
+		extent->damage =
+			"an entry has an impossible length, or the closing zero is missing";
+		return false;
+	}
+	if (one_fde && !id) {
+		extent->damage =
+			"it begins with a CIE, but LLVM's libunwind takes one FDE at a time";
+		return false;
+	}
+	const uint64_t cie = id_at - (uint64_t)(int64_t)(int32_t)id;
+
+	if (id && id <= MOST_FILE_BYTES && read_u32(source, cie, &word))
+		extent->start = MIN(extent->start, cie);
+	extent->has_later_cie |=
+		(int32_t)id < 0 && read_u32(source, cie + sizeof(word), &word) && !word;
+	extent->end = id_at + length;
+	return true;
 }
 
-GPtrArray *jit_read_frames(const struct jit_source *source, uint64_t address)
+GPtrArray *jit_read_frames(const struct jit_source *source, uint64_t address, bool one_fde,
+			   const char **damage)
 {
 	g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
-	struct buffer bytes = {0};
-	size_t offset = copy_frames(source, &address, &bytes);
+	__attribute__((cleanup(buffer_deinit))) struct buffer bytes = {0};
+	struct extent extent = {.start = address, .end = address};
+
+	while (add_entry(source, &extent, one_fde) && !one_fde)
+		;
+	*damage = extent.damage;
+	if (!source->read(source->context, extent.start, extent.end - extent.start, &bytes)) {
+		*damage = *damage ?: "some of the memory between its entries cannot be read";
+		return g_ptr_array_new();
+	}
+	buffer_put_uint(&bytes, 4, 0);
 	const struct image image = {.arch = source->arch};
 	const struct cfi_section table = {.image = &image,
 					  .bytes = bytes.bytes,
 					  .size = bytes.size,
-					  .address = address,
+					  .address = extent.start,
 					  .kind = TABLE_EH_FRAME};
+	size_t offset = address - extent.start;
 	struct cfi_entry entry;
 
 	for (enum entry_status status;
 	     (status = cfi_read_entry(&table, &offset, &entry)) != CFI_END;) {
+		if (status == CFI_DAMAGED && !extent.has_later_cie)
+			*damage = *damage ?: "one of its FDEs, or that FDE's CIE, cannot be read";
 		if (status == CFI_ENTRY && cfi_entry_describes_code(&entry) &&
 		    source->is_wanted(source->context, entry.start))
 			g_array_append_vals(ranges, &(struct range){entry.start, entry.end}, 1);
 	}
 	join_neighbours(ranges);
-	GPtrArray *codes = make_codes(source, ranges, &table, NULL, NULL);
-
-	buffer_deinit(&bytes);
-	return codes;
+	return make_codes(source, ranges, &table, NULL, NULL);
 }
 
 static bool symbol_address(Elf *elf, const GElf_Sym *sym, uint64_t *address, bool *in_code)

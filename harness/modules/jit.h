@@ -34,9 +34,12 @@ struct jit_source {
 
 /* Both return an array of struct jit_code. The caller frees it, and each of them. */
 
-/* What __register_frame takes: an .eh_frame that ends in a zero or, in LLVM's libunwind, one FDE.
+/*
+ * What __register_frame takes: the entries of an .eh_frame from ADDRESS to a zero; or, as in LLVM's
+ * libunwind, ONE_FDE. *DAMAGE gets a sentence if an unwinder could not read that, and else NULL.
  */
-GPtrArray *jit_read_frames(const struct jit_source *source, uint64_t address);
+GPtrArray *jit_read_frames(const struct jit_source *source, uint64_t address, bool one_fde,
+			   const char **damage);
 
 /* What gdb's JIT interface takes: an ELF file whose sections have their run-time addresses. */
 GPtrArray *jit_read_symbol_file(const struct jit_source *source, uint64_t address, uint64_t size);

@@ -16,6 +16,7 @@ enum {
 struct module_tables {
 	GArray *entries[TABLE_KINDS]; /* struct cfi_entry, sorted */
 	bool unreadable[TABLE_KINDS];
+	uint64_t discarded_end[TABLE_KINDS];
 	GMutex lock; /* libdw is not thread-safe */
 	Dwfl *dwfl;
 	Dwfl_Module *dwfl_module;
@@ -55,7 +56,8 @@ static int compare_entries(const void *left, const void *right)
 				 ((const struct cfi_entry *)right)->start);
 }
 
-static GArray *list_entries(const struct cfi_section *section, bool *unreadable)
+static GArray *list_entries(const struct cfi_section *section, bool *unreadable,
+			    uint64_t *discarded_end)
 {
 	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct cfi_entry));
 	enum entry_status status;
@@ -67,6 +69,8 @@ static GArray *list_entries(const struct cfi_section *section, bool *unreadable)
 		*unreadable |= status == CFI_DAMAGED;
 		if (status == CFI_ENTRY && cfi_entry_describes_code(&entry))
 			g_array_append_val(entries, entry);
+		else if (status == CFI_ENTRY && !entry.start)
+			*discarded_end = MAX(*discarded_end, entry.end);
 	}
 	/* Less than a length is only padding. */
 	*unreadable |= section->size - offset >= sizeof(uint32_t);
@@ -163,7 +167,8 @@ struct module *module_create(const char *name, int fd, int debug_fd, struct fc_e
 	module->tables = g_new0(struct module_tables, 1);
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		module->tables->entries[kind] =
-			list_entries(&image->tables[kind], &module->tables->unreadable[kind]);
+			list_entries(&image->tables[kind], &module->tables->unreadable[kind],
+				     &module->tables->discarded_end[kind]);
 	g_mutex_init(&module->tables->lock);
 	module->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	module->debug_fd = debug_fd < 0 ? -1 : fcntl(debug_fd, F_DUPFD_CLOEXEC, 0);
@@ -203,6 +208,11 @@ const GArray *module_entries(const struct module *module, enum table_kind kind)
 bool module_has_unreadable_entry(const struct module *module, enum table_kind kind)
 {
 	return module->tables->unreadable[kind];
+}
+
+uint64_t module_discarded_end(const struct module *module, enum table_kind kind)
+{
+	return module->tables->discarded_end[kind];
 }
 
 const struct cfi_entry *module_entry_in(const struct module *module, enum table_kind kind,
@@ -316,9 +326,9 @@ static GArray *list_symbols(const struct module *module)
 	Dwfl_Module *mod = open_in_libdw(module);
 	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
 	struct module_tables *tables = module->tables;
+	struct runtime_search *search = runtime_search_create();
 
 	tables->symbol_names = g_string_chunk_new(4096);
-	tables->runtime_marks = g_array_new(FALSE, FALSE, sizeof(struct runtime_mark));
 	for (int i = 0, count = dwfl_module_getsymtab(mod); i < count; i++) {
 		GElf_Sym sym;
 		GElf_Addr address;
@@ -331,7 +341,7 @@ static GArray *list_symbols(const struct module *module)
 		address &= ~(uint64_t)module->image->arch->mode_bits;
 		const bool label = !sym.st_size && module_code_section(module, address, &section);
 
-		runtime_marks_add(tables->runtime_marks, name, address, sym.st_size);
+		runtime_search_add(search, name, address, sym.st_size);
 		if (!names_function(&sym, name, label))
 			continue;
 		const struct symbol symbol = {
@@ -342,7 +352,7 @@ static GArray *list_symbols(const struct module *module)
 
 		g_array_append_val(symbols, symbol);
 	}
-	runtime_marks_sort(tables->runtime_marks);
+	tables->runtime_marks = runtime_search_finish(search, module->image);
 	g_array_sort(symbols, compare_symbols);
 	drop_inner_labels(symbols);
 	return symbols;
@@ -374,20 +384,51 @@ const struct runtime *module_runtime_at(const struct module *module, uint64_t ad
 	const struct runtime_mark *mark = last_at_or_below(
 		marks, sizeof(*mark), offsetof(struct runtime_mark, address), address);
 
-	if (!marks->len)
-		return runtime_of_unmarked(module->image);
 	return mark ? mark->runtime : NULL;
 }
 
-bool module_generates_code(const struct module *module)
+const struct runtime *module_generating_runtime(const struct module *module)
 {
 	module_symbols(module);
 	const GArray *marks = module->tables->runtime_marks;
 
-	const struct runtime *first =
-		marks->len ? g_array_index(marks, struct runtime_mark, 0).runtime : NULL;
+	for (guint i = 0; i < marks->len; i++) {
+		const struct runtime *runtime =
+			g_array_index(marks, struct runtime_mark, i).runtime;
 
-	return first && first->generates_code;
+		if (runtime_excuses(runtime, EXCUSES_GENERATED_CODE))
+			return runtime;
+	}
+	return NULL;
+}
+
+/* Keeps [*START, *END) clear of the SORTED elements, whose bounds are at those offsets in each. */
+static void narrow(const GArray *sorted, size_t start_field, size_t end_field, uint64_t address,
+		   uint64_t *start, uint64_t *end)
+{
+	const size_t size = g_array_get_element_size((GArray *)sorted);
+
+	if (!sorted->len)
+		return;
+	const char *below = last_at_or_below(sorted, size, start_field, address);
+	const char *above = below ? below + size : sorted->data;
+
+	if (below)
+		*start = MAX(*start, MIN(*(const uint64_t *)(below + end_field), address));
+	if (above < sorted->data + sorted->len * size)
+		*end = MIN(*end, *(const uint64_t *)(above + start_field));
+}
+
+void module_narrow_to_gap(const struct module *module, uint64_t address, uint64_t *start,
+			  uint64_t *end)
+{
+	narrow(module_symbols(module), offsetof(struct symbol, address),
+	       offsetof(struct symbol, end), address, start, end);
+	narrow(module->tables->runtime_marks, offsetof(struct runtime_mark, address),
+	       offsetof(struct runtime_mark, address), address, start, end);
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		narrow(module->tables->entries[kind], offsetof(struct cfi_entry, start),
+		       offsetof(struct cfi_entry, end), address, start, end);
 }
 
 /* libdw finds a unit through .debug_aranges, which clang and Go do not write. */

@@ -50,17 +50,24 @@ const struct cfi_entry *module_find_entry(const struct module *module, uint64_t 
 /* The function that holds ADDRESS, or NULL. */
 const struct symbol *module_find_symbol(const struct module *module, uint64_t address);
 
-/* The runtime whose code is at ADDRESS, if its functions preserve no register; or NULL. */
+/* Narrows [*START, *END) to the code around ADDRESS that has neither a symbol nor an entry. */
+void module_narrow_to_gap(const struct module *module, uint64_t address, uint64_t *start,
+			  uint64_t *end);
+
+/* The runtime whose code is proved to be at ADDRESS; or NULL. */
 const struct runtime *module_runtime_at(const struct module *module, uint64_t address);
 
-/* Whether it holds such a runtime that also generates code. */
-bool module_generates_code(const struct module *module);
+/* The runtime in it that excuses the code which it generates; or NULL. */
+const struct runtime *module_generating_runtime(const struct module *module);
 
 /* The struct symbol of every function, by address. The module owns the array. */
 const GArray *module_symbols(const struct module *module);
 
 /* Whether some part of that table cannot be read as an entry. */
 bool module_has_unreadable_entry(const struct module *module, enum table_kind kind);
+
+/* How far the entries reach that a linker left at 0 for functions that it discarded. */
+uint64_t module_discarded_end(const struct module *module, enum table_kind kind);
 
 /* The struct cfi_entry of one table, by address. The module owns the array. */
 const GArray *module_entries(const struct module *module, enum table_kind kind);

@@ -1,20 +1,44 @@
-/* Language runtimes whose code preserves no register: how each is recognised, and what it excuses.
- */
+/* Language runtimes with conventions of their own: how each is proved, and what it excuses. */
 #pragma once
 
 #include <glib.h>
 
 #include "harness/tables/image.h"
 
+enum runtime_excuse {
+	EXCUSES_REGISTERS = 1 << 0, /* its code preserves none */
+	EXCUSES_SP = 1 << 1,	    /* its functions may return with another sp */
+	/* It starts a context by a jump, with a return address in its code that no call has made.
+	 */
+	EXCUSES_PLANTED_CALLER = 1 << 2,
+	/* The code that it generates, which has no file, is excused as its own is. */
+	EXCUSES_GENERATED_CODE = 1 << 3,
+};
+
+enum {
+	MOST_WITNESSES = 3
+};
+
 struct runtime {
 	const char *name;
-	/* Patterns for the symbols at which its code begins and ends; it may share a module with C.
-	 */
+	unsigned excuses;
+
+	/* The proof: a module defines a symbol for each of these patterns. */
+	const char *witnesses[MOST_WITNESSES];
+	/* Its code is then between symbols of these two patterns; C may share the module. */
 	const char *begin, *end;
-	/* Or a pattern for its functions, and one for those of them that keep to C's rules. */
+	/* Or it is the functions of this pattern, but for those that keep to C's rules. */
 	const char *functions, *except;
-	bool generates_code; /* code without a file in its process has its convention too */
+
+	/* Or both come from a table that the runtime itself needs, and that strip leaves. */
+	bool (*find_code)(const struct image *image, uint64_t *start, uint64_t *end);
 };
+
+/* RUNTIME may be NULL. */
+static inline bool runtime_excuses(const struct runtime *runtime, enum runtime_excuse excuse)
+{
+	return runtime && runtime->excuses & excuse;
+}
 
 /* Where the code of a runtime begins or ends. */
 struct runtime_mark {
@@ -22,9 +46,10 @@ struct runtime_mark {
 	const struct runtime *runtime; /* NULL at an end */
 };
 
-/* Adds to MARKS, an array of struct runtime_mark, what one symbol says. */
-void runtime_marks_add(GArray *marks, const char *name, uint64_t address, uint64_t size);
-void runtime_marks_sort(GArray *marks);
+/* Is shown each symbol that a module defines. */
+struct runtime_search *runtime_search_create(void);
+void runtime_search_add(struct runtime_search *search, const char *name, uint64_t address,
+			uint64_t size);
 
-/* The runtime of all the code in a file whose symbols mark none; or NULL. */
-const struct runtime *runtime_of_unmarked(const struct image *image);
+/* Frees SEARCH. Returns the struct runtime_mark of the runtimes that are proved, by address. */
+GArray *runtime_search_finish(struct runtime_search *search, const struct image *image);

@@ -4,7 +4,6 @@
  */
 #include <sys/wait.h>
 
-#include "harness/base/interrupt.h"
 #include "harness/base/text.h"
 #include "harness/export/core.h"
 #include "harness/replicas/backtrace.h"
@@ -58,6 +57,7 @@ static void report_frames(struct tool_output *output, const struct arch *arch,
 			  struct kit_reply *reply)
 {
 	static char *reason;
+	g_autoptr(GRegex) frame = g_regex_new("#\\d+:?\\s+0x[[:xdigit:]]", G_REGEX_RAW, 0, NULL);
 
 	g_string_append_c(output->out, '\n');
 	FILE *text = fmemopen(output->out->str, output->out->len, "r");
@@ -66,14 +66,15 @@ static void report_frames(struct tool_output *output, const struct arch *arch,
 		g_error("out of memory");
 	backtrace_read(text, arch, reply);
 	fclose(text);
-	if (reply->stop != STOP_REFUSED)
+	if (g_regex_match_full(frame, output->out->str, (gssize)output->out->len, 0, 0, NULL, NULL))
 		return;
 	g_autofree char *ending = child_describe_status(output->status);
-	g_autofree char *said = text_printable(
-		g_strdelimit(g_strstrip(output->complaint->str), "\n", ' '));
+	g_autofree char *said =
+		text_printable(g_strdelimit(g_strstrip(output->complaint->str), "\n", ' '));
 
 	g_free(reason);
-	reason = g_strdup_printf("%s, and %s%s%s", reply->detail, ending, *said ? ": " : "", said);
+	reason = g_strdup_printf("it printed no line of the form '#0 0xADDRESS', and %s%s%s",
+				 ending, *said ? ": " : "", said);
 	kit_stop(reply, STOP_REFUSED, reason);
 }
 

@@ -85,7 +85,8 @@ static void collect(struct child *child, int out, int errors, struct tool_output
 
 		poll(fds, G_N_ELEMENTS(fds), has_ended ? 0 : POLL_MS);
 		for (int i = 0; i < 2; i++) {
-			const ssize_t size = fds[i].revents ? read(fds[i].fd, piece, PIECE_SIZE) : -1;
+			const ssize_t size =
+				fds[i].revents ? read(fds[i].fd, piece, PIECE_SIZE) : -1;
 
 			has_read |= size > 0;
 			if (size == 0)

@@ -56,23 +56,47 @@ static void print_around(FILE *out, char *listing, uint64_t address)
 	}
 }
 
+/* From START to a little past ADDRESS; NULL without an objdump. */
+static char *list(const struct module *module, uint64_t start, uint64_t address)
+{
+	g_autofree char *objdump = disassembler_find(module->image->arch);
+	g_autofree char *from = g_strdup_printf("--start-address=0x%" PRIx64, start);
+	g_autofree char *to = g_strdup_printf("--stop-address=0x%" PRIx64, address + BYTES_AFTER);
+	struct fc_error ignored;
+
+	return objdump ? child_output((const char *[]){objdump, "-dz", "--no-show-raw-insn", from,
+						       to, module->path, NULL},
+				      &ignored)
+		       : NULL;
+}
+
 void disassembly_print(FILE *out, const struct module *module, uint64_t address)
 {
-	const struct arch *arch = module->image->arch;
-	g_autofree char *objdump = disassembler_find(arch);
-	g_autofree char *start =
-		g_strdup_printf("--start-address=0x%" PRIx64, known_start(module, address));
-	g_autofree char *stop = g_strdup_printf("--stop-address=0x%" PRIx64, address + BYTES_AFTER);
-	struct fc_error ignored;
-	g_autofree char *listing =
-		objdump ? child_output((const char *[]){objdump, "-d", "--no-show-raw-insn", start,
-							stop, module->path, NULL},
-				       &ignored)
-			: NULL;
+	g_autofree char *listing = list(module, known_start(module, address), address);
 
 	if (listing)
 		print_around(out, listing, address);
 	else
 		fprintf(out, "  (no objdump for %s; install binutils-multiarch or llvm)\n",
-			arch->name);
+			module->image->arch->name);
+}
+
+char *disassembly_line(const struct module *module, uint64_t address, uint64_t *next)
+{
+	g_autofree char *listing = list(module, address, address);
+	char *text = NULL, *rest, *end;
+
+	*next = 0;
+	for (char *line = listing ? strtok_r(listing, "\n", &rest) : NULL; line && !*next;
+	     line = strtok_r(NULL, "\n", &rest)) {
+		const uint64_t start = g_ascii_strtoull(line, &end, 16);
+
+		if (end == line || *end != ':')
+			continue;
+		if (text)
+			*next = start;
+		else
+			text = g_strdup(g_strstrip(g_strdelimit(end + 1, "\t", ' ')));
+	}
+	return text;
 }

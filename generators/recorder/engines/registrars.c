@@ -3,25 +3,27 @@
 #include <glib.h>
 
 #include "harness/modules/debugfile.h"
+#include "harness/modules/elf_symbols.h"
 
+/* LLVM's libunwind has libgcc's names too. There the first takes one FDE, and most do nothing. */
 static const struct {
 	const char *name;
-	enum registrar_kind kind;
+	enum registrar_kind kind, in_llvm;
 } known[] = {
-	{"__register_frame", REGISTRAR_ADD},
-	{"__register_frame_info", REGISTRAR_ADD},
-	{"__register_frame_info_bases", REGISTRAR_ADD},
-	{"__register_frame_table", REGISTRAR_ADD_LIST},
-	{"__register_frame_info_table", REGISTRAR_ADD_LIST},
-	{"__register_frame_info_table_bases", REGISTRAR_ADD_LIST},
-	{"__deregister_frame", REGISTRAR_REMOVE},
-	{"__deregister_frame_info", REGISTRAR_REMOVE},
-	{"__deregister_frame_info_bases", REGISTRAR_REMOVE},
-	{"__unw_add_dynamic_fde", REGISTRAR_ADD},
-	{"__unw_add_dynamic_eh_frame_section", REGISTRAR_ADD},
-	{"__unw_remove_dynamic_fde", REGISTRAR_REMOVE},
-	{"__unw_remove_dynamic_eh_frame_section", REGISTRAR_REMOVE},
-	{"__jit_debug_register_code", REGISTRAR_GDB},
+	{"__register_frame", REGISTRAR_ADD, REGISTRAR_ADD_FDE},
+	{"__register_frame_info", REGISTRAR_ADD, REGISTRAR_NONE},
+	{"__register_frame_info_bases", REGISTRAR_ADD, REGISTRAR_NONE},
+	{"__register_frame_table", REGISTRAR_ADD_LIST, REGISTRAR_NONE},
+	{"__register_frame_info_table", REGISTRAR_ADD_LIST, REGISTRAR_NONE},
+	{"__register_frame_info_table_bases", REGISTRAR_ADD_LIST, REGISTRAR_NONE},
+	{"__deregister_frame", REGISTRAR_REMOVE, REGISTRAR_REMOVE},
+	{"__deregister_frame_info", REGISTRAR_REMOVE, REGISTRAR_NONE},
+	{"__deregister_frame_info_bases", REGISTRAR_REMOVE, REGISTRAR_NONE},
+	{"__unw_add_dynamic_fde", REGISTRAR_ADD_FDE, REGISTRAR_ADD_FDE},
+	{"__unw_add_dynamic_eh_frame_section", REGISTRAR_ADD, REGISTRAR_ADD},
+	{"__unw_remove_dynamic_fde", REGISTRAR_REMOVE, REGISTRAR_REMOVE},
+	{"__unw_remove_dynamic_eh_frame_section", REGISTRAR_REMOVE, REGISTRAR_REMOVE},
+	{"__jit_debug_register_code", REGISTRAR_GDB, REGISTRAR_GDB},
 };
 
 static void add(struct placement *placed, struct registrar registrar)
@@ -54,6 +56,8 @@ static uint64_t entry_of(Elf *elf, const struct arch *arch, const GElf_Sym *sym)
 void registrars_find(Elf *elf, const struct arch *arch, uint64_t bias, struct placement *placed)
 {
 	uint64_t descriptor = 0;
+	const bool is_llvm = elf_has_symbol(elf, "__unw_add_dynamic_fde", true) ||
+			     elf_has_symbol(elf, "unw_init_local", true);
 	GElf_Ehdr file;
 	GElf_Shdr header;
 	GElf_Sym sym;
@@ -72,11 +76,14 @@ void registrars_find(Elf *elf, const struct arch *arch, uint64_t bias, struct pl
 			if (strcmp(name, "__jit_debug_descriptor") == 0)
 				descriptor = bias + sym.st_value;
 			for (size_t k = 0; k < G_N_ELEMENTS(known); k++) {
-				if (strcmp(name, known[k].name) != 0)
+				const enum registrar_kind kind =
+					is_llvm ? known[k].in_llvm : known[k].kind;
+
+				if (kind == REGISTRAR_NONE || strcmp(name, known[k].name) != 0)
 					continue;
 				struct registrar registrar = {.pc = bias +
 								    entry_of(elf, arch, &sym),
-							      .kind = known[k].kind,
+							      .kind = kind,
 							      .elf_flags = file.e_flags};
 
 				add(placed, registrar);

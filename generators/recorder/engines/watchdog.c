@@ -25,8 +25,9 @@ static size_t count;
 
 static bool send_signal(const struct watched *process, int number)
 {
-	return (process->fd < 0 ? kill(process->pid, number)
-				: syscall(SYS_pidfd_send_signal, process->fd, number, NULL, 0)) == 0;
+	return (process->fd < 0
+			? kill(process->pid, number)
+			: syscall(SYS_pidfd_send_signal, process->fd, number, NULL, 0)) == 0;
 }
 
 /* PID, and all that have ended. */

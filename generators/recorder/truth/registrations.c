@@ -1,10 +1,13 @@
 #include "generators/recorder/truth/registrations.h"
 
+#include <inttypes.h>
+
 #include "generators/recorder/truth/memory.h"
 
 enum {
 	MOST_BYTES = 1 << 28,  /* of a table, a symbol file or its code; more is a wild pointer */
 	MOST_TABLES = 1 << 20, /* in one list */
+	MOST_DAMAGED = 256,    /* that are reported */
 	PIECE_SIZE = 512,      /* below what memory_read() takes at once */
 	/* gdb's jit_actions_t. */
 	JIT_REGISTER_FN = 1,
@@ -56,6 +59,26 @@ static void add_all(const struct registering *r, GPtrArray *codes, uint64_t key)
 	}
 	g_mutex_unlock(&context->lock);
 	g_ptr_array_unref(codes);
+}
+
+static void add_table(const struct registering *r, uint64_t table, bool one_fde, uint64_t key)
+{
+	struct shadow_context *context = r->shadow->context;
+	static unsigned damaged; /* guarded by the lock */
+	const char *damage;
+
+	/* libgcc ignores a null pointer. */
+	if (!table)
+		return;
+	add_all(r, jit_read_frames(&r->source, table, one_fde, &damage), key);
+	if (!damage)
+		return;
+	g_autofree char *text = g_strdup_printf("0x%" PRIx64 " %s", table, damage);
+
+	g_mutex_lock(&context->lock);
+	if (damaged++ < MOST_DAMAGED)
+		encoder_property(context->encoder, "damaged_table", text);
+	g_mutex_unlock(&context->lock);
 }
 
 static void remove_all(const struct registering *r, uint64_t key)
@@ -137,10 +160,10 @@ void registrations_follow(struct shadow *shadow, uint64_t pc, code_gone *gone, v
 		follow_gdb(&r, registrar.descriptor);
 	if (registrar.kind == REGISTRAR_REMOVE)
 		remove_all(&r, argument);
-	if (registrar.kind == REGISTRAR_ADD)
-		add_all(&r, jit_read_frames(&r.source, argument), argument);
+	if (registrar.kind == REGISTRAR_ADD || registrar.kind == REGISTRAR_ADD_FDE)
+		add_table(&r, argument, registrar.kind == REGISTRAR_ADD_FDE, argument);
 	for (uint64_t i = 0, table; registrar.kind == REGISTRAR_ADD_LIST && i < MOST_TABLES &&
 				    (table = memory_word(shadow, argument + i * arch->word_size));
 	     i++)
-		add_all(&r, jit_read_frames(&r.source, table), argument);
+		add_table(&r, table, false, argument);
 }

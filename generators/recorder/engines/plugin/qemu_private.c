@@ -249,8 +249,9 @@ struct guest *qemu_guest_create(void)
 {
 	struct qemu_guest *guest = g_new(struct qemu_guest, 1);
 
-	*guest = (struct qemu_guest){
-		{read_regs, view_memory, read_name, read_second_halves}, current_cpu(), g_byte_array_new()};
+	*guest = (struct qemu_guest){{read_regs, view_memory, read_name, read_second_halves},
+				     current_cpu(),
+				     g_byte_array_new()};
 	return &guest->guest;
 }
 

@@ -23,8 +23,8 @@ struct public_guest {
 	struct regset present;
 	void *handles[MAX_REGS];
 	struct regs kept;
-	struct regset vectors;		  /* the preserved ones */
-	uint64_t second_halves[MAX_REGS]; /* of those, as of their latest reading */
+	struct regset vectors;		    /* the preserved ones */
+	uint64_t second_halves[MAX_REGS];   /* of those, as of their latest reading */
 	struct regset keepable, by_bit[64]; /* the latter by their bits in `written` */
 	uint64_t written;		    /* since `kept` was last brought up to date */
 };

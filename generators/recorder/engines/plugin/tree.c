@@ -83,8 +83,8 @@ bool tree_after_fork_in_child(struct channel *channel, struct traced_thread *thr
 	context->host.pid = self ? (pid_t)g_ascii_strtoll(self, NULL, 10) : getpid();
 	channel->state = PLUGIN_RUNNING;
 	/* With a pid, the inquiry asks that this process should end when the recorder does. */
-	channel_ask(channel, &(struct inquiry){.kind = INQUIRY_FORK, .pid = context->host.pid}, NULL,
-		    0);
+	channel_ask(channel, &(struct inquiry){.kind = INQUIRY_FORK, .pid = context->host.pid},
+		    NULL, 0);
 	die_if_abandoned(channel);
 	/* A reader gives the child no threads, so this one has to be described afresh. */
 	encoder_thread_end(context->encoder, thread->shadow.tid);
@@ -254,8 +254,8 @@ void tree_after_wait(struct channel *channel, struct traced_thread *thread, uint
 	const int status =
 		(int)load_uint(bytes, sizeof(bytes), shadow->context->machine->arch->big_endian);
 	/* These have the same numbers on every target, but for SIGBUS on mips and sparc. */
-	const unsigned crashes =
-		1 << SIGILL | 1 << SIGTRAP | 1 << SIGABRT | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGSEGV;
+	const unsigned crashes = 1 << SIGILL | 1 << SIGTRAP | 1 << SIGABRT | 1 << SIGBUS |
+				 1 << SIGFPE | 1 << SIGSEGV;
 
 	if (WIFSIGNALED(status) && WTERMSIG(status) <= SIGSEGV)
 		channel->child_crashes |= crashes & 1U << WTERMSIG(status);
