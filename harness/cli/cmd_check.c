@@ -102,7 +102,9 @@ static enum exit_status check_and_report(struct check *check)
 {
 	struct fc_error err;
 
-	check->session.run.keeps_sample_verdicts = check->report.write == report_json;
+	check->session.run.keeps_sample_verdicts =
+		check->report.write == report_json || check->report.baseline;
+	check->session.run.only_notes = check->report.baseline && !check->session.expect_folder;
 	AUTO(results)
 	results = check_session_open(&check->session, false, &err)
 			  ? check_session_run(&check->session, &err)

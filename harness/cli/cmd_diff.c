@@ -53,16 +53,6 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static json_t *load(struct results *results, const char *path, struct fc_error *err)
-{
-	json_auto_t *document = document_load(path, err);
-
-	return document && (results_add_json(results, document, false, err) ||
-			    error_prefix(err, "%s", path))
-		       ? json_incref(document)
-		       : NULL;
-}
-
 static enum exit_status run(int argc, char **argv)
 {
 	static const struct argp argp = {
@@ -77,8 +67,8 @@ static enum exit_status run(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 	AUTO(results) old = results_create(suites_settings());
 	AUTO(results) new = results_create(suites_settings());
-	json_auto_t *before = load(old, arguments.paths[0], &err);
-	json_auto_t *after = before ? load(new, arguments.paths[1], &err) : NULL;
+	json_auto_t *before = results_load(old, arguments.paths[0], &err);
+	json_auto_t *after = before ? results_load(new, arguments.paths[1], &err) : NULL;
 	json_auto_t *diff = after ? results_diff(old, new, &err) : NULL;
 
 	if (!diff) {

@@ -1,12 +1,16 @@
 #include "harness/cli/report_options.h"
 
 #include "harness/known/gaps.h"
+#include "harness/results/baseline.h"
+#include "harness/results/document.h"
+#include "harness/suites/suite.h"
 
 enum {
 	OPT_FORMAT = 0x400,
 	OPT_CFI_GAPS,
 	OPT_KNOWN_GAPS,
 	OPT_TESTS,
+	OPT_BASELINE,
 };
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -29,6 +33,13 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			usage_error(state,
 				    "unknown kind of tests '%s'; use settings or requirements",
 				    arg);
+	} else if (key == OPT_BASELINE) {
+		results_destroy(arguments->baseline);
+		arguments->baseline = results_create(suites_settings());
+		json_auto_t *document = results_load(arguments->baseline, arg, &err);
+
+		if (!document)
+			usage_error(state, "%s", err.message);
 	} else if (key == OPT_CFI_GAPS) {
 		arguments->options.list_gaps = true;
 	} else if (key == OPT_KNOWN_GAPS) {
@@ -42,6 +53,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 }
 
 static const struct argp_option options[] = {
+	{"baseline", OPT_BASELINE, "OLD.json", 0,
+	 "Fail on any sample or probe that got worse since this output of --format json, and "
+	 "without --expect on nothing else",
+	 0},
 	{"cfi-gaps", OPT_CFI_GAPS, NULL, 0, "List the functions whose own CFI is wrong or missing",
 	 0},
 	{"known-gaps", OPT_KNOWN_GAPS, "FILE", 0, "Fail on bad CFI that FILE does not list", 0},
@@ -61,9 +76,14 @@ const struct argp format_option_argp = {.options = options + ARRAY_LEN(options) 
 
 enum exit_status report_print(struct report_arguments *arguments, struct results *results)
 {
+	AUTO(results) baseline = g_steal_pointer(&arguments->baseline);
+	struct fc_error err;
+
 	if (arguments->known_gaps)
 		known_gaps_apply(arguments->known_gaps, results);
 	g_clear_pointer(&arguments->known_gaps, g_ptr_array_unref);
+	if (baseline && !baseline_apply(results, baseline, &err))
+		return command_fail(&err);
 	results_charge(results);
 	arguments->write(stdout, results, &arguments->options);
 	return results_fail(results) ? EXIT_FINDINGS : EXIT_CLEAN;

@@ -5,6 +5,7 @@
 #include "harness/report/report.h"
 
 struct report_arguments {
+	struct results *baseline; /* or NULL */
 	report_writer *write;
 	struct report_options options;
 	GPtrArray *known_gaps; /* struct known_entry; NULL unless a list was named */

@@ -10,9 +10,11 @@ static void print_line(FILE *out, const json_t *line)
 		json_member_text(line, *json_member_text(line, "case") ? "case" : "layout");
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	g_string_printf(text, "%s on %s (%s): %s, %" JSON_INTEGER_FORMAT " sample%s",
-			json_member_text(line, "unwinder"), json_member_text(line, "arch"), setting,
-			json_member_text(line, "change"), count, count == 1 ? "" : "s");
+	g_string_printf(text, "%s on %s (%s): %s", json_member_text(line, "unwinder"),
+			json_member_text(line, "arch"), setting, json_member_text(line, "change"));
+	if (strcmp(setting, probes_setting.name) != 0)
+		g_string_append_printf(text, ", %" JSON_INTEGER_FORMAT " sample%s", count,
+				       count == 1 ? "" : "s");
 	if (json_object_get(line, "recording")) {
 		g_string_append_printf(text, ", such as --sample %" JSON_INTEGER_FORMAT,
 				       json_integer_value(json_object_get(line, "sample")));

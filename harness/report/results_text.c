@@ -417,4 +417,8 @@ void report_text(FILE *out, const struct results *results, const struct report_o
 	if (results->unused_gap_entries)
 		print_gaps(out, results, false);
 	print_conclusion(out, results, groups);
+	if (results->since_baseline) {
+		fputs("\nSince the baseline:\n", out);
+		report_diff(out, results->since_baseline, NULL);
+	}
 }

@@ -1,5 +1,7 @@
 #include "harness/results/diff.h"
 
+#include "harness/results/reglist.h"
+
 const char *const effect_names[EFFECT_COUNT] = {"broke", "fixed", "other"};
 
 /* The samples that went from one verdict to another. */
@@ -19,6 +21,9 @@ struct change {
 	json_t *diff;
 	struct side old, new;
 	struct move moves[VERDICT_COUNT][VERDICT_COUNT];
+	/* Of samples whose verdict stays, or gets better: those that lack more all the same. */
+	struct move fewer_frames, fewer_regs;
+	struct regset regs;
 };
 
 /* Takes WORDS. */
@@ -97,27 +102,60 @@ static const struct sample_verdicts *same_recording(const struct side *side,
 	return found;
 }
 
-/* False unless both runs list the same recordings, sample by sample. */
-static bool trace_samples(struct change *change)
+/* A walk that gets further may show more faults in registers, which is no regression. */
+static void trace_shortfalls(struct change *change, const struct sample_verdicts *old,
+			     const struct sample_verdicts *new)
+{
+	for (guint i = 0; old->shortfalls && new->shortfalls &&i < old->shortfalls->len; i++) {
+		const struct shortfall *then = &g_array_index(old->shortfalls, struct shortfall, i);
+
+		for (guint k = 0; k < new->shortfalls->len; k++) {
+			const struct shortfall *now =
+				&g_array_index(new->shortfalls, struct shortfall, k);
+			const struct regset regs = regset_minus(
+				regset_or(now->wrong, regset_minus(now->lost, then->lost)),
+				then->wrong);
+			const uint64_t before = change->fewer_regs.count;
+
+			if (now->frames > then->frames && then->frames)
+				add_overlap(&change->fewer_frames, then->samples, now->samples,
+					    new->recording);
+			else if (now->frames == then->frames && regset_any(regs) &&
+				 (then->frames || regset_any(regset_or(then->wrong, then->lost))))
+				add_overlap(&change->fewer_regs, then->samples, now->samples,
+					    new->recording);
+			if (change->fewer_regs.count > before)
+				change->regs = regset_or(change->regs, regs);
+		}
+	}
+}
+
+/* Compares the recordings that both runs list, sample by sample. *ALL says whether those are all.
+ */
+static bool trace_samples(struct change *change, bool *all)
 {
 	const GPtrArray *rows = change->old.results->sample_verdicts;
-	const struct sample_verdicts *new = NULL;
+	bool any = false;
 
+	*all = true;
 	for (guint i = 0; i < rows->len; i++) {
 		const struct sample_verdicts *old = rows->pdata[i];
+		const struct sample_verdicts *new = lies_in(&old->cell, &change->old)
+							    ? same_recording(&change->new, old)
+							    : NULL;
 
-		if (!lies_in(&old->cell, &change->old))
-			continue;
-		new = same_recording(&change->new, old);
+		*all &= new || !lies_in(&old->cell, &change->old);
 		if (!new)
-			break;
+			continue;
+		any = true;
+		trace_shortfalls(change, old, new);
 		for (int from = 0; from < VERDICT_COUNT; from++) {
 			for (int to = 0; to < VERDICT_COUNT; to++)
 				add_overlap(&change->moves[from][to], old->samples[from],
 					    new->samples[to], new->recording);
 		}
 	}
-	return new;
+	return any;
 }
 
 /* With counts alone, assumes that as few samples as possible changed, and worst for worst. */
@@ -249,21 +287,53 @@ static void report_findings(const struct change *change, bool grown)
 	}
 }
 
-static bool compare_cells(json_t *diff, struct side old, struct side new, struct fc_error *err)
+static void report_shortfalls(const struct change *change)
+{
+	const struct cell *cell = &change->new.tally->cell;
+	g_autofree char *regs = reglist_text(cell->arch, change->regs, " ");
+
+	if (change->fewer_frames.count)
+		add_line(change->diff, BROKE, cell, json_string("fewer frames are right"),
+			 change->fewer_frames);
+	if (change->fewer_regs.count)
+		add_line(change->diff, BROKE, cell, json_sprintf("%s wrong or lost as well", regs),
+			 change->fewer_regs);
+}
+
+static bool compare_cells(json_t *diff, struct side old, struct side new, bool in_common,
+			  struct fc_error *err)
 {
 	g_autofree struct change *change = g_new(struct change, 1);
+	const struct cell *cell = &new.tally->cell;
+	bool all;
 
 	*change = (struct change){.diff = diff, .old = old, .new = new};
-	if (!trace_samples(change))
+	const bool is_traced = trace_samples(change, &all) && (all || in_common);
+
+	if (!is_traced && (!in_common || cell->setting->rule))
 		infer_moves(change);
-	if (!moves_add_up(change))
+	const bool is_whole = moves_add_up(change);
+	const size_t broken = json_array_size(json_object_get(diff, effect_names[BROKE]));
+
+	if (!is_whole && !in_common)
 		return error_set(err,
 				 "the two runs gave %s different samples of %s; use the same "
 				 "recordings, --limit, --seed and --shard for both",
-				 new.tally->cell.unwinder, new.tally->cell.arch->name);
+				 cell->unwinder, cell->arch->name);
+	if (!is_whole && !is_traced) {
+		add_line(diff, OTHER, cell,
+			 json_string("not compared, for want of samples in common"),
+			 (struct move){.count = new.tally->samples});
+		return true;
+	}
 	report_moves(change);
-	report_findings(change, true);
-	report_findings(change, false);
+	if (is_whole) {
+		report_findings(change, true);
+		report_findings(change, false);
+	}
+	/* They catch what sums hide; where the lines above show a break, they would repeat it. */
+	if (is_traced && broken == json_array_size(json_object_get(diff, effect_names[BROKE])))
+		report_shortfalls(change);
 	return true;
 }
 
@@ -287,16 +357,22 @@ static const char *only_version(const struct results *results, const char *name,
 	return found;
 }
 
-/* CELL's like in OTHER, where its unwinder has the same name or is the only other version. */
+/* Its name in OTHER: the same, or that of the only other version, or of the only unwinder. */
+static const char *partner_name(const struct results *own, const char *name,
+				const struct results *other)
+{
+	if (own->unwinders->len == 1 && other->unwinders->len == 1)
+		return results_unwinder(other, 0)->name;
+	return results_unwinder_index(other, name) < 0 && only_version(own, name, other)
+		       ? only_version(other, name, own)
+		       : name;
+}
+
 static const struct tally *partner(const struct results *own, const struct cell *cell,
 				   const struct results *other)
 {
-	const char *name = cell->unwinder;
+	const char *name = partner_name(own, cell->unwinder, other);
 
-	if (own->unwinders->len == 1 && other->unwinders->len == 1)
-		name = results_unwinder(other, 0)->name;
-	else if (results_unwinder_index(other, name) < 0 && only_version(own, name, other))
-		name = only_version(other, name, own);
 	for (guint i = 0; i < other->tallies->len; i++) {
 		if (is_like(&((struct tally *)other->tallies->pdata[i])->cell, name, cell))
 			return other->tallies->pdata[i];
@@ -304,29 +380,84 @@ static const struct tally *partner(const struct results *own, const struct cell 
 	return NULL;
 }
 
-json_t *results_diff(const struct results *old, const struct results *new, struct fc_error *err)
+static void compare_outcomes(json_t *diff, const struct requirement_outcomes *old,
+			     const struct requirement_outcomes *new, const char *name)
+{
+	const struct cell cell = {.unwinder = name, .arch = new->arch, .setting = &probes_setting};
+
+	for (int id = 0; id < REQUIREMENT_COUNT; id++) {
+		const struct requirement_outcome *from = &old->of[id], *to = &new->of[id];
+		const struct requirement *blocker = to->blocked_by ?: from->blocked_by;
+
+		if (!from->is_probed || !to->is_probed || from->kind == to->kind)
+			continue;
+		/* Its blocker's line says it all. */
+		if (blocker && (from->kind == OUTCOME_MET || to->kind == OUTCOME_MET) &&
+		    (old->of[blocker - requirements].kind == OUTCOME_MET ||
+		     new->of[blocker - requirements].kind == OUTCOME_MET))
+			continue;
+		add_line(diff,
+			 from->kind == OUTCOME_MET ? BROKE
+			 : to->kind == OUTCOME_MET ? FIXED
+						   : OTHER,
+			 &cell,
+			 json_sprintf("%s: %s -> %s", requirements[id].name,
+				      outcome_names[from->kind], outcome_names[to->kind]),
+			 (struct move){.count = 1});
+	}
+}
+
+/* Whether any could be compared. */
+static bool compare_probes(json_t *diff, const struct results *old, const struct results *new)
+{
+	bool any = false;
+
+	for (guint u = 0; u < old->unwinders->len; u++) {
+		const char *name = partner_name(old, results_unwinder(old, u)->name, new);
+
+		for (size_t a = 0; a < arch_count; a++) {
+			const struct requirement_outcomes *then = results_probed(old, u, arches[a]),
+							  *now = results_probed(
+								  new,
+								  results_unwinder_index(new, name),
+								  arches[a]);
+
+			if (then && now)
+				compare_outcomes(diff, then, now, name);
+			any |= then && now;
+		}
+	}
+	return any;
+}
+
+static json_t *compare_runs(const struct results *old, const struct results *new, bool in_common,
+			    struct fc_error *err)
 {
 	json_auto_t *diff = json_object();
-	bool any = false;
 
 	for (int effect = 0; effect < EFFECT_COUNT; effect++)
 		json_object_set_new(diff, effect_names[effect], json_array());
+	bool any = compare_probes(diff, old, new);
+
 	for (guint i = 0; i < old->tallies->len; i++) {
 		const struct tally *tally = old->tallies->pdata[i],
 				   *later = partner(old, &tally->cell, new);
 
-		if (later &&
-		    !compare_cells(diff, (struct side){old, tally}, (struct side){new, later}, err))
+		if (tally->cell.setting == &probes_setting)
+			continue;
+		if (later && !compare_cells(diff, (struct side){old, tally},
+					    (struct side){new, later}, in_common, err))
 			return NULL;
 		if (!later && tally_judged(tally))
-			add_line(diff, BROKE, &tally->cell, json_string("no longer in the results"),
+			add_line(diff, in_common ? OTHER : BROKE, &tally->cell,
+				 json_string("no longer in the results"),
 				 (struct move){.count = tally_judged(tally)});
 		any |= later != NULL;
 	}
 	for (guint i = 0; i < new->tallies->len; i++) {
 		const struct tally *tally = new->tallies->pdata[i];
 
-		if (!partner(new, &tally->cell, old))
+		if (tally->cell.setting != &probes_setting && !partner(new, &tally->cell, old))
 			add_line(diff, OTHER, &tally->cell, json_string("new in the results"),
 				 (struct move){.count = tally->samples});
 	}
@@ -336,109 +467,13 @@ json_t *results_diff(const struct results *old, const struct results *new, struc
 	return any ? json_incref(diff) : NULL;
 }
 
-static bool has_text(const json_t *list, const json_t *text)
+json_t *results_diff(const struct results *old, const struct results *new, struct fc_error *err)
 {
-	return json_has_text(list, json_string_value(text));
+	return compare_runs(old, new, false, err);
 }
 
-/* A run without expectations knows a bug only by its requirements. */
-static bool is_same_bug(const json_t *a, const json_t *b)
+json_t *results_diff_in_common(const struct results *old, const struct results *new,
+			       struct fc_error *err)
 {
-	const json_t *names = json_object_get(a, "requirements");
-	bool same = json_equal(json_object_get(a, "id"), json_object_get(b, "id"));
-
-	for (size_t i = 0; !json_equal(json_object_get(a, "known"), json_object_get(b, "known")) &&
-			   i < json_array_size(names);
-	     i++)
-		same |= has_text(json_object_get(b, "requirements"), json_array_get(names, i)) &&
-			json_equal(json_object_get(a, "symptoms"), json_object_get(b, "symptoms"));
-	return same;
-}
-
-static bool shows_on(const json_t *document, const json_t *bug, const json_t *arch)
-{
-	const json_t *bugs = json_object_get(document, "bugs");
-	const bool is_alone = json_array_size(json_object_get(document, "unwinders")) == 1;
-
-	for (size_t i = 0; i < json_array_size(bugs); i++) {
-		const json_t *other = json_array_get(bugs, i);
-
-		if ((is_alone || json_equal(json_object_get(bug, "subject"),
-					    json_object_get(other, "subject"))) &&
-		    is_same_bug(bug, other) && has_text(json_object_get(other, "arches"), arch))
-			return true;
-	}
-	return false;
-}
-
-/* Whether a run had a step on ARCH that tries the bug's requirements; a new crash may hide them. */
-static bool is_tried(const json_t *document, const json_t *bug, const json_t *arch)
-{
-	const json_t *outcomes = json_object_get(document, "requirements"),
-		     *names = json_object_get(bug, "requirements");
-
-	for (size_t i = 0; i < json_array_size(outcomes); i++) {
-		const json_t *outcome = json_array_get(outcomes, i);
-
-		if (json_equal(json_object_get(outcome, "arch"), arch) &&
-		    json_integer_value(json_object_get(outcome, "steps")) > 0 &&
-		    (!json_array_size(names) || has_text(names, json_object_get(outcome, "name"))))
-			return true;
-	}
-	return false;
-}
-
-/* The bugs of one document, on the targets where OTHER does not have them although it tried. */
-static json_t *bugs_only_in(const json_t *document, const json_t *other)
-{
-	const json_t *bugs = json_object_get(document, "bugs");
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < json_array_size(bugs); i++) {
-		const json_t *bug = json_array_get(bugs, i), *all = json_object_get(bug, "arches");
-		json_auto_t *targets = json_array();
-
-		for (size_t k = 0; k < json_array_size(all); k++) {
-			if (!shows_on(other, bug, json_array_get(all, k)) &&
-			    is_tried(other, bug, json_array_get(all, k)))
-				json_array_append(targets, json_array_get(all, k));
-		}
-		if (json_array_size(targets)) {
-			json_t *line = json_copy((json_t *)bug);
-
-			json_object_set(line, "arches", targets);
-			json_array_append_new(list, line);
-		}
-	}
-	return list;
-}
-
-static void name_bugs(json_t *lines, const json_t *bugs)
-{
-	for (size_t i = 0; i < json_array_size(lines); i++) {
-		json_t *line = json_array_get(lines, i), *titles = json_array();
-
-		for (size_t k = 0; k < json_array_size(bugs); k++) {
-			const json_t *bug = json_array_get(bugs, k),
-				     *unwinders = json_object_get(bug, "unwinders");
-
-			if (has_text(json_object_get(bug, "arches"),
-				     json_object_get(line, "arch")) &&
-			    (json_array_size(unwinders) == 1 ||
-			     has_text(unwinders, json_object_get(line, "unwinder"))))
-				json_array_append(titles, json_object_get(bug, "title"));
-		}
-		json_object_set_new(line, "bugs", titles);
-	}
-}
-
-json_t *diff_bugs(json_t *diff, const json_t *old, const json_t *new)
-{
-	json_t *bugs = json_pack("{so so}", effect_names[BROKE], bugs_only_in(new, old),
-				 effect_names[FIXED], bugs_only_in(old, new));
-
-	for (enum effect effect = BROKE; effect <= FIXED; effect++)
-		name_bugs(json_object_get(diff, effect_names[effect]),
-			  json_object_get(bugs, effect_names[effect]));
-	return bugs;
+	return compare_runs(old, new, true, err);
 }

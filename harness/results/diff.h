@@ -19,6 +19,10 @@ extern const char *const effect_names[EFFECT_COUNT];
  */
 json_t *results_diff(const struct results *old, const struct results *new, struct fc_error *err);
 
+/* The same for the samples that both runs have. What only one has is listed as "other". */
+json_t *results_diff_in_common(const struct results *old, const struct results *new,
+			       struct fc_error *err);
+
 /*
  * {"broke": [...], "fixed": [...]}: the bugs that came and went, if both documents list theirs.
  * Each such line of DIFF gets their titles as "bugs".

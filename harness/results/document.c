@@ -191,6 +191,52 @@ static void gap_fields(struct document *d, const void *record)
 		results_add_gap(d->results, &gap);
 }
 
+static void regs_field(struct fields *f, const char *name, const struct arch *arch,
+		       struct regset *regs)
+{
+	g_autofree char *written = reglist_text(arch, *regs, " ");
+	const char *text = written;
+
+	field_text(f, name, &text);
+	g_auto(GStrv) words = text_split_list(text);
+
+	for (char **word = words; *word; word++)
+		field_require(f, name, reglist_add(arch, *word, regs));
+}
+
+static void shortfall_fields(struct fields *f, struct sample_verdicts *row, struct shortfall lacks)
+{
+	g_autofree char *written = lacks.samples ? ranges_text(lacks.samples) : NULL;
+	const char *samples = written;
+
+	field_count(f, "frames", &lacks.frames);
+	regs_field(f, "wrong", row->cell.arch, &lacks.wrong);
+	regs_field(f, "lost", row->cell.arch, &lacks.lost);
+	field_text(f, "samples", &samples);
+	if (f->reading)
+		field_require(
+			f, "samples",
+			samples && ranges_add_text(sample_verdicts_lacking(row, &lacks), samples));
+}
+
+static void shortfalls_field(struct fields *f, struct sample_verdicts *row)
+{
+	json_t *own = f->object;
+
+	field_derived(f, "lacking", json_array());
+	json_t *list = json_object_get(own, "lacking");
+
+	for (guint i = 0; !f->reading && row->shortfalls && i < row->shortfalls->len; i++) {
+		json_array_append_new(list, f->object = json_object());
+		shortfall_fields(f, row, g_array_index(row->shortfalls, struct shortfall, i));
+	}
+	for (size_t i = 0; f->reading && i < json_array_size(list); i++) {
+		f->object = json_array_get(list, i);
+		shortfall_fields(f, row, (struct shortfall){0});
+	}
+	f->object = own;
+}
+
 static void sample_verdicts_fields(struct document *d, const void *record)
 {
 	struct sample_verdicts names =
@@ -222,6 +268,7 @@ static void sample_verdicts_fields(struct document *d, const void *record)
 		if (text && *text)
 			json_object_set_new(verdicts, verdict_names[verdict], json_string(text));
 	}
+	shortfalls_field(f, (struct sample_verdicts *)row);
 }
 
 static void features_field(struct fields *f, struct features *features)
@@ -232,18 +279,6 @@ static void features_field(struct fields *f, struct features *features)
 
 	field_text(f, "features", &text);
 	field_require(f, "features", features_parse(features, text, &unknown));
-}
-
-static void regs_field(struct fields *f, const struct arch *arch, struct regset *regs)
-{
-	g_autofree char *written = reglist_text(arch, *regs, " ");
-	const char *text = written;
-
-	field_text(f, "registers", &text);
-	g_auto(GStrv) words = text_split_list(text);
-
-	for (char **word = words; *word; word++)
-		field_require(f, "registers", reglist_add(arch, *word, regs));
 }
 
 static void steps_fields(struct document *d, const void *record)
@@ -258,7 +293,7 @@ static void steps_fields(struct document *d, const void *record)
 	field_arch(f, &steps.arch);
 	steps.fate = field_choice(f, "fate", steps.fate, fates, STEP_FATES);
 	features_field(f, &steps.features);
-	regs_field(f, steps.arch, &steps.regs);
+	regs_field(f, "registers", steps.arch, &steps.regs);
 	field_count(f, "count", &steps.count);
 	if (!record)
 		results_add_steps(d->results, &steps);
@@ -272,7 +307,7 @@ static void faults_fields(struct document *d, const void *record)
 
 	faults.finding = any_finding_fields(d, record ? &faults.finding : NULL, false);
 	features_field(f, &faults.features);
-	regs_field(f, faults.finding.cell.arch, &faults.regs);
+	regs_field(f, "registers", faults.finding.cell.arch, &faults.regs);
 	faults.charged = field_flag(f, "charged", faults.charged);
 	faults.example_is_plain = field_flag(f, "plain", faults.example_is_plain);
 	field_optional_text(f, "module", &faults.module);
@@ -444,13 +479,14 @@ json_t *results_to_json(const struct results *results, const char *program)
 								 results->sample_verdicts)
 						    : NULL;
 
-	return json_pack("{so so so so so so so so* so so* so*}", "unwinders", unwinders, "bugs",
-			 write_list(&d, bug_fields, results->bugs), "requirements",
+	return json_pack("{so so so so so so so so* so so* sO* so*}", "unwinders", unwinders,
+			 "bugs", write_list(&d, bug_fields, results->bugs), "requirements",
 			 outcomes_json(results), "results", tallies, "findings", findings[false],
 			 "stale", findings[true], "cfi_gaps", gaps, "unused_gap_entries",
 			 json_texts(results->unused_gap_entries), "replay_arguments",
 			 json_texts(results->replay_arguments), "sample_verdicts", verdicts,
-			 "shard", results->shard ? write_shard(&d) : NULL);
+			 "since_baseline", results->since_baseline, "shard",
+			 results->shard ? write_shard(&d) : NULL);
 }
 
 json_t *document_load(const char *path, struct fc_error *err)
@@ -535,4 +571,14 @@ bool results_add_json(struct results *results, const json_t *document, bool whol
 					  "a field \"%s\" is missing or wrong; check again with "
 					  "this version of framecheck",
 					  d.fields.bad);
+}
+
+json_t *results_load(struct results *results, const char *path, struct fc_error *err)
+{
+	json_auto_t *document = document_load(path, err);
+
+	return document && (results_add_json(results, document, false, err) ||
+			    error_prefix(err, "%s", path))
+		       ? json_incref(document)
+		       : NULL;
 }

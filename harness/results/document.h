@@ -12,3 +12,6 @@ json_t *document_load(const char *path, struct fc_error *err);
 /* Adds DOCUMENT to RESULTS. Unless it must be WHOLE, a field that it lacks counts as empty. */
 bool results_add_json(struct results *results, const json_t *document, bool whole,
 		      struct fc_error *err);
+
+/* Reads the output of any release into RESULTS, and returns the document; or NULL. */
+json_t *results_load(struct results *results, const char *path, struct fc_error *err);

@@ -67,6 +67,7 @@ void results_destroy(struct results *results)
 	g_clear_pointer(&results->unused_gap_entries, g_ptr_array_unref);
 	json_decref(results->comparisons);
 	json_decref(results->shard);
+	json_decref(results->since_baseline);
 	g_hash_table_unref(results->index);
 	g_free(results);
 }
@@ -242,7 +243,34 @@ static void sample_verdicts_destroy(void *row)
 {
 	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
 		g_array_unref(((struct sample_verdicts *)row)->samples[verdict]);
+	g_clear_pointer(&((struct sample_verdicts *)row)->shortfalls, g_array_unref);
 	g_free(row);
+}
+
+static void shortfall_clear(void *shortfall)
+{
+	g_array_unref(((struct shortfall *)shortfall)->samples);
+}
+
+GArray *sample_verdicts_lacking(struct sample_verdicts *row, const struct shortfall *like)
+{
+	guint at = 0;
+	int order = 1;
+
+	if (!row->shortfalls) {
+		row->shortfalls = g_array_new(FALSE, FALSE, sizeof(struct shortfall));
+		g_array_set_clear_func(row->shortfalls, shortfall_clear);
+	}
+	/* They stay sorted, so that the order of blocks does not show. */
+	while (at < row->shortfalls->len &&
+	       (order = memcmp(like, &g_array_index(row->shortfalls, struct shortfall, at),
+			       offsetof(struct shortfall, samples))) > 0)
+		at++;
+	if (order) {
+		g_array_insert_vals(row->shortfalls, at, like, 1);
+		g_array_index(row->shortfalls, struct shortfall, at).samples = ranges_create();
+	}
+	return g_array_index(row->shortfalls, struct shortfall, at).samples;
 }
 
 void results_keep_sample_verdicts(struct results *results)
@@ -410,8 +438,18 @@ void results_sort(struct results *results)
 	g_ptr_array_sort_with_data(results->tallies, compare_tallies, results);
 	g_ptr_array_sort_with_data(results->findings, compare_findings, results);
 	g_ptr_array_sort(results->gaps, compare_gaps);
-	if (results->sample_verdicts)
-		g_ptr_array_sort(results->sample_verdicts, compare_sample_verdicts);
+	if (!results->sample_verdicts)
+		return;
+	g_ptr_array_sort(results->sample_verdicts, compare_sample_verdicts);
+	for (guint i = 0; i < results->sample_verdicts->len; i++) {
+		const struct sample_verdicts *row = results->sample_verdicts->pdata[i];
+
+		for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+			ranges_normalise(row->samples[verdict]);
+		for (guint k = 0; row->shortfalls && k < row->shortfalls->len; k++)
+			ranges_normalise(
+				g_array_index(row->shortfalls, struct shortfall, k).samples);
+	}
 }
 
 void results_add_awaited(struct results *results, guint index, const struct awaited *awaited)
@@ -426,12 +464,27 @@ void results_add_awaited(struct results *results, guint index, const struct awai
 		sum->stale = awaited->stale;
 }
 
+static bool has_new_fault(const struct results *results, const struct cell *cell)
+{
+	for (guint i = 0; i < results->findings->len; i++) {
+		const struct finding *finding = results->findings->pdata[i];
+
+		if (finding->new_count && !finding->stale &&
+		    finding->cell.unwinder == cell->unwinder && finding->cell.arch == cell->arch)
+			return true;
+	}
+	return false;
+}
+
 void results_settle(struct results *results)
 {
 	for (guint i = 0; i < results->awaited->len; i++) {
 		const struct awaited *awaited = &g_array_index(results->awaited, struct awaited, i);
 
-		if (!awaited->met && awaited->stale.cell.unwinder)
+		/* A new fault may hide a known one, or make it right by accident: that is no fix.
+		 */
+		if (!awaited->met && awaited->stale.cell.unwinder &&
+		    (awaited->stale.new_count || !has_new_fault(results, &awaited->stale.cell)))
 			results_add_finding(results, &awaited->stale);
 	}
 	results_sort(results);

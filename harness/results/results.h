@@ -67,12 +67,20 @@ struct awaited {
 		stale; /* in the first cell that should have had it; no unwinder if none ran */
 };
 
+/* What an answer lacks. A verdict names only the worst, and so hides one more lost register. */
+struct shortfall {
+	uint64_t frames; /* that it owed and did not give */
+	struct regset wrong, lost;
+	GArray *samples; /* ranges */
+};
+
 /* Which samples got which verdict. With counts alone, ten fixes would hide one break from `diff`.
  */
 struct sample_verdicts {
 	struct cell cell; /* without a host */
 	const char *recording, *key;
 	GArray *samples[VERDICT_COUNT]; /* ranges */
+	GArray *shortfalls;		/* NULL in the results of a release that kept none */
 };
 
 /* Where the program's own CFI is missing or wrong, whatever the unwinder and the layout. */
@@ -140,6 +148,7 @@ struct results {
 					  run */
 	json_t *comparisons;	       /* the frames of each example, by finding_key() */
 	json_t *shard;		       /* what tells this run's shards from another's */
+	json_t *since_baseline;	       /* from results_diff() */
 	GHashTable *index;	       /* of the records above, by what makes two the same */
 };
 
@@ -163,6 +172,8 @@ void results_add_awaited(struct results *results, guint index, const struct awai
 /* The record for these, to which the caller adds samples. */
 struct sample_verdicts *results_sample_verdicts(struct results *results, struct cell cell,
 						const char *recording, const char *key);
+/* The ranges of the samples that lack just what LIKE does, to which the caller adds. */
+GArray *sample_verdicts_lacking(struct sample_verdicts *row, const struct shortfall *like);
 void results_keep_sample_verdicts(struct results *results);
 
 /* Those of one unwinder on one target. The first adds them if need be; the second gives NULL. */

@@ -46,6 +46,7 @@ struct run_options {
 	unsigned jobs;
 	bool strict;	     /* a bad guess fails too */
 	bool allow_unlisted; /* a foreign unwinder with no expectation file fails nothing */
+	bool only_notes;     /* no fault fails the run, since a baseline decides */
 	bool keeps_sample_verdicts;
 	bool one_sample;
 	uint64_t sample;

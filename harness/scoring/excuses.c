@@ -12,7 +12,7 @@ void excuser_init(struct excuser *excuser, const struct job *job, const struct p
 	*excuser = (struct excuser){
 		.pinned = pinned,
 		.strict = options->strict,
-		.gated = !scoring->is_unasked &&
+		.gated = !scoring->is_unasked && !options->only_notes &&
 			 !results_unwinder(job->results, scoring->unwinder)->ungated,
 		.entries = g_ptr_array_new()};
 	for (guint i = 0; expectations && i < expectations->entries->len; i++) {

@@ -128,14 +128,20 @@ static bool repeats(GPtrArray *firsts, const struct fault *fault)
 	return false;
 }
 
+static size_t frames_missed(const struct trial *trial)
+{
+	const size_t owed = MIN(trial->sample->frame_count, trial->evidence.first_obstructed);
+
+	return owed - MIN(owed, trial->marks.right_frames);
+}
+
 /* The fault that ends the walk too early, followed back to where it starts; or NULL. */
 static const struct fault *first_loss(const struct trial *trial, const GArray *faults,
 				      uint64_t *frames)
 {
-	const size_t owed = MIN(trial->sample->frame_count, trial->evidence.first_obstructed);
 	const struct fault *loss = NULL;
 
-	*frames = owed - MIN(owed, trial->marks.right_frames);
+	*frames = frames_missed(trial);
 	for (guint i = faults->len; i-- > 0 && *frames;) {
 		const struct fault *fault = &g_array_index(faults, struct fault, i);
 
@@ -297,8 +303,16 @@ static void add_sums(struct results *results, const struct ledger *ledger)
 		results, ledger->tally.cell, scoring->block->recording->path, scoring->block->key);
 
 	for (const struct trial *trial = scoring->trials; trial < scoring->trials + scoring->count;
-	     trial++)
+	     trial++) {
+		const struct shortfall lacks = {
+			.frames = frames_missed(trial),
+			.wrong = trial->judgement.faults[VERDICT_WRONG_REGISTER],
+			.lost = trial->judgement.faults[VERDICT_LOST_REGISTER]};
+
 		ranges_add(row->samples[trial->judgement.verdict], trial->sample->number);
+		if (trial->judgement.verdict != VERDICT_NOT_RUN)
+			ranges_add(sample_verdicts_lacking(row, &lacks), trial->sample->number);
+	}
 }
 
 struct ledger *ledger_create(const struct job *job, const struct scoring *scoring)
@@ -399,42 +413,4 @@ void score_trials(const struct job *job, const struct scoring *scoring)
 	for (size_t i = 0; i < scoring->count; i++)
 		ledger_add(ledger, &scoring->trials[i]);
 	ledger_report(ledger);
-}
-
-/* Notes the entries that are awaited. */
-static void await_entries(struct results *results, const struct run_options *options)
-{
-	for (guint i = 0; options->expectations && i < options->expectations->len; i++) {
-		const struct expectations *expectations = options->expectations->pdata[i];
-
-		/* A pinned entry is checked sample by sample. One without pins must at least occur.
-		 */
-		for (guint j = 0; run_is_whole(options, i) && j < expectations->entries->len; j++) {
-			const struct known_entry *entry = expectations->entries->pdata[j];
-			const bool is_pinned = expectation_is_pinned(expectations, entry);
-			struct awaited awaited = expectation_awaited(
-				entry, results, results_unwinder(results, i)->name, is_pinned);
-
-			/* Another version's bug that is gone is news, and no failure. */
-			awaited.stale.new_count =
-				!expectations->inherits && !results_unwinder(results, i)->ungated;
-			if (expectations->inherits ? is_pinned || !entry->optional
-						   : !entry->optional && !is_pinned)
-				results_add_awaited(results, results->awaited->len, &awaited);
-		}
-	}
-}
-
-struct results *score_run(const struct run_options *options, struct fc_error *err)
-{
-	AUTO(results) results = run_results_create(options);
-
-	if ((options->probe && !options->probe(results, options, err)) ||
-	    !run_blocks(results, options, err) ||
-	    (options->review && !options->review(results, options, err)))
-		return NULL;
-	await_entries(results, options);
-	if (!options->is_shard)
-		results_settle(results);
-	return g_steal_pointer(&results);
 }

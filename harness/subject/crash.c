@@ -37,9 +37,10 @@ static const char *function_at(const char *place)
 	AUTO_CLOSE int fd = open(path += *path == ' ', O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct module *module = fd < 0 ? NULL : module_create(path, fd, -1, &(struct fc_error){""});
 	const struct symbol *symbol = module ? module_find_symbol(module, address) : NULL;
-	/* Without a version, or the suffix of a compiler's clone. */
-	g_autofree char *plain =
-		symbol ? g_strndup(symbol->name, strcspn(symbol->name, "@.")) : NULL;
+	/* Without a version, or the suffix of a compiler's clone. A stripped file stands for its
+	 * functions. */
+	g_autofree char *plain = symbol ? g_strndup(symbol->name, strcspn(symbol->name, "@."))
+					: g_path_get_basename(path);
 
 	if (module)
 		module_unref(module);

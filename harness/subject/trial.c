@@ -34,7 +34,8 @@ GArray *trials_create(guint expected)
 	return trials;
 }
 
-/* A real process or core has these bytes, and a debugger that emulates a prologue reads them unasked. */
+/* A real process or core has these bytes, and a debugger that emulates a prologue reads them
+ * unasked. */
 static void add_red_zone(struct input *input, const struct sample *sample)
 {
 	const struct segment *stack = &sample->segments[0];
@@ -250,16 +251,16 @@ static void deliver_failure(struct exchange *x, enum link_event event,
 	}
 }
 
-/* Makes return addresses of the pcs that should have been lowered by 1. A trampoline's may not be.
- */
-static void raise_lookup_pcs(GArray *frames, const struct sample *sample)
+/* Makes return addresses of the pcs that should have been lowered. A trampoline's may not be. */
+static void raise_lookup_pcs(GArray *frames, const struct trial *trial)
 {
-	for (guint i = 1; i < MIN(frames->len, sample->frame_count); i++) {
-		const struct true_frame *truth = sample->frames[i];
+	for (guint i = 1; i < MIN(frames->len, trial->sample->frame_count); i++) {
+		const struct true_frame *truth = trial->sample->frames[i];
+		const uint64_t true_pc = truth->regs.value[REG_PC];
 		uint64_t *pc = &g_array_index(frames, struct answer_frame, i).pc;
 
-		*pc += frame_is_in_call(truth) ||
-		       (!truth->interrupted && *pc != truth->regs.value[REG_PC]);
+		if (frame_is_in_call(truth) || (!truth->interrupted && *pc != true_pc))
+			*pc = lookup_pc_raised(trial->support, *pc, true_pc);
 	}
 }
 
@@ -297,7 +298,7 @@ static void await_answer(struct exchange *x)
 			     x->subject->unwinder->argument, x->trials[x->answered].sample->number,
 			     answer.detail);
 	if (x->subject->unwinder->description.gives_lookup_pcs)
-		raise_lookup_pcs(x->frames, x->trials[x->answered].sample);
+		raise_lookup_pcs(x->frames, &x->trials[x->answered]);
 	deliver(x, &answer);
 	x->failure_cost = x->policy->forgives ? 0 : x->failure_cost;
 }
