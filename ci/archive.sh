@@ -144,6 +144,13 @@ unpack() {
 	echo "$*" >"$dir/packages"
 }
 
+unpack_kernel() {
+	find_mirror
+	[ "$vendor" = Debian ] || die "the kernels are Debian's, and this system's mirror is $vendor's"
+	architecture=(-o APT::Architecture="$1" -o APT::Architectures="$1")
+	unpack_matching "$release" "$2" '^linux-image-[0-9]' "linux-image-${1/ppc64el/powerpc64le}"
+}
+
 architecture=()
 state=$BUILD/deps/apt.$$
 trap 'rm -rf "$state"' EXIT
@@ -151,6 +158,7 @@ case ${1-} in
 mirror) find_mirror && echo "$mirror" ;;
 source) fetch_source "${@:2}" ;;
 unpack) unpack "${@:2}" ;;
+kernel) unpack_kernel "${@:2}" ;;
 program) find_mirror && [ "$vendor" = Debian ] && unpack_matching "$2" "$3" "^z?lib|^$4\$" "$4" ;;
 root) find_mirror && unpack_root "${@:2}" ;;
 each) find_mirror && unpack_each "${@:2}" ;;
