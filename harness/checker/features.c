@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "harness/checker/damage.h"
+#include "harness/checker/shapes.h"
 #include "harness/tables/dwarf.h"
 
 enum {
@@ -227,6 +228,15 @@ static void add_rule(struct features *features, const struct derivation *d)
 	add_if(features, kinds[d->rule], kinds[d->rule]);
 }
 
+/* Whether REG's rule reads another preserved register that has a rule of its own. */
+static bool reads_restored(const struct checker *checker, const struct step *step, int reg)
+{
+	struct regset own = regset_minus(step->regs[reg].regs_read, step->cfa.regs_read);
+
+	regset_remove(&own, reg);
+	return regset_any(regset_and(own, regset_and(step->derived, checker->preserved)));
+}
+
 static void add_frame_rules(struct features *features, const struct checker *checker,
 			    const struct step *step)
 {
@@ -251,6 +261,7 @@ static void add_frame_rules(struct features *features, const struct checker *che
 						       : REQ_RETURN_IN_OTHER_REGISTER,
 	       pc->rule == RULE_OFFSET || pc->rule == RULE_SAME || pc->rule == RULE_REGISTER);
 	add_if(features, REQ_RETURN_COLUMN, !usual_column && !row->signal_frame);
+	add_if(features, REQ_READS_RESTORED_REGISTER, reads_restored(checker, step, REG_PC));
 	add_if(features, REQ_RETURN_SIGNED, row->return_address_signed);
 	add_if(features, REQ_TRAMPOLINE_BY_CFI, row->signal_frame);
 	if (pc->rule != RULE_SAME && pc->rule != RULE_REGISTER)
@@ -304,11 +315,13 @@ static void add_place(struct features *features, const struct stepper *stepper,
 }
 
 static void add_unusual_rule(struct step_facts *facts, const struct checker *checker, int reg,
-			     const struct derivation *d)
+			     const struct step *step)
 {
+	const struct derivation *d = &step->regs[reg];
 	struct unusual_rule rule = {.reg = reg, .reads = d->regs_read};
 
 	add_rule(&rule.features, d);
+	add_if(&rule.features, REQ_READS_RESTORED_REGISTER, reads_restored(checker, step, reg));
 	add_derivation(&rule.features, checker, d);
 	facts->unusual = g_renew(struct unusual_rule, facts->unusual, facts->unusual_count + 1);
 	facts->unusual[facts->unusual_count++] = rule;
@@ -320,6 +333,7 @@ struct step_facts facts_of_sample(const struct checker *checker, const struct sa
 
 	add_if(&facts.common, REQ_OTHER_THREAD, sample->tid > 1);
 	add_if(&facts.common, REQ_BIG_ENDIAN, checker->arch->big_endian);
+	add_sample_shapes(&facts.common, checker, sample);
 	return facts;
 }
 
@@ -332,6 +346,7 @@ struct step_facts facts_of_step(const struct stepper *stepper, const struct step
 	add_if(&facts.common, REQ_TRAMPOLINE_BY_CODE, step->by_signal_frame);
 	if (step->status != ROW_FOUND && !step->by_signal_frame)
 		return facts;
+	add_step_shapes(&facts.common, stepper, step);
 	facts.frame_reads = regset_or(step->regs[REG_PC].regs_read, step->regs[REG_SP].regs_read);
 	facts.derived = facts.saved = regset_and(step->derived, checker->preserved);
 	if (step->by_signal_frame)
@@ -344,7 +359,7 @@ struct step_facts facts_of_step(const struct stepper *stepper, const struct step
 		if (step->regs[reg].rule == RULE_OFFSET)
 			continue;
 		regset_remove(&facts.saved, reg);
-		add_unusual_rule(&facts, checker, reg, &step->regs[reg]);
+		add_unusual_rule(&facts, checker, reg, step);
 	}
 	return facts;
 }

@@ -14,6 +14,7 @@ const char *const requirement_source_names[SOURCE_COUNT] = {
 	[SOURCE_PSABI] = "the target's psABI and Linux ABI",
 	[SOURCE_EHABI] = "ARM's EHABI, sections 6 and 10",
 	[SOURCE_SFRAME] = "binutils, The SFrame Format",
+	[SOURCE_GABI] = "the ELF gABI, chapters 4 and 5",
 	[SOURCE_AADWARF] = "DWARF for the Arm 64-bit Architecture",
 	[SOURCE_VERSIONS] = "DWARF 3, section 6.4.1",
 	[SOURCE_ADDRESS_SPACES] = "DWARF 5, section 2.5.1, for targets with several address spaces",

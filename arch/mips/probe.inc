@@ -1,0 +1,49 @@
+/* The columns and instructions that fixtures/probes/probe.inc asks of a target. */
+#define SP 29
+#define RA 31
+#define FP 30
+#define KEPT 16
+#define OTHER 17
+#define SPARE 12
+#define ENTRY_POINT __start
+#define INTEGERS 16, 17, 18, 19, 20, 21, 22, 23, 30
+#define FLOATS 20, 22, 24, 26, 28, 30
+#define FLOAT_BASE 32
+
+	.set	noreorder
+
+.macro add_const to, from, value
+	addiu	$\to, $\from, \value
+.endm
+.macro put_const to, value
+	li	$\to, \value
+.endm
+.macro store_integer reg, at
+	sw	$\reg, \at($sp)
+.endm
+.macro load_integer reg, at
+	lw	$\reg, \at($sp)
+.endm
+.macro store_float reg, at
+	swc1	$f\reg, \at($sp)
+.endm
+.macro load_float reg, at
+	lwc1	$f\reg, \at($sp)
+.endm
+.macro call_to target
+	jal	\target
+	nop
+.endm
+.macro jump_to target
+	b	\target
+	nop
+.endm
+.macro return_to_caller
+	jr	$31
+	nop
+.endm
+.macro exit_process
+	li	$4, 0
+	li	$2, 4246
+	syscall
+.endm

@@ -1,0 +1,9 @@
+#include "../ppc/probe.inc"
+
+/* The entry point is a descriptor. */
+#define ENTRY_POINT outermost
+	.pushsection .opd, "aw"
+	.globl	_start
+	.balign	8
+_start:	.quad	ENTRY_POINT, .TOC.@tocbase, 0
+	.popsection
