@@ -300,7 +300,8 @@ static void report_shortfalls(const struct change *change)
 			 change->fewer_regs);
 }
 
-static bool compare_cells(json_t *diff, struct side old, struct side new, bool in_common,
+/* Sets *ANY if the two have samples in common. */
+static bool compare_cells(json_t *diff, struct side old, struct side new, bool in_common, bool *any,
 			  struct fc_error *err)
 {
 	g_autofree struct change *change = g_new(struct change, 1);
@@ -326,6 +327,7 @@ static bool compare_cells(json_t *diff, struct side old, struct side new, bool i
 			 (struct move){.count = new.tally->samples});
 		return true;
 	}
+	*any = true;
 	report_moves(change);
 	if (is_whole) {
 		report_findings(change, true);
@@ -446,13 +448,12 @@ static json_t *compare_runs(const struct results *old, const struct results *new
 		if (tally->cell.setting == &probes_setting)
 			continue;
 		if (later && !compare_cells(diff, (struct side){old, tally},
-					    (struct side){new, later}, in_common, err))
+					    (struct side){new, later}, in_common, &any, err))
 			return NULL;
 		if (!later && tally_judged(tally))
 			add_line(diff, in_common ? OTHER : BROKE, &tally->cell,
 				 json_string("no longer in the results"),
 				 (struct move){.count = tally_judged(tally)});
-		any |= later != NULL;
 	}
 	for (guint i = 0; i < new->tallies->len; i++) {
 		const struct tally *tally = new->tallies->pdata[i];
@@ -462,7 +463,7 @@ static json_t *compare_runs(const struct results *old, const struct results *new
 				 (struct move){.count = tally->samples});
 	}
 	if (!any)
-		error_format(err, "the two runs have no unwinder, architecture and layout in "
+		error_format(err, "the two runs have no unwinder, architecture, layout and samples in "
 				  "common; run both with the same options");
 	return any ? json_incref(diff) : NULL;
 }

@@ -51,9 +51,30 @@ def pack(number, frames, ending):
         + b"".join(struct.pack("<IQ", *item) for item in f["regs"].items()) for f in frames) + ending
 
 
+asked = []  # the first pc of each request so far
+
+
 def spoil(limit, number, frames, ending):
     last = frames[-1] if frames else None
-    if fault == "invents-rbx" and frames:
+    asked.append(frames[0]["pc"] if frames else None)
+    if fault.startswith("every-fourth") and len(asked) % 4 == int(fault[-1]):
+        last["pc"] += len(asked) % 8 // 4
+        del frames[len(frames) - 1 + len(asked) % 8 // 4:]
+    elif fault == "remembers" and asked[-1] == int(os.environ["VICTIM_PC"]) and int(os.environ["CULPRIT_PC"]) in asked:
+        frames.pop()
+    elif fault == "once-ever" and number == 9 and not os.path.exists(os.environ["MARK"]):
+        open(os.environ["MARK"], "w").close()
+        frames.pop()
+    elif fault == "forgets-two" and frames:
+        del frames[0]["regs"][R12]
+        if asked[-1] == int(os.environ["VICTIM_PC"]):
+            del frames[0]["regs"][RBX]
+    elif fault == "drops-two":
+        del frames[max(1, len(frames) - 2):]
+    elif fault == "aborts" and asked[-1] == int(os.environ["VICTIM_PC"]):
+        print("backtrace: inner\nbacktrace: outer", file=sys.stderr, flush=True)
+        os.abort()
+    elif fault == "invents-rbx" and frames:
         frames[0]["regs"].setdefault(RBX, 0xbad)
         last["regs"][RBX] = 0xbad
     elif fault == "drops-last":
