@@ -29,8 +29,6 @@ static const char description[] =
 
 const struct peers peers_aarch64 = {
 	.gdb_architecture = "aarch64",
-	/* gdb 13 does not unwind the pseudo registers d0-d31. */
-	.gdb_names = GDB_NAMES({64, 32, "z%d"}),
 	.gdb_description = description,
 	.gdb_vector_length = 46,
 	.gdb_signature_mask = "pauth_cmask",
@@ -42,4 +40,5 @@ const struct peers peers_aarch64 = {
 	.llvm_pc_column = 32,
 	.last_column = 95,
 	.lldb_reads_cores = true,
+	.drgn_architecture = "aarch64",
 };

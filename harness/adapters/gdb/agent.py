@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import time
 from typing import Any, NamedTuple
 
 gdb: Any = importlib.import_module("gdb")
@@ -140,14 +141,26 @@ def walk(names: list[str], big_endian: bool, limit: int) -> tuple[list[Frame], s
     return frames, stop
 
 
-def unwind(names: list[str], big_endian: bool, limit: int) -> dict[str, Any]:
+def time_walk(limit: int) -> int:
+    """The nanoseconds of CPU time for the pcs alone. gdb keeps its frames, so walk() does not find them again."""
+    start = time.thread_time_ns()
+    with contextlib.suppress(gdb.error):
+        frame = gdb.newest_frame()
+        while frame and frame.pc() and frame.level() + 1 < limit:
+            frame = frame.older()
+    return time.thread_time_ns() - start
+
+
+def unwind(names: list[str], big_endian: bool, limit: int, is_timed: bool) -> dict[str, Any]:
     forget()
+    nanoseconds = time_walk(limit) if is_timed else 0
     frames, stop = walk(names, big_endian, limit)
     learn_unwinders(frames)
     taken = [unwinders.get(frame.place, "?") for frame in frames]
     methods = [IN_REGISTERS, *map(method_of, taken)]
     return {"frames": [[hex(frame.place[0]), method, [pair and hex(pair[1]) for pair in frame.regs]]
                        for frame, method in zip(frames, methods)],
+            "nanoseconds": nanoseconds,
             "stop": f"{stop}; unwinders: {', '.join(taken[:12])}"}
 
 

@@ -83,6 +83,7 @@ static void describe(struct kit_reply *reply)
 	kit_declare(reply, "loaded", program);
 	/* The other layouts would test this adapter, and not gdb. */
 	kit_declare(reply, "layouts", "full");
+	kit_declare(reply, "medium", "debugger");
 	for (size_t i = 0; i < arch_count; i++) {
 		if (is_listed(known, peers_of(arches[i])->gdb_architecture))
 			declare_arch(reply, arches[i], arch_frame_regs(arches[i]));
@@ -237,6 +238,17 @@ static char *register_packet(const struct arch *arch, const struct regs *regs,
 	return packet;
 }
 
+/* gdb reads a register's slot as a whole vector, and a real stack goes on past its last frame. */
+static GByteArray *stack_of(const struct sample_message *sample)
+{
+	static const uint8_t longest_vector[256];
+	GByteArray *stack = g_byte_array_new();
+
+	g_byte_array_append(stack, sample->red_zone, (guint)sample->red_zone_size);
+	g_byte_array_append(stack, sample->stack, (guint)sample->stack_size);
+	return g_byte_array_append(stack, longest_vector, sizeof(longest_vector));
+}
+
 static uint64_t number_of(const json_t *text)
 {
 	return g_ascii_strtoull(json_string_value(text), NULL, 16);
@@ -272,20 +284,22 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	}
 	const struct regset reported = regset_minus(arch_frame_regs(arch), regset_of(REG_PC));
 	g_autofree char *packet = register_packet(arch, &regs, sample->signature_mask);
+	g_autoptr(GByteArray) stack = stack_of(sample);
 
 	session.remote.registers = packet;
 	session.remote.pid = sample->pid;
-	session.remote.stack_address = regs.value[REG_SP];
-	session.remote.stack = sample->stack;
-	session.remote.stack_size = regset_has(regs.known, REG_SP) ? sample->stack_size : 0;
-	json_auto_t *result =
-		session_call(&session, "unwind",
-			     json_pack("[obI]", gdb_names(arch, reported), arch->big_endian,
-				       (json_int_t)sample->frame_limit));
+	session.remote.stack_address = regs.value[REG_SP] - sample->red_zone_size;
+	session.remote.stack = stack->data;
+	session.remote.stack_size = regset_has(regs.known, REG_SP) ? stack->len : 0;
+	json_auto_t *result = session_call(
+		&session, "unwind",
+		json_pack("[obIb]", gdb_names(arch, reported), arch->big_endian,
+			  (json_int_t)sample->frame_limit, sample->flags & SAMPLE_WANTS_TIME));
 	const json_t *frames = json_object_get(result, "frames");
 
 	for (size_t i = 0; i < json_array_size(frames); i++)
 		report_frame(json_array_get(frames, i), arch, reported, reply);
+	kit_time_add(reply, (uint64_t)json_integer_value(json_object_get(result, "nanoseconds")));
 	g_strlcpy(detail, json_string_value(json_object_get(result, "stop")), sizeof(detail));
 	kit_stop(reply, json_array_size(frames) ? STOP_UNSTATED : STOP_REFUSED, detail);
 }
