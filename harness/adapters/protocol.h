@@ -97,6 +97,9 @@ enum sample_flag {
 	/* FRAMES may end with the nanoseconds of CPU time that the unwinder took for this sample.
 	 */
 	SAMPLE_WANTS_TIME = 2,
+	/* The adapter may also report the call-clobbered registers that its library claims to know.
+	 */
+	SAMPLE_WANTS_SCRATCH = 4,
 };
 
 struct sample_message {

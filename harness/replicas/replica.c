@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "harness/adapters/sample_regs.h"
+#include "harness/base/interrupt.h"
 #include "harness/base/io.h"
 #include "harness/subject/layout.h"
 
@@ -74,6 +75,7 @@ static void remove_folder(void)
 	if (!saved.folder)
 		return;
 	nftw(saved.folder, remove_entry, DEPTH, FTW_DEPTH | FTW_PHYS);
+	interrupt_forget_folder(saved.folder);
 	saved_modules_deinit(&saved);
 	saved.folder = NULL;
 }
@@ -109,8 +111,10 @@ struct saved_modules *replica_folder(struct fc_error *err)
 	g_autoptr(GError) error = NULL;
 	g_autofree char *folder = saved.folder ? NULL : g_dir_make_tmp("framecheck-XXXXXX", &error);
 
-	if (folder)
+	if (folder) {
 		saved_modules_init(&saved, folder);
+		interrupt_watch_folder(saved.folder);
+	}
 	if (error)
 		error_format(err, "%s; set TMPDIR", error->message);
 	return error ? NULL : &saved;
@@ -121,7 +125,7 @@ int replica_serve(struct kit_adapter adapter)
 	adapter.map = replica_map;
 	adapter.unmap = replica_unmap;
 	adapter.exit = replica_exit;
-	signal(SIGPIPE, SIG_IGN);
+	interrupt_install_in_adapter();
 	const int status = kit_serve(&adapter);
 
 	remove_folder();
