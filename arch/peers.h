@@ -51,7 +51,8 @@ struct peers {
 	int libgcc_pc_column, llvm_pc_column;
 	int last_column; /* of the registers that both of those accept rules for */
 	bool lldb_reads_cores;
-	const char *lldb_fp; /* the register that lldb knows only as "fp"; or NULL */
+	const char *lldb_fp;	       /* the register that lldb knows only as "fp"; or NULL */
+	const char *drgn_architecture; /* its drgn.Architecture, in lower case; or NULL */
 };
 
 #define GDB_NAMES(...) ((const struct gdb_names[]){__VA_ARGS__, {0}})

@@ -59,6 +59,11 @@ open_state() {
 
 tarball_of() { compgen -G "$BUILD/deps/$1_*.orig.tar.*" | grep -v '\.asc$' | sort -V | tail -n 1; }
 
+# apt does not ask again for a file that is there with the right digest.
+has_whole_tarball() {
+	private_apt source --print-uris --tar-only "$1" >"$state/missing" && ! grep -q '\.orig\.tar\.[a-z0-9]* ' "$state/missing"
+}
+
 fetch_source() {
 	local package=$1 suite suites=("${@:2}")
 	tarball_of "$package" && return
@@ -70,7 +75,8 @@ fetch_source() {
 	for suite in "${suites[@]/#own/$release}"; do
 		echo "setup: downloading the $package source package of $vendor $suite" >&2
 		open_state deb-src "$suite" || continue
-		private_apt source --download-only --tar-only "$package" >/dev/null ||
+		# It also fetches Debian's own changes, which are not needed.
+		private_apt source --download-only --tar-only "$package" >/dev/null || has_whole_tarball "$package" ||
 			apt_failed "$package could not be downloaded" || continue
 		mv "$state/$package"_*.orig.tar.* "$BUILD/deps/" && tarball_of "$package" && return
 	done
@@ -144,13 +150,6 @@ unpack() {
 	echo "$*" >"$dir/packages"
 }
 
-unpack_kernel() {
-	find_mirror
-	[ "$vendor" = Debian ] || die "the kernels are Debian's, and this system's mirror is $vendor's"
-	architecture=(-o APT::Architecture="$1" -o APT::Architectures="$1")
-	unpack_matching "$release" "$2" '^linux-image-[0-9]' "linux-image-${1/ppc64el/powerpc64le}"
-}
-
 architecture=()
 state=$BUILD/deps/apt.$$
 trap 'rm -rf "$state"' EXIT
@@ -158,7 +157,6 @@ case ${1-} in
 mirror) find_mirror && echo "$mirror" ;;
 source) fetch_source "${@:2}" ;;
 unpack) unpack "${@:2}" ;;
-kernel) unpack_kernel "${@:2}" ;;
 program) find_mirror && [ "$vendor" = Debian ] && unpack_matching "$2" "$3" "^z?lib|^$4\$" "$4" ;;
 root) find_mirror && unpack_root "${@:2}" ;;
 each) find_mirror && unpack_each "${@:2}" ;;

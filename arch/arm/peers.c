@@ -22,4 +22,5 @@ const struct peers peers_arm = {
 			   CORE_NOTE(NT_ARM_VFP, 260, {256, 32, 0, 8})),
 	.hwcap = 0x3040, /* VFP, NEON and VFPv3 */
 	.short_uids = true,
+	.drgn_architecture = "arm",
 };

@@ -7,4 +7,5 @@ const struct peers peers_ppc64 = {
 					   {66, 1, 280, 8}, {65, 1, 288, 8}, {68, 8, 304, 0}),
 				 CORE_NOTE(NT_FPREGSET, 264, {32, 32, 0, 8}),
 				 CORE_NOTE(NT_PPC_VMX, 544, {77, 32, 0, 16})),
+	.drgn_architecture = "ppc64",
 };

@@ -11,4 +11,5 @@ const struct peers peers_ppc64le = {
 	.llvm_pc_column = 67,
 	.last_column = 66,
 	.lldb_reads_cores = true,
+	.drgn_architecture = "ppc64",
 };

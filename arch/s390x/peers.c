@@ -11,4 +11,5 @@ const struct peers peers_s390x = {
 	.llvm_pc_column = 65,
 	.last_column = 31,
 	.lldb_reads_cores = true,
+	.drgn_architecture = "s390x",
 };

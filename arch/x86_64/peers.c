@@ -13,4 +13,5 @@ const struct peers peers_x86_64 = {
 	.llvm_pc_column = 16,
 	.last_column = 15,
 	.lldb_reads_cores = true,
+	.drgn_architecture = "x86_64",
 };

@@ -1,2 +1,2 @@
-# libunwind's register numbers are DWARF's here, as its adapter needs.
+# The system's libunwind has pins for this host.
 LIBUNWIND_HOSTS += x86_64

@@ -39,18 +39,25 @@ static void report_registers(char *const *words, const struct arch *arch, struct
 
 bool backtrace_read(FILE *text, const struct arch *arch, struct kit_reply *reply)
 {
-	g_autoptr(GRegex) frame =
-		g_regex_new("#(\\d+):?\\s+(0x[[:xdigit:]]+)(.*)", G_REGEX_RAW, 0, NULL);
+	static GRegex *frame;
+	static char refusal[200];
 	g_autofree char *line = NULL;
 	bool has_room = true;
 	unsigned count = 0;
 
+	frame = frame ?: g_regex_new("#(\\d+):?\\s+(0x[[:xdigit:]]+)(.*)", G_REGEX_RAW, 0, NULL);
+	g_strlcpy(refusal, "it printed no frame", sizeof(refusal));
+	kit_time_add(reply, 0); /* none of this process's time is the unwinder's */
 	for (size_t room = 0; getline(&line, &room, text) > 0;) {
 		g_auto(GStrv) parts = g_regex_split(frame, line, 0);
 
+		if (g_str_has_prefix(line, "#time "))
+			kit_time_add(reply, g_ascii_strtoull(strchr(line, ' '), NULL, 10));
+		if (g_str_has_prefix(line, "#error "))
+			g_strlcpy(refusal, g_strchomp(strchr(line, ' ') + 1), sizeof(refusal));
 		if (strcmp(line, "#end\n") == 0) {
 			if (!count)
-				kit_stop(reply, STOP_REFUSED, "it printed no frame");
+				kit_stop(reply, STOP_REFUSED, refusal);
 			return true;
 		}
 		if (g_strv_length(parts) < 4)

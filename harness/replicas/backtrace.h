@@ -13,5 +13,6 @@ struct saved_modules *backtrace_prepare(const struct sample_message *message,
 /*
  * Reports each line "#N 0xPC", with the words "REGISTER=0xVALUE" that follow there, up to the line
  * "#end". False if TEXT ends without that. A second #0 is another thread's, or the same list anew.
+ * "#time N" gives the walk's nanoseconds of CPU time, and "#error TEXT" why there is no frame.
  */
 bool backtrace_read(FILE *text, const struct arch *arch, struct kit_reply *reply);

@@ -4,25 +4,29 @@ import importlib
 import json
 import os
 import re
+import time
 from typing import Any, TextIO
 
 lldb: Any = importlib.import_module("lldb")
 
 
-def load(debugger: Any, core: str, program: str, modules: list[tuple[str, int, bool]]) -> Any:
+def load(debugger: Any, core: str, program: str, modules: list[dict[str, Any]]) -> Any:
     target = debugger.CreateTarget(program, None, None, False, lldb.SBError())
     process = target.LoadCore(core)
-    for path, bias, has_debug_file in modules:
+    for described in modules:
+        path = described["path"]
         module = target.FindModule(lldb.SBFileSpec(path, False))
         if not module.IsValid():
-            module = target.AddModule(path, None, None, f"{path}.debug" if has_debug_file else None)
-        target.SetModuleLoadAddress(module, bias % 2**64)
+            module = target.AddModule(path, None, None, f"{path}.debug" if described["has_debug_file"] else None)
+        target.SetModuleLoadAddress(module, described["bias"] % 2**64)
     return process
 
 
 def registers_text(frame: Any, names: dict[str, str]) -> str:
     words = []
     for name, own_name in names.items():
+        if name == "sp":
+            continue
         error = lldb.SBError()
         value = frame.FindRegister(own_name).GetData().GetUnsignedInt64(error, 0)
         if error.Success():
@@ -45,6 +49,13 @@ def print_frames(out: TextIO, thread: Any, limit: int, names: dict[str, str]) ->
         is_first = not frame.IsInlined()
 
 
+def print_time(out: TextIO, thread: Any, limit: int) -> None:
+    """Of the walk alone. lldb keeps its frames, so they are not found again for printing."""
+    start = time.thread_time_ns()
+    thread.GetFrameAtIndex(limit - 1)
+    print(f"#time {time.thread_time_ns() - start}", file=out)
+
+
 def serve() -> None:
     debugger = lldb.SBDebugger.Create(False)
     debugger.SetAsync(False)
@@ -52,9 +63,11 @@ def serve() -> None:
     with open(os.dup(0), encoding="utf-8") as requests, open(os.dup(1), "w", encoding="utf-8") as out:
         print(re.findall(r"\d+\.\d+", debugger.GetVersionString())[0], file=out, flush=True)
         for number, line in enumerate(requests):
-            core, program, modules, limit, names = json.loads(line)
-            process = load(debugger, core, program, modules)
-            print_frames(out, process.GetThreadAtIndex(0), limit, names)
+            request = json.loads(line)
+            thread = load(debugger, request["core"], request["program"], request["modules"]).GetThreadAtIndex(0)
+            if request["is_timed"]:
+                print_time(out, thread, request["limit"])
+            print_frames(out, thread, request["limit"], request["names"])
             print("#end", file=out, flush=True)
             if number % 1000 == 0:
                 lldb.SBDebugger.MemoryPressureDetected()  # drops the modules of earlier processes

@@ -3,6 +3,7 @@
  * prints only pcs: as file offsets in some releases, and less 1 where they are return addresses.
  */
 #include <inttypes.h>
+#include <sys/resource.h>
 
 #include "harness/export/perf_data.h"
 #include "harness/modules/jit_elf.h"
@@ -14,7 +15,9 @@ struct batch {
 	const struct arch *arch;
 	GPtrArray *samples;
 	uint32_t frame_limit; /* the highest */
+	bool is_timed;
 	/* Once perf has run. */
+	uint64_t frame_nanoseconds; /* its mean for the batch, or 0 */
 	GPtrArray *chains; /* an array of pcs for each sample, up to the one that ends perf */
 	int status;	   /* how that did */
 	guint answered;
@@ -81,6 +84,45 @@ static void read_chains(FILE *text, const struct saved_modules *saved, GPtrArray
 	}
 }
 
+static uint64_t children_nanoseconds(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return 1000 * ((uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * G_USEC_PER_SEC +
+		       (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec));
+}
+
+static bool start_script(struct tool *perf, const char *folder, const char *option,
+			 struct fc_error *err)
+{
+	g_autofree char *path = g_build_filename(folder, "perf.data", NULL);
+
+	g_setenv("HOME", folder, TRUE); /* it has neither settings nor a cache of files */
+	return tool_start(perf,
+			  (const char *[]){program, "script", "--force", "--no-inline", option,
+					   "-F", "time,ip,dso", "-i", path, NULL},
+			  err);
+}
+
+/* Of the NANOSECONDS that perf took, what it does not take for the same file without unwinding. */
+static bool time_frames(uint64_t nanoseconds, const char *folder, struct fc_error *err)
+{
+	const uint64_t start = children_nanoseconds();
+	uint64_t frames = 0;
+	struct tool perf;
+
+	if (!start_script(&perf, folder, "--hide-call-graph", err))
+		return false;
+	tool_finish(&perf);
+	const uint64_t rest = children_nanoseconds() - start;
+
+	for (guint i = 0; i < batch.chains->len; i++)
+		frames += ((GArray *)batch.chains->pdata[i])->len;
+	batch.frame_nanoseconds = frames && nanoseconds > rest ? (nanoseconds - rest) / frames : 0;
+	return true;
+}
+
 /* On the first COUNT samples. The batch gets their chains if perf ends well, and else its status.
  */
 static bool run_perf(guint count, struct fc_error *err)
@@ -89,16 +131,12 @@ static bool run_perf(guint count, struct fc_error *err)
 
 	if (!saved || !write_data(count, saved, err))
 		return false;
-	g_autofree char *path = g_build_filename(saved->folder, "perf.data", NULL);
+	const uint64_t start = children_nanoseconds();
 	g_autofree char *limit = g_strdup_printf("--max-stack=%" PRIu32, batch.frame_limit);
 	g_autoptr(GPtrArray) chains = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	struct tool perf;
 
-	g_setenv("HOME", saved->folder, TRUE); /* it has neither settings nor a cache of files */
-	if (!tool_start(&perf,
-			(const char *[]){program, "script", "--force", "--no-inline", limit, "-F",
-					 "time,ip,dso", "-i", path, NULL},
-			err))
+	if (!start_script(&perf, saved->folder, limit, err))
 		return false;
 	while (chains->len < count)
 		g_ptr_array_add(chains, g_array_new(FALSE, FALSE, sizeof(uint64_t)));
@@ -111,7 +149,7 @@ static bool run_perf(guint count, struct fc_error *err)
 	}
 	g_ptr_array_unref(batch.chains);
 	batch.chains = g_steal_pointer(&chains);
-	return true;
+	return !batch.is_timed || time_frames(children_nanoseconds() - start, saved->folder, err);
 }
 
 /* A crash loses what perf has buffered, so its sample is sought by halves. */
@@ -135,6 +173,7 @@ static void add_sample(const struct sample_message *message)
 	batch.samples =
 		batch.samples ?: g_ptr_array_new_with_free_func((GDestroyNotify)sample_destroy);
 	batch.frame_limit = MAX(batch.frame_limit, message->frame_limit);
+	batch.is_timed |= message->flags & SAMPLE_WANTS_TIME;
 	g_ptr_array_add(batch.samples, sample = replica_sample(message, batch.arch));
 	sample->number = batch.samples->len - 1;
 }
@@ -160,6 +199,7 @@ static void unwind(UNUSED const struct sample_message *message, struct kit_reply
 		replica_follow(batch.status);
 	const GArray *pcs = batch.chains->pdata[batch.answered++];
 
+	kit_time_add(reply, batch.frame_nanoseconds * pcs->len);
 	for (guint i = 0;
 	     i < pcs->len && kit_frame(reply, g_array_index(pcs, uint64_t, i), METHOD_UNSTATED);)
 		i++;

@@ -14,10 +14,13 @@ enum libdw_need {
 };
 
 static const struct builtin {
-	const char *name, *program, *entry;
+	const char *name;
+	const char *program, *entry; /* its adapter; NULL if that is a release's own file */
 	/* The program that its adapter runs, by the first of these patterns that is found. */
 	const char *tools[2];
-	const char *remedy; /* if it may be missing */
+	const char *remedy;  /* if it may be missing */
+	const char *release; /* if not NULL, it exists only in folders of releases/, and by default
+				in this */
 	enum libdw_need libdw;
 	bool is_slow;	    /* by default it is thinned, and left out if it cannot serve */
 	bool on_request;    /* it is never among the defaults */
@@ -47,7 +50,8 @@ static const struct builtin {
 	 .remedy = "run 'make setup SUBJECTS=perf'",
 	 .on_request = true},
 	{.name = "lldb",
-	 .program = "lldb",
+	 .program = "debugger",
+	 .entry = "lldb",
 	 .tools = {"lldb", "/usr/bin/lldb-[0-9][0-9]"},
 	 .remedy = "run 'make setup SUBJECTS=lldb'",
 	 .on_request = true},
@@ -56,6 +60,12 @@ static const struct builtin {
 	 .program = "inside",
 	 .entry = "llvm-libunwind",
 	 .on_request = true},
+	{.name = "drgn",
+	 .program = "debugger",
+	 .entry = "drgn",
+	 .release = "own",
+	 .on_request = true},
+	{.name = "libunwindstack", .release = "own", .on_request = true},
 	{.name = "core", .program = "core", .on_request = true, .takes_command = true},
 };
 
@@ -263,10 +273,40 @@ static bool resolve_libdw(struct unwinder *unwinder, const struct builtin *built
 	return true;
 }
 
+/* What `make subjects` unpacks: Debian's packages of the machine's own release, and of testing. */
+static const char *const releases[] = {"own", "testing", NULL};
+
+static bool is_unpacked_release(const struct builtin *builtin, const char *choice)
+{
+	return builtin->libdw == NO_LIBDW && !builtin->takes_command && choice &&
+	       g_strv_contains(releases, choice);
+}
+
+/* A release's file is what its adapter takes: a tool, or the stem of the stages' names. */
+static bool resolve_release(struct unwinder *unwinder, const struct builtin *builtin,
+			    const char *release, struct fc_error *err)
+{
+	g_autofree char *folder = g_build_filename("releases", release, NULL);
+	g_autofree char *file = host_path(NULL, folder, builtin->name);
+	g_autofree char *program = host_path(NULL, "adapters", builtin->program);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	if (builtin->program)
+		g_strv_builder_add_many(words, program, builtin->entry, NULL);
+	g_strv_builder_add(words, file);
+	unwinder->argv = g_strv_builder_end(words);
+	unwinder->is_foreign = true;
+	return g_file_test(file, G_FILE_TEST_IS_REGULAR) ||
+	       error_set(err, "it is not at hand; run 'make setup SUBJECTS=%s%s'", builtin->name,
+			 strcmp(release, "testing") == 0 ? " NEWEST=1" : "");
+}
+
 /* CHOICE follows the @, or is NULL. A libdw's label may end in :HOST. */
 static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *builtin, char *choice,
 			    struct fc_error *err)
 {
+	if (is_unpacked_release(builtin, choice ?: builtin->release))
+		return resolve_release(unwinder, builtin, choice ?: builtin->release, err);
 	char *host = choice && builtin->libdw != NO_LIBDW && !strchr(choice, '/')
 			     ? strchr(choice, ':')
 			     : NULL;
@@ -301,24 +341,13 @@ static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *bui
 			 builtin->remedy && !*builtin->tools ? builtin->remedy : "run 'make'");
 }
 
-/* As in "gdb@13.1", which is how reports name an unwinder that has only one version at hand. */
-static bool names_own_version(const struct builtin *builtin, const char *argument)
-{
-	const char *version = strchr(argument, '@');
-
-	return builtin && builtin->libdw == NO_LIBDW && version && version[1] &&
-	       !version[1 + strspn(version + 1, "0123456789.")];
-}
-
 static bool resolve(struct unwinder *unwinder, const char *argument, struct fc_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(argument, "@", 2);
 	const struct builtin *builtin = builtin_named(argument);
 
-	if (names_own_version(builtin, argument))
-		return resolve_builtin(unwinder, builtin, NULL, err);
-	if (builtin &&
-	    (!parts[1] || builtin->libdw != NO_LIBDW || *builtin->tools || builtin->takes_command))
+	if (builtin && (!parts[1] || builtin->libdw != NO_LIBDW || *builtin->tools ||
+			builtin->takes_command || is_unpacked_release(builtin, parts[1])))
 		return resolve_builtin(unwinder, builtin, parts[1], err);
 	if (strchr(argument, '/') && g_file_test(argument, G_FILE_TEST_IS_REGULAR))
 		unwinder->argv = g_strdupv((char *[]){(char *)argument, NULL});
@@ -359,10 +388,51 @@ static bool unwinder_init(struct unwinder *unwinder, const char *argument, struc
 	unwinder->subject = g_strdup(unwinder->is_libdw ? "elfutils" : description->name);
 	if (!unwinder->name)
 		unwinder->name = g_strjoin("@", description->name, description->version, NULL);
-	if (names_own_version(builtin_named(argument), argument) &&
-	    strcmp(argument, unwinder->name) != 0)
-		return error_set(err, "the one at hand is %s; name that", unwinder->name);
 	return true;
+}
+
+static struct unwinder *unwinder_create(const char *argument, struct fc_error *err)
+{
+	struct unwinder *unwinder = g_new0(struct unwinder, 1);
+
+	if (unwinder_init(unwinder, argument, err))
+		return unwinder;
+	unwinder_destroy(unwinder);
+	return NULL;
+}
+
+/* As in "gdb@13.1", which is how reports name an unwinder. */
+static bool names_own_version(const struct builtin *builtin, const char *argument)
+{
+	const char *version = strchr(argument, '@');
+
+	return builtin && builtin->libdw == NO_LIBDW && version && version[1] &&
+	       !version[1 + strspn(version + 1, "0123456789.")];
+}
+
+/* Only its adapter knows a version, so the usual one is tried, and then testing's. */
+static struct unwinder *unwinder_of_version(const char *argument, struct fc_error *err)
+{
+	const char *name = builtin_named(argument)->name;
+	g_autofree char *newest = g_strconcat(name, "@testing", NULL);
+	const char *const candidates[] = {name, newest};
+	struct fc_error ignored;
+
+	for (size_t i = 0; i < ARRAY_LEN(candidates); i++) {
+		struct unwinder *unwinder = unwinder_create(candidates[i], i ? &ignored : err);
+
+		if (!unwinder)
+			continue;
+		if (strcmp(unwinder->name, argument) == 0) {
+			g_free(unwinder->argument);
+			unwinder->argument = g_strdup(argument);
+			return unwinder;
+		}
+		if (!i)
+			error_format(err, "the one at hand is %s; name that", unwinder->name);
+		unwinder_destroy(unwinder);
+	}
+	return NULL;
 }
 
 /* The earlier unwinder with the last one's name, or NULL. */
@@ -379,10 +449,11 @@ static const struct unwinder *namesake(const GPtrArray *unwinders)
 
 static bool add_unwinder(GPtrArray *unwinders, const char *argument, struct fc_error *err)
 {
-	struct unwinder *unwinder = g_new0(struct unwinder, 1);
+	struct unwinder *unwinder = names_own_version(builtin_named(argument), argument)
+					    ? unwinder_of_version(argument, err)
+					    : unwinder_create(argument, err);
 
-	if (!unwinder_init(unwinder, argument, err)) {
-		unwinder_destroy(unwinder);
+	if (!unwinder) {
 		error_add_context(err, "unwinder '%s'", argument);
 		return false;
 	}

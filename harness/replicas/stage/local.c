@@ -1,10 +1,9 @@
 /*
- * The stage: a static program for one target, linked with libgcc's unwinder or LLVM's. It keeps to
+ * A stage: a static program for one target, linked with libgcc's unwinder or LLVM's. It keeps to
  * its own corner of the address space, lets the adapter lay a recorded process out in the rest, and
  * calls _Unwind_Backtrace from a frame that looks like a signal handler's.
  */
 #include <dlfcn.h>
-#include <endian.h>
 #include <errno.h>
 #include <link.h>
 #include <setjmp.h>
@@ -19,8 +18,10 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "harness/replicas/stage/orders.h"
+#include "harness/adapters/stopwatch.h"
+#include "harness/replicas/stage/crash.h"
 #include "harness/replicas/stage/trampoline.h"
+#include "harness/replicas/stage/words.h"
 
 enum {
 	PAGE = 4096,
@@ -49,28 +50,6 @@ static bool has_left_stage;
 static sigjmp_buf after_walk, after_read;
 static volatile bool walks, reads_register;
 static volatile uintptr_t fault_address;
-
-static uint64_t get(void)
-{
-	uint64_t word;
-
-	if (fread(&word, sizeof(word), 1, stdin) != 1)
-		_exit(0);
-	return le64toh(word);
-}
-
-static void put(uint64_t word)
-{
-	word = htole64(word);
-	fwrite(&word, sizeof(word), 1, stdout);
-}
-
-static void put_event(enum event event, uint64_t first, uint64_t second)
-{
-	put(event);
-	put(first);
-	put(second);
-}
 
 /* The size leaves out the counters, which would let an unwinder keep what it found. */
 int __wrap_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data)
@@ -191,14 +170,14 @@ static void place(void)
  * No process has memory in page 0, so a read there is the unwinder's own crash. Anywhere else the
  * real process may have had something that the sample lacks: the walk just ends.
  */
-static void on_fault(int number, siginfo_t *info, __attribute__((unused)) void *context)
+static void on_fault(int number, siginfo_t *info, void *context)
 {
 	fault_address = (uintptr_t)info->si_addr;
 	if (reads_register)
 		siglongjmp(after_read, 1);
 	if (walks && (info->si_code != SEGV_MAPERR || number != SIGSEGV || fault_address >= PAGE))
 		siglongjmp(after_walk, 1);
-	signal(number, SIG_DFL);
+	crash_report_fault(number, info, context);
 }
 
 static bool read_by_llvm(struct _Unwind_Context *context, int column, uint64_t *value)
@@ -239,10 +218,41 @@ static _Unwind_Reason_Code on_frame(struct _Unwind_Context *context,
 	}
 	if (!pc) /* how libgcc shows the end of the stack */
 		return _URC_NO_REASON;
-	put_event(EVENT_FRAME, pc, interrupted);
+	put_event(EVENT_FRAME, pc, 0);
+	if (interrupted)
+		put_event(EVENT_INTERRUPTED, 0, 0);
 	for (size_t i = 0; i < reported_count; i++)
 		report_register(context, (int)reported[i]);
 	return --frames_left ? _URC_NO_REASON : _URC_NORMAL_STOP;
+}
+
+/* Ends the walk after *LEFT of the sample's frames. */
+static _Unwind_Reason_Code count_frame(struct _Unwind_Context *context, void *left)
+{
+	const uintptr_t pc = _Unwind_GetIP(context);
+	uint64_t *count = left;
+
+	*count -= has_left_stage;
+	has_left_stage |= pc == trampoline_return;
+	return *count || !has_left_stage ? _URC_NO_REASON : _URC_NORMAL_STOP;
+}
+
+static uint64_t time_walk(uint64_t frames)
+{
+	const struct stopwatch watch = stopwatch_start();
+
+	_Unwind_Backtrace(count_frame, &frames);
+	has_left_stage = false;
+	return stopwatch_read(watch);
+}
+
+/* The stage's own frames are walked first, and their time is taken off. */
+static void report_time(void)
+{
+	time_walk(0); /* the first call sets the unwinder up */
+	const uint64_t own = time_walk(0), all = time_walk(frames_left);
+
+	put_event(EVENT_TIME, all > own ? all - own : 1, 0);
 }
 
 static void handler(void)
@@ -255,13 +265,17 @@ static void handler(void)
 static void unwind(void)
 {
 	frames_left = get();
+	const bool is_timed = get();
+
 	for (size_t i = 0; i < column_count; i++)
 		values[i] = get();
 	reported_count = get();
 	for (size_t i = 0; i < reported_count; i++)
 		reported[i] = get();
-	has_left_stage = false;
 	walks = true;
+	if (is_timed && sigsetjmp(after_walk, 0) == 0)
+		trampoline(report_time);
+	has_left_stage = false;
 	if (sigsetjmp(after_walk, 0) == 0)
 		trampoline(handler);
 	else
@@ -312,6 +326,7 @@ int main(int argc, char **argv)
 		puts(STAGE_VERSION);
 		return 0;
 	}
+	crash_init(argv[0]);
 	first_stack_end = ((uintptr_t)argv[0] | (PAGE - 1)) + 1;
 	program_invocation_name = program_invocation_short_name = name;
 	environ = NULL;
