@@ -15,16 +15,18 @@ stage_flags = -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -I. -iquote arch/$1 -O2
 	$(STAGE)/crash.c -Wl,--wrap=abort
 $(foreach f,crash local remote,$(BUILD)/tidy/$(STAGE)/$f.ok): TIDY_FLAGS = -DSTAGE_VERSION='"1"' -iquote arch/$(NATIVE_ARCH)
 
-# $(call link_local,ARCH,VERSION,ARCHIVE): without an archive it gets the compiler's libgcc. orders.h has the same first address.
+# $(call link_local,ARCH,VERSION,ARCHIVE,LIBRARY): without an archive it gets the compiler's libgcc. orders.h has the same first address.
 link_local = $($1.cc) -I. -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-pie -c -o $@.o $(STAGE)/trampoline.c && \
 	$($1.cc) $(stage_flags) -fno-pie -static -DSTAGE_VERSION="\"$2\"" -o $@ $(STAGE)/local.c $@.o \
 	-Wl,-Ttext-segment=0x60000000,--section-start=.trampoline=0x61000000,--eh-frame-hdr,--wrap=dl_iterate_phdr,--wrap=_dl_find_object \
-	$(if $3,-Xlinker --whole-archive $3 -Xlinker --no-whole-archive) && rm $@.o
+	$(if $3,-Xlinker --whole-archive $3 -Xlinker --no-whole-archive) $4 && rm $@.o
 
 # $(call link_remote,ARCH,FOLDER), with Debian's libunwind-dev there. That needs liblzma only for names, which no stage asks for.
+# A later release names strtol as glibc 2.38 does, and has debug relocations that binutils 2.40 dies of on riscv.
 LZMA_FUNCTIONS := index_buffer_decode index_end index_size index_uncompressed_size stream_buffer_decode stream_footer_decode
 link_remote = $($1.cc) $(stage_flags) -fno-pie -static -isystem "$$(dirname $2/usr/include/*/libunwind.h)" -o $@ $(STAGE)/remote.c \
-	$2/usr/lib/*/libunwind-generic.a $2/usr/lib/*/libunwind.a $(LZMA_FUNCTIONS:%=-Wl,--defsym=lzma_%=_exit)
+	$2/usr/lib/*/libunwind-generic.a $2/usr/lib/*/libunwind.a $(LZMA_FUNCTIONS:%=-Wl,--defsym=lzma_%=_exit) \
+	-Wl,--defsym=__isoc23_strtol=strtol,--strip-debug
 
 # The system's libunwind is one of the default unwinders, on the hosts for which there are pins.
 ifneq ($(filter $(LIBUNWIND_HOSTS:%=%-%),$(or $(shell $(CC) -dumpmachine 2>/dev/null),$(NATIVE_ARCH)-)),)

@@ -67,7 +67,7 @@ $(RELEASES)/$1/libunwind-on-$2: $(BUILD)/deps/$1/$2/packages $(STAGE_INPUTS)
 $(if $(filter own,$1),$(BUILD)/adapters,$(RELEASES)/$1)/llvm-libunwind-on-$2: $(BUILD)/deps/$1/$2/packages $(STAGE_INPUTS)
 	$$(call if_unpacked,$1,$2,llvm-libunwind,$$(call link_local,$2,$$$$number,$$(call archive_in,libunwind.a)))
 $(RELEASES)/$1/libgcc-on-$2: $(BUILD)/deps/$1/$2/packages $(STAGE_INPUTS)
-	$$(call if_unpacked,$1,$2,libgcc,$$(call link_local,$2,$$$$number,$$(call archive_in,libgcc_eh.a)))
+	$$(call if_unpacked,$1,$2,libgcc,$$(call link_local,$2,$$$$number,$$(call archive_in,libgcc_eh.a),$$(call archive_in,libgcc.a)))
 endef
 $(foreach s,$(SUITES),$(foreach a,$(REMOTE_ARCHES),$(eval $(call stage_rules,$s,$a))))
 
