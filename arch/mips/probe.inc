@@ -31,7 +31,7 @@
 	lwc1	$f\reg, \at($sp)
 .endm
 .macro call_to target
-	jal	\target
+	bal	\target
 	nop
 .endm
 .macro jump_to target

@@ -31,7 +31,7 @@
 	ldc1	$f\reg, \at($sp)
 .endm
 .macro call_to target
-	jal	\target
+	bal	\target
 	nop
 .endm
 .macro jump_to target
