@@ -107,7 +107,11 @@ bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error
 
 const char *audit_obstacle(const struct audit *audit)
 {
-	return caveat_text(audit, CAVEAT_LACKED_INSTRUCTION);
+	for (guint i = 0; i < audit->caveats->len; i++) {
+		if (caveat_forms[caveat_at(audit, i)->kind].weight == NO_AUDIT)
+			return caveat_at(audit, i)->text;
+	}
+	return NULL;
 }
 
 bool audit_has_scope(const struct audit *audit)
@@ -241,16 +245,10 @@ static bool has_failing_finding(const struct audit *audit)
 	return audit->missing->len;
 }
 
-static bool explain_nothing_judged(const struct audit *audit, struct seen seen,
-				   struct fc_error *err)
+static bool explain_nothing_ran(const struct audit *audit, struct fc_error *err)
 {
 	const char *death = caveat_text(audit, CAVEAT_DEATH);
 
-	if (seen.truth)
-		return error_set(err,
-				 "nothing was judged, as none of the selected code that ran has "
-				 "CFI; compile with -fasynchronous-unwind-tables, or list that "
-				 "code with --strict");
 	if (death)
 		return error_set(err,
 				 "nothing was judged, as none of the selected code had run when "
@@ -281,7 +279,15 @@ static bool conclude(struct audit *audit, struct fc_error *err)
 
 	findings_collect(audit);
 	caveats_collect(audit);
-	return seen.row || has_failing_finding(audit) || explain_nothing_judged(audit, seen, err);
+	if (seen.row || has_failing_finding(audit))
+		return true;
+	if (!seen.truth)
+		return explain_nothing_ran(audit, err);
+	caveat_add(
+		audit, CAVEAT_NOTHING_JUDGED,
+		"nothing was judged, as none of the selected code that ran has CFI; compile with "
+		"-fasynchronous-unwind-tables, or make each such function a finding with --strict");
+	return true;
 }
 
 bool audit_finish(struct audit *audit, struct fc_error *err)

@@ -2,8 +2,8 @@
 
 $(ARCHIVE): $(call objects,harness/audit/*.c)
 
-# The tests audit what these two compile.
-PACKAGES += ocaml $(firstword $(LLVM_PACKAGES))
+# The tests audit what OCaml and clang compile, and damage a recording with zstd.
+PACKAGES += ocaml zstd $(firstword $(LLVM_PACKAGES))
 
 DEBIAN_ROOTS = $(addprefix $(BUILD)/deps/debian-roots/,$(filter $(MAIN_ARCHES),$(ARCHES)))
 
@@ -25,6 +25,6 @@ audit-falsify-%: all $$(call guest_runtime,$$*,static)
 		$(GUEST_FLAGS) $(call guest_flags,$*,static) -Iarch/$* -Ifixtures $(filter %.o,$^)
 
 .PHONY: audit-languages
-audit-languages: all ## Audit programs from clang, Rust and Go
-	@: $(call need,$(CLANG),run 'make setup DEVELOPER=1')$(call need,rustc,install rustc)$(call need,go,install golang-go)
+audit-languages: all ## Audit programs from clang, BOLT, Rust and Go
+	@: $(call need,$(CLANG),run 'make setup DEVELOPER=1')$(call need,rustc,install rustc)$(call need,go,install golang-go)$(call need,llvm-bolt-19,install bolt-19 and libbolt-19-dev)
 	@$(PYTEST) harness/tests/slow_languages.py

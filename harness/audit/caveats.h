@@ -7,6 +7,7 @@ enum caveat_kind {
 	CAVEAT_LACKED_INSTRUCTION,
 	CAVEAT_DEATH,
 	CAVEAT_ENDING, /* by a limit, or with another status than 0 */
+	CAVEAT_NOTHING_JUDGED,
 	CAVEAT_UNRECORDED,
 	CAVEAT_LEFT_OUT, /* by the engine */
 	CAVEAT_JITDUMP,

@@ -21,6 +21,16 @@ static bool is_meant_to_trap(const char *text)
 	return false;
 }
 
+/* Whether TEXT ends in the address of an instruction that ran. x86's data comes after a "# ". */
+static bool has_jumped(const struct code *code, const char *text)
+{
+	g_auto(GStrv) parts =
+		g_regex_split_simple("(?<!#)[ ,](?:0x)?([[:xdigit:]]+)(?: <|$| +//)", text, 0, 0);
+	const uint64_t target = parts[0] && parts[1] ? g_ascii_strtoull(parts[1], NULL, 16) : 0;
+
+	return target && g_hash_table_contains(code->instructions, &target);
+}
+
 /*
  * An instruction is sampled when it first runs, so an illegal one is its thread's last sample, and
  * the one after it has never run. Returns its text, "" if it has no file, or NULL if it is not one.
@@ -31,14 +41,14 @@ static char *describe_if_illegal(const struct instruction *place)
 	const struct insn insn = instruction_classify(place);
 	uint64_t next = 0;
 
-	if (insn.kind != INSN_PLAIN || insn.conditional)
+	if (insn.kind != INSN_PLAIN)
 		return NULL;
 	if (code->module)
 		module_wake(code->module);
 	g_autofree char *text =
 		code->module ? disassembly_line(code->module, place->address, &next) : NULL;
 
-	if (next && g_hash_table_contains(code->instructions, &next))
+	if (text && (g_hash_table_contains(code->instructions, &next) || has_jumped(code, text)))
 		return NULL;
 	return text ? g_steal_pointer(&text) : g_strdup("");
 }

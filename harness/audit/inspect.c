@@ -184,6 +184,13 @@ static void inspect_step(struct inspection *in, struct instruction *instruction,
 		note_missing_row(in, instruction, stepper, step);
 		return;
 	}
+	/* V8 puts arguments above the return address after the call, and its rows go by the latter.
+	 */
+	if (regset_has(faults.wrong, REG_SP) && !regset_has(step->wrong, REG_PC) &&
+	    runtime_excuses(instruction->function->code->runtime, EXCUSES_SP)) {
+		instruction->excused = true;
+		return;
+	}
 	if (faults.idle_cfa) {
 		struct code_fault *fault =
 			note_step(in, instruction, stepper, step, FAULT_BAD_CFI, REG_SP);

@@ -70,13 +70,14 @@ void returns_destroy(struct returns *returns)
 
 static bool cfa_is_by_sp(const struct step *step, const struct true_frame *caller)
 {
-	return caller && step->status == ROW_FOUND && step->regs[REG_SP].status == DERIVED &&
-	       regset_has(step->regs[REG_SP].regs_read, REG_SP);
+	return caller && step->status == ROW_FOUND && step->cfa.status == DERIVED &&
+	       regset_has(step->cfa.regs_read, REG_SP);
 }
 
 static int64_t cfa_error(const struct step *step, const struct true_frame *caller)
 {
-	return (int64_t)(step->regs[REG_SP].value - caller->regs.value[REG_SP]);
+	return (int64_t)(step->cfa.value - step->mapping->module->image->arch->cfa_bias -
+			 caller->regs.value[REG_SP]);
 }
 
 /* A call in a loop moves sp again and again. */
@@ -310,7 +311,7 @@ struct instruction *returns_stand_in(struct inspection *in, struct instruction *
 {
 	const struct true_frame *caller = stepper->sample->frames[step->frame]->caller;
 
-	if (!instruction || !regset_has(step->wrong, REG_SP) || !cfa_is_by_sp(step, caller))
+	if (!instruction || !regset_any(step->wrong) || !cfa_is_by_sp(step, caller))
 		return instruction;
 	for (GSList *link = g_hash_table_lookup(in->returns->by_caller, instruction->function);
 	     link; link = link->next) {

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from support import run
-from test_audit import audit
+from test_audit import audit, x86_64
+from test_audit_blame import CASES, CLANG, failures
 
 
 def build(tmp_path, name, source, *command):
@@ -40,4 +41,35 @@ def test_go_is_not_held_to_the_c_abi(tmp_path):
     assert [module["pc_and_sp_only"] for module in report["modules"] if module["module"] == "guest"] == [True]
     faults = [finding for finding in report["findings"] if finding["fails"]]
     assert all(finding["register"] in ("rsp", "rip") and finding["function"].startswith(("runtime.", "_rt0_", "time.now")) for finding in faults), faults
+    assert report["excused_instructions"] > report["judged_instructions"]
     assert "main.main" not in {finding["function"] for finding in report["unjudged"]}
+
+
+CGO = r"""package main
+/*
+void bad(void);
+__asm__(".text; .globl bad; .type bad, @function; bad: .cfi_startproc; push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -24;"
+        "inc %rbx; pop %rbx; .cfi_def_cfa_offset 8; .cfi_restore rbx; ret; .cfi_endproc; .size bad, . - bad");
+*/
+import "C"
+func main() { C.bad() }
+"""
+
+
+@x86_64
+def test_c_in_a_stripped_go_program_is_judged_as_c(tmp_path):
+    for mode in ("exe", "pie"):
+        program = build(tmp_path, "guest.go", CGO, "go", "build", f"-buildmode={mode}", "-ldflags=-s -w")
+        report = audit("--module", "guest", "--", program, status=1)
+        assert [(f["function"], f["register"]) for f in report["findings"] if f["fails"]] == [("bad", "rbx")]
+
+
+@x86_64
+def test_a_function_takes_in_what_bolt_has_split_off(tmp_path):
+    bolt = max(Path("/usr/lib").glob("llvm-*/bin/llvm-bolt"))
+    run(CLANG, "-O2", "-Wl,-q", "-o", tmp_path / "guest", CASES / "bolt_warm_fragment.c")
+    run(bolt, "guest", "-instrument", f"-instrumentation-file={tmp_path}/profile", "-o", "counting", cwd=tmp_path)
+    run(tmp_path / "counting")
+    run(bolt, "guest", "-data", "profile", "-o", "split", "-reorder-blocks=ext-tsp", "-split-functions", "-split-strategy=cdsplit",
+        "-frame-opt=hot", cwd=tmp_path)
+    assert failures("--function", "route", "--", tmp_path / "split") == [("bad-cfi", "route.warm", "rsp")]

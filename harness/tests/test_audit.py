@@ -196,8 +196,8 @@ def test_a_stripped_program_and_its_debug_file(tmp_path, place):
                env={**os.environ, "PATH": f"{folder}:{os.environ['PATH']}"})
     shutil.rmtree(folder)
     found = place not in ("stale", "nowhere")
-    (finding,) = audit(tmp_path / "a.fcr", status=int(found))["findings"]
-    assert (finding["evidence"], finding["function"]) == (("bad-cfi", "forgetful") if found else ("no-cfi", ".text"))
+    (finding,) = audit(tmp_path / "a.fcr", status=1 if found else 2)["findings"]
+    assert (finding["evidence"], finding["function"]) == (("bad-cfi", "forgetful") if found else ("no-cfi", "0x401000..0x401019"))
     assert ("guest.s:" in (finding["source"] or "")) == found
 
 

@@ -71,11 +71,15 @@ def test_a_fragments_change_is_its_callers(tmp_path):
 
 @x86_64
 def test_v8s_builtins_preserve_nothing_but_its_entries_must(tmp_path):
-    program = assemble(tmp_path, "call Builtins_JSEntry; call careless", function("Builtins_Add", "inc %rbx; ret"),
-                       function("Builtins_JSEntry", "inc %r12; ret"), function("careless", "inc %r13; ret"))
+    code = [function("Builtins_Add", "inc %rbx; ret"), function("Builtins_JSEntry", "inc %r12; ret"), function("careless", "inc %r13; ret")]
+    start, proof = "call Builtins_Add; call Builtins_JSEntry; call careless", "v8_Default_embedded_blob_code_:\n"
+    assert len(failures("--", assemble(tmp_path, start, *code))) == 3
+    program = assemble(tmp_path, start, proof, *code)
     assert sorted(failures("--", program)) == [("abi-violation", "Builtins_JSEntry", "r12"), ("abi-violation", "careless", "r13")]
-    program = assemble(tmp_path, "call Builtins_Add", function("Builtins_Add", "inc %rbx; ret"))
-    assert audit("--", program)["modules"][0]["pc_and_sp_only"]
+    report = audit("--function", "Builtins_Add", "-o", tmp_path / "a.fcr", "--", program)
+    assert report["modules"][0]["pc_and_sp_only"] and (report["judged_instructions"], report["excused_instructions"]) == (0, 2)
+    audit("--function", "Builtins_Add", "--require-judged", tmp_path / "a.fcr", status=1)
+    assert audit("--function", "Builtins_Add", "--require-judged", "--registers", "pc,sp", tmp_path / "a.fcr")["judged_instructions"] == 2
 
 
 @x86_64
@@ -129,7 +133,7 @@ def test_more_modules_than_descriptors(tmp_path):
     names = [f"./{number}.so" for number in range(100)]
     for name in names:
         (tmp_path / name).write_bytes((tmp_path / "l.so").read_bytes() + name.encode())
-    report = audit("--module", "*.so", "--", "./a.out", *names, cwd=tmp_path,
+    report = audit("--module", "*.so", "--", "./a.out", *names, cwd=tmp_path, status=2,  # crtstuff has no CFI
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
     assert len(report["modules"]) == 100
 

@@ -100,5 +100,5 @@ def test_unwinders_get_registered_cfi_until_it_is_withdrawn(tmp_path):
 @x86_64
 def test_a_jits_pages_are_one_mapping(tmp_path):
     run("gcc", "-O2", "-pthread", "-o", tmp_path / "scaling", ROOT / "harness/bench/scaling.c")
-    report = audit("--module", "[anon]", "--", tmp_path / "scaling", "pages", 17000)
+    report = audit("--module", "[anon]", "--", tmp_path / "scaling", "pages", 17000, status=2)  # it has no CFI
     assert report["recordings"][0]["unrecorded"] is None and report["selected_instructions"] == 17000
