@@ -73,6 +73,9 @@ struct arch {
 	int reg_count;
 	/* The DWARF numbers at which these classes begin; 0 if it preserves no such register. */
 	int first_float, first_vector;
+	/* Scratch by their role, but no call clobbers them: a thread pointer, say. NULL ends the
+	 * list. */
+	const char *const *reserved;
 
 	unsigned cfa_bias;	     /* the CFA minus the caller's sp */
 	unsigned call_alignment;     /* of sp before a call; 0 if nothing here needs to know */

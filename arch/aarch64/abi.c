@@ -65,6 +65,7 @@ const struct arch arch_aarch64 = {
 	.sframe = {.id = 2, .frame_pointer = 29, .link = 30},
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"x18", NULL},
 	.first_float = 64,
 	.features = features,
 	.perf_regs = perf_regs,

@@ -48,6 +48,7 @@ const struct arch arch_loongarch64 = {
 	.word_size = 8,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"zero", "tp", "r21", NULL},
 	.first_float = 32,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),

@@ -44,6 +44,7 @@ const struct arch arch_mips = {
 	.word_size = 4,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"zero", "k0", "k1", "gp", NULL},
 	.first_float = 32,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),

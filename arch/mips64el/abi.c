@@ -48,6 +48,7 @@ const struct arch arch_mips64el = {
 	.word_size = 8,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"zero", "k0", "k1", NULL},
 	.first_float = 32,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),

@@ -12,6 +12,7 @@ const struct arch arch_ppc = {
 	.word_size = WORD,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"r2", "r13", NULL},
 	.first_float = 32,
 	.first_vector = 77,
 	.aliases = aliases,

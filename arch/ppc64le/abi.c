@@ -9,6 +9,7 @@ const struct arch arch_ppc64le = {
 	.red_zone = 288,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"r2", "r13", NULL},
 	.first_float = 32,
 	.first_vector = 77,
 	.perf_regs = perf_regs,

@@ -8,6 +8,7 @@ const struct arch arch_riscv64 = {
 	.word_size = WORD,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"zero", "gp", "tp", NULL},
 	.first_float = 32,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),

@@ -47,6 +47,7 @@ const struct arch arch_s390x = {
 		   .has_register_in_offsets = true},
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"a0", "a1", NULL},
 	.first_float = 16,
 	.perf_regs = perf_regs,
 	.perf_reg_count = ARRAY_LEN(perf_regs),

@@ -31,4 +31,5 @@ const struct arch arch_sparc64 = {
 	.word_size = 8,
 	.regs = regs,
 	.reg_count = ARRAY_LEN(regs),
+	.reserved = (const char *const[]){"g0", "g2", "g3", "g6", "g7", NULL},
 };
