@@ -393,6 +393,8 @@ static void compare_outcomes(json_t *diff, const struct requirement_outcomes *ol
 
 		if (!from->is_probed || !to->is_probed || from->kind == to->kind)
 			continue;
+		if (MAX(from->kind, to->kind) <= OUTCOME_BLOCKED)
+			continue;
 		/* Its blocker's line says it all. */
 		if (blocker && (from->kind == OUTCOME_MET || to->kind == OUTCOME_MET) &&
 		    (old->of[blocker - requirements].kind == OUTCOME_MET ||

@@ -153,7 +153,7 @@ static const struct fault *first_loss(const struct trial *trial, const GArray *f
 	return loss;
 }
 
-/* An entry's own requirements stand for the charge: somebody has traced them. */
+/* An entry's own requirements or place stand for the charge: somebody has traced them. */
 static void name_cause(struct fault_count *start, const struct fault *fault,
 		       const struct trial *trial)
 {
@@ -162,7 +162,7 @@ static void name_cause(struct fault_count *start, const struct fault *fault,
 	if (fault->excused && fault->entry->causes->len)
 		start->charged =
 			expectation_charge(fault->entry, &fault->features, &start->features);
-	if (!start->charged && fault->charge) {
+	if (fault->charge && (!fault->excused || !expectation_is_by_cause(fault->entry) || (fault->is_self_evident && !start->charged))) {
 		start->charged = true;
 		start->features = features_of((int)(fault->charge - requirements));
 	}

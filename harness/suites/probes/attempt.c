@@ -34,16 +34,27 @@ static bool asks_for_restraint(enum requirement_id id)
 	       id == REQ_WALK_ENDS || id == REQ_NO_FALSE_GUESS;
 }
 
-static bool is_declared(const struct attempt *attempt, const struct description *description)
+static enum layout layout_of(const struct probe *probe, const struct description *description)
 {
-	const struct probe *probe = attempt->probe;
+	return probe->layout < LAYOUT_COUNT ? probe->layout : (enum layout)__builtin_ctz(description->layouts ?: 1);
+}
+
+bool probe_is_declared(const struct probe *probe, const struct description *description)
+{
+	const enum layout layout = layout_of(probe, description);
 	const struct arch_support *support = description_arch(description, probe->recording->arch);
 
-	if (!support || !(description->layouts >> attempt->layout & 1) ||
-	    !layout_exists_on(attempt->layout, support->arch))
+	if (!support || !(description->layouts >> layout & 1) ||
+	    !layout_exists_on(layout, support->arch))
 		return false;
 	if (regset_any(probe->regs) && !regset_any(regset_and(probe->regs, support->regs)))
 		return false;
+	for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+		const struct features own = table_features(kind);
+
+		if (features_has(&own, probe->id) && !tables_among(description->tables, 1U << kind))
+			return false;
+	}
 	if (probe->id == REQ_INTERRUPTED_FLAG)
 		return support->marks_interrupted;
 	if (probe->id == REQ_STOP_REASON && !support->gives_stop_reasons)
@@ -200,10 +211,8 @@ static bool ask_all(struct subject *subject, const GPtrArray *attempts, struct f
 		struct attempt *attempt = attempts->pdata[i];
 		const struct probe *probe = attempt->probe;
 
-		attempt->layout = probe->layout < LAYOUT_COUNT
-					  ? probe->layout
-					  : (enum layout)__builtin_ctz(description->layouts ?: 1);
-		for (guint k = 0; k < probe->samples->len && is_declared(attempt, description); k++)
+		attempt->layout = layout_of(probe, description);
+		for (guint k = 0; k < probe->samples->len && probe_is_declared(attempt->probe, description); k++)
 			add_request(trials, attempt, subject, probe->samples->pdata[k], !k);
 	}
 	if (trials->len &&
@@ -213,7 +222,7 @@ static bool ask_all(struct subject *subject, const GPtrArray *attempts, struct f
 		struct attempt *attempt = attempts->pdata[i];
 
 		for (guint k = 0;
-		     k < attempt->probe->samples->len && is_declared(attempt, description); k++) {
+		     k < attempt->probe->samples->len && probe_is_declared(attempt->probe, description); k++) {
 			next += !k && attempt->probe->after;
 			struct trial *trial = &g_array_index(trials, struct trial, next++);
 			const enum attempt_result result = first_result(attempt, trial);

@@ -22,6 +22,9 @@ struct attempt {
 	bool is_irregular;  /* it passed only when it was asked again; `trials` has the faults */
 };
 
+/* As far as it shows before the probe's evidence is known. */
+bool probe_is_declared(const struct probe *probe, const struct description *description);
+
 struct attempt *attempt_create(const struct probe *probe);
 void attempt_destroy(struct attempt *attempt);
 

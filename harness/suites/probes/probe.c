@@ -1,7 +1,5 @@
 #include "harness/suites/probes/probe.h"
 
-#include <stdlib.h>
-
 #include "harness/base/home.h"
 #include "harness/base/text.h"
 #include "harness/checker/step.h"
@@ -50,10 +48,7 @@ struct features requirement_prerequisites(enum requirement_id id)
 char *probes_folder(void)
 {
 	g_autofree char *corpus = home_corpus();
-	g_autofree char *here = realpath("corpus", NULL);
-	/* In the source tree, commands are shorter so, and the same on every machine. */
-	g_autofree char *folder = g_build_filename(
-		!corpus || g_strcmp0(corpus, here) == 0 ? "corpus" : corpus, "probes", NULL);
+	g_autofree char *folder = g_build_filename(corpus ?: "corpus", "probes", NULL);
 
 	return g_file_test(folder, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&folder) : NULL;
 }

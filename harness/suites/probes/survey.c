@@ -4,6 +4,7 @@
 
 struct survey {
 	const struct probe_set *set;
+	const struct description *description;
 	struct requirement_outcomes *outcomes;
 	GPtrArray *attempts;
 	struct features settled;
@@ -69,7 +70,7 @@ static void plan_wave(struct survey *survey, const struct features *wave, GPtrAr
 			survey->obstacles[probe->id] ?: obstacle_among(survey, &probe->needs);
 
 		outcome->is_probed = true;
-		if (obstacle) {
+		if (obstacle && probe_is_declared(probe, survey->description)) {
 			outcome->kind = OUTCOME_BLOCKED;
 			outcome->blocked_by = outcome->blocked_by ?: obstacle;
 		} else {
@@ -202,7 +203,7 @@ static void block_confounded(struct survey *survey)
 bool survey_take(struct subject *subject, const struct probe_set *set,
 		 struct requirement_outcomes *outcomes, GPtrArray *attempts, struct fc_error *err)
 {
-	struct survey survey = {.set = set, .outcomes = outcomes, .attempts = attempts};
+	struct survey survey = {.set = set, .description = &subject->unwinder->description, .outcomes = outcomes, .attempts = attempts};
 
 	for (struct features wave; wave = next_wave(&survey), features_any(&wave);) {
 		if (!ask_wave(&survey, subject, &wave, err))
