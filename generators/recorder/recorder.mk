@@ -4,6 +4,12 @@ $(BUILD)/obj/arch/signal.o: $(BUILD)/gen/signal_abis.h
 $(BUILD)/gen/signal_abis.h: FORCE
 	$(call update,$(patsubst arch/%/signal.c,'SIGNAL_ABI(%)',$(sort $(wildcard arch/*/signal.c))))
 
+# And those that the native engine knows.
+GENERATED += $(BUILD)/gen/natives.h
+$(BUILD)/obj/arch/native.o: $(BUILD)/gen/natives.h
+$(BUILD)/gen/natives.h: FORCE
+	$(call update,$(patsubst arch/%/native.c,'NATIVE(%)',$(sort $(wildcard arch/*/native.c))))
+
 # QEMU never hands out an address twice, unless it is asked for as a library's preferred one.
 fixtures/libc/dlopen.plugin.c.flags := -Wl,-Ttext-segment=0x20000000
 

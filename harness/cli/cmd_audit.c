@@ -81,7 +81,8 @@ static bool has_record_options(const struct record_options *record)
 {
 	return record->output || record->engine || record->settings.every || record->sysroot ||
 	       record->qemu || record->cpu || record->environment->len || record->max_seconds ||
-	       record->settings.max_instructions;
+	       record->settings.max_instructions || record->canaries || record->max_call_steps ||
+	       record->max_idle_calls;
 }
 
 static enum format format_named(const char *name, const struct argp_state *state)
@@ -210,6 +211,9 @@ static bool add_program(struct audit *audit, struct record_options record, struc
 		g_ptr_array_add(
 			record.notes,
 			(char *)audit_keep(audit, g_strconcat("lacked_features=", lacked, NULL)));
+	record.scope = (struct record_scope){.modules = audit->options->scope.modules,
+					     .functions = audit->options->scope.functions,
+					     .required = audit->options->scope.required};
 	record.guest_output_to_stderr = true;
 	record.settings.resample_paths = record.settings.every == EVERY_NEW;
 	if (record.output)

@@ -5,7 +5,9 @@
 enum {
 	OPT_LABEL = 0x200,
 	OPT_NOTE,
-	OPT_SHARE_MODULES
+	OPT_SHARE_MODULES,
+	OPT_MODULE,
+	OPT_FUNCTION,
 };
 
 static const struct argp_option options[] = {
@@ -14,6 +16,9 @@ static const struct argp_option options[] = {
 	 "Keep modules in a folder beside the recording, shared with its neighbours", 0},
 	{"label", OPT_LABEL, "NAME", 0, "The name under which expectations pin its samples", 0},
 	{"note", OPT_NOTE, "KEY=VALUE", 0, "Keep a fact about its origin, such as flags=-O2", 0},
+	{"module", OPT_MODULE, "PATTERN", 0,
+	 "With --engine native, record only these modules and what they call", 0},
+	{"function", OPT_FUNCTION, "PATTERN", 0, "The same for these functions", 0},
 	{0},
 };
 
@@ -30,6 +35,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_SHARE_MODULES:
 		record->share_modules = true;
+		break;
+	case OPT_MODULE:
+		g_ptr_array_add(record->scope.modules, arg);
+		break;
+	case OPT_FUNCTION:
+		g_ptr_array_add(record->scope.functions, arg);
 		break;
 	case OPT_LABEL:
 		if (!*arg || arg[strspn(arg, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-/")])
@@ -52,6 +63,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		if (!record->output || !record->argv)
 			usage_error(state, "name the recording and the program: -o FILE.fcr -- "
 					   "PROGRAM [ARG...]");
+		if (!record_scope_is_empty(&record->scope) && !record->canaries &&
+		    record->engine != engine_named("native"))
+			usage_error(state,
+				    "under QEMU every instruction is recorded, so --module and "
+				    "--function need --engine native");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -64,15 +80,19 @@ static enum exit_status run(int argc, char **argv)
 	static const struct argp_child children[] = {{.argp = &record_options_argp}, {0}};
 	static const struct argp argp = {
 		options, parse, "-o FILE.fcr -- PROGRAM [ARG...]",
-		"Run PROGRAM under qemu-user and record samples with their true call stacks."
+		"Run PROGRAM, by default under qemu-user, and record samples with their true call "
+		"stacks."
 		"\vExamples:\n  framecheck record -o ls.fcr -- ls /\n  framecheck record --every "
 		"1000 -o run.fcr -- ./aarch64-program input",
 		.children = children};
 	struct record_options record;
 	struct record_result result;
 	struct fc_error err;
+	g_autoptr(GPtrArray) modules = g_ptr_array_new();
+	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
 	record_options_init(&record);
+	record.scope = (struct record_scope){.modules = modules, .functions = functions};
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &record);
 	bool recorded = record_program(&record, &result, &err);
 
@@ -82,5 +102,5 @@ static enum exit_status run(int argc, char **argv)
 	return recorded ? EXIT_CLEAN : command_fail(&err);
 }
 
-const struct command command_record = {
-	"record", "run a program under qemu-user and record its true call stacks", 10, run};
+const struct command command_record = {"record", "run a program and record its true call stacks",
+				       10, run};

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "harness/base/text.h"
+#include "harness/known/names.h"
 
 enum {
 	OPT_ENGINE = 0x100,
@@ -16,11 +17,24 @@ enum {
 	OPT_MAX_SECONDS,
 	OPT_FOLLOW,
 	OPT_NO_FOLLOW,
+	OPT_CANARIES,
+	OPT_MAX_CALL_STEPS,
+	OPT_MAX_IDLE_CALLS,
 };
 
 static const struct argp_option options[] = {
-	{"engine", OPT_ENGINE, "plugin|gdb", 0,
-	 "How to follow the guest (default: the plugin, or else QEMU's gdb stub)", 0},
+	{"engine", OPT_ENGINE, "plugin|gdb|native", 0,
+	 "How to follow the guest: under QEMU by the plugin (default) or its gdb stub, or on this "
+	 "machine's own CPU and kernel by ptrace",
+	 0},
+	{"canaries", OPT_CANARIES, NULL, 0,
+	 "Give each preserved register a distinct value while a --function runs", 0},
+	{"max-call-steps", OPT_MAX_CALL_STEPS, "N", 0,
+	 "With --engine native, let a chosen call run free after N steps that show nothing new "
+	 "(default: 1000000)",
+	 0},
+	{"max-idle-calls", OPT_MAX_IDLE_CALLS, "N", 0,
+	 "And watch chosen code only from time to time after N such calls (default: 1000)", 0},
 	{"every", OPT_EVERY, "new|all|N", 0,
 	 "Sample each instruction and call site the first time (default), always, or every Nth "
 	 "instruction",
@@ -55,6 +69,15 @@ static uint64_t parse_every(const struct argp_state *state, const char *text)
 	return every;
 }
 
+static uint64_t parse_limit(const struct argp_state *state, const char *option, const char *text)
+{
+	uint64_t limit = 0;
+
+	if (!text_to_number(text, INT64_MAX, &limit) || !limit)
+		usage_error(state, "--%s takes a number above 0, not '%s'", option, text);
+	return limit;
+}
+
 static double parse_seconds(const struct argp_state *state, const char *text)
 {
 	char *end;
@@ -73,7 +96,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_ENGINE:
 		record->engine = engine_named(arg);
 		if (!record->engine)
-			usage_error(state, "--engine takes plugin or gdb, not '%s'", arg);
+			usage_error(state, "--engine takes plugin, gdb or native, not '%s'", arg);
 		break;
 	case OPT_EVERY:
 		record->settings.every = parse_every(state, arg);
@@ -82,10 +105,16 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		record->settings.resample_paths = true;
 		break;
 	case OPT_MAX_INSTRUCTIONS:
-		if (!text_to_number(arg, INT64_MAX, &record->settings.max_instructions) ||
-		    !record->settings.max_instructions)
-			usage_error(state, "--max-instructions takes a number above 0, not '%s'",
-				    arg);
+		record->settings.max_instructions = parse_limit(state, "max-instructions", arg);
+		break;
+	case OPT_MAX_CALL_STEPS:
+		record->max_call_steps = parse_limit(state, "max-call-steps", arg);
+		break;
+	case OPT_MAX_IDLE_CALLS:
+		record->max_idle_calls = parse_limit(state, "max-idle-calls", arg);
+		break;
+	case OPT_CANARIES:
+		record->canaries = true;
 		break;
 	case OPT_MAX_SECONDS:
 		record->max_seconds = parse_seconds(state, arg);
@@ -121,7 +150,12 @@ const struct argp record_options_argp = {.options = options, .parser = parse};
 
 void record_options_init(struct record_options *record)
 {
+	static const struct name_matcher matcher = {.learn = names_learn,
+						    .module = module_name_matches,
+						    .function = function_name_matches};
+
 	*record = (struct record_options){.environment = g_ptr_array_new_with_free_func(g_free),
+					  .matcher = &matcher,
 					  .notes = g_ptr_array_new()};
 }
 
@@ -146,6 +180,10 @@ void record_result_report(const struct record_options *record, const struct reco
 			     record->follow || result->stopped_by_limit
 				     ? ""
 				     : "; --follow records them");
+	g_auto(GStrv) left_out = g_strsplit(result->left_out, "\n", -1);
+
+	for (char **sentence = left_out; *sentence; sentence++)
+		command_note("%s", *sentence);
 	command_note("%s %s; %" PRIu64 " samples of %" PRIu64 " %s instructions", record->argv[0],
 		     result->ending, result->samples, result->counts.instructions,
 		     result->arch->name);

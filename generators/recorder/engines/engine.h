@@ -21,6 +21,7 @@ struct engine_run {
 	gint64 deadline;      /* on GLib's monotonic clock; 0 for none */
 	struct child process; /* the one that the engine started; it has ended when that returns */
 	char *tool;	      /* the name and version of what ran the guest; the caller frees it */
+	GPtrArray *left_out;  /* sentences on what its own limits left out, or NULL; the same */
 };
 
 /* How long after the deadline a guest that runs no code, as it waits in the kernel, is killed. */
@@ -41,7 +42,7 @@ struct engine {
 	enum engine_outcome (*run)(struct engine_run *run, struct fc_error *err);
 };
 
-extern const struct engine plugin_engine, stub_engine;
+extern const struct engine plugin_engine, stub_engine, native_engine;
 
 /* The one that `record` takes for ARCH, or NULL. WHY says what keeps a better one from running. */
 const struct engine *engine_for(const struct arch *arch, char **tool, struct fc_error *why);

@@ -5,7 +5,7 @@
 
 #include "generators/recorder/engines/engine.h"
 
-/* Best first. */
+/* Best first. The native engine runs only when it is asked for. */
 static const struct engine *const engines[] = {&plugin_engine, &stub_engine};
 
 const struct engine *engine_named(const char *name)
@@ -14,7 +14,7 @@ const struct engine *engine_named(const char *name)
 		if (strcmp(engines[i]->name, name) == 0)
 			return engines[i];
 	}
-	return NULL;
+	return strcmp(native_engine.name, name) == 0 ? &native_engine : NULL;
 }
 
 const struct engine *engine_for(const struct arch *arch, char **tool, struct fc_error *why)
@@ -50,6 +50,12 @@ static const char *compiler_of(Elf *elf)
 	return NULL;
 }
 
+static void describe_patterns(struct writer *writer, const char *key, const GPtrArray *patterns)
+{
+	for (guint i = 0; patterns && i < patterns->len; i++)
+		writer_property(writer, key, patterns->pdata[i]);
+}
+
 static void describe_origin(const struct engine_run *run, const char *tool,
 			    const struct record_result *result)
 {
@@ -69,6 +75,11 @@ static void describe_origin(const struct engine_run *run, const char *tool,
 	writer_property(writer, "engine", result->engine->name);
 	writer_property(writer, "every", every);
 	writer_property(writer, "resample", options->settings.resample_paths ? "yes" : NULL);
+	writer_property(writer, "canaries", options->canaries ? "yes" : NULL);
+	if (result->engine == &native_engine) {
+		describe_patterns(writer, "only_module", options->scope.modules);
+		describe_patterns(writer, "only_function", options->scope.functions);
+	}
 	writer_property(writer, "ending", result->ending);
 	writer_property(writer, "unrecorded", result->unrecorded);
 	for (guint i = 0; options->notes && i < options->notes->len; i++) {
@@ -78,24 +89,45 @@ static void describe_origin(const struct engine_run *run, const char *tool,
 	}
 }
 
+static bool check_options(const struct record_options *options, struct fc_error *err)
+{
+	const bool is_native = options->engine == &native_engine;
+
+	if (is_native && (options->sysroot || options->qemu || options->cpu))
+		return error_set(err, "--sysroot, --qemu and --cpu are QEMU's; leave them out with "
+				      "--engine native");
+	if ((options->max_call_steps || options->max_idle_calls) &&
+	    (!is_native || record_scope_is_empty(&options->scope)))
+		return error_set(err,
+				 "--max-call-steps and --max-idle-calls limit the calls of chosen "
+				 "code; add --engine native, and --function or --module");
+	return !options->canaries || (options->scope.functions && options->scope.functions->len) ||
+	       error_set(err, "--canaries needs to know which functions get them; add --function");
+}
+
+static enum engine_outcome try_engine(const struct engine *engine, struct engine_run *run,
+				      struct record_result *result, struct fc_error *err)
+{
+	result->engine = engine;
+	if (engine != &plugin_engine || !run->launch->options->canaries)
+		return engine->run(run, err);
+	error_format(err, "the plugin cannot set registers, as --canaries does");
+	return ENGINE_UNAVAILABLE;
+}
+
 static bool run_engine(struct engine_run *run, struct record_result *result, struct fc_error *err)
 {
 	const struct engine *wanted = run->launch->options->engine;
+	enum engine_outcome outcome = try_engine(wanted ?: engines[0], run, result, err);
 
-	for (size_t i = 0; i < ARRAY_LEN(engines); i++) {
-		if (wanted && engines[i] != wanted)
-			continue;
-		result->engine = engines[i];
-		const enum engine_outcome outcome = engines[i]->run(run, err);
-
-		if (outcome != ENGINE_UNAVAILABLE || i + 1 == ARRAY_LEN(engines))
-			return outcome == ENGINE_DONE;
+	for (size_t i = 1; outcome == ENGINE_UNAVAILABLE && i < ARRAY_LEN(engines); i++) {
 		result->fallback = *err;
 		if (wanted)
 			return error_set(err, "%s; use --engine %s", result->fallback.message,
-					 engines[i + 1]->name);
+					 engines[wanted == engines[0]]->name);
+		outcome = try_engine(engines[i], run, result, err);
 	}
-	return false;
+	return outcome == ENGINE_DONE;
 }
 
 static bool is_same_file(const char *left, const char *right)
@@ -172,6 +204,7 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 			g_get_monotonic_time() + (gint64)(options->max_seconds * G_USEC_PER_SEC);
 	const bool ran = writer && run_engine(&run, result, err);
 	g_autofree char *tool = run.tool;
+	g_autoptr(GPtrArray) left_out = run.left_out;
 
 	if (!ran)
 		return false;
@@ -186,6 +219,11 @@ static bool record_launched(const struct launch *launch, struct record_result *r
 	result->tree.missed_execs += result->counts.in_exec;
 	describe_unrecorded(&run, result);
 	describe_origin(&run, tool, result);
+	for (guint i = 0; left_out && i < left_out->len; i++) {
+		writer_property(writer, "left_out", left_out->pdata[i]);
+		g_strlcat(result->left_out, i ? "\n" : "", sizeof(result->left_out));
+		g_strlcat(result->left_out, left_out->pdata[i], sizeof(result->left_out));
+	}
 	return writer_finish(writer, result->counts.instructions, err);
 }
 
@@ -195,7 +233,8 @@ bool record_program(const struct record_options *options, struct record_result *
 	struct launch launch;
 
 	*result = (struct record_result){0};
-	bool recorded = launch_init(&launch, options, err) && record_launched(&launch, result, err);
+	bool recorded = launch_init(&launch, options, err) && check_options(options, err) &&
+			record_launched(&launch, result, err);
 
 	launch_deinit(&launch);
 	return recorded;

@@ -6,7 +6,7 @@
 
 #include "arch/signal.h"
 #include "generators/recorder/engines/qemu_launch.h"
-#include "generators/recorder/engines/stub_guest.h"
+#include "generators/recorder/engines/stub_canaries.h"
 #include "generators/recorder/truth/memory.h"
 #include "generators/recorder/truth/syscalls.h"
 #include "generators/recorder/truth/vdso.h"
@@ -329,7 +329,10 @@ static int advance(struct session *session, const struct block *block, bool *sig
 static bool follow(struct session *session, uint64_t pc)
 {
 	struct stub_guest *guest = &session->guest;
+	const struct record_options *options = session->run->launch->options;
 	const struct block *entered = NULL;
+	AUTO(stub_canaries)
+	canaries = options->canaries ? stub_canaries_create(options, guest, session->thread) : NULL;
 
 	for (bool signalled = false;; pc = stub_guest_refresh(guest)) {
 		if (entered && entered->last.kind == INSN_SYSCALL)
@@ -339,6 +342,8 @@ static bool follow(struct session *session, uint64_t pc)
 		/* An ignored signal can stop the guest before the instruction has run. */
 		const bool still_due = signalled && block == entered && guest->unchanged;
 
+		if (!still_due && canaries)
+			stub_canaries_arrive(canaries, block);
 		if (!still_due && traced_thread_enter(session->thread, block) == BLOCK_STOP)
 			return true;
 		entered = block;
@@ -347,7 +352,7 @@ static bool follow(struct session *session, uint64_t pc)
 		if (guest->unreadable)
 			return error_set(
 				session->err,
-				"QEMU's stub did not give register %s; use --engine plugin",
+				"QEMU's stub did not give or take register %s; use --engine plugin",
 				guest->unreadable);
 		const int outcome = advance(session, block, &signalled);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "generators/recorder/engines/visitor.h"
 #include "generators/recorder/truth/codemap.h"
 
 static bool fetch_reg(struct stub_guest *guest, int index)
@@ -19,6 +20,8 @@ static bool fetch_reg(struct stub_guest *guest, int index)
 	const bool decoded =
 		stub_reply_bytes(guest->stub, &single) &&
 		guest_decode_reg(arch, index, single.bytes, single.size, &guest->cached);
+
+	guest->second_halves[index] = arch_second_half(arch, single.bytes, single.size);
 
 	/* In QEMU 11.1 another register has taken the number of Power's v0, which stays unknown. */
 	const bool is_another = single.size && arch->regs[index].role == ROLE_SCRATCH;
@@ -45,6 +48,75 @@ static void read_regs(struct guest *base, struct regset wanted, struct regs *reg
 		if (regset_has(guest->cached.known, index))
 			regs_set(regs, index, value);
 	}
+}
+
+static bool read_second_halves(struct guest *base, uint64_t *halves)
+{
+	struct stub_guest *guest = (struct stub_guest *)base;
+	const struct regset vectors = arch_preserved_vectors(guest->machine->arch);
+
+	regset_each (index, vectors) {
+		reg_value(guest, index);
+		*halves++ = guest->second_halves[index];
+	}
+	return true;
+}
+
+static bool send_bytes(struct stub *stub, const char *request, const uint8_t *bytes, size_t size)
+{
+	g_autoptr(GString) digits = g_string_new(NULL);
+
+	for (size_t i = 0; i < size; i++)
+		g_string_append_printf(digits, "%02x", bytes[i]);
+	return strcmp(stub_request(stub, "%s%s", request, digits->str), "OK") == 0;
+}
+
+static bool write_single(struct stub_guest *guest, int index, uint64_t value,
+			 const uint64_t *halves)
+{
+	const struct arch *arch = guest->machine->arch;
+	g_autofree char *request = g_strdup_printf("P%x=", guest->places[index].number);
+	struct buffer single = {0};
+
+	stub_request(guest->stub, "p%x", guest->places[index].number);
+	bool is_written =
+		stub_reply_bytes(guest->stub, &single) && single.size >= arch->regs[index].size;
+
+	if (is_written) {
+		visitor_encode_reg(arch, index, value, single.size < 16 ? NULL : halves,
+				   single.bytes);
+		is_written = send_bytes(guest->stub, request, single.bytes, single.size);
+	}
+	buffer_deinit(&single);
+	return is_written;
+}
+
+/* A `G` stops at the last register that changes, since to write some of the others has effects. */
+void stub_guest_write_regs(struct guest *base, const struct regs *regs, const uint64_t *halves)
+{
+	struct stub_guest *guest = (struct stub_guest *)base;
+	const struct arch *arch = guest->machine->arch;
+	size_t core_end = 0;
+
+	regset_each (index, regs->known) {
+		const struct stub_place *place = &guest->places[index];
+
+		regset_remove(&guest->cached.known, index);
+		if (place->size && place->g_offset + place->size <= guest->core.size) {
+			visitor_encode_reg(arch, index, regs->value[index], NULL,
+					   guest->core.bytes + place->g_offset);
+			core_end = MAX(core_end, place->g_offset + place->size);
+		} else if (!write_single(guest, index, regs->value[index], halves)) {
+			guest->unreadable = arch->regs[index].name;
+		}
+	}
+	if (!core_end)
+		return;
+	if (!send_bytes(guest->stub, "G", guest->core.bytes, core_end))
+		guest->unreadable = arch->regs[regset_next(regs->known, 0)].name;
+	guest->core.size = 0;
+	stub_request(guest->stub, "g");
+	stub_reply_bytes(guest->stub, &guest->core);
 }
 
 static const uint8_t *view_memory(struct guest *base, uint64_t address, size_t size)
@@ -77,7 +149,7 @@ uint64_t stub_guest_reg(struct stub_guest *guest, int dwarf)
 
 void stub_guest_init(struct stub_guest *guest, struct stub *stub, const struct machine *machine)
 {
-	*guest = (struct stub_guest){{read_regs, view_memory, read_name},
+	*guest = (struct stub_guest){{read_regs, view_memory, read_name, read_second_halves},
 				     stub,
 				     machine,
 				     .views = g_ptr_array_new_with_free_func(free)};
