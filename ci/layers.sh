@@ -48,8 +48,9 @@ harness/scoring $running harness/run
 harness/audit $running harness/report
 harness/suites $suites
 $(for suite in harness/suites/*/; do echo "${suite%/} $suites harness/suites"; done)
-harness/maintainer $suites harness/suites harness/suites/malformed
-harness/cli $suites harness/suites harness/suites/malformed harness/maintainer harness/audit harness/export harness/unwind generators/random generators/recorder/engines
+harness/maintainer $suites harness/suites/probes harness/suites harness/suites/malformed
+harness/vectors $suites harness/suites/probes
+harness/cli $suites harness/vectors harness/suites/probes harness/suites harness/suites/malformed harness/maintainer harness/audit harness/export harness/unwind generators/random generators/recorder/engines
 LAYERS
 
 if grep -rnE --include='*.[ch]' 'tables/(table|row)\.h|module_(find_entry|entry_in)' generators; then

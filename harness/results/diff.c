@@ -382,10 +382,28 @@ static const struct tally *partner(const struct results *own, const struct cell 
 	return NULL;
 }
 
+static bool has_line(const json_t *diff, enum effect effect, const struct cell *cell)
+{
+	const json_t *lines = json_object_get(diff, effect_names[effect]);
+
+	for (size_t i = 0; i < json_array_size(lines); i++) {
+		const json_t *line = json_array_get(lines, i);
+
+		if (strcmp(json_member_text(line, "unwinder"), cell->unwinder) == 0 &&
+		    strcmp(json_member_text(line, "arch"), cell->arch->name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Where samples show a break or a fix already, the list of bugs names the requirements. */
 static void compare_outcomes(json_t *diff, const struct requirement_outcomes *old,
 			     const struct requirement_outcomes *new, const char *name)
 {
 	const struct cell cell = {.unwinder = name, .arch = new->arch, .setting = &probes_setting};
+	const bool is_told[EFFECT_COUNT] = {
+		has_line(diff, BROKE, &cell), has_line(diff, FIXED, &cell),
+		has_line(diff, BROKE, &cell) || has_line(diff, FIXED, &cell)};
 
 	for (int id = 0; id < REQUIREMENT_COUNT; id++) {
 		const struct requirement_outcome *from = &old->of[id], *to = &new->of[id];
@@ -400,14 +418,15 @@ static void compare_outcomes(json_t *diff, const struct requirement_outcomes *ol
 		    (old->of[blocker - requirements].kind == OUTCOME_MET ||
 		     new->of[blocker - requirements].kind == OUTCOME_MET))
 			continue;
-		add_line(diff,
-			 from->kind == OUTCOME_MET ? BROKE
-			 : to->kind == OUTCOME_MET ? FIXED
-						   : OTHER,
-			 &cell,
-			 json_sprintf("%s: %s -> %s", requirements[id].name,
-				      outcome_names[from->kind], outcome_names[to->kind]),
-			 (struct move){.count = 1});
+		const enum effect effect = from->kind == OUTCOME_MET ? BROKE
+					   : to->kind == OUTCOME_MET ? FIXED
+								     : OTHER;
+
+		if (!is_told[effect])
+			add_line(diff, effect, &cell,
+				 json_sprintf("%s: %s -> %s", requirements[id].name,
+					      outcome_names[from->kind], outcome_names[to->kind]),
+				 (struct move){.count = 1});
 	}
 }
 
@@ -441,7 +460,7 @@ static json_t *compare_runs(const struct results *old, const struct results *new
 
 	for (int effect = 0; effect < EFFECT_COUNT; effect++)
 		json_object_set_new(diff, effect_names[effect], json_array());
-	bool any = compare_probes(diff, old, new);
+	bool any = false;
 
 	for (guint i = 0; i < old->tallies->len; i++) {
 		const struct tally *tally = old->tallies->pdata[i],
@@ -464,9 +483,11 @@ static json_t *compare_runs(const struct results *old, const struct results *new
 			add_line(diff, OTHER, &tally->cell, json_string("new in the results"),
 				 (struct move){.count = tally->samples});
 	}
+	any |= compare_probes(diff, old, new);
 	if (!any)
-		error_format(err, "the two runs have no unwinder, architecture, layout and samples in "
-				  "common; run both with the same options");
+		error_format(err,
+			     "the two runs have no unwinder, architecture, layout and samples in "
+			     "common; run both with the same options");
 	return any ? json_incref(diff) : NULL;
 }
 

@@ -45,7 +45,7 @@ def test_a_fault_that_an_entry_traces_to_a_place_is_charged_to_no_requirement(tm
     assert check_against(tmp_path, "forgets", 1)["bugs"][0]["requirements"]
     (tmp_path / "wrong.expect").write_text(ENTRY + "module = leaf-*\n")
     expect(tmp_path, "forgets")
-    assert [bug["requirements"] for bug in check_against(tmp_path, "forgets", 0)["bugs"]] == [[]]
+    assert [bug["requirements"] for bug in check_against(tmp_path, "forgets", 0)["bugs"] if bug["known"]] == [[]]
 
 
 def test_what_was_right_unasked_must_stay_right(tmp_path):

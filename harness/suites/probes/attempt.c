@@ -27,8 +27,7 @@ static size_t last_frame(const struct probe *probe, const struct sample *sample)
 	return MIN(probe->frame, sample->frame_count);
 }
 
-/* These ask what is said where the input gives out, so their steps are obstructed by design. */
-static bool asks_for_restraint(enum requirement_id id)
+bool asks_for_restraint(enum requirement_id id)
 {
 	return id == REQ_ABSENT_REGISTER || id == REQ_OUTSIDE_STACK || id == REQ_STOP_REASON ||
 	       id == REQ_WALK_ENDS || id == REQ_NO_FALSE_GUESS;
@@ -36,7 +35,8 @@ static bool asks_for_restraint(enum requirement_id id)
 
 static enum layout layout_of(const struct probe *probe, const struct description *description)
 {
-	return probe->layout < LAYOUT_COUNT ? probe->layout : (enum layout)__builtin_ctz(description->layouts ?: 1);
+	return probe->layout < LAYOUT_COUNT ? probe->layout
+					    : (enum layout)__builtin_ctz(description->layouts ?: 1);
 }
 
 bool probe_is_declared(const struct probe *probe, const struct description *description)
@@ -63,8 +63,7 @@ bool probe_is_declared(const struct probe *probe, const struct description *desc
 	       support->medium == MEDIUM_SAMPLE;
 }
 
-/* The registers of the probe that an unwinder with this one's tables, medium and limits owes. */
-static struct regset owed_regs(const struct probe *probe, const struct trial *trial)
+struct regset probe_owed_regs(const struct probe *probe, const struct trial *trial)
 {
 	const size_t frame = last_frame(probe, trial->sample);
 	const struct way *way = trial->evidence.ways[frame];
@@ -185,7 +184,7 @@ static bool ask_again(struct subject *subject, const struct attempt *attempt,
 static enum attempt_result first_result(struct attempt *attempt, struct trial *trial)
 {
 	const struct probe *probe = attempt->probe;
-	const struct regset owed = owed_regs(probe, trial);
+	const struct regset owed = probe_owed_regs(probe, trial);
 	const size_t last = MIN(probe->frame, trial->sample->frame_count - 1);
 
 	if (!regset_any(owed)) {
@@ -212,7 +211,8 @@ static bool ask_all(struct subject *subject, const GPtrArray *attempts, struct f
 		const struct probe *probe = attempt->probe;
 
 		attempt->layout = layout_of(probe, description);
-		for (guint k = 0; k < probe->samples->len && probe_is_declared(attempt->probe, description); k++)
+		for (guint k = 0;
+		     k < probe->samples->len && probe_is_declared(attempt->probe, description); k++)
 			add_request(trials, attempt, subject, probe->samples->pdata[k], !k);
 	}
 	if (trials->len &&
@@ -221,8 +221,9 @@ static bool ask_all(struct subject *subject, const GPtrArray *attempts, struct f
 	for (guint i = 0, next = 0; i < attempts->len; i++) {
 		struct attempt *attempt = attempts->pdata[i];
 
-		for (guint k = 0;
-		     k < attempt->probe->samples->len && probe_is_declared(attempt->probe, description); k++) {
+		for (guint k = 0; k < attempt->probe->samples->len &&
+				  probe_is_declared(attempt->probe, description);
+		     k++) {
 			next += !k && attempt->probe->after;
 			struct trial *trial = &g_array_index(trials, struct trial, next++);
 			const enum attempt_result result = first_result(attempt, trial);

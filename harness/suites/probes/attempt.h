@@ -28,5 +28,11 @@ bool probe_is_declared(const struct probe *probe, const struct description *desc
 struct attempt *attempt_create(const struct probe *probe);
 void attempt_destroy(struct attempt *attempt);
 
+/* These ask what is said where the input gives out, so their steps are obstructed by design. */
+bool asks_for_restraint(enum requirement_id id);
+
+/* The registers of the probe that an unwinder with this one's tables, medium and limits owes. */
+struct regset probe_owed_regs(const struct probe *probe, const struct trial *trial);
+
 /* Fills in each of ATTEMPTS. False only if the run cannot go on. */
 bool attempts_make(struct subject *subject, const GPtrArray *attempts, struct fc_error *err);
