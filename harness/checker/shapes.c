@@ -114,6 +114,8 @@ static void add_file(struct features *features, const struct step *step)
 	       table->in_debug_file ? REQ_TABLE_IN_DEBUG_FILE : REQ_TABLE_BESIDE_DEBUG_FILE,
 	       image->debug_elf);
 	add_if(features, REQ_PRELINKED, table->code_shift);
+	add_if(features, REQ_DISCARDED_ENTRY,
+	       step->entry->start < module_discarded_end(module, table->kind));
 	add_if(features,
 	       table->kind == TABLE_SFRAME ? REQ_SIGNED_IN_SFRAME : REQ_SIGNED_IN_DEBUG_FRAME,
 	       step->row.return_address_signed && table->kind != TABLE_EH_FRAME);

@@ -1,0 +1,2 @@
+/* What fixtures/shapes asks of a target beyond its probe.inc; see fixtures/shapes/chain.inc. */
+#include "../riscv64/shapes.inc"

@@ -1,0 +1,12 @@
+/* What fixtures/shapes asks of a target beyond its probe.inc; see fixtures/shapes/chain.inc. */
+#define NEEDS_RESTORER
+#define NEEDS_FP /* the register windows of outer frames are saved there */
+#define ARGUMENT 8
+
+.macro load_via to, base
+	ldx	[%r\base], %r\to
+.endm
+.macro call_via reg
+	call	%r\reg
+	nop
+.endm
