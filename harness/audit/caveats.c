@@ -8,7 +8,6 @@ const struct caveat_form caveat_forms[CAVEAT_KIND_COUNT] = {
 	[CAVEAT_ENDING] = {"ending", ONLY_NOTED, NULL},
 	[CAVEAT_NOTHING_JUDGED] = {"nothing-judged", NO_AUDIT, "nothing was judged"},
 	[CAVEAT_UNRECORDED] = {"unrecorded", UNJUDGED, "more ran unrecorded"},
-	[CAVEAT_LEFT_OUT] = {"left-out", UNJUDGED, "the engine left some out"},
 	[CAVEAT_JITDUMP] = {"jitdump", UNJUDGED, "not all of a jitdump was read"},
 	[CAVEAT_EXCUSED] = {"excused", UNJUDGED, "a runtime's code was excused"},
 	[CAVEAT_FRAGMENTS] = {"fragments", ONLY_NOTED, NULL},

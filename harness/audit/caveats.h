@@ -9,7 +9,6 @@ enum caveat_kind {
 	CAVEAT_ENDING, /* by a limit, or with another status than 0 */
 	CAVEAT_NOTHING_JUDGED,
 	CAVEAT_UNRECORDED,
-	CAVEAT_LEFT_OUT, /* by the engine */
 	CAVEAT_JITDUMP,
 	CAVEAT_EXCUSED,
 	CAVEAT_FRAGMENTS,

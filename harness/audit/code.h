@@ -45,6 +45,7 @@ struct function {
 	const char *section; /* of a gap; may be NULL */
 	uint64_t section_start;
 	bool selected, required;
+	bool has_begun;			     /* an earlier sample with a truth was in it */
 	const struct function *reached_from; /* a selected one that led here without a real call */
 	const struct runtime *runtime;	     /* whose code it is, or NULL */
 	/* The vector length that it was entered with, if it has been seen to change that; else 0.

@@ -9,10 +9,10 @@
 static bool is_meant_to_trap(const char *text)
 {
 	static const char *const traps[] = {
-		"ud0*",	      "ud1*",	    "ud2*",	    "udf*",	     "unimp*",
-		"c.unimp*",   "illegal*",   "illtrap*",	    "(bad)*",	     "*undefined*",
-		"hlt*",	      ".long 0x0",  ".long 0x000*", ".word 0x0000*", ".short 0x000*",
-		".2byte 0x0", ".4byte 0x0", "..."};
+		"ud0*",		 "ud1*",       "ud2*",	       "udf*",
+		"unimp*",	 "c.unimp*",   "illegal*",     "illtrap*",
+		"hlt*",		 ".long 0x0",  ".long 0x000*", ".word 0x0000*",
+		".short 0x000*", ".2byte 0x0", ".4byte 0x0",   "..."};
 
 	for (size_t i = 0; i < ARRAY_LEN(traps); i++) {
 		if (g_pattern_match_simple(traps[i], text))
@@ -147,6 +147,4 @@ void endings_conclude(struct inspection *in, const struct summary *summary)
 		note_death(in, summary, child, text);
 	for (guint at = 0; (text = summary_next_property(summary, "unrecorded", &at));)
 		caveat_add(in->audit, CAVEAT_UNRECORDED, "%s: %s", program, text);
-	for (guint at = 0; (text = summary_next_property(summary, "left_out", &at));)
-		caveat_add(in->audit, CAVEAT_LEFT_OUT, "%s: %s", program, text);
 }

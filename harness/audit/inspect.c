@@ -337,6 +337,8 @@ static void inspect_sample(struct inspection *in, const struct sample *sample)
 				sample->truth == TRUTH_SWITCHING ? FAULT_SWITCHING
 								 : FAULT_TRUTH_LOST,
 				NO_REGISTER, sample->number);
+	if (place)
+		place->function->has_begun |= sample_has_truth(sample);
 	trail_advance(trail, place, sample);
 }
 
@@ -388,6 +390,7 @@ bool inspect_recording(struct audit *audit, struct reader *reader, const char *r
 		.codes = g_hash_table_new(NULL, NULL),
 		.signatures = signatures_create(),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, trail_destroy),
+		.callees = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 		.returns = returns_create(),
 		.lengths = vector_lengths_create(),
 		.jit = jit_tables_create(audit, summary),
@@ -418,6 +421,7 @@ bool inspect_recording(struct audit *audit, struct reader *reader, const char *r
 	jit_tables_destroy(in.jit);
 	hooks_destroy(in.hooks);
 	g_hash_table_unref(in.threads);
+	g_hash_table_unref(in.callees);
 	signatures_destroy(in.signatures);
 	g_hash_table_unref(in.codes);
 	return readable;

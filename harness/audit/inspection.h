@@ -30,6 +30,7 @@ struct inspection {
 	bool has_every_instruction;
 	GHashTable *codes;   /* by struct module, or by a mapping's interned name */
 	GHashTable *threads; /* struct trail, by tid */
+	GHashTable *callees; /* see fragments.c */
 	struct signatures *signatures;
 	struct blame *blame;
 	struct hooks *hooks;

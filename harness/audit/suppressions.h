@@ -1,4 +1,5 @@
-/* Findings that the user accepts, each with a reason. docs/audit.md gives the file's form. */
+/* Findings that the user accepts, each with a reason. docs/audit-reference.md gives the file's
+ * form. */
 #pragma once
 
 #include "harness/audit/audit.h"

@@ -193,6 +193,13 @@ def test_a_function_takes_in_its_fragments(tmp_path, arch):
     assert caveats(report)["fragments"].endswith(": tail (from f)")
 
 
+@x86_64
+def test_a_nameless_part_is_taken_in_though_its_jump_was_sampled_long_before(tmp_path):
+    hot = function("f", "push %rax; .cfi_adjust_cfa_offset 8; cmp $1, %esi; je cold; 2: pop %rax; .cfi_adjust_cfa_offset -8; ret")
+    program = assemble(tmp_path, "mov $2, %esi; 1: call f; call leaf; dec %esi; jnz 1b", hot, function("cold", "jmp 2b"), LEAF)
+    assert failures("--function", "f", "--", program) == [("bad-cfi", "cold", "rsp")]
+
+
 @pytest.mark.skipif("ppc64le" not in CHOSEN_MAIN_ARCHES, reason="only Power preserves whole vectors")
 def test_a_vector_register_is_compared_whole(tmp_path):
     program = build(tmp_path, "vector_half.c", "-static", arch="ppc64le")

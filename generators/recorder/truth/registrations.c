@@ -61,24 +61,39 @@ static void add_all(const struct registering *r, GPtrArray *codes, uint64_t key)
 	g_ptr_array_unref(codes);
 }
 
-static void add_table(const struct registering *r, uint64_t table, bool one_fde, uint64_t key)
+static void note_damage(const struct registering *r, uint64_t address, const char *damage)
 {
 	struct shadow_context *context = r->shadow->context;
-	static unsigned damaged; /* guarded by the lock */
-	const char *damage;
-
-	/* libgcc ignores a null pointer. */
-	if (!table)
-		return;
-	add_all(r, jit_read_frames(&r->source, table, one_fde, &damage), key);
-	if (!damage)
-		return;
-	g_autofree char *text = g_strdup_printf("0x%" PRIx64 " %s", table, damage);
+	g_autofree char *text = g_strdup_printf("0x%" PRIx64 " %s", address, damage);
+	static unsigned count; /* guarded by the lock */
 
 	g_mutex_lock(&context->lock);
-	if (damaged++ < MOST_DAMAGED)
+	if (count++ < MOST_DAMAGED)
 		encoder_property(context->encoder, "damaged_table", text);
 	g_mutex_unlock(&context->lock);
+}
+
+static void add_table(const struct registering *r, uint64_t table, bool one_fde, uint64_t key)
+{
+	const char *damage = NULL;
+
+	/* libgcc ignores a null pointer. */
+	if (table)
+		add_all(r, jit_read_frames(&r->source, table, one_fde, &damage), key);
+	if (damage)
+		note_damage(r, table, damage);
+}
+
+static void add_list(const struct registering *r, uint64_t list)
+{
+	const uint64_t word = r->source.arch->word_size;
+	uint64_t at = list;
+
+	for (uint64_t table; at - list < MOST_TABLES * word && (table = memory_word(r->shadow, at));
+	     at += word)
+		add_table(r, table, false, list);
+	if (list && !memory_is_readable(r->shadow->context, at))
+		note_damage(r, list, "its list of tables does not end in a null pointer");
 }
 
 static void remove_all(const struct registering *r, uint64_t key)
@@ -162,8 +177,6 @@ void registrations_follow(struct shadow *shadow, uint64_t pc, code_gone *gone, v
 		remove_all(&r, argument);
 	if (registrar.kind == REGISTRAR_ADD || registrar.kind == REGISTRAR_ADD_FDE)
 		add_table(&r, argument, registrar.kind == REGISTRAR_ADD_FDE, argument);
-	for (uint64_t i = 0, table; registrar.kind == REGISTRAR_ADD_LIST && i < MOST_TABLES &&
-				    (table = memory_word(shadow, argument + i * arch->word_size));
-	     i++)
-		add_table(&r, table, false, argument);
+	if (registrar.kind == REGISTRAR_ADD_LIST)
+		add_list(&r, argument);
 }
