@@ -1,20 +1,30 @@
 #!/usr/bin/env bash
-# dist.sh NAME.tar.gz: packs the sources below NAME/. The same commit gives the same bytes.
+# Packs files below NAME/. The same commit gives the same bytes.
+#
+#   dist.sh NAME.tar.gz             the sources
+#   dist.sh NAME.tar.gz FRAMECHECK  the probes of all targets as test vectors, with what reads them
 set -euo pipefail
 
-tarball=$1
+tarball=$(realpath "$1")
 name=$(basename "$tarball" .tar.gz)
+stage=$tarball.d
 
 if [ -e .git ]; then
 	: "${SOURCE_DATE_EPOCH:=$(git log -1 --format=%ct)}"
-	list_sources() { git ls-files -z; }
 else
 	: "${SOURCE_DATE_EPOCH:=$(stat -c %Y Makefile)}"
-	list_sources() { find . -path ./build -prune -o ! -type d -printf '%P\0'; }
 fi
 
-trap 'rm -f "$tarball.new"' EXIT
-list_sources | LC_ALL=C sort -z |
+trap 'rm -rf "$tarball.new" "$stage"' EXIT
+if [ $# -gt 1 ]; then
+	rm -rf "$stage"
+	"$2" export --format vectors -o "$stage" corpus/probes
+	cp LICENSE docs/{vectors,protocol}.md examples/{run_vectors,frame_pointers}.py "$stage"
+	cd "$stage"
+fi
+
+if [ -e .git ]; then git ls-files -z; else find . -path ./build -prune -o ! -type d -printf '%P\0'; fi |
+	LC_ALL=C sort -z |
 	tar --create --format=gnu --owner=0 --group=0 --numeric-owner --mode=u+w,go=rX \
 		--mtime="@$SOURCE_DATE_EPOCH" --transform="s,^,$name/,S" --null --files-from=- |
 	gzip --no-name >"$tarball.new"

@@ -10,6 +10,7 @@ PACKAGES += groff-base
 
 MANUAL := $(BUILD)/man/framecheck.1
 DIST := $(BUILD)/framecheck-$(VERSION).tar.gz
+DIST_VECTORS := $(BUILD)/framecheck-vectors-$(VERSION).tar.gz
 
 $(MANUAL): $(FRAMECHECK) ci/manual.py
 	$(call say,MAN,$(@D)) rm -f $(@D)/*.1 && $(PYTHON) ci/manual.py $(FRAMECHECK) $(@D)
@@ -17,7 +18,7 @@ $(MANUAL): $(FRAMECHECK) ci/manual.py
 # Through the environment, so that no character of a path needs quoting.
 install uninstall: export INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 
-.PHONY: man install uninstall dist
+.PHONY: man install uninstall dist dist-vectors
 man: $(MANUAL) ## Write the manual pages to build/man
 
 install: all $(MANUAL) ## Install below PREFIX (default: /usr/local), staged in DESTDIR if that is set
@@ -26,8 +27,13 @@ install: all $(MANUAL) ## Install below PREFIX (default: /usr/local), staged in 
 uninstall: ## Remove what `make install` put below PREFIX
 	@ci/install.sh uninstall "$$INSTALL_ROOT"
 
-dist: ## Pack the sources as build/framecheck-VERSION.tar.gz
+# Scripts take its standard output for the name of the sources' tarball.
+dist: ## Pack the sources as build/framecheck-VERSION.tar.gz, and the probes as test vectors
 	@mkdir -p $(BUILD) && ci/dist.sh $(DIST) && echo $(DIST)
+	@$(MAKE) --no-print-directory dist-vectors >&2
+
+dist-vectors: $(FRAMECHECK)
+	@ci/dist.sh $(DIST_VECTORS) $(FRAMECHECK) && echo $(DIST_VECTORS)
 
 .PHONY: check-install check-more
 check-more: check-install

@@ -1,19 +1,26 @@
 #include <errno.h>
 
+#include "harness/base/text.h"
 #include "harness/cli/command.h"
 #include "harness/export/core.h"
 #include "harness/export/perf_data.h"
 #include "harness/report/sample_view.h"
+#include "harness/vectors/vectors.h"
 
 enum {
 	OPT_FORMAT = 0x200,
 	OPT_SAMPLE,
-	OPT_STACK_BYTES
+	OPT_STACK_BYTES,
+	OPT_LAYOUT,
+	OPT_TABLES,
 };
 
 struct export
 {
-	const char *recording, *folder, *format;
+	GPtrArray *paths;
+	const char *folder, *format;
+	const char *vector_option; /* one that was given, and is for vectors alone */
+	struct vector_options vectors;
 	bool has_sample;
 	uint64_t sample;
 	size_t stack_bytes;
@@ -25,11 +32,16 @@ struct export
 
 static const struct argp_option options[] = {
 	{"format", OPT_FORMAT, "FORMAT", 0,
-	 "core (default with --sample) or perf (default without)", 0},
+	 "core (default with --sample), perf (default without) or vectors", 0},
 	{"output", 'o', "DIR", 0, "The folder to write into", 0},
 	{"sample", OPT_SAMPLE, "N", 0, "Only this sample; they are numbered from 0", 0},
 	{"stack-bytes", OPT_STACK_BYTES, "N", 0,
-	 "For perf: at most N bytes of each stack (default 65000)", 0},
+	 "At most N bytes of each stack (default: 65000 for perf, all for vectors)", 0},
+	{"layout", OPT_LAYOUT, "NAME", 0,
+	 "For vectors: the registers, as full (default), perf, minimal, shuffled or sparse", 0},
+	{"tables", OPT_TABLES, "LIST", 0,
+	 "For vectors: the tables that decide what is owed (default eh_frame,debug_frame,exidx)",
+	 0},
 	{0},
 };
 
@@ -38,14 +50,55 @@ static bool is_core(const struct export *export)
 	return export->format ? g_str_equal(export->format, "core") : export->has_sample;
 }
 
+static bool is_vectors(const struct export *export)
+{
+	return g_strcmp0(export->format, "vectors") == 0;
+}
+
+static void parse_tables(struct argp_state *state, const char *list, table_order *tables)
+{
+	g_auto(GStrv) names = text_split_list(list);
+
+	*tables = 0;
+	for (char **name = names; *name; name++) {
+		if (!tables_add(tables, *name))
+			usage_error(state,
+				    "'%s' is no table, or is named twice; use eh_frame, "
+				    "debug_frame, exidx or sframe",
+				    *name);
+	}
+	if (!*tables)
+		usage_error(state, "--tables names no table");
+}
+
+static void check_options(struct argp_state *state, const struct export *export)
+{
+	if (!export->paths->len || !export->folder || !*export->folder)
+		usage_error(state, "name a recording, and a folder with -o");
+	if (is_vectors(export))
+		return;
+	if (export->paths->len > 1)
+		usage_error(state, "name only one recording");
+	if (export->vector_option)
+		usage_error(state, "%s is for --format vectors", export->vector_option);
+	if (is_core(export) && !export->has_sample)
+		usage_error(state, "a core file holds one sample, so it needs --sample");
+	if (is_core(export) && export->stack_bytes)
+		usage_error(state, "--stack-bytes is for --format perf and vectors");
+	if (export->stack_bytes > PERF_MAX_STACK_BYTES)
+		usage_error(state, "--stack-bytes may be at most %d for perf",
+			    PERF_MAX_STACK_BYTES);
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct export *export = state->input;
 
 	switch (key) {
 	case OPT_FORMAT:
-		if (!g_str_equal(arg, "core") && !g_str_equal(arg, "perf"))
-			usage_error(state, "unknown format '%s'; use core or perf", arg);
+		if (!g_str_equal(arg, "core") && !g_str_equal(arg, "perf") &&
+		    !g_str_equal(arg, "vectors"))
+			usage_error(state, "unknown format '%s'; use core, perf or vectors", arg);
 		export->format = arg;
 		break;
 	case 'o':
@@ -57,20 +110,26 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_STACK_BYTES:
 		export->stack_bytes =
-			(size_t)option_number(state, "--stack-bytes", arg, 1, PERF_MAX_STACK_BYTES);
+			(size_t)option_number(state, "--stack-bytes", arg, 1, INT32_MAX);
+		break;
+	case OPT_LAYOUT:
+		export->vector_option = "--layout";
+		export->vectors.layout = text_find_name(layout_names, LAYOUT_COUNT, arg);
+		if (export->vectors.layout >= LAYOUT_COUNT)
+			usage_error(
+				state,
+				"unknown layout '%s'; use full, perf, minimal, shuffled or sparse",
+				arg);
+		break;
+	case OPT_TABLES:
+		export->vector_option = "--tables";
+		parse_tables(state, arg, &export->vectors.tables);
 		break;
 	case ARGP_KEY_ARG:
-		if (export->recording)
-			usage_error(state, "name only one recording");
-		export->recording = corpus_path(arg);
+		g_ptr_array_add(export->paths, (char *)corpus_path(arg));
 		break;
 	case ARGP_KEY_END:
-		if (!export->recording || !export->folder || !*export->folder)
-			usage_error(state, "name a recording, and a folder with -o");
-		if (is_core(export) && !export->has_sample)
-			usage_error(state, "a core file holds one sample, so it needs --sample");
-		if (is_core(export) && export->stack_bytes)
-			usage_error(state, "--stack-bytes is for --format perf");
+		check_options(state, export);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -138,9 +197,51 @@ static bool write_files(struct export *export, const struct sample *chosen, stru
 	return written;
 }
 
+static bool make_empty_folder(const char *path, struct fc_error *err)
+{
+	if (g_mkdir_with_parents(path, 0777) != 0)
+		return error_set(err, "cannot make %s: %s; name another folder", path,
+				 g_strerror(errno));
+	/* Another export's files would be left pointing at this one's modules. */
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+
+	if (folder && g_dir_read_name(folder))
+		return error_set(err, "%s is not empty; name a new folder", path);
+	return true;
+}
+
+static bool export_vectors(struct export *export, struct fc_error *err)
+{
+	g_autoptr(GPtrArray) recordings = recordings_create();
+
+	if (!recordings_add(recordings, export->paths, false, err))
+		return false;
+	if (export->has_sample && recordings->len > 1)
+		return error_set(err, "--sample is for one recording; name only one");
+	for (guint i = 0; i < recordings->len; i++) {
+		const struct recording *recording = recordings->pdata[i];
+
+		if (!layout_exists_on(export->vectors.layout, recording->arch))
+			return error_set(err,
+					 "perf samples no registers on %s; leave out %s, or choose "
+					 "another layout",
+					 recording->arch->name, recording->path);
+		if (recording->probes && !export->has_sample &&
+		    (export->stack_bytes || export->vectors.tables))
+			return error_set(err,
+					 "the probes of %s choose their own tables and stack; "
+					 "leave out --tables and --stack-bytes",
+					 recording->path);
+	}
+	export->vectors.stack_bytes = export->stack_bytes ?: SIZE_MAX;
+	export->vectors.sample = export->has_sample ? &export->sample : NULL;
+	return make_empty_folder(export->folder, err) &&
+	       vectors_export(export->folder, recordings, &export->vectors, err);
+}
+
 static bool export_recording(struct export *export, struct fc_error *err)
 {
-	AUTO(reader) reader = export->reader = reader_open(export->recording, err);
+	AUTO(reader) reader = export->reader = reader_open(export->paths->pdata[0], err);
 
 	if (!reader)
 		return false;
@@ -153,33 +254,28 @@ static bool export_recording(struct export *export, struct fc_error *err)
 
 	if (export->has_sample && !chosen)
 		return false;
-	if (g_mkdir_with_parents(export->folder, 0777) != 0)
-		return error_set(err, "cannot make %s: %s; name another folder", export->folder,
-				 g_strerror(errno));
-	/* Another export's files would be left pointing at this one's modules. */
-	g_autoptr(GDir) folder = g_dir_open(export->folder, 0, NULL);
-
-	if (folder && g_dir_read_name(folder))
-		return error_set(err, "%s is not empty; name a new folder", export->folder);
-	return write_files(export, chosen, err);
+	return make_empty_folder(export->folder, err) && write_files(export, chosen, err);
 }
 
 static enum exit_status run(int argc, char **argv)
 {
 	static const struct argp argp = {
-		options, parse, "-o DIR FILE.fcr",
-		"Write a sample as a core file, or a recording as perf.data, with its ELF files "
-		"and "
-		"the truth as JSON."
+		options, parse, "-o DIR FILE.fcr\n--format=vectors -o DIR PATH...",
+		"Write a sample as a core file, a recording as perf.data, or recordings and probes "
+		"as test vectors, with the ELF files and the truth as JSON."
 		"\vExamples:\n  framecheck export --sample 7 -o out run.fcr && gdb-multiarch -x "
 		"out/core.gdb\n"
-		"  framecheck export -o profile run.fcr && perf script -i profile/perf.data"};
-	struct export export = {0};
+		"  framecheck export -o profile run.fcr && perf script -i profile/perf.data\n"
+		"  framecheck export --format vectors -o vectors corpus/probes"};
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	struct export export = {.paths = paths};
 	struct fc_error err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &export);
-	return export_recording(&export, &err) ? EXIT_CLEAN : command_fail(&err);
+	return (is_vectors(&export) ? export_vectors : export_recording)(&export, &err)
+		       ? EXIT_CLEAN
+		       : command_fail(&err);
 }
 
-const struct command command_export = {"export", "write a core file or perf.data, with the truth",
-				       70, run};
+const struct command command_export = {"export", "write a core file, perf.data or test vectors", 70,
+				       run};

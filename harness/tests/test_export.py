@@ -6,7 +6,7 @@ import re
 import pytest
 from support import ARCHES, CORPUS, assert_one_line_error, framecheck, functions, run, samples
 
-# What Debian 12's tools cannot do with any core file; docs/adapters.md gives the causes.
+# What Debian 12's tools cannot do with any core file; docs/protocol.md gives the causes.
 WITHOUT_GDB = {"loongarch64", "sparc64"}
 WITHOUT_EU_STACK = {"loongarch64", "mips", "mips64el", "riscv32"}
 

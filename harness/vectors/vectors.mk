@@ -1,0 +1,1 @@
+$(FRAMECHECK): $(call objects,harness/vectors/*.c)
