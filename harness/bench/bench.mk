@@ -15,6 +15,11 @@ $(BUILD)/bench/workload-%: harness/bench/workload.c
 
 BENCH_ARCHES = $(filter $(MAIN_ARCHES),$(ARCHES))
 
-.PHONY: bench
-bench: all libdw $(BARE_ELFUTILS) $(BENCH_ARCHES:%=$(BUILD)/bench/workload-%) ## Measure the speed targets, side by side
+.PHONY: bench bench-speed
+BENCHES += bench-speed
+bench-speed: all libdw $(BARE_ELFUTILS) $(BENCH_ARCHES:%=$(BUILD)/bench/workload-%) ## Time record, check and the probes against their rivals
 	@PYTHONDONTWRITEBYTECODE=1 $(PYTHON) harness/bench/bench.py $(BENCH_OPTIONS) $(BUILD) $(BENCH_ARCHES)
+
+# One at a time, so that none slows another; and a missed target keeps no table from being printed.
+bench: ## Measure every speed target, side by side
+	@status=0; for part in $(BENCHES); do $(MAKE) $$part || status=1; done; exit $$status

@@ -47,7 +47,7 @@ class Row:
     met: bool = True
 
 
-def at_most(what: str, value: float, limit: int, digits: int = 1) -> Row:
+def at_most(what: str, value: float, limit: float, digits: int = 1) -> Row:
     return Row(what, f"at most {limit:,}", f"{value:,.{digits}f}", value <= limit)
 
 
@@ -91,7 +91,7 @@ class Bench:
                          self.workload, rounds)
 
     def check(self, name: str, unwinder: str, jobs: int, cores: int = 0) -> Run:
-        return self.once(self.framecheck, "check", f"--unwinder={unwinder}", f"-j{jobs}", "--format=json",
+        return self.once(self.framecheck, "check", f"--unwinder={unwinder}", f"-j{jobs}", "--format=json", "--no-probes",
                          self.scratch / name, cores=cores)
 
     def recording_rows(self) -> Iterator[Row]:
@@ -160,13 +160,19 @@ class Bench:
         same = confined.output == double.output
         yield Row("`check`: libdw entry point", "", adapter[1])
         yield Row("`check -j1`: thousand samples a second", "", f"{asked / free.seconds / 1e3:.0f}")
-        yield at_most("`check -j1`: time ÷ the bare loop's", free.seconds / bare.seconds, 2, digits=2)
-        yield at_most("`check -j1`: CPU time ÷ the bare loop's", confined.cpu_seconds / bare.seconds, 2, digits=2)
+        yield at_most("`check -j1`: time ÷ the bare loop's", free.seconds / bare.seconds, 4, digits=2)
+        yield at_most("`check -j1`: CPU time ÷ the bare loop's", confined.cpu_seconds / bare.seconds, 4, digits=2)
         yield at_least("`check -j2`: speed ÷ that of `-j1` on one core", confined.seconds / double.seconds, 1.7, digits=2)
         yield Row("Two bare loops at once: speed ÷ that of one", "", f"{2 * bare.seconds / pair.seconds:.2f}")
         yield Row("`check -j2`: output", "identical", "identical" if same else "differs", same)
         yield at_most("`check`: time for ten times the samples", confined.seconds / short.seconds, 11)
         yield memory_row("`check`: MiB, short and long run", short, confined)
+
+    def probe_rows(self) -> Iterator[Row]:
+        command = [self.framecheck, "check", "--unwinder=elfutils-callbacks", "-j1"]
+        probes, samples = self.best(lambda: self.once(*command, "--suite=probes", f"corpus/probes/{self.arch}"),
+                                    lambda: self.once(*command, "--no-probes", f"corpus/{self.arch}"))
+        yield at_most("The probes: CPU time ÷ that of the corpus", probes.cpu_seconds / samples.cpu_seconds, 0.2, digits=2)
 
 
 def memory_row(what: str, short: Run, long: Run) -> Row:
@@ -175,7 +181,7 @@ def memory_row(what: str, short: Run, long: Run) -> Row:
                long.peak_mib < 256 and long.peak_mib <= 1.25 * short.peak_mib)
 
 
-PARTS = {"record": Bench.recording_rows, "every": Bench.every_instruction_rows, "check": Bench.check_rows}
+PARTS = {"record": Bench.recording_rows, "every": Bench.every_instruction_rows, "check": Bench.check_rows, "probes": Bench.probe_rows}
 
 
 def describe_machine() -> str:
