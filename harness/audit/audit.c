@@ -101,6 +101,8 @@ bool audit_add(struct audit *audit, const char *path, bool kept, struct fc_error
 	g_array_append_val(audit->recordings, recording);
 	audit->has_several_targets |=
 		g_array_index(audit->recordings, struct audited_recording, 0).arch != summary->arch;
+	audit->has_canaries |= summary_property(summary, "canaries") != NULL;
+	caveats_read(audit, summary);
 	audit->instructions += summary->instruction_count;
 	return inspect_recording(audit, reader, recording.path, err);
 }

@@ -66,7 +66,8 @@ struct audit {
 	GPtrArray *codes;	/* in the order that they first ran */
 	GHashTable *code_index; /* the same as a set, by code_equal() */
 	bool has_several_targets;
-	bool has_sframe; /* some module that ran */
+	bool has_canaries; /* some recording */
+	bool has_sframe;   /* some module that ran */
 	GStringChunk *texts;
 	uint64_t instructions, samples, truths[TRUTH_COUNT];
 	GArray *caveats; /* struct caveat */

@@ -8,6 +8,7 @@ const struct caveat_form caveat_forms[CAVEAT_KIND_COUNT] = {
 	[CAVEAT_ENDING] = {"ending", ONLY_NOTED, NULL},
 	[CAVEAT_NOTHING_JUDGED] = {"nothing-judged", NO_AUDIT, "nothing was judged"},
 	[CAVEAT_UNRECORDED] = {"unrecorded", UNJUDGED, "more ran unrecorded"},
+	[CAVEAT_LEFT_OUT] = {"left-out", UNJUDGED, "the engine left some out"},
 	[CAVEAT_JITDUMP] = {"jitdump", UNJUDGED, "not all of a jitdump was read"},
 	[CAVEAT_EXCUSED] = {"excused", UNJUDGED, "a runtime's code was excused"},
 	[CAVEAT_FRAGMENTS] = {"fragments", ONLY_NOTED, NULL},
@@ -44,6 +45,41 @@ const char *caveat_text(const struct audit *audit, enum caveat_kind kind)
 			return caveat_at(audit, i)->text;
 	}
 	return NULL;
+}
+
+/* The native engine follows only what was selected then, which may be less than is WANTED now. */
+static void note_narrower_scope(struct audit *audit, const struct summary *summary,
+				const char *what, const GPtrArray *wanted)
+{
+	g_autofree char *key = g_strconcat("only_", what, NULL);
+	g_autoptr(GPtrArray) recorded = g_ptr_array_new();
+	bool covers = wanted->len;
+	const char *pattern;
+
+	for (guint at = 0; (pattern = summary_next_property(summary, key, &at));)
+		g_ptr_array_add(recorded, (char *)pattern);
+	for (guint i = 0; i < wanted->len; i++)
+		covers &= g_ptr_array_find_with_equal_func(recorded, wanted->pdata[i], g_str_equal,
+							   NULL);
+	if (covers || !recorded->len)
+		return;
+	g_ptr_array_add(recorded, NULL);
+	g_autofree char *all = g_strjoinv(", ", (char **)recorded->pdata);
+
+	caveat_add(audit, CAVEAT_LEFT_OUT, "%s was recorded only in --%s %s",
+		   summary_property(summary, "program") ?: "the guest", what, all);
+}
+
+void caveats_read(struct audit *audit, const struct summary *summary)
+{
+	const char *program = summary_property(summary, "program") ?: "the guest", *text;
+
+	for (guint at = 0; (text = summary_next_property(summary, "unrecorded", &at));)
+		caveat_add(audit, CAVEAT_UNRECORDED, "%s: %s", program, text);
+	for (guint at = 0; (text = summary_next_property(summary, "left_out", &at));)
+		caveat_add(audit, CAVEAT_LEFT_OUT, "%s: %s", program, text);
+	note_narrower_scope(audit, summary, "module", audit->options->scope.modules);
+	note_narrower_scope(audit, summary, "function", audit->options->scope.functions);
 }
 
 static void note_fragments(struct audit *audit, const struct code *code)

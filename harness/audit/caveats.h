@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/audit/audit.h"
+#include "harness/format/summary.h"
 
 enum caveat_kind {
 	CAVEAT_LACKED_INSTRUCTION,
@@ -9,6 +10,7 @@ enum caveat_kind {
 	CAVEAT_ENDING, /* by a limit, or with another status than 0 */
 	CAVEAT_NOTHING_JUDGED,
 	CAVEAT_UNRECORDED,
+	CAVEAT_LEFT_OUT, /* by the engine */
 	CAVEAT_JITDUMP,
 	CAVEAT_EXCUSED,
 	CAVEAT_FRAGMENTS,
@@ -38,6 +40,9 @@ struct caveat {
 /* Adds it once, and keeps the audit's caveats in the order of their kinds. */
 PRINTF_LIKE(3, 4)
 void caveat_add(struct audit *audit, enum caveat_kind kind, const char *format, ...);
+
+/* What a recording says that it does not hold. */
+void caveats_read(struct audit *audit, const struct summary *summary);
 
 /* Those that the finished codes show. */
 void caveats_collect(struct audit *audit);

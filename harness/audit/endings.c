@@ -145,6 +145,4 @@ void endings_conclude(struct inspection *in, const struct summary *summary)
 
 	for (guint at = 0; (text = summary_next_property(summary, "child_ending", &at));)
 		note_death(in, summary, child, text);
-	for (guint at = 0; (text = summary_next_property(summary, "unrecorded", &at));)
-		caveat_add(in->audit, CAVEAT_UNRECORDED, "%s: %s", program, text);
 }

@@ -318,7 +318,11 @@ void audit_print_text(FILE *out, const struct audit *audit, bool verbose)
 		"Ran with CFI but without SFrame (no-sframe; --require-sframe fails on it):");
 	print_summary_of(
 		&page, FAULT_UNPROVEN,
-		"Rules that may have been right by chance (unproven; --verbose says why):");
+		audit->has_canaries
+			? "Rules that may have been right by chance (unproven; --verbose says why):"
+			: "Rules that may have been right by chance (unproven; --verbose says why, "
+			  "and "
+			  "--canaries may settle it):");
 	print_summary_of(&page, FAULT_TRUTH_LOST,
 			 "Ran where the recorder had lost the true stack (truth-lost):");
 	print_summary_of(&page, FAULT_SWITCHING,

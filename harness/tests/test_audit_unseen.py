@@ -89,6 +89,14 @@ def test_the_hosts_features_that_the_guest_lacked_are_named(tmp_path):
     assert named >= host & {"avx", "avx2", "aes", "sha_ni", "avx512vl"} and "sse4_2" not in named and named & host
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86_64 host")
+@x86_64
+def test_a_native_recording_says_that_it_holds_only_what_was_selected(tmp_path):
+    program = assemble(tmp_path, "call leaf; call other", LEAF, function("other", "ret"))
+    assert caveats(audit("--engine=native", "--function=leaf", "--require-judged", "-o", tmp_path / "a.fcr", "--", program)) == {}
+    assert caveats(audit("--require-judged", tmp_path / "a.fcr", status=1)) == {"left-out": "guest was recorded only in --function leaf"}
+
+
 @each_target
 def test_an_audit_that_judged_nothing_could_not_be_done(tmp_path, arch):
     program = freestanding(tmp_path, arch, f".globl _start\n_start: {EXIT[arch]}\n")

@@ -8,6 +8,8 @@ static struct regset changed_since(struct shadow *shadow, const struct shadow_fr
 
 	if (!frame || !frame->has_second_halves || !vectors_read(shadow, now))
 		return changed;
+	if (memcmp(now, frame->second_halves, sizeof(frame->second_halves)) == 0)
+		return changed;
 	regset_each_quickly (index, shadow->context->vectors) {
 		if (now[i] != frame->second_halves[i])
 			regset_add(&changed, (int)index);
@@ -18,7 +20,10 @@ static struct regset changed_since(struct shadow *shadow, const struct shadow_fr
 
 struct regset vectors_changed(struct shadow *shadow, const struct shadow_frame *frame)
 {
-	uint64_t now[MAX_PRESERVED_VECTORS];
+	/* Every return of every target comes here. */
+	if (!frame->has_second_halves)
+		return (struct regset){0};
+	uint64_t now[MAX_PRESERVED_VECTORS] = {0};
 
 	return changed_since(shadow, frame, now);
 }

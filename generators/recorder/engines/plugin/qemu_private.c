@@ -49,6 +49,7 @@ static struct {
 	struct place places[MAX_REGS];
 	struct regset vectors; /* the preserved ones */
 	bool vectors_are_located;
+	size_t second_halves[MAX_PRESERVED_VECTORS]; /* their offsets in the CPU */
 } qemu;
 
 struct qemu_guest {
@@ -210,35 +211,36 @@ static uint64_t second_half_by_getter(struct qemu_guest *guest, int index)
 	return arch_second_half(qemu.machine->arch, guest->bytes->data, guest->bytes->len);
 }
 
-/* QEMU aligns a vector to its size, so one half's place gives the other's. */
-static uint64_t second_half_in_place(const struct qemu_guest *guest, int index)
-{
-	uint64_t half;
-
-	memcpy(&half, guest->cpu + (qemu.places[index].offset ^ sizeof(half)), sizeof(half));
-	return half;
-}
-
 static bool read_second_halves(struct guest *base, uint64_t *halves)
 {
 	struct qemu_guest *guest = (struct qemu_guest *)base;
+	const char *cpu = guest->cpu;
 
-	regset_each_quickly (index, qemu.vectors)
-		*halves++ = qemu.vectors_are_located ? second_half_in_place(guest, (int)index)
-						     : second_half_by_getter(guest, (int)index);
+	if (qemu.vectors_are_located) {
+#pragma GCC unroll 12
+		for (size_t i = 0; i < MAX_PRESERVED_VECTORS; i++)
+			memcpy(&halves[i], cpu + qemu.second_halves[i], sizeof(*halves));
+		return true;
+	}
+	regset_each (index, qemu.vectors)
+		*halves++ = second_half_by_getter(guest, index);
 	return true;
 }
 
+/* QEMU aligns a vector to its size, so one half's place should give the other's. */
 static bool locate_second_halves(struct qemu_guest *guest)
 {
 	const size_t cpu_size = malloc_usable_size(guest->cpu);
 	g_autofree char *original = g_memdup2(guest->cpu, cpu_size);
 	bool located = !regset_any(regset_minus(qemu.vectors, qemu.located));
+	size_t *offset = qemu.second_halves;
 
 	regset_each (index, qemu.vectors) {
+		*offset = qemu.places[index].offset ^ sizeof(uint64_t);
 		plant(guest, index, (uint8_t)index);
-		located = located &&
-			  second_half_in_place(guest, index) == second_half_by_getter(guest, index);
+		located = located && load_field(guest->cpu, *offset, sizeof(uint64_t)) ==
+					     second_half_by_getter(guest, index);
+		offset++;
 	}
 	memcpy(guest->cpu + qemu.env_offset, original + qemu.env_offset,
 	       cpu_size - qemu.env_offset);
