@@ -50,3 +50,5 @@ corpus: probe-corpus
 probe-corpus: $$(FRESH_PROBES) ## Record the committed probes again
 	@for build in $(PROBE_BUILDS); do install -CD -m 644 $(BUILD)/corpus/probes/$$build.fcr corpus/probes/$$build.fcr || exit; done
 	@rm -f $(filter-out $(PROBE_BUILDS:%=corpus/probes/%.fcr),$(wildcard $(ARCHES:%=corpus/probes/%/*.fcr)))
+
+include harness/tests/weakened/weakened.mk
