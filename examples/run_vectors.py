@@ -52,9 +52,11 @@ def attempt(name: str, probe: Any, again: bool = False) -> tuple[str, list[tuple
     sp, words, found, guessed = TARGETS[name]["sp"], next(value.split()[1:] for key, value in adapter.lines if key == "arch" and value.split()[0] == name), [], True
     masks = {r: int(reg["mask"], 16) & 256 ** int(f"{word}:8".split(":")[1]) - 1 for word in ["pc", *words] for r, reg in TARGETS[name]["regs"].items()
              if r == word.split(":")[0]}
-    if (any(value not in SAID.get(key, "").split() for key, value in probe["declares"].items()) or probe["regs"] and not masks.keys() & probe["regs"]
-            or [table for table in SAID["tables"].split() if table in probe["tables"]] not in probe["table_orders"]):
+    if any(value not in SAID.get(key, "").split() for key, value in probe["declares"].items()) or probe["regs"] and not masks.keys() & probe["regs"]:
         return "not declared", []
+    blocked = any(outcome(name, other)[0] in ("failed", "blocked") for other in probe["waits_for"])
+    if blocked or [table for table in SAID["tables"].split() if table in probe["tables"]] not in probe["table_orders"]:
+        return "blocked" if blocked else "not declared", []
     for i, vector in enumerate(probe["history"] + probe["vectors"]):
         last, limit, judged = vector["last_frame"], vector["input"]["frame_limit"], i >= len(probe["history"])
         try:  # the second time, a crash beyond the probe's frame is spared
@@ -72,8 +74,7 @@ def attempt(name: str, probe: Any, again: bool = False) -> tuple[str, list[tuple
 
 @functools.cache
 def outcome(name: str, requirement: str) -> tuple[str, list[tuple[str, list[str]]]]:
-    own = [(p["either"], *(("blocked", []) if any(outcome(name, other)[0] in ("failed", "blocked") for other in p["waits_for"]) else attempt(name, p)))
-           for p in PROBES[name] if p["requirement"] == requirement]
+    own = [(probe["either"], *attempt(name, probe)) for probe in PROBES[name] if probe["requirement"] == requirement]
     own = [(either, result, found) for either, result, found in own if not (either and result == "failed" and (True, "met", []) in own)]
     order = ["not exercised", "not declared", "blocked", "met", "failed"]
     return max((result for _, result, _ in own), key=order.index, default=order[0]), [fault for _, _, found in own for fault in found]

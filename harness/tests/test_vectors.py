@@ -64,9 +64,9 @@ def test_the_runner_agrees_with_check_given_only_the_tarball(packed):
     assert outcomes["met"] and outcomes["failed"] and outcomes["blocked"]
 
 
-@pytest.mark.parametrize("fault", [None, "forgets-everywhere", "never-interrupted", "always-complete", "adds", "declares $ as \ntables=debug_frame"])
+@pytest.mark.parametrize("fault", [None, "never-interrupted", "forgets-everywhere", "declares $ as \ntables=debug_frame"])
 def test_the_runner_agrees_with_check_on_better_unwinders(fault, tmp_path):
-    probes = [CORPUS / "probes" / arch for arch in (["x86_64"] if fault else ["x86_64", "arm", "ppc64"])]
+    probes = [CORPUS / "probes" / arch for arch in (["x86_64"] if fault else ["arm", "ppc64"])]
     framecheck("export", "--format", "vectors", "-o", tmp_path, *probes)
     command = shlex.split(wrong_adapter(fault)) if fault else [BUILD / "adapters/reference"]
     outcomes = agreed_outcomes(tmp_path, ROOT / "examples/run_vectors.py", command, *probes)

@@ -74,7 +74,7 @@ LIBRARY_BENCH_ARCHES := $(filter x86_64 aarch64,$(ARCHES))
 $(BUILD)/bench/library: $(call objects,harness/bench/library.c $(addprefix harness/adapters/elfutils/,libdw.c process.c)) $(ARCHIVE)
 	$(LINK) $(call libs,$(LIBRARIES)) -ldl
 
-bench: bench-library
+BENCHES += bench-library
 # Both unwinders run in one process, on the libelf that belongs to the newest libdw.
 bench-library: $(BUILD)/bench/library libdw $(LIBRARY_BENCH_ARCHES:%=$(BUILD)/recordings/%/callback-libc-dynamic.fcr) ## Time libframecheck against dwflst_sample_getframes, and by SFrame
 	@libdir=$$(printf '%s\n' $(abspath $(BUILD))/elfutils/0.*/lib | sort -V | tail -n 1) && \

@@ -77,6 +77,13 @@ static json_t *declarations_json(const struct probe *probe, enum layout layout)
 {
 	json_t *lines = json_pack("{ss}", "layouts", layout_names[layout]);
 
+	for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+		const struct features own = table_features(kind);
+
+		if (features_has(&own, probe->id))
+			json_object_set_new(lines, "tables",
+					    json_string(table_formats[kind]->name));
+	}
 	if (probe->id == REQ_INTERRUPTED_FLAG)
 		json_object_set_new(lines, "interrupted", json_string("yes"));
 	if (probe->id == REQ_STOP_REASON)
