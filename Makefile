@@ -1,5 +1,5 @@
-# The build is not recursive: each folder's *.mk is included here. `make help` lists the targets,
-# which are the rules with a `##` comment. Only $(BUILD) is written to.
+# The build is not recursive: each folder's *.mk is included here. `make help-all` lists the
+# targets, which are the rules with a `##` comment. Only $(BUILD) is written to.
 
 VERSION := 0.1.0
 BUILD ?= build
@@ -40,13 +40,19 @@ include harness/harness.mk generators/generators.mk
 include $(filter-out harness/harness.mk generators/generators.mk,\
 	$(sort $(wildcard ci/*.mk corpus/*.mk generators/*.mk generators/*/*.mk harness/*.mk harness/*/*.mk harness/suites/*/*.mk)))
 
-.PHONY: all clean help
+.PHONY: all clean help help-all
 all: $(PROGRAMS) ## Build build/framecheck, its plugin and its adapters
 
 clean: ## Remove what was built, but keep what `make setup` provided
 	find $(BUILD) -mindepth 1 -maxdepth 1 ! -name deps ! -name elfutils ! -name qemu ! -name bin ! -name setup-findings -exec rm -rf {} + 2>/dev/null || true
 
-help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | sort | expand -t 20
+USER_TARGETS := setup all conformance edit-test lock-in port subject-scores field-scores check install clean help-all
+list_targets = @sed -n 's/^\($1\):.*\#\# /\1\t/p' $(MAKEFILE_LIST) | sort -u | expand -t 24
+
+help-all: ## List every target
+	$(call list_targets,[a-z-]*)
+
+help: ## List the targets that users need
+	$(call list_targets,$(subst $() ,\|,$(USER_TARGETS)))
 	@echo 'Variables: ARCHES="aarch64 s390x" or all, ELFUTILS_SRC, ELFUTILS_PREFIX, CC, CFLAGS, V=1'
 endif

@@ -49,7 +49,7 @@ def test_completion_offers_commands_options_and_values():
     assert complete("check", "--") == options_of("check")
     assert complete("check", "--format", "") == ["text", "json", "tap", "junit", "html"]
     assert complete("check", "--layout", "=", "s") == ["shuffled", "sparse"]
-    assert complete("check", "--suite", "") == ["replay", "malformed", "tracker", "all"]
+    assert complete("check", "--suite", "") == ["replay", "probes", "malformed", "tracker", "all"]
     assert complete("record", "--engine", "") == ["plugin", "gdb"]
     assert complete("check", "--unwinder", "ref") == ["reference"]
     assert complete("record", "--", "ls", "--") == []

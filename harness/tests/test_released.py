@@ -4,7 +4,7 @@ import gzip
 import json
 
 import pytest
-from support import ROOT, check, samples, wrong_adapter
+from support import ROOT, check, framecheck, samples, wrong_adapter
 
 pytestmark = pytest.mark.host
 RELEASED = ROOT / "harness/tests/released"
@@ -29,3 +29,13 @@ def test_a_recording_opens_whole(recording):
 def test_expectations_and_pins_still_cover_their_findings(release):
     findings = check("--unwinder", wrong_adapter("forgets"), "--expect", release, release / "preserved.fcr")["findings"]
     assert [(finding["verdict"], finding["reason"]) for finding in findings] == [("lost-register", "The adapter is wrong on purpose.")]
+
+
+@pytest.mark.parametrize("results", sorted(RELEASED.glob("*/results.json.gz")), ids=lambda path: path.parent.name)
+def test_results_still_serve_diff_and_as_a_baseline(results, tmp_path):
+    old, new, recording = tmp_path / "old.json", tmp_path / "new.json", results.with_name("preserved.fcr")
+    old.write_bytes(gzip.decompress(results.read_bytes()))
+    for fault, status in ("forgets", 0), ("drops-last", 1):
+        new.write_text(json.dumps(check("--unwinder", wrong_adapter(fault), "--baseline", old, recording, status=status)))
+        shown = framecheck("diff", old, new, status=status).stdout
+        assert status or shown == "Regressions: 0. Fixes: 0. Other changes: 0.\n"
