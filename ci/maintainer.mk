@@ -1,6 +1,7 @@
 # For work on elfutils itself. docs/porting.md describes these targets.
 
 REPORTS := $(BUILD)/reports
+EDIT_TEST := $(BUILD)/edit-test
 need_tree = $(if $(ELFUTILS_SRC),,$(error name your elfutils tree, as in 'make $@ ELFUTILS_SRC=~/elfutils'))
 
 # Where `make lock-in` puts a tree's fixes. The shell expands a ~ in neither variable.
@@ -14,7 +15,7 @@ GATE = $(gate_targets) $(if $(PINS)$(shell test -d '$(pins)' && echo yes),--pins
 
 .PHONY: edit-test lock-in port
 edit-test: all libdw ## Rebuild ELFUTILS_SRC, run the quick gate, and print what changed since the last run
-	@$(need_tree) $(GATE) --libdw src --quick --last $(BUILD)/edit-test/last.json $(CHECK_FLAGS)
+	@$(need_tree) $(GATE) --libdw src --quick --last $(EDIT_TEST)/last.json $(CHECK_FLAGS)
 
 lock-in: all libdw ## Rebuild ELFUTILS_SRC, run the gate, and lock its fixes into its tests/framecheck, or PINS
 	@$(need_tree) $(gate_targets) --libdw src --pins '$(pins)' --lock $(CHECK_FLAGS)

@@ -56,7 +56,8 @@ static enum exit_status run(int argc, char **argv)
 	static const struct argp argp = {
 		options, parse, "--unwinder NAME -o DIR PATH...",
 		"Write bugs of elfutils, or requirements, as tests for its own 'make check'. They "
-		"need only libdw. --bug and --requirement may be repeated."
+		"need only libdw, and are added to those that DIR has. --bug and --requirement may "
+		"be repeated."
 		"\vExample:\n  framecheck keep --unwinder elfutils --bug default-integer -o kept "
 		"corpus/x86_64",
 		.children = children};
@@ -65,6 +66,9 @@ static enum exit_status run(int argc, char **argv)
 	struct fc_error err;
 
 	check_session_init(&order.session);
+	/* The catalogue has the titles by which --bug knows them. */
+	if (g_file_test(corpus_path("corpus/expectations"), G_FILE_TEST_IS_DIR))
+		order.session.expect_folder = "corpus/expectations";
 	argp_parse(&argp, argc, argv, 0, NULL, &order);
 	const bool kept = check_session_open(&order.session, false, &err) &&
 			  keep_tests(&order.session.run, &order.keep, &err);

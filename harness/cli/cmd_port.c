@@ -2,10 +2,14 @@
 #include "harness/maintainer/checklist.h"
 #include "harness/maintainer/port_entries.h"
 
+enum {
+	MAX_JOBS = 256,
+	MAX_TIMEOUT = 100000
+};
+
 struct port {
 	struct check_session session;
 	const char *build, *target;
-	GPtrArray *names; /* of the three unwinders */
 	const struct arch *arch;
 };
 
@@ -17,6 +21,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		port->build = arg;
 	else if (key == 'e')
 		port->session.expect_folder = arg;
+	else if (key == 'j')
+		port->session.run.jobs = (unsigned)option_number(state, "-j", arg, 1, MAX_JOBS);
+	else if (key == 't')
+		port->session.arguments.replay.timeout =
+			(double)option_number(state, "--timeout", arg, 1, MAX_TIMEOUT);
 	else if (key == 'p')
 		g_array_append_vals(
 			port->session.arguments.replay.pc_numbers,
@@ -34,14 +43,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 static bool open_session(struct port *port, const char *folder, struct fc_error *err)
 {
-	static const char *const entries[PORT_ENTRIES] = {"elfutils", "elfutils-perf",
-							  "elfutils-callbacks"};
 	struct replay_arguments *arguments = &port->session.arguments;
 
-	for (int i = 0; i < PORT_ENTRIES; i++) {
-		g_ptr_array_add(port->names, g_strjoin("@", entries[i], port->build, NULL));
-		g_ptr_array_add(arguments->unwinders, port->names->pdata[i]);
-	}
+	for (int entry = 0; entry < LIBDW_ENTRIES; entry++)
+		g_ptr_array_add(arguments->unwinders, (char *)libdw_unwinder(entry, port->build));
 	for (guint i = 0; i < arguments->replay.pc_numbers->len; i++)
 		g_array_index(arguments->replay.pc_numbers, struct pc_number, i).arch = port->arch;
 	g_ptr_array_add(arguments->paths, (char *)corpus_path(folder));
@@ -59,14 +64,17 @@ static enum exit_status run(int argc, char **argv)
 		{"expect", 'e', "DIR", 0, "The known bugs (default: corpus/expectations)", 0},
 		{"pc-number", 'p', "N", 0,
 		 "The pc's number in regs_mapping, if the port has its own", 0},
+		{"jobs", 'j', "N", 0,
+		 "Judge N blocks of samples at once (default: one for each processor)", 0},
+		{"timeout", 't', "SECONDS", 0,
+		 "How long one answer may take before it is a hang (default: 10)", 0},
 		{0}};
 	static const struct argp argp = {options, parse, "TARGET",
 					 "Print the checklist for a port of libdw's sample entry "
 					 "points to TARGET. It passes "
 					 "only when a profiler could use the port."
 					 "\vExample:\n  framecheck port --libdw 0.196 s390x"};
-	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	struct port port = {.build = "src", .names = names};
+	struct port port = {.build = "src"};
 	struct fc_error err;
 
 	check_session_init(&port.session);

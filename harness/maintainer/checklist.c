@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "harness/format/reader.h"
 #include "harness/maintainer/port_entries.h"
 #include "harness/scoring/ledger.h"
+#include "harness/suites/malformed/cases.h"
 #include "harness/suites/malformed/queries.h"
 #include "harness/suites/suite.h"
 
@@ -19,7 +21,7 @@ struct checklist {
 	unsigned items, failed;
 };
 
-static const struct unwinder *unwinder_at(const struct checklist *list, enum port_entry entry)
+static const struct unwinder *unwinder_at(const struct checklist *list, enum libdw_entry entry)
 {
 	return list->run->unwinders->pdata[entry];
 }
@@ -60,16 +62,17 @@ static void print_row(struct checklist *list, int index, const struct port_row *
 			   verdict_names[row->judgement.verdict], row->faulty, row->samples);
 		AUTO(results) results = run_results_create(list->run);
 
-		print_finding(list, results,
-			      &(struct finding){
-				      .cell = cell_of(
-					      unwinder_at(list, is_perf ? PORT_PERF : PORT_SAMPLE),
-					      list->arch, layout,
-					      &(struct setting){.suite = &replay_traits,
-								.name = layout_names[layout]}),
-				      .verdict = row->judgement.verdict,
-				      .reg = row->judgement.reg,
-				      .example = row->example});
+		print_finding(
+			list, results,
+			&(struct finding){
+				.cell = cell_of(
+					unwinder_at(list, is_perf ? LIBDW_PERF : LIBDW_SAMPLE),
+					list->arch, layout,
+					&(struct setting){.suite = &replay_traits,
+							  .name = layout_names[layout]}),
+				.verdict = row->judgement.verdict,
+				.reg = row->judgement.reg,
+				.example = row->example});
 	} else if (!row->samples) {
 		print_item(list, false, title, "not run: arch/%s has no perf order",
 			   list->arch->name);
@@ -85,14 +88,24 @@ static void print_row(struct checklist *list, int index, const struct port_row *
 	}
 }
 
-/* The line of a finding's detail that is about one query, without its name; or NULL. */
-static char *objection_to(const char *query, const struct finding *finding)
+/* What is wrong with one query in the light of a finding's example; or NULL. */
+static char *objection_to(const struct checklist *list, const char *query,
+			  const struct finding *finding)
 {
-	g_autofree char *start = g_strconcat("query ", query, NULL);
-	const char *line = finding->detail ? strstr(finding->detail, start) : NULL;
+	if (finding->verdict != VERDICT_WRONG_QUERY)
+		return NULL;
+	struct fc_error err;
+	AUTO(reader) reader = reader_open(finding->example.recording, &err);
+	AUTO(sample) sample = reader ? reader_seek(reader, finding->example.sample, &err) : NULL;
 
-	line = line ? strstr(line, "gives") : NULL;
-	return line ? g_strndup(line, strcspn(line, "\n")) : NULL;
+	if (!sample)
+		return g_strdup(err.message);
+	const struct recording recording =
+		recording_of(finding->example.recording, reader_summary(reader));
+	AUTO(subject) subject = subject_create(unwinder_at(list, LIBDW_PERF), &list->run->replay);
+	AUTO(experiment) experiment = experiment_create(subject, &recording, sample);
+
+	return queries_objection(experiment, query);
 }
 
 /* No known bug excuses a query: the client cannot start without them. */
@@ -104,7 +117,7 @@ static void print_queries(struct checklist *list, const struct results *results)
 		{"least-regs", "dwflst_arch_expected_frame_nregs"},
 		{"sp-number", "dwflst_arch_sp_dwarf_reg"},
 		{"sp-place", "dwflst_arch_sp_perf_reg"}};
-	const struct description *description = &unwinder_at(list, PORT_PERF)->description;
+	const struct description *description = &unwinder_at(list, LIBDW_PERF)->description;
 
 	for (size_t i = 0; i < ARRAY_LEN(functions); i++) {
 		const struct query *query =
@@ -113,7 +126,7 @@ static void print_queries(struct checklist *list, const struct results *results)
 		g_autofree char *wrong = NULL;
 
 		for (guint k = 0; !wrong && k < results->findings->len; k++)
-			wrong = objection_to(functions[i][0],
+			wrong = objection_to(list, functions[i][0],
 					     finding = results->findings->pdata[k]);
 		if (wrong) {
 			print_item(list, false, functions[i][1], "%s", wrong);
@@ -189,8 +202,10 @@ static struct results *run_cases(const struct checklist *list, bool queries, GPt
 	for (guint i = 0; i < all->len; i++) {
 		const struct setting *setting = all->pdata[i];
 
-		/* The rows above are about undamaged samples. */
-		if (setting->suite->has_cases && setting != &contract_cases[CASE_UNDAMAGED] &&
+		/* The rows above are about undamaged samples, and no port has look-ups of its own.
+		 */
+		if (setting->suite->derives_inputs && setting != &contract_cases[CASE_UNDAMAGED] &&
+		    !(setting->suite == &malformed_traits && case_is_of_scale(setting)) &&
 		    queries == (setting == &contract_cases[CASE_ARCH_QUERIES]))
 			g_ptr_array_add(settings, (void *)setting);
 	}
@@ -201,8 +216,8 @@ static struct results *run_cases(const struct checklist *list, bool queries, GPt
 		if (queries || serves_cases(recording))
 			g_ptr_array_add(recordings, recording);
 	}
-	g_ptr_array_add(unwinders, run.unwinders->pdata[PORT_SAMPLE]);
-	g_ptr_array_add(unwinders, run.unwinders->pdata[PORT_PERF]);
+	g_ptr_array_add(unwinders, run.unwinders->pdata[LIBDW_SAMPLE]);
+	g_ptr_array_add(unwinders, run.unwinders->pdata[LIBDW_PERF]);
 	g_autoptr(GPtrArray) expectations = g_ptr_array_new();
 
 	for (guint i = 0; i < unwinders->len; i++)
@@ -223,10 +238,11 @@ static bool print_checklist(struct checklist *list, struct fc_error *err)
 
 	if (!port_entries_judge(
 		    list->run,
-		    declared_perf_mask(&unwinder_at(list, PORT_PERF)->description, list->arch),
+		    declared_perf_mask(&unwinder_at(list, LIBDW_PERF)->description, list->arch),
 		    rows, err))
 		return false;
-	printf("The port of %s to %s:\n\n", unwinder_at(list, PORT_SAMPLE)->name, list->arch->name);
+	printf("The port of %s to %s:\n\n", unwinder_at(list, LIBDW_SAMPLE)->name,
+	       list->arch->name);
 	for (int row = 0; row < PORT_ROWS; row++)
 		print_row(list, row, &rows[row]);
 	AUTO(results) queries = run_cases(list, true, query_settings, err);

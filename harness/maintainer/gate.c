@@ -2,6 +2,7 @@
 
 #include "harness/results/diff.h"
 #include "harness/results/document.h"
+#include "harness/suites/malformed/contract.h"
 #include "harness/suites/suite.h"
 
 const char *libdw_unwinder(enum libdw_entry entry, const char *build)
@@ -22,13 +23,16 @@ unsigned gate_layouts(bool quick)
 	return quick ? 1U << LAYOUT_FULL | 1U << LAYOUT_PERF : (1U << LAYOUT_COUNT) - 1;
 }
 
-/* Every target has the first; the second, which has several modules, is for the whole gate. */
-static bool takes_cases(const struct recording *recording, bool quick)
+/* Every target has the first recording. The second has several modules. */
+static bool takes_case(const struct recording *recording, const struct setting *test, bool quick)
 {
 	const char *label = recording->label ?: "";
 
-	return g_str_has_suffix(label, "/preserved-static") ||
-	       (!quick && g_str_has_suffix(label, "/preserved-shared"));
+	if (g_str_has_suffix(label, "/preserved-static"))
+		return true;
+	/* Only a sample that takes a path shows a leak on it. */
+	return !quick && (g_str_has_suffix(label, "/preserved-shared") ||
+			  (*label && test == &contract_cases[CASE_LEAK_WHOLE]));
 }
 
 static bool judge(const struct job *job, const struct sample_block *block, bool quick,
@@ -42,13 +46,16 @@ static bool judge(const struct job *job, const struct sample_block *block, bool 
 	for (guint i = 0; i < options.settings->len; i++) {
 		struct setting *setting = options.settings->pdata[i];
 
-		g_ptr_array_add(setting->suite->derives_inputs ? cases : others, setting);
+		if (!setting->suite->derives_inputs)
+			g_ptr_array_add(others, setting);
+		else if (takes_case(block->recording, setting, quick))
+			g_ptr_array_add(cases, setting);
 	}
 	part.options = &options;
 	options.settings = others;
 	if (!suites_judge_block(&part, block, err))
 		return false;
-	if (!takes_cases(block->recording, quick))
+	if (!cases->len)
 		return true;
 	/* Those that follow the last libdw are only there to be compared with it. */
 	g_autoptr(GPtrArray) subjects = g_ptr_array_new();

@@ -9,17 +9,19 @@
 
 #define PROGRAM "unwind-samples"
 #define DATA PROGRAM ".d"
+#define XFAIL_LIST "XFAIL_TESTS ="
 
 struct keeper {
 	const struct run_options *run;
 	const struct keep_order *order;
 	struct subject *subject;
 	char *data;
-	GHashTable *files;
+	GHashTable *files; /* that this run wrote */
+	GHashTable *open;  /* the tests that fail, this run's and earlier ones */
 };
 
 static bool save_test(struct keeper *keeper, const struct reproducer *out, const char *topic,
-		      const struct arch *arch, struct fc_error *err)
+		      const struct arch *arch, bool fails, struct fc_error *err)
 {
 	g_autofree char *stem = g_strcanon(g_strdup_printf("%.80s-%s", topic, arch->name),
 					   G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-", '-');
@@ -29,6 +31,10 @@ static bool save_test(struct keeper *keeper, const struct reproducer *out, const
 		g_free(name);
 		name = g_strdup_printf("%s-%u.samples", stem, i);
 	}
+	if (fails)
+		g_hash_table_add(keeper->open, g_strdup(name));
+	else
+		g_hash_table_remove(keeper->open, name);
 	printf("%s/%s\n", keeper->data, name);
 	return reproducer_save(out, keeper->data, name, keeper->files, err);
 }
@@ -42,6 +48,7 @@ static bool keep_steps(struct keeper *keeper, const struct arch *arch, const str
 	AUTO(reproducer) out = reproducer_create(keeper->subject->unwinder, err);
 	g_autofree char *topic = features_text(&wish->requirements, "-");
 	unsigned steps = 0;
+	bool fails = false;
 
 	if (!description_arch(description, arch) || !layout_exists_on(wish->layout, arch))
 		return true;
@@ -51,15 +58,16 @@ static bool keep_steps(struct keeper *keeper, const struct arch *arch, const str
 		reproducer_line(out, "must-support");
 	for (guint i = 0; i < recordings->len && steps < keeper->order->each; i++) {
 		const struct recording *recording = recordings->pdata[i];
-		bool found = false;
+		enum kept_step kept = STEP_NOT_FOUND;
 
 		if (recording->arch == arch &&
-		    !keep_step(out, keeper->subject, recording, wish, &found, err))
+		    !keep_step(out, keeper->subject, recording, wish, &kept, err))
 			return false;
-		steps += found;
+		steps += kept != STEP_NOT_FOUND;
+		fails |= kept == STEP_FAILS;
 	}
 	*count += steps > 0;
-	return !steps || save_test(keeper, out, topic, arch, err);
+	return !steps || save_test(keeper, out, topic, arch, fails, err);
 }
 
 /* As `repro` writes it. */
@@ -86,7 +94,7 @@ static bool keep_example(struct keeper *keeper, const struct bug *bug, struct fc
 										err) &&
 	       save_test(keeper, out,
 			 question.test ? question.test->name : verdict_names[finding->verdict],
-			 recording.arch, err);
+			 recording.arch, true, err);
 }
 
 static bool keep_bug(struct keeper *keeper, const struct bug *bug, struct fc_error *err)
@@ -180,6 +188,41 @@ static bool save_text(const struct keeper *keeper, const char *name, const char 
 	return outfile_save(path, text, strlen(text), err);
 }
 
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* The tests and modules that the folder has, whichever run wrote them. */
+static GPtrArray *data_files(const struct keeper *keeper)
+{
+	g_autoptr(GDir) dir = g_dir_open(keeper->data, 0, NULL);
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		if (g_str_has_suffix(name, ".samples") || g_str_has_suffix(name, ".elf"))
+			g_ptr_array_add(names, g_strdup(name));
+	}
+	g_ptr_array_sort(names, compare_names);
+	return names;
+}
+
+/* The list that an earlier run wrote, as the maintainer has left it since. */
+static void read_open_tests(const struct keeper *keeper)
+{
+	g_autofree char *path = g_build_filename(keeper->order->folder, PROGRAM ".am", NULL);
+	g_autofree char *text = NULL;
+	const char *list =
+		g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, XFAIL_LIST) : NULL;
+	g_auto(GStrv) words =
+		g_strsplit_set(list ? list + strlen(XFAIL_LIST) : "", " \t\r\n\\", -1);
+
+	for (char **word = words; *word && (!**word || g_str_has_prefix(*word, DATA "/")); word++) {
+		if (**word)
+			g_hash_table_add(keeper->open, g_path_get_basename(*word));
+	}
+}
+
 static bool save_rest(const struct keeper *keeper, struct fc_error *err)
 {
 	static const char readme[] =
@@ -192,6 +235,9 @@ static bool save_rest(const struct keeper *keeper, struct fc_error *err)
 		"  autoreconf\n\n"
 		"`make check' then runs them with the others. To run only them, after `make':\n\n"
 		"  make -C tests check-" PROGRAM "\n\n"
+		"The tests of bugs that are still open are in XFAIL_TESTS.  When one is fixed, "
+		"its\n"
+		"test is reported as XPASS; take it out of that list in " PROGRAM ".am.\n\n"
 		"Another project needs its own LDADD in " PROGRAM ".am. Without automake:\n\n"
 		"  cc " PROGRAM ".c -ldw -o " PROGRAM "\n"
 		"  ./" PROGRAM " " DATA "/NAME.samples\n\n"
@@ -205,17 +251,22 @@ static bool save_rest(const struct keeper *keeper, struct fc_error *err)
 		"written by a language model, which some projects, elfutils among them, do not "
 		"accept\n"
 		"in a contribution.\n";
-	g_autoptr(GList) names =
-		g_list_sort(g_hash_table_get_keys(keeper->files), (GCompareFunc)strcmp);
+	g_autoptr(GPtrArray) names = data_files(keeper);
+	g_autoptr(GString) open = g_string_new(XFAIL_LIST);
 	g_autoptr(GString) tests = g_string_new("unwind_samples_tests =");
 	g_autoptr(GString) modules =
 		g_string_new("EXTRA_DIST += README." PROGRAM " $(unwind_samples_tests)");
 
-	for (const GList *name = names; name; name = name->next)
-		g_string_append_printf(g_str_has_suffix(name->data, ".samples") ? tests : modules,
-				       " \\\n\t" DATA "/%s", (const char *)name->data);
+	for (guint i = 0; i < names->len; i++) {
+		const char *name = names->pdata[i];
+
+		g_string_append_printf(g_str_has_suffix(name, ".samples") ? tests : modules,
+				       " \\\n\t" DATA "/%s", name);
+		if (g_hash_table_contains(keeper->open, name))
+			g_string_append_printf(open, " \\\n\t" DATA "/%s", name);
+	}
 	g_autofree char *fragment =
-		g_strdup_printf("## See README." PROGRAM ".\n%s\n%s\n\n"
+		g_strdup_printf("## See README." PROGRAM ".\n%s\n%s\n\n%s\n\n"
 				"check_PROGRAMS += " PROGRAM "\n"
 				"unwind_samples_LDADD = $(libdw) $(libelf)\n"
 				"TESTS += $(unwind_samples_tests)\n"
@@ -225,7 +276,7 @@ static bool save_rest(const struct keeper *keeper, struct fc_error *err)
 				"check-" PROGRAM ": " PROGRAM "$(EXEEXT)\n"
 				"\t$(MAKE) $(AM_MAKEFLAGS) check-TESTS check_PROGRAMS= "
 				"TESTS='$(unwind_samples_tests)'\n",
-				tests->str, modules->str);
+				tests->str, modules->str, open->str);
 
 	return save_text(keeper, PROGRAM ".c", reproducer_program, err) &&
 	       save_text(keeper, PROGRAM ".am", fragment, err) &&
@@ -239,10 +290,16 @@ bool keep_tests(const struct run_options *run, const struct keep_order *order, s
 	AUTO(subject) subject = subject_create(unwinder, &run->replay);
 	g_autofree char *data = g_build_filename(order->folder, DATA, NULL);
 	g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct keeper keeper = {
-		.run = run, .order = order, .subject = subject, .data = data, .files = files};
+	g_autoptr(GHashTable) open = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct keeper keeper = {.run = run,
+				.order = order,
+				.subject = subject,
+				.data = data,
+				.files = files,
+				.open = open};
 	const bool wants_bugs = order->bugs->len || !features_any(&order->requirements);
 
+	read_open_tests(&keeper);
 	return is_libdw && (!wants_bugs || keep_bugs(&keeper, err)) &&
 	       keep_requirements(&keeper, err) && save_rest(&keeper, err);
 }

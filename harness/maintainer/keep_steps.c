@@ -47,6 +47,22 @@ static struct regset faulty_regs(const struct trial *trial, size_t frame, struct
 	return regset_minus(faulty, earlier);
 }
 
+/* Whether the answer lacks what write_step() asks for: the pcs up to FRAME, and REGS in that. */
+static bool step_fails(const struct trial *trial, size_t frame, struct regset regs)
+{
+	for (guint i = 0; trial->marks.list && i < trial->marks.list->len; i++) {
+		const struct mark *mark = &g_array_index(trial->marks.list, struct mark, i);
+		const bool spoils_value = mark->verdict <= VERDICT_LOST_REGISTER ||
+					  mark->verdict == VERDICT_UNSUPPORTED;
+
+		if (spoils_value && mark->frame <= frame &&
+		    (regset_has(mark->regs, REG_PC) ||
+		     (mark->frame == frame && regset_any(regset_and(mark->regs, regs)))))
+			return true;
+	}
+	return false;
+}
+
 static void write_step(struct reproducer *out, const struct trial *trial, size_t frame,
 		       struct regset regs, const char *recording)
 {
@@ -71,7 +87,7 @@ static void write_step(struct reproducer *out, const struct trial *trial, size_t
 
 static bool try_sample(struct reproducer *out, struct subject *subject,
 		       const struct recording *recording, const struct sample *sample,
-		       const struct step_wish *wish, bool *found, struct fc_error *err)
+		       const struct step_wish *wish, enum kept_step *kept, struct fc_error *err)
 {
 	const struct arch_support *support =
 		description_arch(&subject->unwinder->description, recording->arch);
@@ -85,36 +101,39 @@ static bool try_sample(struct reproducer *out, struct subject *subject,
 	const size_t end =
 		MIN(MIN(trial.evidence.first_obstructed, sample->frame_count), MOST_FRAMES);
 
-	for (size_t frame = 0;
-	     frame < end && input.message.stack_size <= MOST_STACK_BYTES && !*found; frame++) {
+	for (size_t frame = 0; frame < end && input.message.stack_size <= MOST_STACK_BYTES;
+	     frame++) {
 		struct regset regs = wished_regs(&trial, support, frame, wish);
+		bool is_telling = false;
 
-		if (regset_any(regs) && wish->verdicts) {
-			if (!trial.answer &&
-			    !trials_run(subject, &trial, 1,
-					&(struct trial_policy){.patience = 1,
-							       .keeps_answers = true,
-							       .locates_crashes = true},
-					err))
-				return false;
+		if (regset_any(regs) && !trial.answer &&
+		    !trials_run(subject, &trial, 1,
+				&(struct trial_policy){.patience = 1,
+						       .keeps_answers = true,
+						       .locates_crashes = true},
+				err))
+			return false;
+		if (wish->verdicts)
 			regs = faulty_regs(&trial, frame, regs, wish->verdicts);
-		}
 		/* Zero is what a broken unwinder gives most readily. */
 		regset_each (reg, regs)
-			*found |= sample->frames[frame]->regs.value[reg] != 0;
-		if (*found)
+			is_telling |= sample->frames[frame]->regs.value[reg] != 0;
+		if (is_telling) {
 			write_step(out, &trial, frame, regs, recording->path);
+			*kept = step_fails(&trial, frame, regs) ? STEP_FAILS : STEP_PASSES;
+			break;
+		}
 	}
 	return true;
 }
 
 bool keep_step(struct reproducer *out, struct subject *subject, const struct recording *recording,
-	       const struct step_wish *wish, bool *found, struct fc_error *err)
+	       const struct step_wish *wish, enum kept_step *kept, struct fc_error *err)
 {
 	AUTO(reader) reader = reader_open(recording->path, err);
 
-	*found = false;
-	while (reader && !*found) {
+	*kept = STEP_NOT_FOUND;
+	while (reader && *kept == STEP_NOT_FOUND) {
 		AUTO(sample) sample = NULL;
 
 		if (!reader_next(reader, &sample, err))
@@ -122,7 +141,7 @@ bool keep_step(struct reproducer *out, struct subject *subject, const struct rec
 		if (!sample)
 			break;
 		if (sample->truth == TRUTH_KNOWN &&
-		    !try_sample(out, subject, recording, sample, wish, found, err))
+		    !try_sample(out, subject, recording, sample, wish, kept, err))
 			return false;
 	}
 	return reader;

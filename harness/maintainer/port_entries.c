@@ -96,9 +96,10 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 			continue;
 		g_autofree struct input *inputs =
 			is_perf ? g_new(struct input, block->samples->len) : NULL;
-		g_autoptr(GArray) own = ask(job->subjects->pdata[is_perf ? PORT_PERF : PORT_SAMPLE],
-					    block, layout, inputs, mask, err);
-		g_autoptr(GArray) other = own ? ask(job->subjects->pdata[PORT_CALLBACKS], block,
+		g_autoptr(GArray) own =
+			ask(job->subjects->pdata[is_perf ? LIBDW_PERF : LIBDW_SAMPLE], block,
+			    layout, inputs, mask, err);
+		g_autoptr(GArray) other = own ? ask(job->subjects->pdata[LIBDW_CALLBACKS], block,
 						    layout, inputs, mask, err)
 					      : NULL;
 

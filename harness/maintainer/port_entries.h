@@ -4,15 +4,7 @@
  */
 #pragma once
 
-#include "harness/run/run.h"
-
-/* The order of the run's unwinders. */
-enum port_entry {
-	PORT_SAMPLE,
-	PORT_PERF,
-	PORT_CALLBACKS,
-	PORT_ENTRIES
-};
+#include "harness/maintainer/gate.h"
 
 enum {
 	/* One for each layout of the sample entry, and then the perf entry with its preferred mask.
@@ -30,5 +22,6 @@ struct port_row {
 	struct example example;
 };
 
+/* The run's unwinders are in the order of enum libdw_entry. */
 bool port_entries_judge(const struct run_options *options, uint64_t preferred_mask,
 			struct port_row rows[PORT_ROWS], struct fc_error *err);

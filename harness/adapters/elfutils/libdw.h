@@ -14,7 +14,7 @@ typedef int frame_callback(Dwfl_Frame *frame, void *arg);
 #define LIBDW_FUNCTIONS(X) \
 	X(elf_version) X(elf_begin) X(elf_end) \
 	X(elf_getphdrnum) X(gelf_getphdr) X(dwfl_version) \
-	X(dwfl_begin) X(dwfl_end) X(dwfl_errmsg) \
+	X(dwfl_begin) X(dwfl_end) X(dwfl_errmsg) X(dwfl_errno) \
 	X(dwfl_report_begin) X(dwfl_report_module) X(dwfl_report_end) \
 	X(dwfl_module_info) X(dwfl_attach_state) X(dwfl_getthread_frames) \
 	X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc) X(dwfl_frame_pc) \

@@ -1,5 +1,6 @@
 /* The adapter for libdw: `elfutils ENTRY [LIBDIR]`, where ENTRY is sample, perf or callbacks. */
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "harness/adapters/declare.h"
 #include "harness/adapters/elfutils/callbacks.h"
@@ -26,12 +27,16 @@ struct report {
 	const struct arch *arch;
 	struct regset regs;
 	size_t frame_count;
+	int stop_value; /* what the callback returns at the frame limit */
+	bool has_stopped, ignored_stop;
 };
 
-static struct regset reported_regs(const struct arch *arch)
+static struct regset reported_regs(const struct arch *arch, bool with_scratch)
 {
 	struct regset regs = regset_minus(arch_frame_regs(arch), regset_of(REG_PC));
 
+	if (with_scratch)
+		regs = regset_or(regs, arch_regs_with_role(arch, ROLE_SCRATCH));
 	regset_each (index, regs) {
 		if (!libdw_tracks(arch, index))
 			regset_remove(&regs, index);
@@ -53,7 +58,7 @@ static void describe(struct kit_reply *reply)
 		kit_declare(reply, "tracker", "yes");
 	declare_host(reply);
 	for (size_t i = 0; i < arch_count; i++)
-		declare_arch_width(reply, arches[i], reported_regs(arches[i]),
+		declare_arch_width(reply, arches[i], reported_regs(arches[i], false),
 				   arches[i]->word_size);
 	for (size_t i = 0; entry == ENTRY_PERF && i < arch_count; i++)
 		queries_declare(reply, arches[i]);
@@ -76,6 +81,9 @@ static int report_frame(Dwfl_Frame *frame, void *arg)
 	struct report *report = arg;
 	Dwarf_Word value;
 
+	report->ignored_stop = report->has_stopped;
+	if (report->ignored_stop)
+		return DWARF_CB_ABORT;
 	if (!libdw.dwfl_frame_pc(frame, &value, NULL))
 		return -1;
 	bool more = kit_frame(report->reply, value, method_of(frame));
@@ -92,7 +100,8 @@ static int report_frame(Dwfl_Frame *frame, void *arg)
 		if (libdw.dwfl_frame_reg(frame, (unsigned)dwarf, &value) == 0)
 			kit_register(report->reply, dwarf, value);
 	}
-	return more ? DWARF_CB_OK : DWARF_CB_ABORT;
+	report->has_stopped = !more;
+	return more ? DWARF_CB_OK : report->stop_value;
 }
 
 static int stop_at_once(UNUSED Dwfl_Frame *frame, UNUSED void *arg)
@@ -141,9 +150,37 @@ static int getframes(const struct sample_message *sample, struct process *proces
 		sample->n_regs_mapping, report_frame, report);
 }
 
+/* The header lets a callback stop with any value, and promises to return it. */
+static int stop_value(uint32_t frame_limit)
+{
+	return frame_limit == 2 ? 42 : frame_limit == 3 ? -7 : DWARF_CB_ABORT;
+}
+
+/* A failure's detail is dwfl_errmsg, and is empty if no error was set. */
+static void report_stop(const struct report *report, int result)
+{
+	static _Thread_local char words[80];
+	const int error = libdw.dwfl_errno();
+
+	if (report->has_stopped && result == report->stop_value && !report->ignored_stop) {
+		kit_stop(report->reply, STOP_FRAME_LIMIT, NULL);
+	} else if (report->has_stopped || (result != 0 && result != -1)) {
+		snprintf(words, sizeof(words), "the callback returned %d, and the call %s %d",
+			 report->has_stopped ? report->stop_value : DWARF_CB_OK,
+			 report->ignored_stop ? "went on, to return" : "returned", result);
+		kit_stop(report->reply, STOP_ERROR, words);
+	} else if (result == 0) {
+		kit_stop(report->reply, STOP_END_OF_STACK, NULL);
+	} else {
+		kit_stop(report->reply, report->frame_count ? STOP_ERROR : STOP_REFUSED,
+			 error ? libdw.dwfl_errmsg(error) : NULL);
+	}
+}
+
 static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 {
-	static _Thread_local struct report report;
+	static _Thread_local const struct arch *latest_arch;
+	static _Thread_local struct regset latest_regs;
 	const struct arch *arch = arch_by_name(sample->arch);
 	struct process *process;
 	Elf *elf;
@@ -159,21 +196,25 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 			 arch ? "the process has no module" : "unknown architecture");
 		return;
 	}
-	report = (struct report){reply, arch,
-				 arch == report.arch ? report.regs : reported_regs(arch), 0};
+	if (arch != latest_arch)
+		latest_regs = reported_regs(latest_arch = arch, false);
+	struct report report = {.reply = reply,
+				.arch = arch,
+				.regs = sample->flags & SAMPLE_WANTS_SCRATCH
+						? reported_regs(arch, true)
+						: latest_regs,
+				.stop_value = stop_value(sample->frame_limit)};
+
 	if (entry == ENTRY_PERF)
 		warm_up(sample, process, elf, arch);
+	libdw.dwfl_errno(); /* which clears it */
 	fault_watch(sample);
-	int result = getframes(sample, process, elf, &report);
+	kit_time_start(reply);
+	const int result = getframes(sample, process, elf, &report);
 
+	kit_time_stop(reply);
 	fault_watch(NULL);
-	if (result == 0)
-		kit_stop(reply, STOP_END_OF_STACK, NULL);
-	else if (result == DWARF_CB_ABORT)
-		kit_stop(reply, STOP_FRAME_LIMIT, NULL);
-	else
-		kit_stop(reply, report.frame_count ? STOP_ERROR : STOP_REFUSED,
-			 libdw.dwfl_errmsg(-1));
+	report_stop(&report, result);
 }
 
 static void on_map(const struct map_message *map)
@@ -205,6 +246,15 @@ static bool start(int argc, char **argv, struct fc_error *err)
 	return true;
 }
 
+/* It holds one for each mapping. */
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 int main(int argc, char **argv)
 {
 	struct fc_error err;
@@ -213,6 +263,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "%s\n", err.message);
 		return 2;
 	}
+	allow_many_descriptors();
 	fault_install();
 	return kit_serve(
 		&(struct kit_adapter){.describe = describe,

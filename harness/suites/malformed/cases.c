@@ -2,7 +2,10 @@
 
 #include "harness/suites/malformed/fallback.h"
 #include "harness/suites/malformed/forgery.h"
+#include "harness/suites/malformed/leaks.h"
 #include "harness/suites/malformed/queries.h"
+#include "harness/suites/malformed/scale.h"
+#include "harness/suites/malformed/scratch.h"
 #include "harness/suites/malformed/streams.h"
 
 enum {
@@ -247,6 +250,34 @@ static void write_flips(const struct author *a, enum op_kind kind, GArray *place
 	g_array_unref(places);
 }
 
+/*
+ * No CFI, and every word of the stack points to one place, as the frame pointer does: a chain of
+ * one record. Then with a second record, whose link lies where any ABI has it, that points back.
+ */
+static void write_chain_cycles(const struct author *a)
+{
+	enum {
+		APART = 0x40
+	};
+	const uint64_t sp = a->experiment->sample->sampled.regs.value[REG_SP],
+		       word = a->arch->word_size;
+	const uint64_t record = (sp + 2 * word + 2 * APART - 1) & -(uint64_t)(2 * APART);
+	const int frame_pointer = a->experiment->checker.frame_pointer;
+	struct mutation one = MUTATION({OP_WIPE_CFI}, {OP_FILL, record});
+
+	if (frame_pointer >= 0)
+		one.ops[one.count++] = (struct op){OP_SET, (uint64_t)frame_pointer, record};
+	script_add(a->script, a->experiment, one);
+	for (uint64_t below = 0; below <= 2; below++) {
+		struct mutation two = one;
+
+		two.ops[two.count++] = (struct op){
+			OP_FLIP, record - sp - below * word + (a->arch->big_endian ? word - 1 : 0),
+			APART};
+		script_add(a->script, a->experiment, two);
+	}
+}
+
 static void write_corruption(const struct author *a, enum case_id id)
 {
 	const struct sample *sample = a->experiment->sample;
@@ -274,6 +305,9 @@ static void write_corruption(const struct author *a, enum case_id id)
 		write_wild_values(a, OP_CONFLICT,
 				  regset_or(REGSET_PC_SP, arch_regs_with_role(a->arch, ROLE_LINK)),
 				  4);
+		break;
+	case CASE_FALLBACK_CYCLE:
+		write_chain_cycles(a);
 		break;
 	case CASE_FOREIGN_SAMPLE:
 		for (size_t i = 0; i < arch_count; i++) {
@@ -365,31 +399,104 @@ static void write_case(const struct experiment *experiment, enum case_id id, GAr
 		write_perf(&a, id);
 }
 
+/* The inputs of the cases from FIRST to LAST. */
+static void write_cases(const struct experiment *experiment, enum case_id first, enum case_id last,
+			GArray *script)
+{
+	for (enum case_id id = first; id <= last; id++)
+		write_case(experiment, id, script);
+}
+
+static void write_leak_case(const struct experiment *experiment, enum case_id id, GArray *script)
+{
+	if (id == CASE_LEAK_LESS_INPUT) {
+		write_cases(experiment, CASE_STACK_EMPTY, CASE_NO_SP, script);
+		for (uint64_t limit = 1; limit <= MIN(experiment->sample->frame_count, 4); limit++)
+			script_add(script, experiment, MUTATION({OP_LIMIT, limit}));
+	} else if (id == CASE_LEAK_CORRUPTION) {
+		write_cases(experiment, CASE_FLIPPED_STACK, CASE_WILD_REGISTER, script);
+		write_cases(experiment, CASE_PERF_UNDEFINED_BITS, CASE_PERF_WRONG_COUNT, script);
+		write_case(experiment, CASE_FALLBACK_CYCLE, script);
+	} else {
+		write_case(experiment, id == CASE_LEAK_WHOLE ? CASE_UNDAMAGED : CASE_DAMAGED_CFI,
+			   script);
+	}
+}
+
+static struct judgement judge_error_code(UNUSED const struct experiment *experiment,
+					 const struct trial *trial)
+{
+	const struct answer *answer = trial->answer;
+	const bool has_failed = answer->stop == STOP_ERROR || answer->stop == STOP_REFUSED;
+
+	return judgement_of(has_failed && !*answer->detail ? VERDICT_SILENT_FAILURE : VERDICT_PASS,
+			    answer->frame_count);
+}
+
+/*
+ * The rule is libdw's, whose adapter gives dwfl_errmsg as the detail. No input here fails in a
+ * callback, which has no way to set the code.
+ */
+static bool run_error_code(struct experiment *experiment, GArray *script, struct outcome *outcome,
+			   struct fc_error *err)
+{
+	static const enum case_id sources[] = {CASE_UNDAMAGED, CASE_STACK_EMPTY, CASE_WILD_PC,
+					       CASE_FALLBACK_CYCLE, CASE_DAMAGED_CFI};
+
+	if (!experiment->unwinder->is_libdw)
+		return true;
+	for (size_t i = 0; i < ARRAY_LEN(sources); i++)
+		write_case(experiment, sources[i], script);
+	script_add(script, experiment, MUTATION({OP_STACK, 0}, {OP_WIPE_CFI}));
+	if (!experiment_ask(experiment, script, judge_error_code, outcome, err))
+		return false;
+	if (outcome->judgement.verdict == VERDICT_SILENT_FAILURE)
+		outcome_note(outcome, script, experiment->how.arch,
+			     "the call returned -1 after %zu frames, and dwfl_errno was 0",
+			     outcome->answer->frame_count);
+	return true;
+}
+
 bool case_run(struct experiment *experiment, const struct setting *test, GArray *script,
 	      struct outcome *outcome, struct fc_error *err)
 {
+	const enum case_id id = case_id(test);
+
 	if (!experiment->support)
 		return true;
-	if (case_id(test) == CASE_ARCH_QUERIES) {
+	if (id == CASE_ARCH_QUERIES) {
 		queries_judge(experiment, outcome);
 		return true;
 	}
 	const struct baseline *baseline = experiment_baseline(experiment, false, err);
 
-	if (!baseline || (case_id(test) != CASE_UNDAMAGED && !baseline_is_usable(baseline)))
-		return baseline;
-	if (case_id(test) == CASE_FILE_FALLBACK)
+	if (!baseline)
+		return false;
+	/* A refusal has an error code too. */
+	if (id == CASE_ERROR_CODE && baseline->answer->kind == ANSWER_FRAMES)
+		return run_error_code(experiment, script, outcome, err);
+	if (id != CASE_UNDAMAGED && !baseline_is_usable(baseline))
+		return true;
+	if (id == CASE_FILE_FALLBACK)
 		return fallback_run(experiment, script, outcome, err);
 	if (case_is_stream(test))
-		return stream_run(experiment, case_id(test), script, outcome, err);
-	write_case(experiment, case_id(test), script);
+		return stream_run(experiment, id, script, outcome, err);
+	if (case_is_of_scratch(test))
+		return scratch_run(experiment, id, script, outcome, err);
+	if (case_is_of_scale(test))
+		return scale_run(experiment, id, outcome, err);
+	if (case_is_of_leaks(test)) {
+		write_leak_case(experiment, id, script);
+		return leaks_run(experiment, script, outcome, err);
+	}
+	write_case(experiment, id, script);
 	return experiment_try(experiment, (const struct mutation *)script->data, script->len,
 			      outcome, err);
 }
 
 char *outcome_detail(const struct outcome *outcome, const GArray *script, const struct arch *arch)
 {
-	if (outcome->judgement.verdict >= VERDICT_PASS || !outcome->answer)
+	if (outcome->judgement.verdict >= VERDICT_PASS || !outcome->answer || outcome->note)
 		return g_strdup(outcome->note);
 	g_autofree char *mutation =
 		mutation_text(&g_array_index(script, struct mutation, outcome->index), arch);

@@ -9,6 +9,21 @@ static inline bool case_is_stream(const struct setting *test)
 	return case_id(test) >= CASE_STREAM_PROCESSES && case_id(test) <= CASE_STREAM_MEMORY;
 }
 
+static inline bool case_is_of_scratch(const struct setting *test)
+{
+	return case_id(test) == CASE_SCRATCH_FIRST || case_id(test) == CASE_SCRATCH_CALLER;
+}
+
+static inline bool case_is_of_scale(const struct setting *test)
+{
+	return case_id(test) >= CASE_SCALE_FIRST_SAMPLE && case_id(test) <= CASE_SCALE_FRAMES;
+}
+
+static inline bool case_is_of_leaks(const struct setting *test)
+{
+	return case_id(test) >= CASE_LEAK_LESS_INPUT && case_id(test) <= CASE_LEAK_WHOLE;
+}
+
 /* An empty array of struct mutation. */
 GArray *script_create(void);
 

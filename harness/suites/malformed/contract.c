@@ -32,6 +32,7 @@ const struct setting contract_cases[CASE_COUNT] = {
 	[CASE_CONFLICTING_DUPLICATE] = {&malformed_traits, "conflicting-duplicate", "survives",
 					false},
 	[CASE_FOREIGN_SAMPLE] = {&malformed_traits, "foreign-sample", "survives", false},
+	[CASE_FALLBACK_CYCLE] = {&malformed_traits, "fallback-cycle", "survives", false},
 	[CASE_DAMAGED_CFI] = {&malformed_traits, "damaged-cfi", "survives", false},
 
 	[CASE_PERF_PREFERRED_MASK] = {&malformed_traits, "perf-preferred-mask", "perf-format",
@@ -58,5 +59,18 @@ const struct setting contract_cases[CASE_COUNT] = {
 	[CASE_STREAM_MEMORY] = {&malformed_traits, "stream-memory", "flat-memory", true},
 
 	[CASE_FILE_FALLBACK] = {&malformed_traits, "file-fallback", "file-bytes", false},
+	[CASE_ERROR_CODE] = {&malformed_traits, "error-code", "names-errors", false},
+	[CASE_SCRATCH_FIRST] = {&malformed_traits, "scratch-first", "mapping-decides", true},
+	[CASE_SCRATCH_CALLER] = {&malformed_traits, "scratch-caller", "scratch-unknown", true},
+
+	[CASE_SCALE_FIRST_SAMPLE] = {&malformed_traits, "scale-first-sample", "scales", true},
+	[CASE_SCALE_FUNCTIONS] = {&malformed_traits, "scale-functions", "scales", true},
+	[CASE_SCALE_MODULES] = {&malformed_traits, "scale-modules", "scales", true},
+	[CASE_SCALE_FRAMES] = {&malformed_traits, "scale-frames", "scales", true},
+
+	[CASE_LEAK_LESS_INPUT] = {&malformed_traits, "leak-less-input", "flat-memory", false},
+	[CASE_LEAK_CORRUPTION] = {&malformed_traits, "leak-corruption", "flat-memory", false},
+	[CASE_LEAK_DAMAGED_CFI] = {&malformed_traits, "leak-damaged-cfi", "flat-memory", false},
+	[CASE_LEAK_WHOLE] = {&malformed_traits, "leak-whole", "flat-memory", true},
 	[CASE_ARCH_QUERIES] = {&malformed_traits, "arch-queries", "queries", true},
 };

@@ -86,7 +86,7 @@ static void print_example(FILE *out, const struct case_example *example, const c
 	explain_detail(out, detail);
 	if (verdict == VERDICT_PASS || !outcome->answer)
 		return;
-	if (!verdict_names_register(verdict)) {
+	if (!verdict_names_register(verdict) || case_is_of_scratch(example->test)) {
 		print_answer(out, case_is_stream(example->test) ? "From a cold start" : "Undamaged",
 			     outcome->expected, experiment->how.arch);
 		print_answer(out, "With the mutation", outcome->answer, experiment->how.arch);

@@ -50,6 +50,21 @@ void outcome_add(struct outcome *outcome, size_t index, const struct judgement *
 	outcome->expected = answer_copy(expected);
 }
 
+void outcome_note(struct outcome *outcome, const GArray *script, const struct arch *arch,
+		  const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *words = g_strdup_vprintf(format, args);
+
+	va_end(args);
+	g_autofree char *mutation =
+		mutation_text(&g_array_index(script, struct mutation, outcome->index), arch);
+
+	outcome->note = g_strdup_printf("mutation %s: %s", mutation, words);
+}
+
 struct judgement judgement_of(enum verdict verdict, size_t frame)
 {
 	struct judgement judgement = {.verdict = VERDICT_PASS};
@@ -326,6 +341,29 @@ bool experiment_try(struct experiment *experiment, const struct mutation *mutati
 		if (baseline_is_usable(baseline))
 			outcome_add(outcome, i, &judgement, TRIAL(batch, i)->answer,
 				    baseline->answer);
+	}
+	return true;
+}
+
+bool experiment_ask(struct experiment *experiment, const GArray *script, answer_judge *judge,
+		    struct outcome *outcome, struct fc_error *err)
+{
+	AUTO_BATCH batch = batch_of(experiment, (const struct mutation *)script->data, script->len,
+				    script->len, true);
+
+	for (guint i = 0; i < script->len; i++)
+		TRIAL(batch, i)->survival_only = true;
+	if (!batch_run(experiment, &batch, 4 * MAX_FAILURES, false, err))
+		return false;
+	for (guint i = 0; i < script->len; i++) {
+		const struct trial *trial = TRIAL(batch, i);
+
+		if (trial->answer->kind != ANSWER_FRAMES)
+			continue;
+		const struct judgement judgement = judge(experiment, trial);
+
+		if (judgement.verdict != VERDICT_NOT_RUN)
+			outcome_add(outcome, i, &judgement, trial->answer, NULL);
 	}
 	return true;
 }

@@ -37,7 +37,7 @@ struct outcome {
 	struct judgement judgement;
 	struct answer *answer;
 	struct answer *expected; /* the baseline's, or a cold start's; may be NULL */
-	char *note;		 /* in place of an answer, for a leak or a query */
+	char *note;		 /* says what is wrong, where an answer does not show it */
 };
 
 void outcome_init(struct outcome *outcome, int wanted_reg);
@@ -46,6 +46,10 @@ void outcome_deinit(struct outcome *outcome);
 /* Counts one more input. ANSWER and EXPECTED may be NULL. */
 void outcome_add(struct outcome *outcome, size_t index, const struct judgement *judgement,
 		 const struct answer *answer, const struct answer *expected);
+
+/* Sets the note: the example's mutation, which is in SCRIPT, and then these words. */
+void outcome_note(struct outcome *outcome, const GArray *script, const struct arch *arch,
+		  const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* A judgement with this one fault, or none for VERDICT_PASS. */
 struct judgement judgement_of(enum verdict verdict, size_t frame);
@@ -76,6 +80,14 @@ const struct answer *experiment_cold_answer(struct experiment *experiment,
 
 /* Judges each input by itself: against the truth, and against the baseline. */
 bool experiment_try(struct experiment *experiment, const struct mutation *mutations, size_t count,
+		    struct outcome *outcome, struct fc_error *err);
+
+/* The trial has its input and an answer with frames. `not-run` leaves the input uncounted. */
+typedef struct judgement answer_judge(const struct experiment *experiment,
+				      const struct trial *trial);
+
+/* Has JUDGE decide on each input by itself. A crash is left to the case that the input is from. */
+bool experiment_ask(struct experiment *experiment, const GArray *script, answer_judge *judge,
 		    struct outcome *outcome, struct fc_error *err);
 
 /* Sends the inputs to one adapter, and compares each answer with that of a cold start. */

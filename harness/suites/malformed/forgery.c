@@ -26,10 +26,7 @@ static struct module *module_of_bytes(const char *name, const uint8_t *bytes, si
 
 static void put_mapping(struct space **space, const struct mapping *mapping)
 {
-	struct space *changed = space_change(*space, mapping->start, mapping->end, mapping);
-
-	space_unref(*space);
-	*space = changed;
+	space_update(space, mapping->start, mapping->end, mapping);
 }
 
 struct space *space_with_copy(const struct space *space, const struct module *module,
@@ -65,7 +62,7 @@ enum {
 	PROGRAM_SIZE = 0x1000,
 	STACK_BASE = 0x7000000,
 	FRAME_BYTES = 16,
-	FORGED_FRAMES = 3,
+	FUNCTION_BYTES = 16,
 };
 
 static void put_section(struct fields *f, uint32_t name, uint32_t type, uint64_t offset,
@@ -82,8 +79,8 @@ static void put_section(struct fields *f, uint32_t name, uint32_t type, uint64_t
 						  .sh_addralign = type != SHT_NULL});
 }
 
-/* One row for all the code: a frame of FRAME_BYTES whose lowest word is the return address. */
-static size_t put_eh_frame(struct fields *f)
+/* A frame of FRAME_BYTES whose lowest word is the return address. Its FDEs have plain addresses. */
+static void put_cie(struct fields *f)
 {
 	const struct arch *arch = f->arch;
 	const int link = regset_next(arch_regs_with_role(arch, ROLE_LINK), 0);
@@ -99,15 +96,27 @@ static size_t put_eh_frame(struct fields *f)
 				 DW_CFA_offset_extended,
 				 column,
 				 FRAME_BYTES};
-	const size_t start = fields_pad_to(f, EH_FRAME_AT);
 
 	fields_put(f, 4, 4 + sizeof(cie));
 	fields_put(f, 4, 0);
 	buffer_put(&f->buffer, cie, sizeof(cie));
-	fields_put(f, 4, 4 + 2 * (uint64_t)arch->word_size);
-	fields_put(f, 4, f->buffer.size - start);
-	fields_put_word(f, PROGRAM_BASE + CODE_AT);
-	fields_put_word(f, PROGRAM_SIZE - CODE_AT);
+}
+
+static void put_fde(struct fields *f, size_t cie_at, uint64_t code_at, uint64_t code_size)
+{
+	fields_put(f, 4, 4 + 2 * (uint64_t)f->arch->word_size);
+	fields_put(f, 4, f->buffer.size - cie_at);
+	fields_put_word(f, PROGRAM_BASE + code_at);
+	fields_put_word(f, code_size);
+}
+
+/* One row for all the code. */
+static size_t put_eh_frame(struct fields *f)
+{
+	const size_t start = fields_pad_to(f, EH_FRAME_AT);
+
+	put_cie(f);
+	put_fde(f, start, CODE_AT, PROGRAM_SIZE - CODE_AT);
 	fields_put(f, 4, 0);
 	return f->buffer.size - start;
 }
@@ -160,31 +169,127 @@ static struct module *forge_program(const struct arch *arch)
 	return module_of_bytes("forged", f.buffer.bytes, f.buffer.size, -1);
 }
 
+/* PCS has one for each frame. */
+static struct sample *sample_with(const struct arch *arch, struct space *space, const uint64_t *pcs,
+				  size_t frames)
+{
+	g_autofree uint8_t *stack = g_malloc0_n(frames, FRAME_BYTES);
+	struct sample draft = {.tid = 1,
+			       .truth = TRUTH_LOST,
+			       .space = space,
+			       .segments = {{STACK_BASE, frames * FRAME_BYTES, stack}},
+			       .segment_count = 1};
+
+	for (int reg = 0; reg < arch->reg_count; reg++)
+		regs_set(&draft.sampled.regs, reg, (uint64_t)reg);
+	regs_set(&draft.sampled.regs, REG_PC, pcs[0]);
+	regs_set(&draft.sampled.regs, REG_SP, STACK_BASE);
+	for (size_t frame = 1; frame < frames; frame++)
+		store_uint(stack + (frame - 1) * FRAME_BYTES, arch->word_size, arch->big_endian,
+			   pcs[frame]);
+	return sample_create(&draft);
+}
+
+/* MODULE, COUNT times, each STRIDE bytes after the one before. Takes the caller's reference. */
+static struct space *space_of(struct module *module, unsigned count, uint64_t stride)
+{
+	struct space *space = space_create();
+
+	for (uint64_t bias = 0; bias < count * stride; bias += stride)
+		put_mapping(&space, &(struct mapping){PROGRAM_BASE + bias,
+						      PROGRAM_BASE + bias + stride, .bias = bias,
+						      .module = module, .name = module->name});
+	module_unref(module);
+	return space;
+}
+
 struct sample *forge_sample(const struct arch *arch)
 {
+	const uint64_t code = PROGRAM_BASE + CODE_AT;
+	const uint64_t pcs[] = {code, code + 0x40, code + 0x80};
 	struct module *module = forge_program(arch);
-	uint8_t stack[FORGED_FRAMES * FRAME_BYTES] = {0};
 
 	if (!module)
 		return NULL;
-	struct sample draft = {.tid = 1,
-			       .truth = TRUTH_LOST,
-			       .space = space_create(),
-			       .segments = {{STACK_BASE, sizeof(stack), stack}},
-			       .segment_count = 1};
+	struct space *space = space_of(module, 1, PROGRAM_SIZE);
+	struct sample *sample = sample_with(arch, space, pcs, ARRAY_LEN(pcs));
 
-	put_mapping(&draft.space, &(struct mapping){PROGRAM_BASE, PROGRAM_BASE + PROGRAM_SIZE,
-						    .module = module, .name = module->name});
-	for (int reg = 0; reg < arch->reg_count; reg++)
-		regs_set(&draft.sampled.regs, reg, (uint64_t)reg);
-	regs_set(&draft.sampled.regs, REG_PC, PROGRAM_BASE + CODE_AT);
-	regs_set(&draft.sampled.regs, REG_SP, STACK_BASE);
-	for (size_t frame = 1; frame < FORGED_FRAMES; frame++)
-		store_uint(stack + (frame - 1) * FRAME_BYTES, arch->word_size, arch->big_endian,
-			   PROGRAM_BASE + CODE_AT + 0x40 * frame);
-	struct sample *sample = sample_create(&draft);
-
-	space_unref(draft.space);
-	module_unref(module);
+	space_unref(space);
 	return sample;
+}
+
+/* Nothing runs, so the functions lie over the tables, which are larger. */
+static struct module *forge_library(const struct arch *arch, unsigned functions)
+{
+	static const char names[] = "\0.shstrtab\0.eh_frame\0.eh_frame_hdr";
+	const size_t cie_size = 24, fde_size = 8 + 2 * (size_t)arch->word_size;
+	const size_t index_size = 12 + 8 * (size_t)functions, frames_at = CODE_AT + index_size + 4,
+		     frames_size = cie_size + functions * fde_size + 4;
+	const size_t size = (frames_at + frames_size + PROGRAM_SIZE - 1) & -(size_t)PROGRAM_SIZE;
+	const GElf_Phdr segment = code_segment(0, PROGRAM_BASE, size, size);
+	AUTO_FIELDS f = {.arch = arch};
+
+	fields_put_elf_header(&f, &(GElf_Ehdr){.e_type = ET_DYN,
+					       .e_shoff = SECTIONS_AT,
+					       .e_phnum = 2,
+					       .e_shnum = 4,
+					       .e_shstrndx = 1});
+	fields_put_segment_header(&f, &segment);
+	fields_put_segment_header(&f, &(GElf_Phdr){.p_type = PT_GNU_EH_FRAME,
+						   .p_flags = PF_R,
+						   .p_offset = CODE_AT,
+						   .p_vaddr = PROGRAM_BASE + CODE_AT,
+						   .p_filesz = index_size,
+						   .p_memsz = index_size});
+	fields_pad_to(&f, NAMES_AT);
+	buffer_put(&f.buffer, names, sizeof(names));
+	fields_pad_to(&f, SECTIONS_AT);
+	put_section(&f, 0, SHT_NULL, 0, 0);
+	put_section(&f, 1, SHT_STRTAB, NAMES_AT, sizeof(names));
+	put_section(&f, sizeof("\0.shstrtab\0.eh_frame"), SHT_PROGBITS, CODE_AT, index_size);
+	put_section(&f, sizeof("\0.shstrtab"), SHT_PROGBITS, frames_at, frames_size);
+	fields_pad_to(&f, CODE_AT);
+	buffer_put(&f.buffer,
+		   (uint8_t[]){1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+			       DW_EH_PE_datarel | DW_EH_PE_sdata4},
+		   4);
+	fields_put(&f, 4, frames_at - f.buffer.size);
+	fields_put(&f, 4, functions);
+	for (size_t i = 0; i < functions; i++) {
+		fields_put(&f, 4, i * FUNCTION_BYTES);
+		fields_put(&f, 4, frames_at + cie_size + i * fde_size - CODE_AT);
+	}
+	fields_pad_to(&f, frames_at);
+	put_cie(&f);
+	for (size_t i = 0; i < functions; i++)
+		put_fde(&f, frames_at, CODE_AT + i * FUNCTION_BYTES, FUNCTION_BYTES);
+	fields_pad_to(&f, size);
+	return module_of_bytes("forged", f.buffer.bytes, f.buffer.size, -1);
+}
+
+GPtrArray *forge_large_process(const struct arch *arch, const struct forged_size *size,
+			       unsigned count)
+{
+	enum {
+		PRIME = 40503,
+		/* Each module in use has caches of its own, which would crowd the processor's. */
+		USED_MODULES = 16
+	};
+	struct module *module = forge_library(arch, size->functions);
+
+	if (!module)
+		return NULL;
+	const uint64_t stride = module->image->size, used = MIN(size->modules, USED_MODULES);
+	struct space *space = space_of(module, size->modules, stride);
+	GPtrArray *samples = g_ptr_array_new_with_free_func((GDestroyNotify)sample_destroy);
+	g_autofree uint64_t *pcs = g_new(uint64_t, size->frames);
+
+	for (uint64_t turn = 0; samples->len < count;) {
+		for (size_t i = 0; i < size->frames; i++, turn++)
+			pcs[i] = PROGRAM_BASE + turn % used * (size->modules / used) * stride +
+				 CODE_AT + turn * PRIME % size->functions * FUNCTION_BYTES + 4;
+		g_ptr_array_add(samples, sample_with(arch, space, pcs, size->frames));
+	}
+	space_unref(space);
+	return samples;
 }

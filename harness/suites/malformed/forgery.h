@@ -20,3 +20,12 @@ enum {
 /* Where that program's .rodata holds a return address, and the pc that it stands for. */
 uint64_t forged_file_word(const struct arch *arch, uint64_t place);
 uint64_t forged_file_pc(const struct arch *arch);
+
+struct forged_size {
+	unsigned functions; /* in each module */
+	unsigned modules, frames;
+};
+
+/* So many samples of one process, whose frames are spread over all of it. NULL on a failure. */
+GPtrArray *forge_large_process(const struct arch *arch, const struct forged_size *size,
+			       unsigned count);

@@ -1,6 +1,7 @@
 /* The malformed suite: runs the named cases on a few samples of each block. */
 #include "harness/scoring/ledger.h"
 #include "harness/suites/malformed/example.h"
+#include "harness/suites/malformed/leaks.h"
 #include "harness/suites/malformed/queries.h"
 #include "harness/suites/malformed/repro.h"
 
@@ -101,6 +102,11 @@ static bool judge_case(const struct job *job, struct experiment *experiment, str
 	return true;
 }
 
+static bool covers(const struct job *job, enum case_id id)
+{
+	return g_ptr_array_find(job->options->settings, &contract_cases[id], NULL);
+}
+
 /* The cases from FIRST to below END, or the one of a SAVED mutation. */
 static bool judge_sample(const struct job *job, struct scoring scoring, const struct sample *sample,
 			 int first, int end, const struct mutation *saved, struct fc_error *err)
@@ -112,7 +118,7 @@ static bool judge_sample(const struct job *job, struct scoring scoring, const st
 	for (int id = first; id < end; id++) {
 		scoring.setting = &contract_cases[id];
 		if ((saved ? scoring.setting == mutation_case(saved, recording->arch)
-			   : g_ptr_array_find(job->options->settings, scoring.setting, NULL)) &&
+			   : covers(job, id)) &&
 		    !judge_case(job, experiment, scoring, saved, err))
 			return false;
 	}
@@ -133,6 +139,34 @@ static const struct sample *sample_for_queries(const struct job *job,
 			return experiment->sample;
 	}
 	return best;
+}
+
+/* Every sample is sent, and the case is then run on each that leaks, or else on BEST. */
+static bool judge_leaks(const struct job *job, struct scoring scoring, const struct sample *best,
+			struct fc_error *err)
+{
+	AUTO(experiment)
+	experiment = experiment_create(job->subjects->pdata[scoring.unwinder],
+				       scoring.block->recording, best);
+	g_autoptr(GPtrArray) leaking = g_ptr_array_new();
+
+	if (!covers(job, CASE_LEAK_WHOLE) || !experiment->unwinder->description.has_tracker ||
+	    !experiment->support)
+		return true;
+	const struct baseline *baseline = experiment_baseline(experiment, false, err);
+
+	if (!baseline || (baseline_is_usable(baseline) &&
+			  !leaks_among(experiment, scoring.block->samples, leaking, err)))
+		return false;
+	scoring.setting = &contract_cases[CASE_LEAK_WHOLE];
+	if (!leaking->len)
+		return judge_case(job, experiment, scoring, NULL, err);
+	for (guint i = 0; i < leaking->len; i++) {
+		if (!judge_sample(job, scoring, leaking->pdata[i], CASE_LEAK_WHOLE,
+				  CASE_LEAK_WHOLE + 1, NULL, err))
+			return false;
+	}
+	return true;
 }
 
 /* A recording that `fuzz` saved names the mutation that all its samples are to get. */
@@ -157,14 +191,17 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 		for (guint i = 0; i < chosen->len; i++) {
 			/* Streams cost process starts. */
 			if (!judge_sample(job, scoring, chosen->pdata[i], 0,
-					  text || i == best ? CASE_ARCH_QUERIES
+					  text || i == best ? CASE_LEAK_WHOLE
 							    : CASE_STREAM_PROCESSES,
 					  text ? &saved : NULL, err))
 				return false;
 		}
-		if (!text && !judge_sample(job, scoring,
-					   sample_for_queries(job, block, u, chosen->pdata[best]),
-					   CASE_ARCH_QUERIES, CASE_COUNT, NULL, err))
+		if (!text && !judge_leaks(job, scoring, chosen->pdata[best], err))
+			return false;
+		if (!text && covers(job, CASE_ARCH_QUERIES) &&
+		    !judge_sample(job, scoring,
+				  sample_for_queries(job, block, u, chosen->pdata[best]),
+				  CASE_ARCH_QUERIES, CASE_COUNT, NULL, err))
 			return false;
 	}
 	return true;

@@ -31,6 +31,19 @@ const struct module *sampled_module(const struct sample *sample)
 	return mapping ? mapping->module : NULL;
 }
 
+struct regset marked_regs(const struct arch *arch)
+{
+	struct regset regs = arch_regs_with_role(arch, ROLE_SCRATCH);
+
+	regset_each (reg, regs) {
+		if (arch->regs[reg].size < 4 || arch->regs[reg].field)
+			regset_remove(&regs, reg);
+	}
+	for (const char *const *name = arch->reserved; name && *name; name++)
+		regset_remove(&regs, arch_reg_by_name(arch, *name));
+	return regs;
+}
+
 static int number_of(const struct editor *e, int reg)
 {
 	return reg == REG_PC ? e->how->pc_number : e->how->arch->regs[reg].dwarf;
@@ -224,6 +237,14 @@ static void edit_registers(const struct editor *e, const struct op *op)
 		for (size_t i = 0; i < count; i++) {
 			if (reg_at(e, i) >= 0 && e->how->arch->regs[reg_at(e, i)].size <= 4)
 				values[i] |= op->a << 32;
+		}
+		break;
+	case OP_MARK_SCRATCH:
+		e->message->flags |= SAMPLE_WANTS_SCRATCH;
+		for (size_t i = 0; i < count; i++) {
+			if (reg_at(e, i) >= 0 &&
+			    regset_has(marked_regs(e->how->arch), reg_at(e, i)))
+				values[i] = scratch_mark(reg_at(e, i));
 		}
 		break;
 	case OP_DROP:

@@ -30,3 +30,11 @@ static inline uint64_t plain_perf_mask(const struct arch *arch)
 
 /* The module that the sampled pc is in, whose CFI is the one to be damaged; or NULL. */
 const struct module *sampled_module(const struct sample *sample);
+
+/* The registers that `mark-scratch` changes, and the value that it gives each. */
+struct regset marked_regs(const struct arch *arch);
+
+static inline uint64_t scratch_mark(int reg)
+{
+	return 0x5c7a0000 + 0x10 * (uint64_t)reg;
+}

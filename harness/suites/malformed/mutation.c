@@ -19,6 +19,7 @@ static const struct {
 	[OP_FRAME] = {"frame", "d", CASE_STREAM_THREADS},
 	[OP_IN_FILE] = {"in-file", "d", CASE_FILE_FALLBACK},
 	[OP_SIBLING] = {"sibling", "t", CASE_STREAM_WORD_SIZES},
+	[OP_MARK_SCRATCH] = {"mark-scratch", "", CASE_SCRATCH_FIRST},
 	[OP_MASK] = {"mask", "x", CASE_PERF_EXTRA_BITS},
 	[OP_FIRST_CALL] = {"first-call", "", CASE_PERF_FIRST_CALL},
 	[OP_MISALIGN] = {"misalign", "d", CASE_UNALIGNED_STACK},

@@ -21,6 +21,7 @@ enum op_kind {
 	OP_FRAME,
 	OP_IN_FILE, /* with the next: sp points into the forged program, and no stack is sent */
 	OP_SIBLING,
+	OP_MARK_SCRATCH,
 	/* Harmless. */
 	OP_MASK,
 	OP_FIRST_CALL,

@@ -147,6 +147,33 @@ static char *objection(const struct query *query, const struct bounds *bounds)
 		       : NULL;
 }
 
+/* "gives 0, but the ELF machine is 22"; or NULL. */
+static char *complaint(const struct experiment *experiment, const struct query *query)
+{
+	const struct bounds bounds = bounds_of(experiment, query);
+	g_autofree char *wrong = objection(query, &bounds);
+
+	return wrong ? g_strdup_printf(bounds.needed_bits ? "gives 0x%" PRIx64 ", but %s"
+							  : "gives %" PRId64 ", but %s",
+				       query->result, wrong)
+		     : NULL;
+}
+
+char *queries_objection(const struct experiment *experiment, const char *name)
+{
+	const GArray *queries = experiment->unwinder->description.queries;
+	char *text = NULL;
+
+	for (guint i = 0; !text && i < queries->len; i++) {
+		const struct query *query = &g_array_index(queries, struct query, i);
+
+		/* One that crashed has a suffix. */
+		if (query->arch == experiment->how.arch && g_str_has_prefix(query->name, name))
+			text = complaint(experiment, query);
+	}
+	return text;
+}
+
 void queries_judge(const struct experiment *experiment, struct outcome *outcome)
 {
 	const GArray *queries = experiment->unwinder->description.queries;
@@ -157,20 +184,15 @@ void queries_judge(const struct experiment *experiment, struct outcome *outcome)
 
 		if (query->arch != experiment->how.arch)
 			continue;
-		const struct bounds bounds = bounds_of(experiment, query);
-		g_autofree char *wrong = objection(query, &bounds);
+		g_autofree char *wrong = complaint(experiment, query);
 		const struct judgement judgement =
 			judgement_of(wrong ? VERDICT_WRONG_QUERY : VERDICT_PASS, 0);
 
 		outcome_add(outcome, i, &judgement, NULL, NULL);
 		if (wrong)
-			g_string_append_printf(note,
-					       bounds.needed_bits ? "%squery %s (0x%" PRIx64
-								    ") gives 0x%" PRIx64 ", but %s"
-								  : "%squery %s (0x%" PRIx64
-								    ") gives %" PRId64 ", but %s",
+			g_string_append_printf(note, "%squery %s (0x%" PRIx64 ") %s",
 					       note->len ? "\n" : "", query->name, query->argument,
-					       query->result, wrong);
+					       wrong);
 	}
 	outcome->note = note->len ? g_strdup(note->str) : NULL;
 }

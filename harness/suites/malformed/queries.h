@@ -15,6 +15,9 @@ bool query_denies_target(const struct query *query);
 /* 0 if there is none. */
 uint64_t declared_perf_mask(const struct description *description, const struct arch *arch);
 
+/* What is wrong with the first query of that name that is wrong, or NULL. The caller frees it. */
+char *queries_objection(const struct experiment *experiment, const char *name);
+
 void queries_judge(const struct experiment *experiment, struct outcome *outcome);
 
 /* The queries that are wrong, with what they should give. */

@@ -7,7 +7,9 @@
 #include "harness/reproducer/reproducer.h"
 #include "harness/suites/malformed/example.h"
 #include "harness/suites/malformed/forgery.h"
+#include "harness/suites/malformed/leaks.h"
 #include "harness/suites/malformed/queries.h"
+#include "harness/suites/malformed/scratch.h"
 #include "harness/suites/malformed/streams.h"
 
 static struct mutated *write_input(struct reproducer *out, const struct experiment *experiment,
@@ -176,6 +178,34 @@ static void write_leak(struct reproducer *out, const struct case_example *exampl
 	}
 }
 
+/* The same with the one input that leaks, each time in a process that then ends. */
+static void write_lost_block(struct reproducer *out, const struct case_example *example,
+			     const struct mutation *mutation)
+{
+	enum {
+		CALLS = 8
+	};
+
+	for (int round = 0; round <= 3; round++) {
+		reproducer_line(out, "mark");
+		for (int i = 0; i < CALLS; i++)
+			write_call(out, example->experiment, mutation, NULL, true);
+		if (round)
+			reproducer_line(out, "freed %d", CALLS * SMALLEST_BLOCK_BYTES);
+	}
+}
+
+static void write_scratch(struct reproducer *out, const struct case_example *example,
+			  const struct mutation *mutation)
+{
+	AUTO(mutated) mutated = write_input(out, example->experiment, mutation);
+
+	scratch_expect(out, mutated->arch, &example->outcome);
+	reproducer_line(out, "frames %zu %u 0\nshow", example->outcome.judgement.frame + 1,
+			mutated->input.message.frame_limit);
+	reproducer_call(out, &mutated->input.message);
+}
+
 static void write_file_word(struct reproducer *out, const struct case_example *example,
 			    const struct mutation *mutation)
 {
@@ -198,6 +228,9 @@ bool case_reproduce(struct reproducer *out, const struct question *question, str
 	if (verdict >= VERDICT_PASS || verdict == VERDICT_BAD_GUESS)
 		return error_set(err, "there is no finding here; copy --sample and --case from a "
 				      "report of 'check'");
+	if (case_is_of_scale(example->test))
+		return error_set(err, "a time gets no reproducer; profile the adapter while "
+				      "'framecheck explain' runs this case");
 	reproducer_line(out, "# %s: %s on %s, in the case %s", experiment->unwinder->name,
 			verdict_names[verdict], experiment->how.arch->name, example->test->name);
 	if (verdict == VERDICT_WRONG_QUERY) {
@@ -215,8 +248,14 @@ bool case_reproduce(struct reproducer *out, const struct question *question, str
 	else if (case_is_stream(example->test) || mutation_find(mutation, OP_IN_FILE) ||
 		 mutation_harm(mutation, experiment->how.arch) != HARM_NONE)
 		write_undamaged(out, experiment, baseline->answer);
-	if (verdict == VERDICT_LEAK)
+	if (case_is_of_leaks(example->test))
+		write_lost_block(out, example, mutation);
+	else if (verdict == VERDICT_LEAK)
 		write_leak(out, example);
+	else if (verdict == VERDICT_SILENT_FAILURE)
+		write_call(out, example->experiment, mutation, "names-error\nshow", false);
+	else if (case_is_of_scratch(example->test))
+		write_scratch(out, example, mutation);
 	else if (case_is_stream(example->test))
 		write_stream(out, example);
 	else if (mutation_find(mutation, OP_IN_FILE))

@@ -1,0 +1,115 @@
+"""The gate for libdw, held to faults that are planted in 0.196."""
+
+import json
+import os
+import platform
+import re
+
+import changed_libdw
+import pytest
+from support import BUILD, CORPUS, ROOT, assert_one_line_error, check, framecheck, run
+
+RELEASE = BUILD / "elfutils/0.196"
+HOST = re.sub(r"^i.86$", "i386", platform.machine())
+# The sample entry points of 0.196 unwind the host's own samples, on the hosts that they unwind any on.
+RECORDING = CORPUS / HOST / "preserved-static.fcr"
+
+TRACKER_FAULT = ("libdwfl_stacktrace/dwflst_process_tracker.c", r"close\(t->fd\);", ";")
+
+
+def changed(folder, *changes):
+    return changed_libdw.build(folder, RELEASE, *changes)
+
+
+def gate(build, *arguments, **options):
+    return framecheck("gate", "--libdw", build, *arguments, **options).stdout
+
+
+def new_findings(prefix, *cases):
+    report = check("--expect", CORPUS / "expectations", f"--unwinder=elfutils@{prefix}", *(f"--case={case}" for case in cases), RECORDING, status=1)
+    return {finding["case"]: finding for finding in report["findings"] if not finding["expected"] and not finding["stale"]}
+
+
+def test_it_ends_with_the_build_that_it_tested_and_what_it_left_out(tmp_path):
+    lines = gate("0.196", "--target=m68k", "--layout=full", "--reports", tmp_path, env={"PATH": str(tmp_path)}, cwd=tmp_path).splitlines()
+    assert len(lines) < 24 and lines[1].startswith("m68k") and any(line.endswith(f"{tmp_path}/conformance.html") for line in lines)
+    tested, left_out, verdict = lines[-3:]
+    assert tested.startswith(f"Tested: libdw 0.196 for {HOST}, {(RELEASE / 'lib/libdw.so.1').resolve()}")
+    assert all(words in left_out for words in ("the targets aarch64 arm i386", "minimal shuffled sparse", "the suite tracker", "crashes on m68k"))
+    assert verdict == "The gate passes."
+    assert {path.suffix for path in tmp_path.iterdir()} == {".txt", ".json", ".tap", ".xml", ".html"}
+
+
+def test_what_a_narrower_run_leaves_out_has_not_broken(tmp_path):
+    arguments = ["--suite=replay", "--no-probes", "--layout=full", "--last", tmp_path / "last.json", "--target=m68k"]
+    assert "Since" not in gate("0.196", *arguments, "--target=ppc", "--layout=minimal")
+    assert gate("0.196", *arguments).startswith("Since the last run:\nRegressions: 0. Fixes: 0. Other changes: 0.\n")
+
+
+def test_bad_usage_is_refused(tmp_path):
+    assert "--libdw" in framecheck("gate", status=2).stderr
+    assert "--lock needs" in framecheck("gate", "--libdw=0.196", "--quick", "--lock", "--pins", tmp_path, status=2).stderr
+    assert_one_line_error(framecheck("gate", "--libdw", tmp_path, status=2), "libdw.so.1")
+    assert_one_line_error(framecheck("gate", "--libdw=0.196", "--pins", tmp_path / "none", status=2), "none is not a folder")
+    (tmp_path / "fixed.ini").write_text("[A bug by another name]\nelfutils = i386\n")
+    (tmp_path / "lib").symlink_to(RELEASE / "lib")
+    assert_one_line_error(framecheck("gate", "--libdw", tmp_path, "--pins", tmp_path, status=2), "A bug by another name")
+
+
+@pytest.mark.parametrize("target", ["conformance", "edit-test", "ci-conformance"])
+def test_a_fault_in_a_trees_tracker_fails_each_make_target(tmp_path, target):
+    """The planted build stands where make would put the tree's."""
+    changed(tmp_path / "elfutils/src", TRACKER_FAULT)
+    (tmp_path / "adapters").symlink_to(BUILD / "adapters")
+    (tmp_path / "corpus").symlink_to(CORPUS)
+    done = run("make", "-sC", ROOT, "-o", "all", "-o", "libdw", target, f"BUILD={BUILD}", f"ELFUTILS_SRC={tmp_path}", f"ARCHES={HOST}", "RECORDINGS=",
+               f"REPORTS={tmp_path}/reports", f"EDIT_TEST={tmp_path}", "CHECK_FLAGS=--limit=2000 --no-probes",
+               env={"PATH": os.environ["PATH"], "FRAMECHECK_HOME": str(tmp_path)}, status=2)
+    assert re.search(r"NEW +elfutils: releases-all fails", done.stdout) and "FAILS" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_fix_that_is_locked_in_cannot_be_reverted(tmp_path):
+    """One bug of whole samples and one of a case, on a target where a run is short."""
+    fixed = changed(tmp_path / "fixed", ("backends/arm_cfi.c", r"SV \(8\),", r"\g<0> SV (9),"),
+                    ("libdwfl/frame_unwind.c", r"else\s+unwound->pc_state = DWFL_FRAME_STATE_PC_UNDEFINED;", ""))
+    reverted = changed(tmp_path / "reverted")
+    pins = ["--target=arm", "--pins", tmp_path / "pins"]
+    assert "Locked in: r9 has no default rule on arm" in gate(fixed, *pins, "--lock")
+    assert "gate passes" in gate(fixed, *pins, "--quick") and "gate passes" in gate(reverted, "--target=arm", "--quick")
+    report = json.loads(gate(reverted, *pins, "--quick", "--format=json", status=1))
+    assert {("lost-register", "r9"), ("false-end", None)} <= {(finding["verdict"], finding.get("register"))
+                                                              for finding in report["findings"] if not finding["expected"]}
+    before = {path: path.read_bytes() for path in (tmp_path / "pins").iterdir()}
+    assert "Nothing was locked in" in gate(reverted, *pins, "--lock", status=1)
+    assert before == {path: path.read_bytes() for path in (tmp_path / "pins").iterdir()}
+
+
+@pytest.mark.skipif(HOST != "x86_64", reason="the faults are planted in x86_64's backend")
+def test_each_promise_of_the_contract_is_held_and_its_reproducer_tells_the_builds_apart(tmp_path):
+    prefix = changed(tmp_path / "libdw",
+                     ("libdwfl/dwfl_frame.c", r"(free_states \(state\);\s+return) err;", r"\1 DWARF_CB_ABORT;"),
+                     ("libdwfl/dwfl_frame.c", r"__libdwfl_seterrno \(err\);", ""),
+                     ("libdwfl/frame_unwind.c", r"free \(state->unwound\);", ""),
+                     ("backends/x86_64_unwind.c", r"sp >= fp", "sp == fp"),
+                     ("backends/x86_64_cfi.c", r"ULEB128_7 \(0\), /\*", "ULEB128_7 (1), /*"),
+                     ("libebl/eblinitreg_sample.c", r"= regs\[i\];", "= regs_mapping[i] == 2 ? 0 : regs[i];"))
+    wanted = {"stream-early-stop": "changed-answer", "error-code": "silent-failure", "leak-corruption": "leak", "fallback-cycle": "runaway",
+              "scratch-caller": "wrong-register", "scratch-first": "wrong-register"}
+    findings = new_findings(prefix, *wanted)
+    assert {case: finding["verdict"] for case, finding in findings.items()} == wanted
+    for case, finding in findings.items():
+        framecheck("repro", f"--unwinder=elfutils@{prefix}", f"--case={case}", f"--sample={finding['example']['sample']}", "-o", tmp_path / case, RECORDING)
+        if not (tmp_path / "repro").exists():
+            run("cc", "-o", tmp_path / "repro", tmp_path / case / "repro.c", f"-L{RELEASE}/lib", "-ldw")
+        statuses = [run(tmp_path / "repro", tmp_path / case / "repro.samples", env={"LD_LIBRARY_PATH": f"{build}/lib"}, status=None).returncode
+                    for build in (prefix, RELEASE)]
+        assert statuses == [1, 0], case
+
+
+@pytest.mark.parametrize("case, change", [
+    ("scale-first-sample", ("libdw/fde.c", r"idx = \(l \+ u\) / 2", "idx = l")),
+    ("scale-modules", ("libdwfl/dwfl_addrmodule.c", r"\(void\) INTUSE.*?;",
+                       "for (mod = dwfl->modulelist; mod && address - mod->low_addr >= mod->high_addr - mod->low_addr;) mod = mod->next;")),
+])
+def test_a_look_up_that_has_become_linear_is_found(tmp_path, case, change):
+    assert new_findings(changed(tmp_path, change), case)[case]["verdict"] == "slow"
