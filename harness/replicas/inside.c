@@ -15,7 +15,7 @@ enum {
 static struct stage stage;
 
 static struct {
-	struct space *space; /* NULL if the stage is not running */
+	struct space *space; /* NULL if the stage is not running, or must be renewed */
 	uint64_t stack_start, stack_size;
 	bool has_registered; /* the unwinder has seen a table, and may have died of it */
 } held;
@@ -150,20 +150,35 @@ static bool put_space(const struct space *space, struct fc_error *err)
 	return true;
 }
 
-static void stop_stage(void)
+static void forget_space(void)
 {
-	tool_finish(&stage.tool);
 	g_clear_pointer(&held.space, space_unref);
 	held.stack_size = 0;
 	held.has_registered = false;
+}
+
+static bool renew_stage(const struct arch *arch, bool is_signed, struct fc_error *err)
+{
+	static const struct arch *running;
+	static bool runs_signed;
+	uint64_t done;
+
+	if (stage.tool.out && running == arch && runs_signed == is_signed) {
+		stage_put(&stage, ORDER_RENEW);
+		if (stage_get(&stage, &done, 1))
+			return true;
+	}
+	running = arch;
+	runs_signed = is_signed;
+	return stage_start(&stage, arch, is_signed, err);
 }
 
 /* Both unwinders keep what they have learnt of code, so other mappings get another process. */
 static bool start_stage(const struct arch *arch, struct space *space, bool is_signed,
 			struct fc_error *err)
 {
-	stop_stage();
-	if (!stage_start(&stage, arch, is_signed, err))
+	forget_space();
+	if (!renew_stage(arch, is_signed, err))
 		return false;
 	stage_put_range(&stage, ORDER_COLUMNS, (uint64_t)arch->regs[REG_SP].dwarf, arch->cfa_bias);
 	stage_put(&stage, 1 + regset_count(given_regs(arch)));
@@ -208,7 +223,7 @@ static void report_events(struct kit_reply *reply)
 							 "own frames; report this to framecheck"});
 	/* It was left in mid-call, perhaps with a lock held. */
 	if (event[0] == EVENT_FAULT)
-		stop_stage();
+		forget_space();
 }
 
 static void unwind(const struct sample_message *message, struct kit_reply *reply)
@@ -258,6 +273,6 @@ int main(int argc, char **argv)
 	const int status =
 		replica_serve((struct kit_adapter){.describe = describe, .unwind = unwind});
 
-	stop_stage();
+	tool_finish(&stage.tool);
 	return status;
 }

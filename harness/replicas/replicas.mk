@@ -26,7 +26,7 @@ link_local = $($1.cc) -I. -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables
 LZMA_FUNCTIONS := index_buffer_decode index_end index_size index_uncompressed_size stream_buffer_decode stream_footer_decode
 link_remote = $($1.cc) $(stage_flags) -fno-pie -static -isystem "$$(dirname $2/usr/include/*/libunwind.h)" -o $@ $(STAGE)/remote.c \
 	$2/usr/lib/*/libunwind-generic.a $2/usr/lib/*/libunwind.a $(LZMA_FUNCTIONS:%=-Wl,--defsym=lzma_%=_exit) \
-	-Wl,--defsym=__isoc23_strtol=strtol,--strip-debug
+	-Wl,--defsym=__isoc23_strtol=strtol,--strip-debug $($1.stage_flags)
 
 # The system's libunwind is one of the default unwinders, on the hosts for which there are pins.
 ifneq ($(filter $(LIBUNWIND_HOSTS:%=%-%),$(or $(shell $(CC) -dumpmachine 2>/dev/null),$(NATIVE_ARCH)-)),)

@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "arch/peers.h"
@@ -25,6 +26,7 @@ static struct {
 	const struct arch *arch;
 	uint32_t pid;
 	uint64_t generation;
+	char *identity; /* of the files and their places */
 	unsigned vector_length;
 	size_t packet_size;
 	struct slot slots[MAX_REGS + 1]; /* the signature mask follows the registers */
@@ -56,6 +58,7 @@ static json_t *start_gdb(void)
 	struct fc_error err;
 
 	session_stop(&session);
+	g_free(loaded.identity);
 	loaded = (typeof(loaded)){0};
 	if (!session_start(&session, program, &err)) {
 		fprintf(stderr, "%s\n", err.message);
@@ -153,6 +156,25 @@ static json_t *modules_of(uint32_t pid, GArray *files)
 	return modules;
 }
 
+/* gdb's descriptors keep the files that it has, so no other can have their numbers. */
+static char *identity_of(uint32_t pid)
+{
+	GString *identity = g_string_new(NULL);
+
+	for (const GList *link = mappings_all(); link; link = link->next) {
+		const struct mapped_file *file = link->data;
+		struct stat own = {0}, debug = {0};
+
+		if (file->pid != pid)
+			continue;
+		stat(file->path, &own);
+		stat(file->debug_path, &debug);
+		g_string_append_printf(identity, "%ju %ju %ju %" PRIx64 "\n", (uintmax_t)own.st_dev,
+				       (uintmax_t)own.st_ino, (uintmax_t)debug.st_ino, file->bias);
+	}
+	return g_string_free(identity, FALSE);
+}
+
 /* The shortest, where the sample has no valid one. */
 static unsigned vector_length_of(const struct arch *arch, const struct regs *regs)
 {
@@ -167,9 +189,18 @@ static unsigned vector_length_of(const struct arch *arch, const struct regs *reg
 /* False if the process has no file from which gdb could tell its architecture. */
 static bool load(const struct arch *arch, uint32_t pid, unsigned vector_length)
 {
-	if (loaded.arch == arch && loaded.pid == pid &&
-	    loaded.generation == mappings_generation() && loaded.vector_length == vector_length)
+	const bool is_alike = loaded.arch == arch && loaded.vector_length == vector_length;
+
+	if (is_alike && loaded.pid == pid && loaded.generation == mappings_generation())
 		return true;
+	g_autofree char *identity = identity_of(pid);
+
+	/* To load takes a hundred times as long as a sample, and each probe is a new process. */
+	if (is_alike && g_strcmp0(identity, loaded.identity) == 0) {
+		loaded.pid = pid;
+		loaded.generation = mappings_generation();
+		return true;
+	}
 	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(int));
 	json_auto_t *modules = modules_of(pid, files);
 
@@ -192,6 +223,8 @@ static bool load(const struct arch *arch, uint32_t pid, unsigned vector_length)
 
 	g_clear_pointer(&open_files, g_array_unref);
 	open_files = g_steal_pointer(&files);
+	g_free(loaded.identity);
+	loaded.identity = g_steal_pointer(&identity);
 	loaded.arch = arch;
 	loaded.pid = pid;
 	loaded.vector_length = vector_length;

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -25,6 +26,7 @@
 
 enum {
 	PAGE = 4096,
+	RENEWAL_STATUS = 3,
 	OWN_STACK_SIZE = 1 << 20,
 	FIRST_STACK_SIZE = 8 << 20, /* the usual limit, and what qemu-user maps */
 };
@@ -303,6 +305,27 @@ static void obey(enum order order)
 		__register_frame(address);
 	else if (order == ORDER_UNWIND)
 		unwind();
+	else if (order == ORDER_RENEW)
+		_exit(RENEWAL_STATUS);
+	else if (order != ORDER_WRITE)
+		_exit(2); /* the adapter is of another build */
+}
+
+/* Returns in each new process. To fork is far cheaper than to start an emulator again. */
+static void fork_on_renewal(void)
+{
+	int status;
+
+	for (pid_t child; (child = fork()) != 0; put(0), fflush(stdout)) {
+		if (child < 0 || waitpid(child, &status, 0) != child)
+			_exit(2);
+		if (WIFSIGNALED(status)) {
+			signal(WTERMSIG(status), SIG_DFL);
+			raise(WTERMSIG(status));
+		}
+		if (WEXITSTATUS(status) != RENEWAL_STATUS)
+			_exit(WEXITSTATUS(status));
+	}
 }
 
 static uintptr_t first_stack_end;
@@ -311,6 +334,7 @@ static uintptr_t first_stack_end;
 static void serve(void)
 {
 	munmap((void *)(first_stack_end - FIRST_STACK_SIZE), FIRST_STACK_SIZE);
+	fork_on_renewal();
 	for (;; fflush(stdout))
 		obey(get());
 }

@@ -23,6 +23,8 @@ enum order {
 	ORDER_REGISTER, /* for __register_frame: a whole .eh_frame in libgcc, and one FDE in LLVM's
 			 */
 
+	ORDER_RENEW, /* a new process takes over, which has had no orders. The reply is a 0 */
+
 	/* For remote.c. */
 	ORDER_FORGET, /* all that was written, and the tables */
 	ORDER_TABLE, /* its code's address and size, its kind, and its own base, address and size */

@@ -87,6 +87,13 @@ static int no_dynamic_info(unw_addr_space_t space, unw_word_t *list, void *arg)
 	return -UNW_ENOINFO;
 }
 
+/* As in perf. */
+static int no_name(unw_addr_space_t space, unw_word_t pc, char *name, size_t size,
+		   unw_word_t *offset, void *arg)
+{
+	return -UNW_EINVAL;
+}
+
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
 		      void *arg)
 {
@@ -301,6 +308,8 @@ static void obey(enum order order)
 		take_registers();
 	} else if (order == ORDER_UNWIND) {
 		unwind();
+	} else {
+		_exit(2); /* the adapter is of another build */
 	}
 }
 
@@ -313,6 +322,7 @@ int main(int argc, char **argv)
 		.access_mem = access_mem,
 		.access_reg = access_reg,
 		.access_fpreg = access_fpreg,
+		.get_proc_name = no_name,
 #if UNW_VERSION >= UNW_VERSION_CODE(1, 8)
 		.ptrauth_insn_mask = mask_of_signatures,
 #endif
