@@ -40,6 +40,7 @@ void interrupt_end_child(pid_t target)
 		for (int left = grace_ms; left > 0; left--) {
 			siginfo_t info = {0};
 
+			/* NOLINTNEXTLINE(bugprone-signal-handler): on Linux, a bare system call */
 			if (waitid(P_PID, (id_t)-target, &info, WEXITED | WNOWAIT | WNOHANG) != 0 ||
 			    info.si_pid)
 				break;
@@ -55,6 +56,7 @@ static void remove_tree(int parent, const char *name, int depth)
 	const int fd = depth ? openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW) : -1;
 	_Alignas(struct dirent64) char entries[1024];
 
+	/* NOLINTNEXTLINE(bugprone-signal-handler): a bare system call */
 	for (ssize_t size; fd >= 0 && (size = getdents64(fd, entries, sizeof(entries))) > 0;) {
 		for (const char *at = entries; at < entries + size;) {
 			const struct dirent64 *entry = (const void *)at;
