@@ -22,7 +22,7 @@ conformance: all libdw $(RECORDINGS) ## Record the fixtures, run the gate, and p
 endif
 
 expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason
-	@$(FRAMECHECK) expect $(EXPECT) $(UNWINDERS) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)
+	@$(FRAMECHECK) expect $(EXPECT) --suite replay --suite probes $(UNWINDERS) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)
 	@$(FRAMECHECK) expect $(EXPECT) --unwinder reference-sframe $(wildcard corpus/*/*.sframe?.fcr)
 
 .PHONY: bug-tables

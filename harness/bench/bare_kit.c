@@ -51,6 +51,14 @@ void kit_stop(UNUSED struct kit_reply *reply, UNUSED enum stop_reason reason,
 {
 }
 
+void kit_time_start(UNUSED struct kit_reply *reply)
+{
+}
+
+void kit_time_stop(UNUSED struct kit_reply *reply)
+{
+}
+
 static void *resize(struct buffer *buffer, size_t size)
 {
 	buffer->size = 0;

@@ -3,6 +3,7 @@
 #include "harness/base/outfile.h"
 #include "harness/cli/check_session.h"
 #include "harness/cli/report_options.h"
+#include "harness/maintainer/borrowed_pins.h"
 #include "harness/maintainer/gate.h"
 #include "harness/maintainer/locks.h"
 #include "harness/results/document.h"
@@ -171,7 +172,7 @@ static struct results *run_gate(struct gate *gate, struct fc_error *err)
 	gate_plan(run, gate->quick);
 	run->keeps_sample_verdicts =
 		gate->last || gate->reports || gate->report.write == report_json;
-	if (!check_session_open(&gate->session, false, err) ||
+	if (!check_session_open(&gate->session, false, err) || !pins_borrow(run, err) ||
 	    (gate->pins && !is_first_lock && !locks_apply(gate->pins, run, err)))
 		return NULL;
 	AUTO(results) results = check_session_run(&gate->session, err);

@@ -78,7 +78,7 @@ static void file_destroy(struct mapped_file *file)
 /* libdw takes a module's start to be that of its first segment, rounded down to its alignment. */
 bool module_extent(Elf *elf, const struct map_message *map, uint64_t *start, uint64_t *end)
 {
-	uint64_t low = UINT64_MAX, high = 0, bias = 0;
+	uint64_t low = UINT64_MAX, high = 0, bias = 0, least = 0;
 	bool found = false;
 	GElf_Phdr segment;
 
@@ -88,9 +88,14 @@ bool module_extent(Elf *elf, const struct map_message *map, uint64_t *start, uin
 		if (low == UINT64_MAX)
 			low = segment.p_vaddr & -segment.p_align;
 		high = segment.p_vaddr + segment.p_memsz;
-		if (!found && segment.p_flags & PF_X &&
+		/* Two segments may share a page of the file. A mapping starts nearest to its own.
+		 */
+		const uint64_t gap = (uint64_t)llabs((long long)(segment.p_offset - map->offset));
+
+		if ((!found || gap < least) && segment.p_flags & PF_X &&
 		    map->offset < segment.p_offset + segment.p_filesz) {
 			bias = map->start - map->offset + segment.p_offset - segment.p_vaddr;
+			least = gap;
 			found = true;
 		}
 	}
