@@ -12,7 +12,7 @@ static bool holds_on(const struct known_entry *entry, const char *host, const st
 	return holds;
 }
 
-/* What is not of level core is only in the fixture that was written for it. */
+/* What is not of level core is only in the fixture and the probes that were written for it. */
 static bool may_occur_in(const struct known_entry *entry, const char *key)
 {
 	bool may_occur = !entry->causes->len;
@@ -23,7 +23,8 @@ static bool may_occur_in(const struct known_entry *entry, const char *key)
 
 		features_each (id, cause)
 			has_all &= requirements[id].level == LEVEL_CORE ||
-				   strstr(key, requirements[id].fixture);
+				   strstr(key, requirements[id].fixture) ||
+				   strstr(key, requirements[id].name);
 		may_occur |= has_all;
 	}
 	return may_occur;
