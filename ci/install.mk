@@ -6,11 +6,11 @@ PREFIX ?= /usr/local
 ifneq ($(filter ~/%,$(firstword $(PREFIX))),)
 override PREFIX := $(HOME)$(patsubst ~/%,/%,$(PREFIX))
 endif
-PACKAGES += groff-base
+PACKAGES += groff-base xz-utils
 
 MANUAL := $(BUILD)/man/framecheck.1
 DIST := $(BUILD)/framecheck-$(VERSION).tar.gz
-DIST_VECTORS := $(BUILD)/framecheck-vectors-$(VERSION).tar.gz
+DIST_VECTORS := $(BUILD)/framecheck-vectors-$(VERSION).tar.xz
 
 $(MANUAL): $(FRAMECHECK) ci/manual.py
 	$(call say,MAN,$(@D)) rm -f $(@D)/*.1 && $(PYTHON) ci/manual.py $(FRAMECHECK) $(@D)

@@ -32,8 +32,8 @@ def safe_integer(text):
 
 def pack(folder):
     folder.mkdir()
-    run(ROOT / "ci/dist.sh", folder / "vectors.tar.gz", BUILD / "framecheck", cwd=ROOT)
-    return folder / "vectors.tar.gz"
+    run(ROOT / "ci/dist.sh", folder / "vectors.tar.xz", BUILD / "framecheck", cwd=ROOT)
+    return folder / "vectors.tar.xz"
 
 
 @pytest.fixture(name="packed", scope="module")
@@ -44,7 +44,7 @@ def unpack(tmp_path_factory):
 
 
 def test_the_tarball_is_small_and_reproducible_and_has_every_target(packed, tmp_path):
-    first = packed.with_suffix(".tar.gz").read_bytes()
+    first = packed.with_suffix(".tar.xz").read_bytes()
     assert first == pack(tmp_path / "second").read_bytes() and len(first) < 5_000_000
     assert set(json.loads((packed / "index.json").read_text())["targets"]) == {path.parent.name for path in ROOT.glob("arch/*/arch.mk")}
 
