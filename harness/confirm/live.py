@@ -1,0 +1,184 @@
+"""Builds the programs in programs/, and lets a subject walk their stacks as its own users would.
+
+A program's lines `/* @KEY WORD... */` give its `target`, more `flags`, and the flags of its `control`. With `register NAME [MASK]`
+a debugger must show, in outer's frame, what that register held at the call; it has been changed since, unless it is `unchanged`.
+lldb `passes` those signals to the program, and each of its `libraries` becomes 0.so, 1.so and so on.
+"""
+
+import bisect
+import contextlib
+import os
+import re
+import resource
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+BUILD = Path(os.environ.get("FRAMECHECK_BUILD", ROOT / "build"))
+TIMEOUT = 120
+
+
+def run(*command: str | Path, check: bool = True, **options: Any) -> str:
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=TIMEOUT, check=False, **options)
+    assert not check or done.returncode == 0, f"{shlex.join(map(str, command))}\n{done.stdout}"
+    return str(done.stdout)
+
+
+def compiler(target: str) -> str:
+    return re.findall(r"triple := (\S+)", (ROOT / "arch" / target / "arch.mk").read_text())[0] + "-gcc"
+
+
+def emulator(target: str) -> list[str]:
+    return [] if target == os.uname().machine else [f"qemu-{target}"]
+
+
+def only(folder: Path, pattern: str) -> Path:
+    return max(path for path in folder.glob(pattern) if path.is_file())
+
+
+@dataclass
+class Program:
+    source: Path
+    folder: Path  # for what is built and written
+    is_control: bool = False
+
+    def declared(self, key: str) -> list[str] | None:
+        match = re.search(rf"^/\* @{key} (.*?) ?\*/$", self.source.read_text(), re.M)
+        return match[1].split() if match else None
+
+    @property
+    def target(self) -> str:
+        return (self.declared("target") or [])[0]
+
+    def build(self, *more: str | Path, static: bool = True) -> Path:
+        path = self.folder / ("control" if self.is_control else "program")
+        flags = (self.declared("flags") or []) + (["-DCONTROL", *(self.declared("control") or [])] if self.is_control else [])
+        run(compiler(self.target), "-O2", "-g", "-fno-pie", "-c", *flags, self.source, "-o", f"{path}.o")
+        run(compiler(self.target), "-O2", "-g", "-fno-pie", "-fasynchronous-unwind-tables", "-static" if static else "-no-pie",
+            "-Wl,--eh-frame-hdr,-z,noexecstack", HERE / "driver.c", f"{path}.o", *more, "-o", path)
+        return path
+
+
+def reaches_main(program: Path, output: str) -> bool:
+    """Whether the lines that are an address have those of inner, outer and main in a row."""
+    symbols = sorted((int(address, 16), name) for address, name in re.findall(r"^(\w+) [Tt] (\w\S*)", run("nm", program), re.M))
+    pcs = [int(pc, 16) for pc in re.findall(r"^0x[0-9a-f]+$", output, re.M)]
+    assert pcs, output
+    return " inner outer main " in " ".join(["", *(symbols[bisect.bisect(symbols, (pc, "")) - 1][1] for pc in pcs), ""])
+
+
+@dataclass
+class Subject:
+    name: str
+    suite: str  # "own" or "testing"
+
+    def tool(self, *installed: str) -> str:
+        paths = filter(None, map(shutil.which, installed))
+        return next(paths) if installed and self.suite == "own" else str(BUILD / "releases" / self.suite / self.name)
+
+    def unpacked(self, target: str) -> Path:
+        return BUILD / "deps" / self.suite / target / self.name
+
+    def is_right(self, program: Program) -> bool:
+        """Whether it finds the true frames, or the true register."""
+        return {"gdb": by_gdb, "lldb": by_lldb, "drgn": by_drgn, "perf": by_perf}.get(self.name, by_library)(self, program)
+
+
+def by_library(subject: Subject, program: Program) -> bool:
+    folder, launcher = subject.unpacked(program.target), emulator(program.target)
+    if subject.name == "libunwindstack":
+        root = BUILD / "deps" / subject.suite / "root"
+        path = program.build("-std=gnu++17", "-fno-rtti", "-isystem", root.with_name("unwindstack"), HERE / "walkers/unwindstack.cc",
+                             only(root, "usr/lib/*/android/libbacktrace.so.0"), "-lstdc++", "-Wl,--allow-shlib-undefined", static=False)
+        path.with_suffix(".sh").write_text(run(ROOT / "ci/launcher.sh", root, path))
+        launcher = ["sh", str(path.with_suffix(".sh"))]
+    elif subject.name == "libunwind":  # it calls liblzma only for names
+        path = program.build("-isystem", only(folder, "usr/include/*/libunwind.h").parent, HERE / "walkers/libunwind.c",
+                             only(folder, "usr/lib/*/libunwind.a"), "-Wl,--unresolved-symbols=ignore-all,--strip-debug")
+    elif subject.name == "llvm-libunwind":
+        path = program.build(HERE / "walkers/backtrace.c", only(folder, "usr/lib/llvm-*/lib/libunwind.a"))
+    else:
+        path = program.build(HERE / "walkers/backtrace.c", *folder.glob("**/libgcc_eh.a"), *folder.glob("**/libgcc.a"))
+    return reaches_main(path, run(*launcher, path, check=False, cwd=program.folder))
+
+
+@contextlib.contextmanager
+def stub(program: Program, path: Path) -> Iterator[Path]:
+    """The socket at which QEMU holds the program for a debugger."""
+    socket = path.with_suffix(".socket")
+    with subprocess.Popen([f"qemu-{program.target}", "-g", socket.name, path], cwd=program.folder, stderr=subprocess.DEVNULL) as qemu:
+        try:
+            while not socket.exists() and qemu.poll() is None:
+                time.sleep(0.02)
+            yield socket
+        finally:
+            qemu.kill()
+
+
+def is_register_right(program: Program, output: str) -> bool:
+    """OUTPUT has its value at inner's start, at the fault, and in outer's frame. The last is absent if it is unknown."""
+    mask = int(((program.declared("register") or []) + ["-1"])[1], 0)
+    before, now, *unwound = [int(value, 16) & mask for value in re.findall(r"^value (0x[0-9a-f]+)$", output, re.M)]
+    assert (before == now) == (program.declared("unchanged") is not None) and " outer" in output, output
+    return unwound == [before]
+
+
+def by_gdb(subject: Subject, program: Program) -> bool:
+    path, register = program.build(), program.declared("register")
+    commands = ["continue", "set backtrace past-main on", "frame apply 20 -q printf \"%#lx\\n\", $pc"]
+    if register:
+        value = f"${register[0]}" + {"aarch64": ".u", "arm": ".u64"}.get(program.target, "") * register[0].startswith("d")
+        show = f"printf \"value 0x%llx\\n\", (unsigned long long){value}"
+        commands = ["break *inner", "continue", show, "continue", show, "frame function outer", show]
+    with stub(program, path) as socket:
+        output = run(subject.tool("gdb-multiarch"), "-nx", "-batch", path, *(f"-ex={c}" for c in [f"target remote {socket.name}", *commands]),
+                     check=False, cwd=program.folder)
+    return is_register_right(program, output) if register else reaches_main(path, output)
+
+
+def by_lldb(subject: Subject, program: Program) -> bool:
+    path, register = program.build(), program.declared("register")
+    thread = "lldb.debugger.GetSelectedTarget().process.threads[0]"
+    resume = "script lldb.debugger.SetAsync(False); lldb.debugger.GetSelectedTarget().process.Continue()"  # `continue` ends a batch at a fault
+    commands = [*(f"process handle {name} --stop false --pass true" for name in program.declared("passes") or []),
+                resume, f"script print(*(hex(frame.pc) for frame in {thread}.frames[:20]), sep='\\n')"]
+    if register:
+        def show(frame: str) -> str:
+            return (f"script error = lldb.SBError(); value = {frame}.FindRegister('{register[0]}').data.GetUnsignedInt64(error, 0); "
+                    "print('value', hex(value) if error.success else 'unknown')")
+        commands = ["breakpoint set --name inner --skip-prologue false", resume, show(f"{thread}.frames[0]"), resume,
+                    show(f"{thread}.frames[0]"), "bt", show(f"[f for f in {thread}.frames if f.name == 'outer'][0]")]
+    with stub(program, path) as socket:
+        output = run(subject.tool("lldb", "lldb-19"), "--no-lldbinit", "--batch", path,
+                     *(f"--one-line={c}" for c in [f"process connect unix-connect://{socket}", *commands]),
+                     check=False, stdin=subprocess.DEVNULL)
+    return is_register_right(program, output.replace("`", " ")) if register else reaches_main(path, output)
+
+
+def by_drgn(subject: Subject, program: Program) -> bool:
+    path = program.build()
+    # QEMU writes the guest's core into the current folder.
+    run(f"qemu-{program.target}", path, check=False, cwd=program.folder,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (64 << 20, 64 << 20)))
+    script = ("import drgn, sys; process = drgn.Program(); process.set_core_dump(sys.argv[1]); process.load_debug_info([sys.argv[2]])\n"
+              "for frame in next(process.threads()).stack_trace(): print(hex(frame.pc))")
+    return reaches_main(path, run(subject.tool(), "-c", script, only(program.folder, f"qemu_{path.name}_*.core"), path, check=False))
+
+
+def by_perf(subject: Subject, program: Program) -> bool:
+    """Every sample in a function whose name begins with `spin` must lead to outer."""
+    for number, library in enumerate(program.declared("libraries") or []):
+        run(compiler(program.target), "-shared", f"-DLIBRARY={0 if program.is_control else number}", program.source.with_name(library),
+            "-o", program.folder / f"{number}.so")
+    path, data = program.build(static=False), program.folder / "perf.data"
+    run(subject.tool("perf"), "record", "--no-buildid-cache", "-e", "cpu-clock:u", "-F", "200", "--call-graph=dwarf", "-o", data, path, cwd=program.folder)
+    chains = [chain for chain in run(subject.tool("perf"), "script", "--no-inline", "-F", "ip,sym", "-i", data).split("\n\n") if " spin" in chain]
+    assert len(chains) > 5
+    return all(" outer\n" in chain for chain in chains)

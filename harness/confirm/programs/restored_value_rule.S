@@ -1,0 +1,13 @@
+/* r6 has a val_offset rule for a while, and then none. */
+/* @target s390x */
+/* @register r6 */
+/* @unchanged */
+#include "function.inc"
+
+	begin	inner
+	.cfi_val_offset 6, -8
+	nopr
+	.cfi_restore 6
+	lghi	%r1, 0
+	stg	%r1, 0(%r1)
+	end	inner

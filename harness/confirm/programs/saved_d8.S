@@ -1,0 +1,16 @@
+/* A function saves d8 and changes it. */
+/* @target aarch64 */
+/* @register d8 */
+#include "function.inc"
+
+	begin	inner
+	stp	x29, x30, [sp, -32]!
+	.cfi_def_cfa_offset 32
+	.cfi_offset 29, -32
+	.cfi_offset 30, -24
+	str	d8, [sp, 16]
+	.cfi_offset 72, -16
+	fmov	d8, 1.0
+	bl	stop
+	nop
+	end	inner
