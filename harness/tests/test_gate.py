@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import re
+import shlex
 
 import changed_libdw
 import pytest
@@ -113,3 +114,14 @@ def test_each_promise_of_the_contract_is_held_and_its_reproducer_tells_the_build
 ])
 def test_a_look_up_that_has_become_linear_is_found(tmp_path, case, change):
     assert new_findings(changed(tmp_path, change), case)[case]["verdict"] == "slow"
+
+
+def test_the_commands_of_the_guide_run(tmp_path):
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"(?m)^(?:make|framecheck) .*", (ROOT / "docs/porting.md").read_text())]
+    targets = re.findall(r"(?m)^[a-z-]+", run("make", "-sC", ROOT, "help", env={"PATH": os.environ["PATH"]}).stdout)
+    for program, *words in commands:
+        if program == "make":
+            assert {word for word in words if "=" not in word} <= set(targets)
+        else:
+            framecheck(*words, cwd=tmp_path)
+    assert len(list((tmp_path / "kept/unwind-samples.d").glob("*.samples"))) == 2

@@ -437,17 +437,20 @@ static struct judgement judge_error_code(UNUSED const struct experiment *experim
  * The rule is libdw's, whose adapter gives dwfl_errmsg as the detail. No input here fails in a
  * callback, which has no way to set the code.
  */
-static bool run_error_code(struct experiment *experiment, GArray *script, struct outcome *outcome,
-			   struct fc_error *err)
+static bool run_error_code(struct experiment *experiment, enum case_id id, GArray *script,
+			   struct outcome *outcome, struct fc_error *err)
 {
-	static const enum case_id sources[] = {CASE_UNDAMAGED, CASE_STACK_EMPTY, CASE_WILD_PC,
-					       CASE_FALLBACK_CYCLE, CASE_DAMAGED_CFI};
-
 	if (!experiment->unwinder->is_libdw)
 		return true;
-	for (size_t i = 0; i < ARRAY_LEN(sources); i++)
-		write_case(experiment, sources[i], script);
-	script_add(script, experiment, MUTATION({OP_STACK, 0}, {OP_WIPE_CFI}));
+	if (id == CASE_ERROR_CODE) {
+		write_case(experiment, CASE_UNDAMAGED, script);
+		write_case(experiment, CASE_STACK_EMPTY, script);
+		write_case(experiment, CASE_WILD_PC, script);
+		script_add(script, experiment, MUTATION({OP_STACK, 0}, {OP_SET, REG_PC, 1}));
+	} else {
+		write_cases(experiment, CASE_FALLBACK_CYCLE, CASE_DAMAGED_CFI, script);
+		script_add(script, experiment, MUTATION({OP_STACK, 0}, {OP_WIPE_CFI}));
+	}
 	if (!experiment_ask(experiment, script, judge_error_code, outcome, err))
 		return false;
 	if (outcome->judgement.verdict == VERDICT_SILENT_FAILURE)
@@ -473,8 +476,9 @@ bool case_run(struct experiment *experiment, const struct setting *test, GArray 
 	if (!baseline)
 		return false;
 	/* A refusal has an error code too. */
-	if (id == CASE_ERROR_CODE && baseline->answer->kind == ANSWER_FRAMES)
-		return run_error_code(experiment, script, outcome, err);
+	if ((id == CASE_ERROR_CODE && baseline->answer->kind == ANSWER_FRAMES) ||
+	    (id == CASE_ERROR_CODE_CFI && baseline_is_usable(baseline)))
+		return run_error_code(experiment, id, script, outcome, err);
 	if (id != CASE_UNDAMAGED && !baseline_is_usable(baseline))
 		return true;
 	if (id == CASE_FILE_FALLBACK)

@@ -60,6 +60,7 @@ const struct setting contract_cases[CASE_COUNT] = {
 
 	[CASE_FILE_FALLBACK] = {&malformed_traits, "file-fallback", "file-bytes", false},
 	[CASE_ERROR_CODE] = {&malformed_traits, "error-code", "names-errors", false},
+	[CASE_ERROR_CODE_CFI] = {&malformed_traits, "error-code-cfi", "names-errors", false},
 	[CASE_SCRATCH_FIRST] = {&malformed_traits, "scratch-first", "mapping-decides", true},
 	[CASE_SCRATCH_CALLER] = {&malformed_traits, "scratch-caller", "scratch-unknown", true},
 
