@@ -1,5 +1,7 @@
 /* What fixtures/shapes asks of a target beyond its probe.inc; see fixtures/shapes/chain.inc. */
+#define LACKS_PERF
 #define HIGH_ADDRESS 0xc0000000
+#define PROGRAMS_ARE_HIGH
 #define TRAMPOLINE_AT 4
 
 .macro load_via to, base

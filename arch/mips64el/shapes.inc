@@ -1,7 +1,7 @@
 /* What fixtures/shapes asks of a target beyond its probe.inc; see fixtures/shapes/chain.inc. */
 #define ARGUMENT 4
 #define HIGH_ADDRESS 0x7e1234000000
-#define TRAMPOLINE_AT 0
+#define TRAMPOLINE_AT 8
 
 .macro load_via to, base
 	ld	$\to, 0($\base)

@@ -1,4 +1,5 @@
 /* What fixtures/shapes asks of a target beyond its probe.inc; see fixtures/shapes/chain.inc. */
+#define LACKS_PERF
 #define NEEDS_RESTORER
 #define NEEDS_FP /* the register windows of outer frames are saved there */
 #define ARGUMENT 8

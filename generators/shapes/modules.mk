@@ -10,7 +10,7 @@ module.skew := -DCODE_AT=SAME_OFFSET
 module.based := -DBASE=0x30000
 more.unaligned := -z max-page-size=0x10000
 module.two_segments := -DDATA_AT=NEXT_PAGE -DSECOND_SEGMENT=NEXT_PAGE
-module.far_segment := -DDATA_AT=NEXT_PAGE -DSECOND_SEGMENT=0x80000
+module.far_segment := -DDATA_AT=NEXT_PAGE -DSECOND_SEGMENT=0x10000
 module.shared_page := -DLONG_FIRST_SEGMENT -DDATA_AT=SAME_OFFSET -DSECOND_SEGMENT=SAME_OFFSET
 module.large := -DFILLERS=65600
 
@@ -50,8 +50,8 @@ more.prelinked += -Wl,--build-id=0x7072656c696e6b65642d6d6f64756c652d2d2d31
 then.prelinked = $(LLVM_BIN)/llvm-objcopy --only-keep-debug $@ $@.debug && $(call link_module,$1,$2,-DBASE=0x30000) && $(link_debug_file)
 
 module.registered := -DLINK
+$(foreach n,0 1 2 3 4,$(eval module.link$n := -DLINK -DROOM=16*$n))
 MANY_MODULES := $(foreach tens,0 1 2 3 4,$(foreach ones,0 1 2 3 4 5 6 7 8 9,many$(tens)$(ones)))
-$(foreach m,$(MANY_MODULES),$(eval module.$m := -DLINK '-DROOM=(16*(1$(m:many%=%)-100))'))
 
 $(foreach m,vdso vdso_rules vdso_disguised,$(eval source.$m := fixtures/shapes/vdso.S)\
 	$(eval module.$m := -DONE_SEGMENT -DTEXT_AT=PAGE_SIZE-16))
@@ -64,7 +64,7 @@ target_value = $(shell sed -n 's/^.define $2 //p' arch/$1/shapes.inc)
 # $(call link_module,ARCH,NAME,FLAGS)
 module_defines = -DNAME=$2 -DPAGE_SIZE=$($1.page_size) $(module.$2) $3
 link_module = $(if $(linker.$2),,$($1.cc) -w -E -P -undef -x c $(module_defines) fixtures/shapes/module.ld -o $@.ld &&) \
-	$($1.cc) $(GUEST_FLAGS) $(FREESTANDING) $($1.flags) $($1.freestanding) $(module_defines) -Iarch/$1 -Ifixtures \
+	$($1.cc) $(GUEST_FLAGS) $(FREESTANDING) $($1.flags) $($1.freestanding) -fno-pie $(module_defines) -Iarch/$1 -Ifixtures \
 	$(if $(filter clang,$($1.compiler)),-Qunused-arguments -mno-relax) -z max-page-size=$($1.page_size) \
 	-shared -Wl,-Bsymbolic,--eh-frame-hdr,-z,norelro,-e,module_entry $(or $(linker.$2),-T $@.ld) $(more.$2) \
 	-o $@ $(or $(source.$2),fixtures/shapes/module.S)
@@ -74,5 +74,9 @@ define module_rule
 $(BUILD)/probes/$1/modules/%.so: $(addprefix fixtures/shapes/,module.S module.ld vdso.S chain.inc) generators/shapes/modules.mk \
 		arch/$1/arch.mk $(wildcard fixtures/probes/*.inc fixtures/runtime/*.inc arch/*/probe.inc arch/*/shapes.inc)
 	$$(call say,CC,$$@) $$(call link_module,$1,$$*) && $$(or $$(call then.$$*,$1,$$*),:) && truncate -s %$($1.page_size) $$@
+
+# Ten copies of each of five libraries, which differ in a trailer.
+$(MANY_MODULES:%=$(BUILD)/probes/$1/modules/%.so) &: $(foreach n,0 1 2 3 4,$(BUILD)/probes/$1/modules/link$n.so)
+	@cd $$(@D) && for name in $(MANY_MODULES); do { cat link$$$$(($$$${name#many?} % 5)).so && echo $$$$name; } >$$$$name.so || exit; done
 endef
 $(foreach a,$(ARCHES),$(eval $(call module_rule,$a)))

@@ -77,6 +77,7 @@ static void add_eh_frame(struct features *features, const struct cfi_entry *entr
 	const struct image *image = frames->image;
 	const struct cfi_section *index = &image->eh_frame_hdr;
 
+	add_if(features, REQ_REGISTERED_CODE, !layout->of_frames);
 	add_if(features, REQ_UNWIND_SECTION_TYPE, frames->section_type >= SHT_LOPROC);
 	add_if(features, REQ_FRAMES_BEFORE_CODE, frames->address < entry->start);
 	add_if(features, REQ_INDEX_AFTER_FRAMES, index->size && index->address > frames->address);
@@ -95,11 +96,6 @@ static void add_file(struct features *features, const struct step *step)
 	const struct image *image = module->image;
 	const struct layout layout = layout_of(step->mapping);
 
-	/* The rest of such a file's shape is the recorder's doing. */
-	if (table->kind == TABLE_EH_FRAME && !layout.of_frames) {
-		features_add(features, REQ_REGISTERED_CODE);
-		return;
-	}
 	if (layout.first)
 		add_segments(features, step->mapping, &layout);
 	if (table->kind == TABLE_EH_FRAME)
@@ -140,6 +136,21 @@ static void add_signal(struct features *features, const struct sample *sample,
 	add_if(features, REQ_NULL_CALL, !interrupted[REG_PC]);
 }
 
+/* features.c names these for the step that leads to such a frame, or for its first row alone. */
+static void add_outer_frame(struct features *features, const struct sample *sample,
+			    const struct step *step)
+{
+	const struct true_frame *frame = sample->frames[step->frame];
+	const struct mapping *mapping = step->mapping;
+	const uint64_t sampled_pc = sample->sampled.regs.value[REG_PC];
+
+	add_if(features, REQ_OTHER_MODULE,
+	       mapping && (sampled_pc < mapping->start || sampled_pc >= mapping->end));
+	add_if(features, REQ_INTERRUPTED_FIRST_INSTRUCTION,
+	       frame->interrupted && !step->by_signal_frame &&
+		       frame->regs.value[REG_PC] - mapping->bias == step->row.start);
+}
+
 void add_sample_shapes(struct features *features, const struct checker *checker,
 		       const struct sample *sample)
 {
@@ -163,6 +174,8 @@ void add_step_shapes(struct features *features, const struct stepper *stepper,
 		       (frame->caller && is_high(arch, frame->caller->regs.value[REG_PC])));
 	if (frame->caller && frame->caller->interrupted)
 		add_signal(features, stepper->sample, step);
+	if (step->frame)
+		add_outer_frame(features, stepper->sample, step);
 	if (!step->by_signal_frame)
 		add_file(features, step);
 }
