@@ -55,6 +55,8 @@ MANY_MODULES := $(foreach tens,0 1 2 3 4,$(foreach ones,0 1 2 3 4 5 6 7 8 9,many
 
 $(foreach m,vdso vdso_rules vdso_disguised,$(eval source.$m := fixtures/shapes/vdso.S)\
 	$(eval module.$m := -DONE_SEGMENT -DTEXT_AT=PAGE_SIZE-16))
+module.vdso += -DDEBUG_FRAME=1
+more.vdso := -Wl,--no-eh-frame-hdr
 module.vdso_rules += -DRULES
 module.vdso_disguised += -DRULES -DDISGUISED
 
