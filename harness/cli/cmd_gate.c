@@ -175,6 +175,7 @@ static struct results *run_gate(struct gate *gate, struct fc_error *err)
 	if (!check_session_open(&gate->session, false, err) || !pins_borrow(run, err) ||
 	    (gate->pins && !is_first_lock && !locks_apply(gate->pins, run, err)))
 		return NULL;
+	gate_heed_build_options(run);
 	AUTO(results) results = check_session_run(&gate->session, err);
 
 	return results && results_judged_something(results, false, err) &&

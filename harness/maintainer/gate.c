@@ -35,11 +35,31 @@ static bool takes_case(const struct recording *recording, const struct setting *
 			  (*label && test == &contract_cases[CASE_LEAK_WHOLE]));
 }
 
+/*
+ * Copies of the run's unwinders. One whose probe shows that it takes no sample of ARCH gets only a
+ * few of them, since each crash costs a process.
+ */
+static GPtrArray *thinned_where_unported(const struct job *job, const struct arch *arch)
+{
+	GPtrArray *copies = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint u = 0; u < job->options->unwinders->len; u++) {
+		const struct requirement_outcomes *outcomes = results_probed(job->results, u, arch);
+		struct unwinder *copy = g_memdup2(job->options->unwinders->pdata[u], sizeof(*copy));
+
+		copy->thinned |=
+			outcomes && outcomes->of[REQ_SAMPLE_ACCEPTED].kind == OUTCOME_FAILED;
+		g_ptr_array_add(copies, copy);
+	}
+	return copies;
+}
+
 static bool judge(const struct job *job, const struct sample_block *block, bool quick,
 		  struct fc_error *err)
 {
 	g_autoptr(GPtrArray) cases = g_ptr_array_new();
 	g_autoptr(GPtrArray) others = g_ptr_array_new();
+	g_autoptr(GPtrArray) unwinders = thinned_where_unported(job, block->recording->arch);
 	struct run_options options = *job->options;
 	struct job part = *job;
 
@@ -52,6 +72,7 @@ static bool judge(const struct job *job, const struct sample_block *block, bool 
 			g_ptr_array_add(cases, setting);
 	}
 	part.options = &options;
+	options.unwinders = unwinders;
 	options.settings = others;
 	if (!suites_judge_block(&part, block, err))
 		return false;
@@ -88,6 +109,38 @@ void gate_plan(struct run_options *run, bool quick)
 	run->judge_block = quick ? judge_quickly : judge_whole;
 	run->allow_unlisted = true;
 	g_ptr_array_add(run->gated, "elfutils");
+}
+
+static bool has_zstd(const struct unwinder *unwinder)
+{
+	static const char symbol[] = "ZSTD_decompress";
+	const GPtrArray *libraries = unwinder->description.loaded;
+	bool found = false;
+
+	for (guint i = 0; i < libraries->len; i++) {
+		g_autoptr(GMappedFile) file = g_mapped_file_new(libraries->pdata[i], FALSE, NULL);
+
+		found |= file && strstr(libraries->pdata[i], "libelf") &&
+			 memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file),
+				symbol, sizeof(symbol));
+	}
+	return found;
+}
+
+void gate_heed_build_options(const struct run_options *run)
+{
+	for (guint u = 0; u < run->unwinders->len; u++) {
+		GPtrArray *entries = ((struct expectations *)run->expectations->pdata[u])->entries;
+
+		for (guint i = has_zstd(run->unwinders->pdata[u]) ? entries->len : 0; i-- > 0;) {
+			const struct known_entry *entry = entries->pdata[i];
+
+			if (entry->lines[KNOWN_REQUIREMENT] &&
+			    known_names(entry, KNOWN_REQUIREMENT,
+					requirements[REQ_COMPRESSED_ZSTD].name))
+				g_ptr_array_remove_index(entries, i);
+		}
+	}
 }
 
 static bool has_cell(const struct results *results, const struct cell *wanted)

@@ -151,7 +151,7 @@ static bool judge_leaks(const struct job *job, struct scoring scoring, const str
 	g_autoptr(GPtrArray) leaking = g_ptr_array_new();
 
 	if (!covers(job, CASE_LEAK_WHOLE) || !experiment->unwinder->description.has_tracker ||
-	    !experiment->support)
+	    !experiment->support || run_thins(job->options, scoring.unwinder))
 		return true;
 	const struct baseline *baseline = experiment_baseline(experiment, false, err);
 
@@ -182,13 +182,16 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 	if (!text && job->options->names_layouts && !(job->options->layouts >> LAYOUT_FULL & 1))
 		return error_set(err, "each case of the malformed suite chooses its own layout; "
 				      "leave out --layout");
+	/* Choosing costs more than the search for leaks, which takes every sample anyway. */
+	const bool takes_all =
+		text || (job->options->settings->len == 1 && covers(job, CASE_LEAK_WHOLE));
 	g_autoptr(GPtrArray) chosen =
-		text ? g_ptr_array_ref(block->samples) : choose_samples(job, block, &best);
+		takes_all ? g_ptr_array_ref(block->samples) : choose_samples(job, block, &best);
 
 	for (guint u = 0; u < job->subjects->len; u++) {
 		const struct scoring scoring = {.block = block, .unwinder = u};
 
-		for (guint i = 0; i < chosen->len; i++) {
+		for (guint i = 0; (text || !takes_all) && i < chosen->len; i++) {
 			/* Streams cost process starts. */
 			if (!judge_sample(job, scoring, chosen->pdata[i], 0,
 					  text || i == best ? CASE_LEAK_WHOLE
