@@ -45,7 +45,11 @@ static bool registers_itself(const struct code *code)
 
 	return elf_has_symbol(elf, "__register_frame_info", false) ||
 	       elf_has_symbol(elf, "__register_frame_info_bases", false) ||
-	       has_run(code, "__register_frame*");
+	       has_run(code, "__register_frame*") ||
+	       /* Not every recording shows that crtbeginT.o has made the call. */
+	       (!segment_of_type(code->module->image, PT_DYNAMIC) &&
+		elf_has_symbol(elf, "frame_dummy", true) &&
+		elf_has_symbol(elf, "__register_frame_info", true));
 }
 
 /* A static program may have no unwinder at all, and a JIT's code has no segments to tell by. */
