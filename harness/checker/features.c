@@ -91,6 +91,7 @@ static const enum requirement_id instructions[64] = {
 	[DW_CFA_GNU_args_size] = REQ_CFA_GNU_ARGS_SIZE,
 	[DW_CFA_GNU_negative_offset_extended] = REQ_CFA_GNU_NEGATIVE_OFFSET_EXTENDED,
 	[CFA_AARCH64_NEGATE_RA_STATE_WITH_PC] = REQ_CFA_NEGATE_RA_STATE_WITH_PC,
+	[OPCODE_REGISTER_FIRST] = REQ_CFA_REGISTER_FIRST,
 	[OPCODE_NAMED_HIGH_COLUMN] = REQ_HIGH_REGISTER_NUMBER,
 	[OPCODE_RESTORED_CIE_RULE] = REQ_RESTORE_TO_CIE,
 	[61] = REQ_CFA_ADVANCE_LOC,
@@ -268,6 +269,8 @@ static void add_frame_rules(struct features *features, const struct checker *che
 		add_rule(features, pc);
 	if (cfi_row_rule(row, (uint64_t)checker->arch->regs[REG_SP].dwarf))
 		add_rule(features, &step->regs[REG_SP]);
+	else
+		add_if(features, REQ_BIASED_CFA, checker->arch->cfa_bias);
 	add_derivation(features, checker, pc);
 	add_derivation(features, checker, &step->regs[REG_SP]);
 }

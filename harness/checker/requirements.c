@@ -64,6 +64,7 @@ bool requirement_applies(const struct requirement *requirement, const struct arc
 		[APPLIES_CONSTANTS] = regset_any(arch_regs_with_role(arch, ROLE_CONSTANT)),
 		[APPLIES_LINK] = regset_any(arch_regs_with_role(arch, ROLE_LINK)),
 		[APPLIES_FRAME_POINTER] = frame_pointer_of(arch) >= 0,
+		[APPLIES_BIASED] = arch->cfa_bias,
 		[APPLIES_SIGNS] = arch->signs_return_addresses,
 		[APPLIES_WINDOWS] = arch->has_register_windows,
 		[APPLIES_BIG_ENDIAN_TARGET] = arch->big_endian,

@@ -262,6 +262,8 @@ static void execute(struct interpreter *in, uint8_t opcode)
 						    : read_factored(in, true);
 		break;
 	case CFA_DEF_CFA_REGISTER: /* on riscv and mips it comes first, with the offset still 0 */
+		in->row->opcodes |= (uint64_t)(cfa->kind == CFA_IS_UNDEFINED)
+				    << OPCODE_REGISTER_FIRST;
 		cfa->kind = CFA_IS_REGISTER;
 		cfa->column = read_column(in);
 		break;

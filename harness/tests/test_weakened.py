@@ -72,7 +72,8 @@ def titles(report):
 def test_the_reference_meets_all_that_is_probed_and_each_has_a_weakness(arch):
     met = {name for prefers in (False, True) for name, row in unweakened(arch, prefers).items() if row["outcome"] == "met"}
     assert met == set(probe_needs(arch))
-    assert met - set(WEAKNESSES) == set()
+    # Every other probe is asked in the full layout, so to lack that is to lack sample-accepted.
+    assert met - set(WEAKNESSES) <= {"layout-full"}
 
 
 @pytest.mark.parametrize("weakness", WEAKNESSES)

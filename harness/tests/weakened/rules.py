@@ -71,6 +71,9 @@ WEAKNESSES: dict[str, Weakness] = {
     "cfa-by-preserved-register": rejects_cfa("column_has_role(file->target, row.cfa.column, ROLE_PRESERVED) && "
                                              "frame_pointer_column(file->target) && row.cfa.column != frame_pointer_column(file->target)"),
     "cfa-by-expression": rejects_row("row.cfa.kind == CFA_IS_EXPRESSION"),
+    "biased-cfa": [(ROW, """const uint32_t sp = file->target->arch->regs[REG_SP].dwarf;
+        if (is_dwarf(entry) && file->target->arch->cfa_bias && !cfi_row_rule(&row, sp))
+            row.rules[row.rule_count++] = (struct cfi_rule){sp, RULE_VAL_OFFSET};""")],
     "return-saved": rejects_row(f"{RETURN_RULE} == RULE_OFFSET"),
     "return-in-link": rejects_row(f"{RETURN_RULE} == NO_RULE && column_has_role(file->target, row.return_column, ROLE_LINK)"),
     "return-in-other-register": rejects_row(f"{RETURN_RULE} == RULE_REGISTER"),
@@ -84,6 +87,7 @@ WEAKNESSES: dict[str, Weakness] = {
     "op-signed-comparison": [(BINARY, "if (op >= OP_GE && op <= OP_LT) return op == OP_GE ? a >= b : op == OP_GT ? a > b : op == OP_LE ? a <= b : a < b;")],
     "op-pushed-cfa": [(EXPRESSION, "cfa = NULL;")],
     "op-branch-to-end": [(BRANCH, "if (target == e->expression.size) { cursor_fail(&e->code); return; }")],
+    "cfa-register-first": [(INSTRUCTION, "if (opcode == CFA_DEF_CFA_REGISTER && cfa->kind == CFA_IS_UNDEFINED) { cursor_fail(code); return; }")],
     "restore-to-cie": [(RESTORE, "initial = NULL;")],
 
     "cie-version-1": rejects_cie("cie->version == 1"),
