@@ -21,6 +21,12 @@ struct document {
 /* Each of these writes RECORD; or, if that is NULL, reads one and adds it to the results. */
 typedef void record_fields(struct document *d, const void *record);
 
+/* For one that earlier releases did not write. */
+static bool has_field(const struct fields *f, const char *name)
+{
+	return !f->reading || json_object_get(f->object, name);
+}
+
 static void unwinder_fields(struct document *d, const void *record)
 {
 	struct result_unwinder unwinder =
@@ -143,9 +149,11 @@ static struct finding any_finding_fields(struct document *d, const struct findin
 	field_derived(f, "rule_source", json_text(rule ? rule_source_name(rule) : NULL));
 	field_optional_text(f, "mutation", &finding.mutation);
 	example_fields(f, &finding.example);
+	if (has_field(f, "repeats")) {
 	field_optional_text(f, "options", &finding.example.options);
 	finding.example.repeat =
 		field_choice(f, "repeats", finding.example.repeat, repeat_names, REPEAT_KINDS);
+	}
 	field_optional_text(f, "detail", &finding.detail);
 	field_optional_text(f, "expectation", &finding.expectation);
 	field_optional_text(f, "reason", &finding.reason);
@@ -313,6 +321,7 @@ static void faults_fields(struct document *d, const void *record)
 	field_optional_text(f, "module", &faults.module);
 	field_optional_text(f, "function", &faults.function);
 	field_count(f, "samples", &faults.samples);
+	if (has_field(f, "frames_lost"))
 	field_count(f, "frames_lost", &faults.frames_lost);
 	if (!record && !is_repeated(d, &faults.finding.cell))
 		results_add_faults(d->results, &faults);
