@@ -1,5 +1,6 @@
 #include "harness/results/bugs.h"
 
+#include "harness/results/frequency.h"
 #include "harness/results/hints.h"
 #include "harness/results/reglist.h"
 
@@ -39,7 +40,7 @@ struct sighting {
 	struct bug *bug;
 	struct cell cell;
 	int reg;
-	uint64_t samples, frames_lost;
+	uint64_t samples, frames_lost, stacks_lost;
 };
 
 struct gathering {
@@ -147,6 +148,7 @@ static void add_sighting(struct gathering *g, struct bug *bug, const struct faul
 		g_hash_table_insert(g->sightings, g_steal_pointer(&key), sighting);
 	}
 	sighting->samples += faults->samples;
+	sighting->stacks_lost += faults->stacks_lost;
 	sighting->frames_lost += faults->frames_lost;
 	if (verdict != VERDICT_WRONG_FRAME && verdict_names_register(verdict))
 		regset_add(&place_of(bug, results_unwinder_index(g->results, cell->unwinder),
@@ -222,6 +224,7 @@ static void place_sighting(UNUSED void *key, void *value, void *context)
 
 	place->frames_lost =
 		MAX(place->frames_lost, sighting->frames_lost / cell->setting->suite->rarity);
+	place->stacks_lost = MAX(place->stacks_lost, sighting->stacks_lost);
 	if (!place->setting || samples > place->samples ||
 	    (samples == place->samples &&
 	     rank_of(results, cell->setting) < rank_of(results, place->setting))) {
@@ -250,23 +253,27 @@ static char *title_of(const struct bug *bug)
 
 static void complete_bug(struct bug *bug, struct results *results)
 {
-	uint64_t samples = 0, frames = 0;
+	uint64_t samples = 0, frames = 0, stacks = 0;
 
 	for (guint i = 0; i < bug->places->len; i++) {
 		const struct bug_place *place = &g_array_index(bug->places, struct bug_place, i);
 
 		samples = MAX(samples, place->samples);
+		stacks = MAX(stacks, place->stacks_lost);
 		frames = MAX(frames, place->frames_lost);
 		if (i + 1 == bug->places->len || place[1].arch != place->arch) {
 			bug->samples += samples;
 			bug->frames_lost += frames;
-			samples = frames = 0;
+			bug->stacks_lost += stacks;
+			samples = frames = stacks = 0;
 		}
 	}
 	/* Nothing says that an unexplained fault is rare. */
 	bug->level = features_any(&bug->requirements) ? LEVEL_OPTIONAL : LEVEL_CORE;
-	features_each (id, &bug->requirements)
+	features_each (id, &bug->requirements) {
 		bug->level = MIN(bug->level, requirements[id].level);
+		bug->frequency = MAX(bug->frequency, requirement_frequency(&requirements[id]));
+	}
 	g_ptr_array_sort_with_data(bug->settings, compare_settings, results);
 	bug->title = title_of(bug);
 	if (fault_is_unexplained(&bug->example) && strcmp(bug->id, IRREGULAR) != 0)
@@ -289,6 +296,7 @@ static int compare_bugs(const void *left, const void *right, void *results)
 	order = order ?: b->is_new - a->is_new;
 	order = order ?: (int)a->level - (int)b->level;
 	order = order ?: larger_first(a->frames_lost, b->frames_lost);
+	order = order ?: larger_first(a->frequency, b->frequency);
 	order = order ?: larger_first(a->samples, b->samples);
 	return order ?: strcmp(a->id, b->id);
 }

@@ -100,6 +100,8 @@ static void add_counts(struct tally *sum, const struct tally *tally)
 	sum->whole_stacks += tally->whole_stacks;
 	sum->qemu_sigreturn += tally->qemu_sigreturn;
 	sum->inputs += tally->inputs;
+	sum->nanoseconds += tally->nanoseconds;
+	sum->timed_frames += tally->timed_frames;
 	for (int i = 0; i < EVIDENCE_COUNT; i++) {
 		sum->evidence[i] += tally->evidence[i];
 		sum->register_evidence[i] += tally->register_evidence[i];
@@ -221,6 +223,7 @@ void results_add_faults(struct results *results, const struct fault_count *fault
 	best.is_loose = sum->is_loose && faults->is_loose;
 	best.samples = sum->samples + faults->samples;
 	best.frames_lost = sum->frames_lost + faults->frames_lost;
+	best.stacks_lost = sum->stacks_lost + faults->stacks_lost;
 	best.finding.count = sum->finding.count + finding->count;
 	best.finding.new_count = sum->finding.new_count + finding->new_count;
 	*sum = best;

@@ -26,6 +26,7 @@ struct tally {
 	uint64_t register_evidence[EVIDENCE_COUNT];
 	uint64_t qemu_sigreturn; /* samples whose true stack passes through that mapping */
 	uint64_t inputs;	 /* that a case derived from the samples */
+	uint64_t nanoseconds, timed_frames; /* with --time: the unwinder's own, for so many frames */
 };
 
 /* What came of asking for an example again, in a new adapter process. */
@@ -123,6 +124,7 @@ struct fault_count {
 	bool is_loose;		       /* all are in recordings that do not repeat exactly */
 	const char *module, *function; /* of the step; NULL where it is charged */
 	uint64_t samples, frames_lost;
+	uint64_t stacks_lost; /* that it spoils, and that the evidence would have allowed whole */
 };
 
 struct result_unwinder {
