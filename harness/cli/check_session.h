@@ -11,6 +11,7 @@ struct check_session {
 	GPtrArray *loose_paths;
 	bool names_cases; /* the run's settings came from --case, and not from --suite */
 	bool names_suites;
+	bool pins_some; /* `expect --partial` */
 	struct run_options run;
 };
 

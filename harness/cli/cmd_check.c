@@ -6,6 +6,7 @@
 enum {
 	OPT_ALLOW_UNLISTED = 0x300,
 	OPT_GATE,
+	OPT_TIME,
 	OPT_SHARD,
 	OPT_AS_SHARD,
 	MAX_SHARDS = 10000
@@ -25,6 +26,9 @@ static const struct argp_option options[] = {
 	{"gate", OPT_GATE, "SUBJECT", 0,
 	 "With --allow-unlisted: still hold every version of this subject, such as elfutils, to "
 	 "the nearest that is listed",
+	 0},
+	{"time", OPT_TIME, NULL, 0,
+	 "In the JSON, add the CPU time of each unwinder's own calls, where its adapter gives that",
 	 0},
 	{"shard", OPT_SHARD, "I/N", 0,
 	 "Judge only the Ith of N even parts, counted from 1; 'merge' joins their JSON", 0},
@@ -61,6 +65,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_ALLOW_UNLISTED:
 		check->session.run.allow_unlisted = true;
+		break;
+	case OPT_TIME:
+		check->session.run.is_timed = true;
 		break;
 	case OPT_GATE:
 		g_ptr_array_add(check->session.run.gated, arg);

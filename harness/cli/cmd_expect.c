@@ -5,6 +5,7 @@
 enum {
 	OPT_LOOSE = 0x300,
 	OPT_BY_CAUSE,
+	OPT_PARTIAL,
 };
 
 static const struct argp_option options[] = {
@@ -12,6 +13,8 @@ static const struct argp_option options[] = {
 	 "Recordings that do not repeat exactly: they get entries, but no pins", 0},
 	{"by-cause", OPT_BY_CAUSE, NULL, 0,
 	 "Replace entries that name only a symptom with ones that name requirements", 0},
+	{"partial", OPT_PARTIAL, NULL, 0,
+	 "For a slow unwinder: hold the recordings that are not pinned to the entries alone", 0},
 	{0},
 };
 
@@ -23,6 +26,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[0] = session;
 	else if (key == OPT_LOOSE)
 		g_ptr_array_add(session->loose_paths, arg);
+	else if (key == OPT_PARTIAL)
+		session->pins_some = true;
 	else if (key == OPT_BY_CAUSE)
 		session->run.by_cause = true;
 	else if (key != ARGP_KEY_END)
@@ -57,6 +62,8 @@ static bool rewrite_all(struct check_session *session, struct fc_error *err)
 					  .by_cause = run->by_cause};
 		struct edit_counts counts;
 
+		((struct expectations *)run->expectations->pdata[i])->pins->is_partial |=
+			session->pins_some;
 		if (!expectations_edit(&edit, i, results, &counts, err))
 			return false;
 		printf("%s: %u entries added, %u removed",

@@ -1,6 +1,7 @@
 #include "harness/base/json.h"
 #include "harness/checker/requirements.h"
 #include "harness/cli/command.h"
+#include "harness/results/frequency.h"
 #include "harness/suites/probes/probe.h"
 
 enum {
@@ -26,7 +27,8 @@ static json_t *requirement_json(const struct requirement *requirement)
 		if (requirement_applies(requirement, arches[i]))
 			json_array_append_new(targets, json_string(arches[i]->name));
 	}
-	return json_pack("{ss ss so ss ss ss so}", "name", requirement->name, "level",
+	return json_pack("{ss si ss so ss ss ss so}", "name", requirement->name, "frequency",
+			 (int)requirement_frequency(requirement), "level",
 			 level_names[requirement->level], "prerequisites", prerequisites, "text",
 			 requirement->text, "source", requirement_source_names[requirement->source],
 			 "fixture", requirement->fixture, "arches", targets);
@@ -41,8 +43,9 @@ static enum exit_status run(int argc, char **argv)
 	static const struct argp argp = {
 		.options = options,
 		.parser = parse,
-		.doc = "List what an unwinder must handle. 'check' charges each fault to "
-		       "these.\vExample:\n  framecheck requirements --json"};
+		.doc = "List what an unwinder must handle: each requirement's name, its level, and "
+		       "the steps that need it in a thousand samples of real programs.\vExample:\n "
+		       " framecheck requirements --json"};
 	json_auto_t *list = json_array();
 	bool as_json = false;
 
@@ -52,9 +55,10 @@ static enum exit_status run(int argc, char **argv)
 		if (as_json)
 			json_array_append_new(list, requirement_json(requirement));
 		else
-			printf("%-33s %-8s %s [%s; fixture %s]\n", requirement->name,
-			       level_names[requirement->level], requirement->text,
-			       requirement_source_names[requirement->source], requirement->fixture);
+			printf("%-33s %-8s %5u %s [%s; fixture %s]\n", requirement->name,
+			       level_names[requirement->level], requirement_frequency(requirement),
+			       requirement->text, requirement_source_names[requirement->source],
+			       requirement->fixture);
 	}
 	if (as_json)
 		json_print_document(stdout, json_pack("{sO}", "requirements", list));

@@ -28,7 +28,8 @@ field-scores: ## Record Debian 13's programs, and score each subject's newest re
 	@$(MAKE) subjects NEWEST=1
 	@$(MAKE) field-results
 
-field-results: $$(foreach w,whole cut,$$(FIELD_UNWINDERS:%=$(FIELD)/$$w/%.json))
+FIELD_RESULTS = $(foreach w,whole cut,$(FIELD_UNWINDERS:%=$(FIELD)/$w/%.json))
+field-results: $$(FIELD_RESULTS)
 	@$(call field_script,scores) $(FIELD) $(FIELD_UNWINDERS)
 
 field-docs: field-scores ## As field-scores, and write its tables to the README and docs/scores.md, and how often each requirement is needed

@@ -182,8 +182,11 @@ static bool read_section(struct pins *pins, const struct ini_section *section,
 			&g_array_index(section->fields, struct ini_field, i);
 
 		*line = field->line;
-		if (arch ? !read_pin(recording, field, settings, err)
-			 : !read_declared(&pins->declared, field, err))
+		if (!arch && strcmp(field->key, "recordings") == 0 &&
+		    g_ascii_strcasecmp(field->value, "some") == 0)
+			pins->is_partial = true;
+		else if (arch ? !read_pin(recording, field, settings, err)
+			      : !read_declared(&pins->declared, field, err))
 			return false;
 	}
 	return true;
@@ -228,7 +231,13 @@ static int compare_frames(size_t a, size_t b)
 
 static int compare_but_for_registers(const struct line *a, const struct line *b)
 {
-	return (int)a->pin.verdict - (int)b->pin.verdict ?: extras_compare(a->pin.extras, b->pin.extras) ?: compare_frames(a->pin.first, b->pin.first) ?: compare_frames(a->pin.last, b->pin.last) ?: strcmp(a->samples, b->samples) ?: g_strcmp0(a->where, b->where);
+	int order = (int)a->pin.verdict - (int)b->pin.verdict;
+
+	order = order ?: extras_compare(a->pin.extras, b->pin.extras);
+	order = order ?: compare_frames(a->pin.first, b->pin.first);
+	order = order ?: compare_frames(a->pin.last, b->pin.last);
+	order = order ?: strcmp(a->samples, b->samples);
+	return order ?: g_strcmp0(a->where, b->where);
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -345,6 +354,7 @@ bool pins_write(const struct pins *pins, const struct description *declared, con
 		"declared, where each expected fault occurs, and what it gets right unasked.\n");
 
 	write_declared(text, declared);
+	g_string_append(text, pins->is_partial ? "recordings = some\n" : "");
 	for (GTreeNode *node = g_tree_node_first(pins->recordings); node;
 	     node = g_tree_node_next(node)) {
 		const struct pinned_recording *recording = g_tree_node_value(node);

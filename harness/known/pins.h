@@ -23,6 +23,7 @@ struct pinned_recording {
 };
 
 struct pins {
+	bool is_partial;   /* they say nothing of the recordings that they do not list */
 	GTree *recordings; /* struct pinned_recording, by the recording's key */
 	struct description
 		declared; /* its layouts, abilities and registers, when these were written */

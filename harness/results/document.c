@@ -109,6 +109,10 @@ static void tally_fields(struct document *d, const void *record)
 		     EVIDENCE_COUNT);
 	field_count(f, "through_qemu_sigreturn", &tally.qemu_sigreturn);
 	field_count(f, "inputs", &tally.inputs);
+	if (f->reading ? has_field(f, "timed_frames") : tally.timed_frames) {
+		field_count(f, "nanoseconds", &tally.nanoseconds);
+		field_count(f, "timed_frames", &tally.timed_frames);
+	}
 	if (!record && !is_repeated(d, &tally.cell))
 		results_add_tally(d->results, &tally);
 }
@@ -150,9 +154,9 @@ static struct finding any_finding_fields(struct document *d, const struct findin
 	field_optional_text(f, "mutation", &finding.mutation);
 	example_fields(f, &finding.example);
 	if (has_field(f, "repeats")) {
-	field_optional_text(f, "options", &finding.example.options);
-	finding.example.repeat =
-		field_choice(f, "repeats", finding.example.repeat, repeat_names, REPEAT_KINDS);
+		field_optional_text(f, "options", &finding.example.options);
+		finding.example.repeat = field_choice(f, "repeats", finding.example.repeat,
+						      repeat_names, REPEAT_KINDS);
 	}
 	field_optional_text(f, "detail", &finding.detail);
 	field_optional_text(f, "expectation", &finding.expectation);
@@ -321,8 +325,10 @@ static void faults_fields(struct document *d, const void *record)
 	field_optional_text(f, "module", &faults.module);
 	field_optional_text(f, "function", &faults.function);
 	field_count(f, "samples", &faults.samples);
-	if (has_field(f, "frames_lost"))
-	field_count(f, "frames_lost", &faults.frames_lost);
+	if (has_field(f, "frames_lost")) {
+		field_count(f, "frames_lost", &faults.frames_lost);
+		field_count(f, "stacks_lost", &faults.stacks_lost);
+	}
 	if (!record && !is_repeated(d, &faults.finding.cell))
 		results_add_faults(d->results, &faults);
 }
@@ -364,10 +370,11 @@ static void bug_fields(struct document *d, const void *record)
 			  json_text(bug->reason), "detail", json_text(example->detail), "command",
 			  json_text(command)));
 	json_object_update_new(d->fields.object,
-			       json_pack("{ss sb ss so so}", "level", level_names[bug->level],
+			       json_pack("{ss sb ss so so so}", "level", level_names[bug->level],
 					 "history", example->example.repeat == REPEAT_AFTER_OTHERS,
 					 "repeats", repeat_names[example->example.repeat],
-					 "frames_lost", json_count(bug->frames_lost), "hints",
+					 "frames_lost", json_count(bug->frames_lost), "stacks_lost",
+					 json_count(bug->stacks_lost), "hints",
 					 json_text(bug->hints)));
 }
 

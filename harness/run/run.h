@@ -48,6 +48,7 @@ struct run_options {
 	bool allow_unlisted; /* a foreign unwinder with no expectation file fails nothing */
 	bool only_notes;     /* no fault fails the run, since a baseline decides */
 	bool keeps_sample_verdicts;
+	bool is_timed; /* adapters are asked how long their unwinder took */
 	bool one_sample;
 	uint64_t sample;
 	struct selection selection;

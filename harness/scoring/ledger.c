@@ -162,7 +162,8 @@ static void name_cause(struct fault_count *start, const struct fault *fault,
 	if (fault->excused && fault->entry->causes->len)
 		start->charged =
 			expectation_charge(fault->entry, &fault->features, &start->features);
-	if (fault->charge && (!fault->excused || !expectation_is_by_cause(fault->entry) || (fault->is_self_evident && !start->charged))) {
+	if (fault->charge && (!fault->excused || !expectation_is_by_cause(fault->entry) ||
+			      (fault->is_self_evident && !start->charged))) {
 		start->charged = true;
 		start->features = features_of((int)(fault->charge - requirements));
 	}
@@ -198,7 +199,9 @@ static void count_faults(struct ledger *ledger, const struct trial *trial, const
 			.example_is_plain = is_plain && !is_probe,
 			.is_loose = ledger->scoring->block->recording->loose,
 			.samples = !is_probe && !repeats(firsts, fault),
-			.frames_lost = fault == loss ? frames_lost : 0};
+			.frames_lost = fault == loss ? frames_lost : 0,
+			.stacks_lost = fault == loss && trial->evidence.first_obstructed >=
+								trial->sample->frame_count};
 
 		start.finding.count = 1;
 		start.finding.new_count = fault->is_new;
@@ -259,6 +262,8 @@ static void count_trial(struct ledger *ledger, const struct trial *trial)
 	ledger->tally.evidence[trial->evidence.kind]++;
 	ledger->tally.verdicts[judgement->verdict]++;
 	ledger->tally.qemu_sigreturn += ledger->through_sigreturn;
+	ledger->tally.nanoseconds += trial->nanoseconds;
+	ledger->tally.timed_frames += trial->timed_frames;
 	ledger->tally.whole_stacks += judgement->whole_stack;
 	count_registers(&ledger->tally, trial->sample, &trial->evidence);
 }

@@ -32,8 +32,9 @@ static uint64_t exact_below(const struct pinned *pinned, bool is_listed, bool is
 		below = MIN(below, given_up_from(pin, scoring->block));
 	}
 	/* A labelled recording without pins had no faults, if this very version was pinned. */
-	const bool is_covered = is_listed || (scoring->block->recording->label && !derived &&
-					      !expectations->inherits);
+	const bool is_covered =
+		is_listed || (scoring->block->recording->label && !derived &&
+			      !expectations->inherits && !expectations->pins->is_partial);
 	/* A case chooses other samples from a part, and a whole run gives up on crashes early. */
 	const bool asks_the_same = is_whole || (!derived && !has_fatal);
 	/* A catalogue's pins may be of other settings; then its entries decide alone. */

@@ -122,6 +122,7 @@ static void send_next(struct exchange *x)
 	if (is_asked(trial)) {
 		if (trial->new_process)
 			subject_end_process(x->subject, message->pid);
+		message->flags |= x->policy->asks_for_time ? SAMPLE_WANTS_TIME : 0;
 		message->id = (uint32_t)index;
 		message->frame_limit = trial->frame_limit ?: message->frame_limit;
 		x->frame_limits[index] = message->frame_limit;
@@ -155,6 +156,8 @@ static void deliver(struct exchange *x, const struct answer *answer)
 	if (!trial->examined)
 		trial_present(trial, &x->input, &x->examiner);
 	trial_judge(trial, answer);
+	trial->nanoseconds = x->policy->asks_for_time ? answer->nanoseconds : 0;
+	trial->timed_frames = trial->nanoseconds ? answer->frame_count : 0;
 	g_free(trial->answer);
 	trial->answer = x->policy->keeps_answers ? answer_copy(answer) : NULL;
 	x->sent = MAX(x->sent, x->answered);

@@ -30,6 +30,7 @@ struct trial {
 	const struct arch_support *support; /* NULL if the target or the layout is not declared */
 	struct judgement judgement;
 	struct marks marks;
+	uint64_t nanoseconds, timed_frames; /* both 0 unless the adapter said how long it took */
 	const char
 		*detail; /* interned: why the adapter stopped, where that is the fault; or NULL */
 	struct answer *answer; /* NULL unless answers are kept */
@@ -41,6 +42,7 @@ struct trial_policy {
 	unsigned patience;
 	bool forgives; /* an answer clears that cost */
 	bool keeps_answers;
+	bool asks_for_time;
 	/*
 	 * Finds the frame of each crash, by asking again with lower frame limits. A crash further
 	 * in than frame 0 is then cheap, and one in frame 0 of both the first and the middle sample

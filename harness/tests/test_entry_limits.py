@@ -38,3 +38,11 @@ def test_a_wrong_limit_names_its_line(line, tmp_path):
 
 def test_only_a_crash_has_a_signal(tmp_path):
     assert_one_line_error(check_with(tmp_path, "none", "verdict = short\nsignal = SEGV", 2), "wrong.expect:5", "only a crash")
+
+
+@pytest.mark.parametrize("options, status", [([], 1), (["--partial"], 0)])
+def test_partial_pins_leave_other_recordings_to_the_entries(options, status, tmp_path):
+    (tmp_path / "wrong.expect").write_text("[planted]\nrequirement = initial-integer\nverdict = lost-register\nreason = Planted.\n")
+    arguments = ["--expect", tmp_path, "--unwinder", wrong_adapter("forgets")]
+    framecheck("expect", *options, *arguments, LEAF)
+    framecheck("check", *arguments, CORPUS / "x86_64/alloca-static.fcr", status=status)

@@ -96,6 +96,7 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 	struct trial_policy policy = {.patience = PATIENCE,
 				      .forgives = true,
 				      .locates_crashes = true,
+				      .asks_for_time = job->options->is_timed,
 				      .observe = gap_collector_observe,
 				      .context = gaps,
 				      .take = ledger_add};
