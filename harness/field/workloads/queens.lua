@@ -10,7 +10,7 @@ local function place(board, row, size)
   end
 end
 local words = {}
-for board in coroutine.wrap(function() place({}, 1, 8) end) do
+for board in coroutine.wrap(function() place({}, 1, 7) end) do
   for turn = 1, 20 do
     words[#words + 1] = string.format("%s:%.3f", board, math.log(turn)):gsub("%d", function(digit) return digit + turn end)
     pcall(error, { turn })
