@@ -229,6 +229,28 @@ static void replace_pins(struct pins *pins, const struct pins *seen, const struc
 	}
 }
 
+/*
+ * Comments for the pins that name each entry which this version shows; ci/bug_tables.py reads them.
+ * An entry keeps its line through a run that could not have shown it.
+ */
+static char *shown_entries(const struct rewrite *r)
+{
+	const char *name = results_unwinder(r->results, r->unwinder)->name;
+	GString *text = g_string_new(NULL);
+	g_autofree char *old = NULL;
+
+	g_file_get_contents(r->expectations->pins_path, &old, NULL, NULL);
+	for (guint i = 0; r->expectations->is_catalogue && i < r->expectations->entries->len; i++) {
+		const struct known_entry *entry = r->expectations->entries->pdata[i];
+		const struct awaited awaited = expectation_awaited(entry, r->results, name, false);
+		g_autofree char *line = g_strdup_printf("\n# shows: %s\n", entry->title);
+
+		if (awaited.met || (old && strstr(old, line) && !awaited.stale.count))
+			g_string_append(text, line + 1);
+	}
+	return g_string_free(text, FALSE);
+}
+
 bool expectations_edit(const struct edit *edit, guint unwinder, const struct results *results,
 		       struct edit_counts *counts, struct fc_error *err)
 {
@@ -253,6 +275,9 @@ bool expectations_edit(const struct edit *edit, guint unwinder, const struct res
 		if (((struct bug *)results->bugs->pdata[i])->is_new)
 			append_draft(&r, results->bugs->pdata[i]);
 	}
+	g_autofree char *shown = shown_entries(&r);
+
+	r.expectations->pins->comments = g_intern_string(shown);
 	/* An unwinder without faults needs no entries, unless only their file makes it gate. */
 	const bool has_entries =
 		writer == unwinder && (r.expectations->exists || text->len || own->is_foreign);

@@ -353,6 +353,7 @@ bool pins_write(const struct pins *pins, const struct description *declared, con
 		"# Written by 'framecheck expect': what the adapter "
 		"declared, where each expected fault occurs, and what it gets right unasked.\n");
 
+	g_string_append(text, pins->comments ?: "");
 	write_declared(text, declared);
 	g_string_append(text, pins->is_partial ? "recordings = some\n" : "");
 	for (GTreeNode *node = g_tree_node_first(pins->recordings); node;

@@ -23,8 +23,9 @@ struct pinned_recording {
 };
 
 struct pins {
-	bool is_partial;   /* they say nothing of the recordings that they do not list */
-	GTree *recordings; /* struct pinned_recording, by the recording's key */
+	bool is_partial;      /* they say nothing of the recordings that they do not list */
+	const char *comments; /* interned lines for the head of its file, or NULL */
+	GTree *recordings;    /* struct pinned_recording, by the recording's key */
 	struct description
 		declared; /* its layouts, abilities and registers, when these were written */
 };
