@@ -8,12 +8,14 @@ FIELD_UNWINDERS ?= reference elfutils-callbacks $(CHOSEN_SUBJECTS:%=%@testing)
 FIELD_RECORDINGS = $(foreach a,$(FIELD_ARCHES),$(FIELD_PROGRAMS:%=$(FIELD)/$a/%.fcr))
 field_script = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) harness/field/$1.py
 
-$(BUILD)/deps/field-roots/%/packages.txt:
-	$(call say,FETCH,$(@D)) rmdir $(@D) && SUITES=trixie harness/audit/debian-root.sh $($*.debian) $(@D) \
-		busybox lua5.4 sqlite3 xz-utils python3-minimal libpython3-stdlib ninja-build ripgrep
+# A mirror may lack a target's packages. Debian 12's then stand in, and the report says so.
+field_root = SUITES=$1 harness/audit/debian-root.sh $($*.debian) $(@D) \
+	busybox lua5.4 sqlite3 xz-utils python3-minimal libpython3-stdlib ninja-build ripgrep && echo $1 >$@
+$(BUILD)/deps/field-roots/%/suite:
+	$(call say,FETCH,$(@D)) rm -rf $(@D) && { $(call field_root,trixie) || { rm -rf $(@D).apt && $(call field_root,bookworm); }; }
 
-$(FIELD)/%.fcr: $(BUILD)/deps/field-roots/$$(*D)/packages.txt harness/field/programs.py $(wildcard harness/field/workloads/*) | $(FRAMECHECK) $(PLUGIN)
-	$(call say,RECORD,$@) $(call field_script,programs) $(FRAMECHECK) $(<D) $(*F) $(FIELD_SAMPLES) $@
+$(FIELD)/%.fcr: $(BUILD)/deps/field-roots/$$(*D)/suite harness/field/programs.py $(wildcard harness/field/workloads/*) | $(FRAMECHECK) $(PLUGIN)
+	$(call say,RECORD,$@) cp $< $(@D) && $(call field_script,programs) $(FRAMECHECK) $(<D) $(*F) $(FIELD_SAMPLES) $@
 
 # $(call field_check,UNWINDER,OPTIONS). Exit status 1 only says that it has bugs.
 field_check = $(call say,CHECK,$@) $(FRAMECHECK) check --unwinder $1 --expect corpus/expectations --timeout 120 -j1 --format json $2 \

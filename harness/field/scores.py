@@ -70,12 +70,14 @@ def summary(subjects: list[Subject]) -> str:
                  ([s.name, len(s.targets), s.core(), stacks(s.whole), s.frame_time()] for s in subjects))
 
 
-def details(subjects: list[Subject]) -> str:
+def details(subjects: list[Subject], folder: Path) -> str:
     def obstacles(report: Json) -> list[str]:
         return [share(sum(cell["evidence"].get(kind, 0) for cell in report["results"]), asked(report)) for kind in ("no-cfi", "bad-cfi", "outside-sample")]
 
     reference = subjects[0]
+    origins = ", ".join(f"{path.read_text().strip()} on {path.parent.name}" for path in sorted(folder.glob("*/suite")) if path.parent.name in reference.targets)
     return "\n".join([
+        f"The programs are those of Debian {origins}.\n",
         table("Unwinder|Right, with all of the stack|With 8 KiB|Faults unexplained", ([s.name, stacks(s.whole), stacks(s.cut), share(s.unexplained(), 1)] for s in subjects)),
         f"No unwinder is owed these stacks, of {asked(reference.whole):,}:\n",
         table("Given|CFI is missing|CFI is wrong|A value lies outside", [["all of the stack", *obstacles(reference.whole)], ["8 KiB", *obstacles(reference.cut)]]),
@@ -115,10 +117,10 @@ def main() -> int:
     parser.add_argument("unwinders", nargs="+", help="the reference first")
     options = parser.parse_args()
     subjects = [Subject(*(json.loads((options.folder / window / f"{name}.json").read_text()) for window in ("whole", "cut"))) for name in options.unwinders]
-    print(summary(subjects), details(subjects), sep="\n")
+    print(summary(subjects), details(subjects, options.folder), sep="\n")
     if options.write:
         replace_tables(options.write / "README.md", summary(subjects))
-        replace_tables(options.write / "docs/scores.md", details(subjects))
+        replace_tables(options.write / "docs/scores.md", details(subjects, options.folder))
         (options.write / "harness/results/frequencies.def").write_text(frequencies(subjects[0].whole))
     problems = list(complaints(subjects))
     print(*(f"field: {problem}" for problem in problems), sep="\n", file=sys.stderr)
