@@ -1,34 +1,81 @@
-"""bug_tables.py FOLDER: prints docs/bugs.md from the catalogues of known bugs in FOLDER."""
+"""bug_tables.py FOLDER: prints docs/bugs.md from the catalogues of known bugs in FOLDER, and from their pins."""
 
 import configparser
 import re
 import sys
+from collections import Counter, defaultdict
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
 HEAD = """# Known bugs
 
 `make bug-tables` writes this page from the catalogues in `corpus/expectations`. For an example of each, run
 `framecheck check --expect corpus/expectations --layout all --unwinder NAME corpus`; one that names cases needs `--suite all`.
-*Where* gives the entry points, versions, hosts, targets and cases that a bug is limited to.
+
+A *defect* is a wrong result on input that the subject means to handle. A *missing feature* is input that it does not handle at all.
+A *recommendation* is framecheck's own advice, which no specification gives. The level is that of the bug's
+[requirements](verdicts.md). *Seen in* is the newest release whose pins show the bug. `make confirm` runs the live programs,
+which are in `harness/confirm/programs`.
 """
-LIMITS = {"unwinder": "{}", "version": "{}", "host": "host {}", "arch": "{}", "case": "cases {}"}
+KINDS = ["defect", "missing-feature", "recommendation"]
+LEVELS = ["core", "full", "optional"]
+LIMITS = {"unwinder": "{}", "host": "host {}", "arch": "{}", "module": "module {}", "function": "function {}", "frame": "frame {}",
+          "signal": "{}", "crash-in": "in {}", "case": "cases {}"}
+COLUMNS = ["Bug", "Kind", "Level", "Seen in", "Where", "Requirements", "Cause", "Confirmed"]
 
 
-def cell(text: str) -> str:
-    return re.sub(r"[|*<]", r"\\\g<0>", text)
+def requirement_levels() -> dict[str, str]:
+    text = "".join(path.read_text() for path in (ROOT / "harness/checker").glob("*.def"))
+    return {name: level.lower() for name, level in re.findall(r'^REQUIREMENT\(\w+, "([\w-]+)", (\w+),', text, re.M)}
 
 
-def table(catalogue: Path) -> str:
+def level_of(entry: configparser.SectionProxy, levels: dict[str, str]) -> str:
+    """A step that needs several requirements is as rare as the rarest. Of several steps the most common counts."""
+    steps = [max((levels.get(name, "core") for name in step.split("+")), key=LEVELS.index) for step in entry.get("requirement", "").split()]
+    return min(steps, key=LEVELS.index, default="")
+
+
+def newest_sightings(catalogue: Path) -> dict[str, str]:
+    """From each title to the newest release that shows it."""
+    releases = defaultdict(list)
+    for pins in catalogue.parent.glob("*.pins"):
+        # The entry points of elfutils share its catalogue.
+        if match := re.fullmatch(rf"{catalogue.stem}(?:-\w+)?@([\d.]*\d)(?:\.\w+)?", pins.stem):
+            for title in re.findall(r"^# shows: (.*)", pins.read_text(), re.M):
+                releases[title].append(match[1])
+    return {title: max(seen, key=lambda release: [int(part) for part in release.split(".")]) for title, seen in releases.items()}
+
+
+def row(cells: list[str]) -> str:
+    return "| " + " | ".join(re.sub(r"[|*<]", r"\\\g<0>", cell) for cell in cells) + " |"
+
+
+def table(entries: list[configparser.SectionProxy], levels: dict[str, str], seen: dict[str, str]) -> list[str]:
+    lines = ["", row(COLUMNS), "|---" * len(COLUMNS) + "|"]
+    for entry in sorted(entries, key=lambda entry: (KINDS.index(entry.get("kind", "defect")), LEVELS.index(level_of(entry, levels) or "core"))):
+        releases = [seen.get(entry.name, "no pinned release")] + ([f"fixed in {entry['fixed-in']}"] if "fixed-in" in entry else [])
+        where = [form.format(entry[key].replace('"', "")) for key, form in LIMITS.items() if key in entry]
+        lines.append(row([entry.name, entry.get("kind", "").replace("-", " "), level_of(entry, levels), "; ".join(releases), "; ".join(where),
+                          entry.get("requirement", ""), entry["reason"], entry.get("confirmed", "")]))
+    return lines
+
+
+def section(catalogue: Path, levels: dict[str, str]) -> str:
     text = re.sub(r"\\\n\s*", "", catalogue.read_text())
-    entries = configparser.ConfigParser(interpolation=None)
-    entries.read_string(text)
-    lines = [f"## {catalogue.stem}", "", " ".join(re.findall(r"^# (.*)", text, re.M)), "", "| Bug | Where | Requirements | Cause |", "|---|---|---|---|"]
-    for title in entries.sections():
-        entry = entries[title]
-        where = "; ".join(form.format(entry[key]) for key, form in LIMITS.items() if key in entry)
-        lines.append("| " + " | ".join(map(cell, [title, where, entry.get("requirement", "not isolated"), entry["reason"]])) + " |")
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string(text)
+    # A doubt questions the checker, and is no fault of the subject.
+    entries = [parser[title] for title in parser.sections() if parser[title]["verdict"] != "doubt"]
+    fixed = [entry for entry in entries if "fixed-in" in entry]
+    still_open = [entry for entry in entries if "fixed-in" not in entry]
+    kinds = Counter(entry.get("kind", "defect") for entry in still_open)
+    counts = ", ".join(f"{kinds[kind]} {kind.replace('-', ' ')}{'s' * (kinds[kind] != 1)}" for kind in KINDS)
+    seen = newest_sightings(catalogue)
+    lines = [f"## {catalogue.stem}", "", " ".join(re.findall(r"^# (.*)", text.split("\n[")[0], re.M)), "", f"Open: {counts}."]
+    lines += table(still_open, levels, seen) if still_open else []
+    lines += ["", f"Fixed in a later release: {len(fixed)}.", *table(fixed, levels, seen)] if fixed else []
     return "\n".join(lines)
 
 
 if __name__ == "__main__":
-    print(HEAD, "\n\n".join(table(path) for path in sorted(Path(sys.argv[1]).glob("*.expect"))), sep="\n")
+    print(HEAD, "\n\n".join(section(path, requirement_levels()) for path in sorted(Path(sys.argv[1]).glob("*.expect"))), sep="\n")

@@ -157,7 +157,7 @@ def by_lldb(subject: Subject, program: Program) -> bool:
                     show(f"{thread}.frames[0]"), "bt", show(f"[f for f in {thread}.frames if f.name == 'outer'][0]")]
     with stub(program, path) as socket:
         output = run(subject.tool("lldb", "lldb-19"), "--no-lldbinit", "--batch", path,
-                     *(f"--one-line={c}" for c in [f"process connect unix-connect://{socket}", *commands]),
+                     *(word for c in [f"process connect unix-connect://{socket}", *commands] for word in ("-o", c)),
                      check=False, stdin=subprocess.DEVNULL)
     return is_register_right(program, output.replace("`", " ")) if register else reaches_main(path, output)
 
@@ -167,7 +167,10 @@ def by_drgn(subject: Subject, program: Program) -> bool:
     # QEMU writes the guest's core into the current folder.
     run(f"qemu-{program.target}", path, check=False, cwd=program.folder,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (64 << 20, 64 << 20)))
-    script = ("import drgn, sys; process = drgn.Program(); process.set_core_dump(sys.argv[1]); process.load_debug_info([sys.argv[2]])\n"
+    script = ("import drgn, sys; process = drgn.Program(); process.set_core_dump(sys.argv[1]); program = sys.argv[2]\n"
+              "if hasattr(process, 'extra_module'): module = process.extra_module(program, 0, create=True); "
+              "module.address_range = 0x400000, 0x800000; module.try_file(program, force=True)\n"
+              "else: process.load_debug_info([program])\n"
               "for frame in next(process.threads()).stack_trace(): print(hex(frame.pc))")
     return reaches_main(path, run(subject.tool(), "-c", script, only(program.folder, f"qemu_{path.name}_*.core"), path, check=False))
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "arch/peers.h"
+#include "generators/recorder/engines/qemu.h"
 #include "harness/replicas/staging.h"
 
 enum {
@@ -157,28 +158,34 @@ static void forget_space(void)
 	held.has_registered = false;
 }
 
-static bool renew_stage(const struct arch *arch, bool is_signed, struct fc_error *err)
+static bool renew_stage(struct stage_needs needs, struct fc_error *err)
 {
-	static const struct arch *running;
-	static bool runs_signed;
 	uint64_t done;
 
-	if (stage.tool.out && running == arch && runs_signed == is_signed) {
+	if (stage_suits(&stage, needs)) {
 		stage_put(&stage, ORDER_RENEW);
 		if (stage_get(&stage, &done, 1))
 			return true;
 	}
-	running = arch;
-	runs_signed = is_signed;
-	return stage_start(&stage, arch, is_signed, err);
+	return stage_start(&stage, needs, err);
+}
+
+static bool is_high(const struct sample *sample)
+{
+	const struct space *space = sample->space;
+	const uint64_t code_end = space->count ? space->mappings[space->count - 1].end : 0;
+
+	return MAX(code_end, sample->sampled.regs.value[REG_SP]) >
+	       g_ascii_strtoull(RESERVED_SPACE, NULL, 16);
 }
 
 /* Both unwinders keep what they have learnt of code, so other mappings get another process. */
-static bool start_stage(const struct arch *arch, struct space *space, bool is_signed,
-			struct fc_error *err)
+static bool start_stage(struct stage_needs needs, struct space *space, struct fc_error *err)
 {
+	const struct arch *arch = needs.arch;
+
 	forget_space();
-	if (!renew_stage(arch, is_signed, err))
+	if (!renew_stage(needs, err))
 		return false;
 	stage_put_range(&stage, ORDER_COLUMNS, (uint64_t)arch->regs[REG_SP].dwarf, arch->cfa_bias);
 	stage_put(&stage, 1 + regset_count(given_regs(arch)));
@@ -231,10 +238,11 @@ static void unwind(const struct sample_message *message, struct kit_reply *reply
 	const struct arch *arch = arch_by_name(message->arch);
 	AUTO(sample) sample = replica_sample(message, arch);
 	const struct regs *regs = &sample->sampled.regs;
+	const struct stage_needs needs = {arch, message->signature_mask, is_high(sample)};
 	struct fc_error err;
 
-	if ((held.space != sample->space &&
-	     !start_stage(arch, sample->space, message->signature_mask, &err)) ||
+	if (((held.space != sample->space || !stage_suits(&stage, needs)) &&
+	     !start_stage(needs, sample->space, &err)) ||
 	    !put_stack(arch, sample, &err)) {
 		replica_unable(reply, &err);
 		return;

@@ -13,8 +13,7 @@ enum {
 };
 
 static struct stage stage = {.subject = "libunwind"};
-static const struct arch *running; /* the stage's target, or NULL */
-static struct space *held;	   /* what the stage has the memory of, or NULL */
+static struct space *held; /* what the stage has the memory of, or NULL */
 
 /* It has other calls for the rest, which most of its targets leave unfinished. */
 static struct regset reported_regs(const struct arch *arch)
@@ -127,16 +126,17 @@ static void put_space(const struct arch *arch, const struct space *space)
 
 static bool prepare(const struct arch *arch, struct space *space, struct fc_error *err)
 {
-	if (running != arch) {
+	if (!stage_suits(&stage, (struct stage_needs){arch})) {
 		g_clear_pointer(&held, space_unref);
-		running = stage_start(&stage, arch, false, err) ? arch : NULL;
+		if (!stage_start(&stage, (struct stage_needs){arch}, err))
+			return false;
 	}
-	if (running && held != space) {
+	if (held != space) {
 		g_clear_pointer(&held, space_unref);
 		held = space_ref(space);
 		put_space(arch, space);
 	}
-	return running;
+	return true;
 }
 
 static void put_sample(const struct sample_message *message, const struct arch *arch,

@@ -21,20 +21,21 @@ bool stage_exists(const struct stage *stage, const struct arch *arch)
 }
 
 /* A real CPU may trap where another process's signature is checked. */
-static bool needs_emulator(const struct arch *arch, bool is_signed)
+static bool needs_emulator(struct stage_needs needs)
 {
-	return arch != declared_host() || is_signed;
+	return needs.arch != declared_host() || needs.is_signed;
 }
 
-static GStrv stage_command(const struct stage *stage, const struct arch *arch, bool is_signed,
-			   const char *option, struct fc_error *err)
+static GStrv stage_command(const struct stage *stage, struct stage_needs needs, const char *option,
+			   struct fc_error *err)
 {
+	const struct arch *arch = needs.arch;
 	const struct machine *machine = machine_of(arch);
 	g_autofree char *path = stage_path(stage, arch);
-	g_autofree char *qemu = needs_emulator(arch, is_signed) ? qemu_find(machine) : NULL;
+	g_autofree char *qemu = needs_emulator(needs) ? qemu_find(machine) : NULL;
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
-	if (needs_emulator(arch, is_signed) && !qemu) {
+	if (needs_emulator(needs) && !qemu) {
 		error_format(err, "there is no %s; run 'make setup ARCHES=%s'", machine->qemu,
 			     arch->name);
 		return NULL;
@@ -42,7 +43,7 @@ static GStrv stage_command(const struct stage *stage, const struct arch *arch, b
 	if (qemu)
 		g_strv_builder_add(words, qemu);
 	/* So that a recorded address is never one of QEMU's own. */
-	if (qemu && arch->word_size == 8 && !machine->refuses_reserved_space)
+	if (qemu && arch->word_size == 8 && !needs.is_high && !machine->refuses_reserved_space)
 		g_strv_builder_add_many(words, "-R", RESERVED_SPACE, NULL);
 	if (qemu && machine->cpu_without_signatures)
 		g_strv_builder_add_many(words, "-cpu", machine->cpu_without_signatures, NULL);
@@ -52,7 +53,7 @@ static GStrv stage_command(const struct stage *stage, const struct arch *arch, b
 
 static char *version_of(const struct stage *stage, const struct arch *arch, struct fc_error *err)
 {
-	g_auto(GStrv) command = stage_command(stage, arch, false, "--version", err);
+	g_auto(GStrv) command = stage_command(stage, (struct stage_needs){arch}, "--version", err);
 	char *text = command ? child_output((const char *const *)command, err) : NULL;
 
 	return text ? g_strchomp(text) : NULL;
@@ -85,12 +86,18 @@ void stage_describe(const struct stage *stage, struct kit_reply *reply)
 	kit_declare(reply, "version", version);
 }
 
-bool stage_start(struct stage *stage, const struct arch *arch, bool is_signed, struct fc_error *err)
+bool stage_suits(const struct stage *stage, struct stage_needs needs)
 {
-	g_auto(GStrv) command = stage_command(stage, arch, is_signed, NULL, err);
+	return stage->tool.out && stage->needs.arch == needs.arch &&
+	       stage->needs.is_signed == needs.is_signed && stage->needs.is_high == needs.is_high;
+}
+
+bool stage_start(struct stage *stage, struct stage_needs needs, struct fc_error *err)
+{
+	g_auto(GStrv) command = stage_command(stage, needs, NULL, err);
 
 	tool_finish(&stage->tool);
-	stage->is_emulated = needs_emulator(arch, is_signed);
+	stage->needs = needs;
 	return command && tool_start(&stage->tool, (const char *const *)command, err);
 }
 
@@ -140,11 +147,12 @@ void stage_report(struct stage *stage, struct kit_reply *reply, uint64_t last[EV
 		if (last[0] == EVENT_REGISTER)
 			kit_register(reply, (int)last[1], last[2]);
 		else if (last[0] == EVENT_FRAME)
-			kit_frame(reply, last[1], (enum frame_method)last[2]);
+			kit_frame(reply, last[1] & ~(uint64_t)stage->needs.arch->mode_bits,
+				  (enum frame_method)last[2]);
 		else if (last[0] == EVENT_INTERRUPTED)
 			kit_interrupted(reply);
 		else if (last[0] == EVENT_TIME) /* under an emulator it would be the emulator's */
-			kit_time_add(reply, stage->is_emulated ? 0 : last[1]);
+			kit_time_add(reply, needs_emulator(stage->needs) ? 0 : last[1]);
 		else
 			return;
 	}

@@ -5,13 +5,20 @@
 #include "harness/replicas/stage/orders.h"
 #include "harness/replicas/tool.h"
 
+/* What decides how a stage is run. */
+struct stage_needs {
+	const struct arch *arch;
+	bool is_signed; /* it will meet return addresses that another process has signed */
+	bool is_high;	/* it must map addresses above the space that QEMU can reserve */
+};
+
 /* An adapter talks to one stage at a time. */
 struct stage {
 	const char *subject;
 	const char
 		*stem; /* the programs are STEM-on-ARCH; NULL for the subject's, beside this one */
 	struct tool tool;
-	bool is_emulated;
+	struct stage_needs needs; /* of the one that runs */
 };
 
 bool stage_exists(const struct stage *stage, const struct arch *arch);
@@ -19,9 +26,11 @@ bool stage_exists(const struct stage *stage, const struct arch *arch);
 /* Declares its name, its version and its programs. If there is none, the adapter ends. */
 void stage_describe(const struct stage *stage, struct kit_reply *reply);
 
-/* IS_SIGNED says that it will meet return addresses that another process has signed. */
-bool stage_start(struct stage *stage, const struct arch *arch, bool is_signed,
-		 struct fc_error *err);
+/* Whether one is running that was started for just these NEEDS. */
+bool stage_suits(const struct stage *stage, struct stage_needs needs);
+
+/* Ends the one that is running first. */
+bool stage_start(struct stage *stage, struct stage_needs needs, struct fc_error *err);
 
 void stage_put(struct stage *stage, uint64_t word);
 void stage_put_range(struct stage *stage, enum order order, uint64_t address, uint64_t size);
