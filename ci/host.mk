@@ -15,6 +15,13 @@ check-more: $(BUILD)/tests/libdw-adapter-alone
 $(BUILD)/tests/libdw-adapter-alone: $(call objects,$(LIBDW_ADAPTER_SOURCES))
 	$(LINK) -ldl
 
+GATE_HOSTS := i386 aarch64 s390x
+
+.PHONY: check-hosts
+check-hosts: all ## Build libdw 0.196 for three other hosts; it must pass the gate on each, and a planted fault must not
+	@for host in $(GATE_HOSTS); do $(MAKE) HOST=$$host ELFUTILS_SRC= host-libdw $(BUILD)/hosts/$$host/adapters/elfutils || exit; done
+	@FC_HOSTS='$(foreach h,$(GATE_HOSTS),$h:$(firstword $($h.cc)))' FC_GATE_FLAGS='$(CHECK_FLAGS)' $(PYTEST) harness/tests/slow_hosts.py
+
 ifdef HOST
 ifneq ($(words $(HOST)) $(words $(filter $(ALL_ARCHES),$(HOST))),1 1)
 $(error unknown HOST '$(HOST)'; use one of $(ALL_ARCHES))

@@ -24,6 +24,7 @@ endif
 expectations: all libdw $(RECORDINGS) pin-evidence ## Rewrite corpus/expectations; new entries then need a reason
 	@$(FRAMECHECK) expect $(EXPECT) --suite replay --suite probes $(UNWINDERS) $(CHECK_FLAGS) $(addprefix --loose=,$(RECORDINGS)) $(CORPUS_FOLDERS)
 	@$(FRAMECHECK) expect $(EXPECT) --unwinder reference-sframe $(wildcard corpus/*/*.sframe?.fcr)
+	@$(MAKE) -o all -o libdw malformed-expectations
 
 .PHONY: bug-tables
 bug-tables: ## Write docs/bugs.md from the catalogues in corpus/expectations

@@ -178,6 +178,16 @@ static bool check_titles(const char *path, const GArray *fixes, const GPtrArray 
 	return true;
 }
 
+static bool has_own_build(const struct run_options *run)
+{
+	bool found = false;
+
+	for (guint u = 0; u < run->unwinders->len; u++)
+		found |= ((struct unwinder *)run->unwinders->pdata[u])->is_libdw &&
+			 !((struct expectations *)run->expectations->pdata[u])->is_listed;
+	return found;
+}
+
 bool locks_apply(const char *folder, const struct run_options *run, struct fc_error *err)
 {
 	if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
@@ -190,8 +200,8 @@ bool locks_apply(const char *folder, const struct run_options *run, struct fc_er
 		const struct unwinder *unwinder = run->unwinders->pdata[u];
 		struct expectations *expectations = run->expectations->pdata[u];
 
-		/* A release that has pins of its own is only there to be compared with. */
-		if (!unwinder->is_libdw || expectations->is_listed)
+		/* Beside the maintainer's build, a release is only there to be compared with. */
+		if (!unwinder->is_libdw || (expectations->is_listed && has_own_build(run)))
 			continue;
 		g_autofree char *path = pins_path_of(folder, unwinder);
 		AUTO(pins) own = pins_read(path, run->all_settings, err);
@@ -203,7 +213,7 @@ bool locks_apply(const char *folder, const struct run_options *run, struct fc_er
 		g_autofree char *release = expectations->inherits;
 
 		expectations->inherits =
-			g_strdup_printf("%s and %s", release ?: "the catalogue", folder);
+			g_strdup_printf("%s and %s", release ?: "its own pins", folder);
 	}
 	return fixes;
 }

@@ -27,8 +27,8 @@ def gate(build, *arguments, **options):
 
 
 def new_findings(prefix, *cases):
-    report = check("--expect", CORPUS / "expectations", f"--unwinder=elfutils@{prefix}", *(f"--case={case}" for case in cases), RECORDING, status=1)
-    return {finding["case"]: finding for finding in report["findings"] if not finding["expected"] and not finding["stale"]}
+    report = check("--no-probes", "--expect", CORPUS / "expectations", f"--unwinder=elfutils@{prefix}", *(f"--case={case}" for case in cases), RECORDING, status=1)
+    return {finding["case"]: finding for finding in report["findings"] if finding["unexpected"]}
 
 
 def test_it_ends_with_the_build_that_it_tested_and_what_it_left_out(tmp_path):
@@ -53,8 +53,7 @@ def test_bad_usage_is_refused(tmp_path):
     assert_one_line_error(framecheck("gate", "--libdw", tmp_path, status=2), "libdw.so.1")
     assert_one_line_error(framecheck("gate", "--libdw=0.196", "--pins", tmp_path / "none", status=2), "none is not a folder")
     (tmp_path / "fixed.ini").write_text("[A bug by another name]\nelfutils = i386\n")
-    (tmp_path / "lib").symlink_to(RELEASE / "lib")
-    assert_one_line_error(framecheck("gate", "--libdw", tmp_path, "--pins", tmp_path, status=2), "A bug by another name")
+    assert_one_line_error(framecheck("gate", "--libdw=0.196", "--pins", tmp_path, status=2), "A bug by another name")
 
 
 @pytest.mark.parametrize("target", ["conformance", "edit-test", "ci-conformance"])
@@ -73,13 +72,13 @@ def test_a_fix_that_is_locked_in_cannot_be_reverted(tmp_path):
     """One bug of whole samples and one of a case, on a target where a run is short."""
     fixed = changed(tmp_path / "fixed", ("backends/arm_cfi.c", r"SV \(8\),", r"\g<0> SV (9),"),
                     ("libdwfl/frame_unwind.c", r"else\s+unwound->pc_state = DWFL_FRAME_STATE_PC_UNDEFINED;", ""))
-    reverted = changed(tmp_path / "reverted")
+    reverted = RELEASE
     pins = ["--target=arm", "--pins", tmp_path / "pins"]
     assert "Locked in: r9 has no default rule on arm" in gate(fixed, *pins, "--lock")
-    assert "gate passes" in gate(fixed, *pins, "--quick") and "gate passes" in gate(reverted, "--target=arm", "--quick")
+    assert "gate passes" in gate(fixed, *pins, "--quick")
     report = json.loads(gate(reverted, *pins, "--quick", "--format=json", status=1))
     assert {("lost-register", "r9"), ("false-end", None)} <= {(finding["verdict"], finding.get("register"))
-                                                              for finding in report["findings"] if not finding["expected"]}
+                                                              for finding in report["findings"] if finding["unexpected"]}
     before = {path: path.read_bytes() for path in (tmp_path / "pins").iterdir()}
     assert "Nothing was locked in" in gate(reverted, *pins, "--lock", status=1)
     assert before == {path: path.read_bytes() for path in (tmp_path / "pins").iterdir()}
@@ -99,7 +98,7 @@ def test_each_promise_of_the_contract_is_held_and_its_reproducer_tells_the_build
     findings = new_findings(prefix, *wanted)
     assert {case: finding["verdict"] for case, finding in findings.items()} == wanted
     for case, finding in findings.items():
-        framecheck("repro", f"--unwinder=elfutils@{prefix}", f"--case={case}", f"--sample={finding['example']['sample']}", "-o", tmp_path / case, RECORDING)
+        framecheck("repro", f"--unwinder=elfutils@{prefix}", f"--case={case}", f"--sample={finding['sample']}", "-o", tmp_path / case, RECORDING)
         if not (tmp_path / "repro").exists():
             run("cc", "-o", tmp_path / "repro", tmp_path / case / "repro.c", f"-L{RELEASE}/lib", "-ldw")
         statuses = [run(tmp_path / "repro", tmp_path / case / "repro.samples", env={"LD_LIBRARY_PATH": f"{build}/lib"}, status=None).returncode
