@@ -51,6 +51,7 @@ struct reg_bank {
 struct syscall_numbers {
 	int mmap, munmap, mremap, execve, execveat;
 	bool mmap_arguments_in_memory;
+	int shmat, shmdt, ipc; /* the last stands for either, by its first argument */
 
 	/* The recorder learns of signal handlers from this call's struct sigaction. */
 	int rt_sigaction;
@@ -68,9 +69,10 @@ struct syscall_numbers {
 };
 
 /* Linux's asm-generic/unistd.h, which every newer target uses. */
-#define GENERIC_SYSCALLS                                                           \
-	.mmap = 222, .munmap = 215, .mremap = 216, .execve = 221, .execveat = 281, \
-	.rt_sigaction = 134, .wait4 = 260, .clone = 220, .kill = 129, .tkill = 130, .tgkill = 131
+#define GENERIC_SYSCALLS                                                                      \
+	.mmap = 222, .munmap = 215, .mremap = 216, .shmat = 196, .shmdt = 197, .execve = 221, \
+	.execveat = 281, .rt_sigaction = 134, .wait4 = 260, .clone = 220, .kill = 129,        \
+	.tkill = 130, .tgkill = 131
 
 /*
  * A run of registers, by DWARF number, that QEMU's description may call something else than abi.c
@@ -122,8 +124,9 @@ struct machine {
 	 * plugin slow reads on QEMU 9 and later, and may be NULL.
 	 */
 	uint64_t (*may_write)(const uint8_t *code);
-	unsigned stack_reach; /* bytes above a thread's first sp that its first frame owns */
-	unsigned call_push;   /* bytes that a call instruction pushes */
+	unsigned stack_reach;	 /* bytes above a thread's first sp that its first frame owns */
+	unsigned lent_to_callee; /* bytes above a call's sp in which the callee saves registers */
+	unsigned call_push;	 /* bytes that a call instruction pushes */
 
 	struct syscall_numbers syscalls;
 	uint64_t signature_mask; /* the bits of a pointer that QEMU's default CPU signs */

@@ -88,6 +88,8 @@ const struct machine machine_arm = {
 	.syscalls = {.mmap = 192,
 		     .munmap = 91,
 		     .mremap = 163,
+		     .shmat = 305,
+		     .shmdt = 306,
 		     .execve = 11,
 		     .execveat = 387,
 		     .rt_sigaction = 174,

@@ -29,6 +29,8 @@ const struct machine machine_mips64el = {
 	.syscalls = {.mmap = 5009,
 		     .munmap = 5011,
 		     .mremap = 5024,
+		     .shmat = 5029,
+		     .shmdt = 5065,
 		     .execve = 5057,
 		     .execveat = 5316,
 		     .rt_sigaction = 5013,

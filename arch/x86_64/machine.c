@@ -48,6 +48,8 @@ static struct insn classify(const uint8_t *code)
 		return (struct insn){INSN_RETURN, .size = prefixes + (op[0] == 0xc3 ? 1 : 3)};
 	if (op[0] == 0xe9 || op[0] == 0xeb)
 		return (struct insn){INSN_PLAIN, .size = prefixes + (op[0] == 0xe9 ? 5 : 2)};
+	if ((op[0] & 0xf0) == 0x70 || (op[0] == 0x0f && (op[1] & 0xf0) == 0x80)) /* jcc */
+		return (struct insn){INSN_PLAIN, .size = prefixes + (op[0] == 0x0f ? 6 : 2)};
 	if (op[0] == 0xcc)
 		return (struct insn){INSN_TRAP, .size = prefixes + 1};
 	if (op[0] == 0x0f && op[1] == 0x05)
@@ -67,6 +69,8 @@ const struct machine machine_x86_64 = {
 	.syscalls = {.mmap = 9,
 		     .munmap = 11,
 		     .mremap = 25,
+		     .shmat = 30,
+		     .shmdt = 67,
 		     .execve = 59,
 		     .execveat = 322,
 		     .rt_sigaction = 13,

@@ -3,12 +3,6 @@
 #include "harness/format/mirror.h"
 
 enum {
-	/*
-	 * A function saves registers in its own frame or just above it. This far into the frames
-	 * that have not run since the previous sample, the stack is compared; the rest is taken as
-	 * unchanged.
-	 */
-	WATCHED_BYTES = 1 << 16,
 	OBSERVED_ALIGNMENT = 8,
 };
 
@@ -146,8 +140,7 @@ static void put_frame(struct encoder *encoder, struct encoder_frame *frame, cons
 	if (!frame->id)
 		frame->id = ++encoder->frame_count;
 	buffer_put_uleb(out, (frame->interrupted ? FRAME_INTERRUPTED : 0) |
-				     (frame->conjecture ? FRAME_CONJECTURED : 0) |
-				     (frame->conjecture == UNLIKELY ? FRAME_UNLIKELY : 0));
+				     (frame->conjecture ? FRAME_CONJECTURED : 0));
 	if (frame->conjecture) {
 		if (!frame->conjecture_number)
 			frame->conjecture_number = encoder_new_conjecture(encoder);
@@ -375,14 +368,33 @@ void encoder_amend_range(struct encoder *encoder, uint32_t tid, uint64_t first, 
 	emit(encoder, RECORD_AMEND_SAMPLES);
 }
 
+void encoder_repeat_frames(struct encoder *encoder, uint32_t tid)
+{
+	struct thread_state *thread = g_hash_table_lookup(encoder->threads, GUINT_TO_POINTER(tid));
+
+	for (guint i = 0; thread && i < thread->frame_keys->len; i++)
+		g_array_index(thread->frame_keys, uint64_t, i) = UINT64_MAX;
+}
+
+static void emit_outcome(struct encoder *encoder, uint64_t number, enum conjecture_outcome outcome)
+{
+	buffer_put_uleb(&encoder->payload, number);
+	buffer_put_uleb(&encoder->payload, outcome);
+	emit(encoder, RECORD_SETTLE_CONJECTURE);
+}
+
+void encoder_discount_frame(struct encoder *encoder, struct encoder_frame *frame)
+{
+	if (!frame->conjecture_number)
+		frame->conjecture_number = encoder_new_conjecture(encoder);
+	emit_outcome(encoder, frame->conjecture_number, CONJECTURE_REFUTED);
+}
+
 void encoder_settle_conjecture(struct encoder *encoder, struct encoder_frame *frame,
 			       enum conjecture_outcome outcome)
 {
-	if (frame->conjecture_number && outcome != CONJECTURE_OPEN) {
-		buffer_put_uleb(&encoder->payload, frame->conjecture_number);
-		buffer_put_uleb(&encoder->payload, outcome);
-		emit(encoder, RECORD_SETTLE_CONJECTURE);
-	}
+	if (frame->conjecture_number && outcome != CONJECTURE_OPEN)
+		emit_outcome(encoder, frame->conjecture_number, outcome);
 	frame->conjecture = SURE;
 	frame->conjecture_number = 0;
 }

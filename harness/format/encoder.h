@@ -7,11 +7,20 @@
 
 #include "harness/format/sample.h"
 
+enum {
+	/*
+	 * A function saves registers in its own frame or just above it. This far into the frames
+	 * that have not run since the previous sample, the stack is compared; the rest is taken as
+	 * unchanged.
+	 */
+	WATCHED_BYTES = 1 << 16,
+};
+
 /* How sure the recorder is of a frame, until encoder_settle_conjecture() says more. */
 enum conjecture {
 	SURE,
 	CONJECTURED, /* if never settled, samples end inside this frame and are partial */
-	UNLIKELY,    /* if never settled, samples leave out this frame alone */
+	UNLIKELY,    /* the same; the recorder expects to refute it */
 };
 
 /* An outer frame. The encoder gives it an id when it first goes into a sample. */
@@ -19,7 +28,7 @@ struct encoder_frame {
 	uint64_t id; /* 0 until then */
 	bool interrupted;
 	struct regs regs;
-	enum conjecture conjecture; /* may change only while it is the innermost */
+	enum conjecture conjecture; /* see encoder_repeat_frames() */
 	uint64_t conjecture_number; /* 0 until it goes into a sample with that conjecture */
 };
 
@@ -88,6 +97,12 @@ void encoder_amend_range(struct encoder *encoder, uint32_t tid, uint64_t first, 
 
 /* A conjecture_number for several frames, which are then settled together. */
 uint64_t encoder_new_conjecture(struct encoder *encoder);
+
+/* Must follow a change to the conjecture of any of the thread's frames but the innermost. */
+void encoder_repeat_frames(struct encoder *encoder, uint32_t tid);
+
+/* Refutes the conjecture of FRAME, in later samples too, until it is settled otherwise. */
+void encoder_discount_frame(struct encoder *encoder, struct encoder_frame *frame);
 
 /* For the samples that have held FRAME with its present conjecture. It is sure from now on. */
 void encoder_settle_conjecture(struct encoder *encoder, struct encoder_frame *frame,

@@ -75,8 +75,8 @@ enum record_type {
 enum frame_flag {
 	FRAME_INTERRUPTED = 1,
 	FRAME_CONJECTURED = 2, /* a conjecture's number follows */
-	FRAME_UNLIKELY =
-		4, /* that conjecture, unless it is settled, counts as CONJECTURE_REFUTED */
+	/* Only in earlier releases: that conjecture, unless it is settled, counts as refuted. */
+	FRAME_UNLIKELY = 4,
 };
 
 /* What became of a frame that the recorder was not sure of. */

@@ -8,7 +8,7 @@ from support import CHOSEN_MAIN_ARCHES, ROOT, TRIPLES, check, framecheck, functi
 CASES = ROOT / "harness/tests/cases"
 each_arch = pytest.mark.parametrize("arch", CHOSEN_MAIN_ARCHES)
 UNACCOUNTED = {"on_stack", "by_jump", "by_direct_jump", "by_far_return", "by_jump_on_stack", "pushes_arguments", "pops_arguments",
-               "try_call", "guest_start", "_start"}
+               "jumps_unlinked", "try_call", "guest_start", "_start"}
 
 
 def twice(scenario, *stack):
@@ -23,6 +23,8 @@ STACKS = {
     "jump": twice("jump", "work", "by_jump"),
     "direct_jump": twice("direct_jump", "jumped_to", "by_direct_jump"),
     "far_return": twice("far_return", "work", "by_far_return"),
+    "far_exit": ["exits ?"],
+    "unlinked": twice("unlinked", "jumped_to", "jumps_unlinked"),
     "jump_on_stack": twice("jump_on_stack", "work", "by_jump_on_stack"),
     "callee_pops": twice("callee_pops", "work", "pops_arguments", "pushes_arguments"),
     "fibers": ["fiber_body fiber_main ?", "fibers"] * 2,
@@ -94,6 +96,7 @@ def test_a_return_address_that_a_tail_call_discards_made_no_frame(tmp_path):
     (tmp_path / "guest.s").write_text("""
         .globl _start
         _start: bl stub
+        .skip 128
         stub: mov x9, x30; adr x30, 1f; adr x16, resolve; br x16
         1: udf 0
         resolve: mov x30, x9; adr x16, bound; br x16

@@ -211,9 +211,11 @@ static bool has_code_at(const struct finder *finder, GBytes *file, uint64_t base
 /* A library may be mapped straight from an archive, as Android's are, or from its program's data.
  */
 static bool find_inner_file(const struct finder *finder, GBytes *file, uint64_t offset,
-			    struct inner_file *found)
+			    uint64_t in_page, struct inner_file *found)
 {
-	bool has_code = has_code_at(finder, file, 0, offset, found);
+	/* Two segments may share the page at OFFSET, so the byte that ran is asked for first. */
+	bool has_code = has_code_at(finder, file, 0, offset + in_page, found) ||
+			has_code_at(finder, file, 0, offset, found);
 
 	for (uint64_t base = offset; !has_code && base; base -= GUEST_PAGE_SIZE)
 		has_code = has_code_at(finder, file, base, offset, found);
@@ -223,6 +225,7 @@ static bool find_inner_file(const struct finder *finder, GBytes *file, uint64_t 
 /*
  * The mapping is that of the whole segment, as a kernel would report it. The host's own bounds will
  * not do: it does not map guest code executable, and so merges it with read-only neighbours.
+ * PLACED comes with the bounds outside which other memory has taken the file's place.
  */
 static bool map_module(struct finder *finder, const struct inquiry *inquiry, const char *path,
 		       const char *name, GBytes *file, const struct inner_file *inner,
@@ -237,14 +240,16 @@ static bool map_module(struct finder *finder, const struct inquiry *inquiry, con
 	const uint64_t end =
 		page_down(inner->code.p_offset + inner->code.p_filesz + GUEST_PAGE_SIZE - 1);
 
+	const uint64_t start = inquiry->start - (inquiry->offset - inner->base - first);
+
 	placed->kind = PLACED_MODULE;
-	placed->start = inquiry->start - (inquiry->offset - inner->base - first);
-	placed->end = placed->start + (end - first);
-	registrars_find(elf, finder->arch, placed->start - page_down(inner->code.p_vaddr), placed);
+	placed->start = MAX(placed->start, start);
+	placed->end = MIN(placed->end, start + (end - first));
+	registrars_find(elf, finder->arch, start - page_down(inner->code.p_vaddr), placed);
 	return writer_map(finder->writer,
 			  &(struct written_mapping){.start = placed->start,
 						    .end = placed->end,
-						    .offset = first,
+						    .offset = first + (placed->start - start),
 						    .name = own_name,
 						    .file = bytes,
 						    .debug_path = debug_path},
@@ -254,7 +259,10 @@ static bool map_module(struct finder *finder, const struct inquiry *inquiry, con
 static bool map_code(struct finder *finder, const struct inquiry *inquiry, struct cursor data,
 		     struct placement *placed, struct fc_error *err)
 {
+	placed->start = cursor_uleb(&data);
+	placed->end = cursor_uleb(&data);
 	const char *path = cursor_string(&data), *name = cursor_string(&data);
+	const uint64_t in_page = cursor_uleb(&data);
 	g_autofree char *key = key_of(inquiry);
 	int cause;
 	g_autoptr(GBytes) fresh = find_file(inquiry, path, &cause);
@@ -266,7 +274,8 @@ static bool map_code(struct finder *finder, const struct inquiry *inquiry, struc
 	struct inner_file inner = {.unreadable = file ? NULL : failure};
 
 	elf_version(EV_CURRENT);
-	if (file && find_inner_file(finder, file, inquiry->offset, &inner) && !inner.unreadable)
+	if (file && find_inner_file(finder, file, inquiry->offset, in_page, &inner) &&
+	    !inner.unreadable)
 		return map_module(finder, inquiry, path, name, file, &inner, placed, err);
 	if (!inner.unreadable)
 		return true;

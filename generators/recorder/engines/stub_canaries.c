@@ -40,8 +40,8 @@ static void search_around(struct stub_canaries *canaries, uint64_t pc)
 {
 	const struct tracer *tracer = canaries->visitor.thread->tracer;
 
-	if (canaries->generation != tracer->generation) {
-		canaries->generation = tracer->generation;
+	if (canaries->generation != tracer->context.generation) {
+		canaries->generation = tracer->context.generation;
 		g_array_set_size(canaries->searched, 0);
 		chosen_forget(&canaries->chosen, 0, UINT64_MAX);
 	}

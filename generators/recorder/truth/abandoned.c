@@ -1,5 +1,7 @@
 #include "generators/recorder/truth/abandoned.h"
 
+#include "generators/recorder/truth/resampling.h"
+
 struct sample_range {
 	uint32_t tid;
 	uint64_t entered, settled, end; /* the function's entry; its latest call or return */
@@ -26,7 +28,7 @@ GHashTable *abandoned_table_create(void)
 static struct switcher *switcher_of(struct shadow_context *context,
 				    const struct shadow_frame *frame)
 {
-	while (frame->caller && frame->recorded.conjecture == UNLIKELY)
+	while (frame->caller && frame->jump && frame->recorded.conjecture == UNLIKELY)
 		frame = frame->caller;
 	struct switcher *switcher = g_hash_table_lookup(context->switchers, &frame->callee_pc);
 
@@ -45,9 +47,10 @@ static void amend(struct shadow_context *context, const struct switcher *switche
 	const uint64_t first =
 		switcher->from_entry ? MIN(range->entered, range->settled) : range->settled;
 
-	if (first < range->end)
-		encoder_amend_range(context->encoder, range->tid, first, range->end,
-				    TRUTH_SWITCHING);
+	if (first >= range->end)
+		return;
+	encoder_amend_range(context->encoder, range->tid, first, range->end, TRUTH_SWITCHING);
+	resampling_note_voided(context, range->tid, first, range->end, NULL);
 }
 
 void abandoned_note_switch(struct shadow *shadow, bool from_entry)

@@ -10,13 +10,22 @@ enum {
 /* One instruction's address. */
 struct site {
 	uint64_t pc;
-	bool sampled;
+	bool sampled;	      /* with a truth, as far as is known yet */
+	bool sampled_blindly; /* while its function's caller was not sure */
+	uint8_t repeats;      /* how often it has been due again; see resampling.h */
+	/* Of the function that begins here. */
+	bool is_called, has_returned, has_switched, has_voided_code;
+	bool swaps_stacks; /* it has been left for another stack; also of the instruction that left
+			    */
+
+	bool fetches_pc;	   /* it is a call whose frame was once given up */
 	bool call_sampled;	   /* it is a call, and its callee has been sampled under it */
 	bool follows_call;	   /* the instruction before it is a call that has run */
 	bool follows_syscall;	   /* the same for a system call */
 	bool received_return;	   /* a call has returned here */
 	bool has_jumped;	   /* it has been looked at as a jump that might be a call */
-	bool makes_calls;	   /* and it is taken for one */
+	bool may_make_calls;	   /* a frame that was guessed of it has not been refuted */
+	bool makes_calls;	   /* it is taken for a call */
 	bool is_registrar;	   /* it begins a function that registers CFI */
 	bool is_handler;	   /* the guest has named it to sigaction */
 	bool interruption_sampled; /* a handler has been sampled with this as the interrupted pc */
@@ -39,5 +48,6 @@ struct block {
 	unsigned count;
 	/* While this is the tracer's generation, its code is mapped and none of it is new. */
 	unsigned settled_in;
+	unsigned settled_blindly_in; /* the same, for a thread that is not sure of its caller */
 	struct site *sites[];
 };

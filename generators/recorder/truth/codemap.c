@@ -236,16 +236,36 @@ static void cover_registered(struct codemap *map, const struct host_map *host,
 				"the code and CFI that were registered are too large");
 }
 
+/* HOST, with its neighbours in MAPS that go on with the same file: protection splits a mapping. */
+static struct range run_around(const GArray *maps, const struct host_map *host)
+{
+	const struct code_mapping whole = part_of(host, host->start, host->end, CODE_OTHER);
+	struct range run = {.start = host->start, .end = host->end};
+
+	for (const struct host_map *next;
+	     is_backed_by(&whole, next = hostmaps_find(maps, run.start - 1));)
+		run.start = next->start;
+	for (const struct host_map *next;
+	     is_backed_by(&whole, next = hostmaps_find(maps, run.end));)
+		run.end = next->end;
+	return run;
+}
+
 /* False if the file holds only bare code there. */
-static bool cover_file(struct codemap *map, const struct host_map *host, uint64_t pc)
+static bool cover_file(struct codemap *map, const GArray *maps, const struct host_map *host,
+		       uint64_t pc)
 {
 	g_autofree char *name = short_name(map, host->path);
 	const struct code_mapping page = part_of(host, page_down(pc), host->end, CODE_OTHER);
+	const struct range run = run_around(maps, host);
 	struct buffer data = {0};
 	struct placement placed;
 
+	buffer_put_uleb(&data, run.start);
+	buffer_put_uleb(&data, run.end);
 	buffer_put_string(&data, host->path);
 	buffer_put_string(&data, name);
+	buffer_put_uleb(&data, pc - page_down(pc));
 	const struct cursor answer = ask_about(map, INQUIRY_MAP_FILE, host, page, &data);
 
 	if (answer.left != sizeof(placed))
@@ -287,7 +307,7 @@ bool codemap_cover(struct codemap *map, uint64_t pc)
 	/* Looking for a module in a file costs as much as the part of it below the pc. */
 	else if (!is_file(host) ||
 		 is_bare_in(last_in(map->mappings, page_down(pc) - 1, pc), host) ||
-		 !cover_file(map, host, pc))
+		 !cover_file(map, maps, host, pc))
 		cover_bare(map, host, pc);
 	return true;
 }
@@ -359,10 +379,7 @@ void codemap_revalidate(struct codemap *map, uint64_t start, uint64_t end, code_
 	for (const struct code_mapping *known; (known = last_in(map->mappings, start, end));) {
 		if (!maps)
 			maps = hostmaps_read(map->host);
-		const struct range hole =
-			known->kind == CODE_BARE
-				? last_hole(known, maps, start, end)
-				: last_hole(known, maps, known->start, known->start + 1);
+		const struct range hole = last_hole(known, maps, start, end);
 
 		if (hole.start == hole.end) {
 			end = known->start;
@@ -371,7 +388,8 @@ void codemap_revalidate(struct codemap *map, uint64_t start, uint64_t end, code_
 		if (known->kind == CODE_MODULE)
 			g_hash_table_foreach_remove(map->registrars, is_inside, (void *)known);
 		/* Its CFI cannot describe whatever comes there next. */
-		g_tree_remove(map->registered, &hole.start);
+		g_tree_remove(map->registered,
+			      known->kind == CODE_BARE ? &hole.start : &known->start);
 		clear(map, hole.start, hole.end, gone, context);
 		end = hole.start;
 	}

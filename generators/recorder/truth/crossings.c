@@ -60,7 +60,7 @@ static struct shadow_frame *cross(struct shadow *shadow, uint64_t pc, uint64_t s
 	*departure = (struct departure){.sp = frame_sp(outer),
 					.innermost = outer,
 					.whole = !strand->partial && !frame_crossing(outer)};
-	outer->recorded.conjecture = CONJECTURED;
+	frame_conjecture(outer);
 	if (!crossings_is_at_home(strand, sp) || frame_sp(outer) - sp > LARGEST_FRAME) {
 		strand->stack = memory_stack_at(shadow->context, sp, FIRST_FRAME_REACH);
 		strand->stack.shares_mapping = true;
@@ -81,11 +81,9 @@ struct shadow_frame *crossings_push_caller(struct shadow *shadow, uint64_t pc, u
 					   uint64_t callee_pc)
 {
 	if (shadow->strand.depth && crossings_may_have_left(shadow, sp)) {
-		shadow_drop_unlikely(shadow);
-		if (shadow->crossings == MAX_NESTED)
-			shadow_lose_truth(shadow);
-		if (shadow->strand.depth && crossings_may_have_left(shadow, sp))
+		if (shadow->crossings < MAX_NESTED)
 			return cross(shadow, pc, sp, callee_pc);
+		shadow_lose_truth(shadow);
 	}
 	if (!shadow->strand.depth)
 		choose_stack(shadow, sp);
@@ -94,9 +92,8 @@ struct shadow_frame *crossings_push_caller(struct shadow *shadow, uint64_t pc, u
 
 void crossings_conjecture_caller(struct shadow *shadow, uint64_t sp)
 {
-	shadow_drop_unlikely(shadow);
 	if (shadow->strand.depth && crossings_may_have_left(shadow, sp))
-		strand_innermost(&shadow->strand)->recorded.conjecture = CONJECTURED;
+		frame_conjecture(strand_innermost(&shadow->strand));
 }
 
 void crossings_note_interruption(struct shadow *shadow, uint64_t sp)

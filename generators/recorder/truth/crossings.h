@@ -19,8 +19,11 @@ static inline bool crossings_is_at_home(const struct strand *strand, uint64_t sp
 /* A runtime's stacks may lie side by side, so there a large frame cannot be told from a switch. */
 static inline bool crossings_may_have_left(const struct shadow *shadow, uint64_t sp)
 {
-	return !crossings_is_at_home(&shadow->strand, sp) ||
-	       (shadow->strand.partial && sp + STACKS_APART < shadow->clues.last_sp);
+	const struct strand *strand = &shadow->strand;
+
+	return !crossings_is_at_home(strand, sp) ||
+	       (strand->partial && sp + STACKS_APART < shadow->clues.last_sp) ||
+	       (strand->stack.shares_mapping && sp + LARGE_FRAME < shadow->clues.last_sp);
 }
 
 /* Where the running function is seen with such an SP. It does not need the lock. */

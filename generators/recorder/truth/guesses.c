@@ -1,10 +1,14 @@
 #include "generators/recorder/truth/guesses.h"
 
 #include "generators/recorder/truth/crossings.h"
+#include "generators/recorder/truth/overwrites.h"
 
 enum {
 	/* From a jump to the label that it returns to: itself, a delay slot and padding. */
-	MAX_RETURN_DISTANCE = 32
+	MAX_RETURN_DISTANCE = 32,
+	/* Of sp at a call, in the x86 psABIs. */
+	CALL_ALIGNMENT = 16,
+	FAR_NEARER = 8,
 };
 
 static uint64_t return_address_at(struct shadow *shadow, uint64_t sp)
@@ -27,13 +31,28 @@ static bool is_new_return_address(struct shadow_context *context, uint64_t addre
 {
 	g_mutex_lock(&context->lock);
 	const struct site *site = g_hash_table_lookup(context->sites, &address);
-	const bool is_code =
-		is_next ||
-		g_hash_table_contains(context->code_pages, &(uint64_t){address / GUEST_PAGE_SIZE});
+	const bool is_code = is_next || shadow_may_be_code(context, address);
 	const bool is_new = is_code && !(site && site->follows_call);
 
 	g_mutex_unlock(&context->lock);
 	return is_new;
+}
+
+static bool is_called(struct shadow_context *context, uint64_t address)
+{
+	g_mutex_lock(&context->lock);
+	const struct site *site = g_hash_table_lookup(context->sites, &address);
+
+	g_mutex_unlock(&context->lock);
+	return site && site->is_called;
+}
+
+/* Samples leave FRAME out, unless it is returned to after all. */
+static void discount(struct shadow_context *context, struct shadow_frame *frame)
+{
+	g_mutex_lock(&context->lock);
+	encoder_discount_frame(context->encoder, &frame->recorded);
+	g_mutex_unlock(&context->lock);
 }
 
 /* One return confirms all the calls that a jump makes with that address, though others never
@@ -52,29 +71,115 @@ static void share_conjecture(struct shadow_context *context, struct shadow_frame
 	g_mutex_unlock(&context->lock);
 }
 
-bool guesses_try(struct shadow *shadow, const struct block *from, uint64_t pc, uint64_t sp,
+static bool is_guess(const struct shadow_frame *frame)
+{
+	return frame && (frame->jump || frame->recorded.conjecture == UNLIKELY);
+}
+
+static void drop_innermost(struct shadow *shadow, bool is_refuted)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	/* If its function may have jumped to its caller, the frame may have been true until then.
+	 */
+	is_refuted &= frame->unsure_since == NEVER;
+	if (frame->jump && is_refuted)
+		frame->jump->may_make_calls = frame->jump->makes_calls = false;
+	shadow_pop(shadow, is_refuted ? CONJECTURE_REFUTED : CONJECTURE_OPEN);
+}
+
+/* Whether a call can have been made with FRAME's sp. QEMU 7.2 misaligns whole signal handlers. */
+static bool is_aligned(const struct shadow_frame *frame)
+{
+	const struct shadow_frame *real = frame_past_unlikely(frame->caller);
+
+	return ((real ? frame_sp(real) : 0) - frame_sp(frame)) % CALL_ALIGNMENT == 0;
+}
+
+/*
+ * Whether a guess has the shape of a jump within a function that holds a pointer to code: no call
+ * is made with such an sp, or its target is far nearer than the place that it would return to.
+ */
+static bool is_implausible(const struct shadow *shadow, const struct shadow_frame *frame)
+{
+	return frame->recorded.conjecture == UNLIKELY &&
+	       ((shadow->context->machine->call_push && !is_aligned(frame)) ||
+		address_distance(frame->callee_pc, frame->jump->pc) * FAR_NEARER <
+			address_distance(frame_pc(frame), frame->jump->pc));
+}
+
+/*
+ * The innermost frame's caller is found running. That alone does not refute a call by jumping,
+ * whose callee may have left as longjmp does.
+ */
+static void drop_passed_guess(struct shadow *shadow)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	drop_innermost(shadow, !frame->jump || is_implausible(shadow, frame));
+}
+
+/* Drops the guesses inside the frame of PC and SP, if there is one and nothing else lies between.
+ */
+static void drop_guesses_inside(struct shadow *shadow, uint64_t pc, uint64_t sp, bool is_tail_call)
+{
+	const struct shadow_frame *target = strand_innermost(&shadow->strand);
+
+	while (is_guess(target) && (frame_pc(target) != pc || frame_sp(target) != sp))
+		target = target->caller;
+	if (!target || frame_pc(target) != pc || frame_sp(target) != sp)
+		return;
+	while (strand_innermost(&shadow->strand) != target) {
+		if (is_tail_call)
+			drop_innermost(shadow, true);
+		else
+			drop_passed_guess(shadow);
+	}
+}
+
+/* Unlikely frames end when the function that they were guessed in goes on with SP above them. */
+static void drop_guesses_below(struct shadow *shadow, uint64_t sp)
+{
+	for (struct shadow_frame *frame; (frame = strand_innermost(&shadow->strand)) &&
+					 frame->recorded.conjecture == UNLIKELY &&
+					 sp > frame_sp(frame) && stack_holds(&frame->stack, sp);) {
+		const struct shadow_frame *real = frame_past_unlikely(frame);
+
+		if (real && !real->recorded.interrupted && sp > frame_sp(real))
+			return;
+		drop_passed_guess(shadow);
+	}
+}
+
+bool guesses_try(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp,
 		 enum guess_scope scope)
 {
 	const struct machine *machine = shadow->context->machine;
 	struct site *jump = from->last_site;
+	const uint64_t pc = to->pc;
 	const uint64_t address = return_address_at(shadow, sp);
-	const bool is_next = address - from->last_pc - 1 < MAX_RETURN_DISTANCE;
+	const bool is_next =
+		address > from->last_pc && address - from->last_pc <= MAX_RETURN_DISTANCE;
 	/* After `save`, sparc's link register holds whatever an earlier window left. */
-	const bool looks_anywhere = scope == GUESS_FIRST || jump->makes_calls ||
-				    (scope == GUESS_ANYWHERE && !jump->has_jumped &&
-				     !machine->arch->has_register_windows);
+	const bool looks_anywhere =
+		scope == GUESS_FIRST || jump->may_make_calls ||
+		(scope == GUESS_ANYWHERE && (!jump->has_jumped || to->is_called) &&
+		 !machine->arch->has_register_windows);
 
 	jump->has_jumped |= scope == GUESS_ANYWHERE;
 	sp += machine->call_push;
 	/* A tail call for an outer frame refutes the guesses since, as in mips's lazy binding. */
-	guesses_review(shadow, address, sp);
+	drop_guesses_inside(shadow, address, sp, true);
+	if (from->last.kind == INSN_PLAIN)
+		drop_guesses_below(shadow, sp - machine->call_push);
 	const struct shadow_frame *outer = strand_innermost(&shadow->strand);
 
 	if ((!is_next && !looks_anywhere) || address == pc)
 		return false;
 	/* An earlier branch was taken for this call, and this one has the better claim. */
-	if (is_next && outer && outer->recorded.conjecture == UNLIKELY) {
-		shadow_drop_unlikely(shadow);
+	if (is_next && outer && outer->jump && outer->recorded.conjecture == UNLIKELY &&
+	    frame_pc(outer) == address && frame_sp(outer) == sp) {
+		drop_innermost(shadow, true);
 		outer = strand_innermost(&shadow->strand);
 	}
 	/* The function's own return address, unless this jump is a recursion. */
@@ -95,26 +200,116 @@ bool guesses_try(struct shadow *shadow, const struct block *from, uint64_t pc, u
 	shadow->settled = settled;
 	frame->jump = jump;
 	frame->recorded.conjecture = is_likely ? CONJECTURED : UNLIKELY;
+	jump->may_make_calls = true;
 	jump->makes_calls |= is_next;
+	shadow_note_callee(shadow, frame, to);
 	if (is_likely)
 		share_conjecture(shadow->context, frame);
+	else if (is_called(shadow->context, address))
+		discount(shadow->context, frame);
 	return true;
 }
 
-void guesses_review(struct shadow *shadow, uint64_t pc, uint64_t sp)
+void guesses_review_at_return(struct shadow *shadow, uint64_t pc, uint64_t sp)
 {
-	for (struct shadow_frame *frame;
-	     (frame = strand_innermost(&shadow->strand)) && frame->jump;) {
-		const struct shadow_frame *real = frame->caller;
+	drop_guesses_inside(shadow, pc, sp, false);
+}
 
-		while (real && real->jump && frame_pc(real) != pc)
-			real = real->caller;
-		const bool returns_past = real && frame_pc(real) == pc && frame_sp(real) == sp;
+void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp)
+{
+	const unsigned pushed = shadow->context->machine->call_push;
+	struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-		if (!returns_past &&
-		    !(frame->recorded.conjecture == UNLIKELY && sp > frame_sp(frame)))
-			return;
-		frame->jump->makes_calls = false;
-		shadow_pop(shadow, CONJECTURE_REFUTED);
+	if (!frame || (sp < frame_sp(frame) && frame->recorded.conjecture != UNLIKELY))
+		return;
+	/* No function has such an sp at its entry, so the jump has stayed in one. */
+	if (frame->jump && frame->recorded.conjecture == UNLIKELY && pushed &&
+	    sp + pushed == frame_sp(frame) && !is_aligned(frame)) {
+		drop_innermost(shadow, true);
+		return;
 	}
+	/* Where a callee would have made a frame of its own, its caller need not. */
+	if (sp == frame_sp(frame) && frame->unsure_since != NEVER &&
+	    frame->recorded.conjecture != UNLIKELY) {
+		g_mutex_lock(&shadow->context->lock);
+		guesses_suspect_left(shadow, frame);
+		g_mutex_unlock(&shadow->context->lock);
+	}
+	drop_guesses_below(shadow, sp);
+	/* The call that made one of these frames is made again, so its caller is running. */
+	for (frame = strand_innermost(&shadow->strand);
+	     frame && frame->recorded.conjecture == UNLIKELY && frame_sp(frame) == sp;
+	     frame = frame->caller) {
+		if (frame_pc(frame) != pc)
+			continue;
+		while (shadow->strand.depth > frame->index)
+			drop_passed_guess(shadow);
+		return;
+	}
+}
+
+void guesses_note_function(struct shadow *shadow, struct site *entry)
+{
+	entry->is_called = true;
+	for (struct shadow_frame *frame = strand_innermost(&shadow->strand); frame;
+	     frame = frame->caller) {
+		if (frame->jump && frame->recorded.conjecture == UNLIKELY &&
+		    frame_pc(frame) == entry->pc)
+			discount(shadow->context, frame);
+	}
+}
+
+void guesses_drop_passed(struct shadow *shadow, uint64_t sp)
+{
+	for (const struct shadow_frame *frame; (frame = strand_innermost(&shadow->strand)) &&
+					       frame->recorded.conjecture == UNLIKELY &&
+					       sp > frame_sp(frame) &&
+					       stack_holds(&frame->stack, sp);)
+		shadow_pop(shadow, CONJECTURE_OPEN);
+}
+
+void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame)
+{
+	shadow_amend_under_lock(shadow, frame, frame->unsure_since, TRUTH_SWITCHING);
+	if (frame->call && guesses_may_fetch_pc(frame))
+		frame->call->fetches_pc = true;
+	if (frame != strand_innermost(&shadow->strand))
+		encoder_repeat_frames(shadow->context->encoder, shadow->tid);
+	/* What refutes it from now on says nothing of the time before, so that stays open. */
+	frame->recorded.conjecture = UNLIKELY;
+	frame->recorded.conjecture_number = 0;
+	frame->unsure_since = NEVER;
+	frame->jump = NULL;
+}
+
+/* The first sample in which the address that FROM has returned to was ready to be returned to. */
+static uint64_t linked_since(struct shadow *shadow, const struct block *from, uint64_t pc,
+			     uint64_t sp)
+{
+	const struct machine *machine = shadow->context->machine;
+
+	if (machine->call_push)
+		return overwrites_held_since(shadow, sp - machine->call_push - from->last.pops, pc);
+	/* A function has just taken its frame down, and nothing says when it was entered. */
+	if (sp > shadow->clues.last_sp)
+		return 0;
+	return arch_return_address(machine->arch,
+				   shadow->sampled_link & ~machine->signature_mask) == pc
+		       ? shadow->link_since
+		       : NEVER;
+}
+
+void guesses_note_stray_return(struct shadow *shadow, const struct block *from,
+			       const struct site *to, uint64_t sp)
+{
+	const struct shadow_frame *frame = frame_past_unlikely(strand_innermost(&shadow->strand));
+	uint64_t first = linked_since(shadow, from, to->pc, sp);
+
+	if (frame && to->follows_call)
+		first = MIN(first, frame->landed_at);
+	if (frame)
+		first = MAX(first, frame->entered_at);
+	/* A return that is the only instruction to have seen its address is a jump. */
+	if (first < shadow->next_sample && shadow->next_sample - first > 1)
+		shadow_amend(shadow, first, TRUTH_SWITCHING);
 }

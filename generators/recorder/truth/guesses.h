@@ -1,7 +1,8 @@
 /*
- * Calls that are made by setting a return address and jumping. A jump after which the link
- * register, or the top of the stack, holds a new address of code may be one. Its frame is recorded
- * with a conjecture, which only a return to it confirms.
+ * Frames that may or may not be there. A jump after which the link register, or the top of the
+ * stack, holds a new address of code may be a call. A function that has given up its return address
+ * may have been left, or never have been one. Such a frame is recorded with a conjecture: a return
+ * to it confirms that, a return past it refutes it, and until then samples end inside it.
  */
 #pragma once
 
@@ -9,13 +10,55 @@
 
 enum guess_scope {
 	GUESS_NEXT,	/* only if the address is just past the jump */
-	GUESS_ANYWHERE, /* any address, the first time that this jump runs */
+	GUESS_ANYWHERE, /* any address, the first time that this jump is taken, or into a function
+			 */
 	GUESS_FIRST,	/* any address, as the first frame on a new stack */
 };
 
-/* After the jump that ended FROM and led to PC. True if it has added a frame. */
-bool guesses_try(struct shadow *shadow, const struct block *from, uint64_t pc, uint64_t sp,
+/* After the jump that ended FROM and led to TO. True if it has added a frame. */
+bool guesses_try(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp,
 		 enum guess_scope scope);
 
-/* Drops the innermost frames that are guesses, if a transfer to PC and SP cannot be inside them. */
-void guesses_review(struct shadow *shadow, uint64_t pc, uint64_t sp);
+/* A transfer to PC and SP refutes the innermost guesses if it returns to a frame outside them. */
+void guesses_review_at_return(struct shadow *shadow, uint64_t pc, uint64_t sp);
+
+/* Before the frame is added of a call that will return to PC and SP. */
+void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp);
+
+/* At the first call of ENTRY. What was taken for a return address may be a pointer to it. */
+void guesses_note_function(struct shadow *shadow, struct site *entry);
+
+/* An indirect jump has taken SP above the innermost unlikely frames, which settles nothing. */
+void guesses_drop_passed(struct shadow *shadow, uint64_t sp);
+
+/* Whether the call that made FRAME led to just past itself, and so may only fetch the pc. */
+static inline bool guesses_may_fetch_pc(const struct shadow_frame *frame)
+{
+	enum {
+		MAX_SKIPPED_DATA = 64
+	};
+
+	/* A callee before the call wraps to a large distance. */
+	return frame->callee_pc - frame_pc(frame) <= MAX_SKIPPED_DATA;
+}
+
+/* After a call instruction has made FRAME. */
+static inline void guesses_note_call(struct shadow_frame *frame)
+{
+	if (!guesses_may_fetch_pc(frame))
+		return;
+	if (frame->call->fetches_pc)
+		frame->recorded.conjecture = UNLIKELY;
+	else
+		frame->unsure_since = frame->entered_at;
+}
+
+/*
+ * The function that would return to FRAME may be running no more, and its caller in its place.
+ * Voids the samples since that may have happened. The caller holds the lock.
+ */
+void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame);
+
+/* After a return, from FROM to PC and SP, that no frame expected and that leaves none. */
+void guesses_note_stray_return(struct shadow *shadow, const struct block *from,
+			       const struct site *to, uint64_t sp);

@@ -13,8 +13,9 @@ enum inquiry_kind {
 	 */
 	INQUIRY_HOLD_FILE,
 	/*
-	 * Record the module whose code is in the mapping's first page. Data: its path, then its
-	 * name. The answer is a struct placement.
+	 * Record the module whose code is in the mapping's first page. Data: the start and end of
+	 * what is mapped of the file around it, its path, and its name. The answer is a struct
+	 * placement.
 	 */
 	INQUIRY_MAP_FILE,
 	/* Record the mapping. Data: its name, why it is unreadable or "", then any ELF file. */

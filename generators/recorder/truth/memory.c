@@ -50,10 +50,9 @@ bool memory_is_readable(struct shadow_context *context, uint64_t address)
 	return region_at(context, address).end > address;
 }
 
-static bool segment_covers(const struct segment *segment, uint64_t address, size_t size)
+uint64_t memory_end_under_lock(struct shadow_context *context, uint64_t address)
 {
-	return segment->bytes && size <= segment->size &&
-	       address - segment->address <= segment->size - size;
+	return region_under_lock(context, address).end;
 }
 
 bool memory_read(void *context, uint64_t address, void *bytes, size_t size)

@@ -8,6 +8,13 @@ struct memory {
 	struct segment nearby; /* saves the stub a request for each word */
 };
 
+/* An ADDRESS below the segment wraps to a large offset. */
+static inline bool segment_covers(const struct segment *segment, uint64_t address, size_t size)
+{
+	return segment->bytes && size <= segment->size &&
+	       address - segment->address <= segment->size - size;
+}
+
 /* A signal_reader, with a struct memory as context. That holds until the guest runs again. */
 bool memory_read(void *context, uint64_t address, void *bytes, size_t size);
 
@@ -15,6 +22,9 @@ bool memory_read(void *context, uint64_t address, void *bytes, size_t size);
 uint64_t memory_word(struct shadow *shadow, uint64_t address);
 
 bool memory_is_readable(struct shadow_context *context, uint64_t address);
+
+/* The end of the readable mapping around ADDRESS, or else that. The caller holds the lock. */
+uint64_t memory_end_under_lock(struct shadow_context *context, uint64_t address);
 
 /* The stack that SP is the first sp of, with up to REACH bytes above it. */
 struct stack memory_stack_at(struct shadow_context *context, uint64_t sp, uint64_t reach);

@@ -10,8 +10,6 @@ enum {
 	VERSIONS = 10,
 };
 
-static const uint64_t NEVER = UINT64_MAX;
-
 /* What the thread's samples have held in one word of the stack. Before any, that was 0. */
 struct word_history {
 	uint64_t address; /* the key */
@@ -169,11 +167,18 @@ uint64_t overwrites_first_sample(struct shadow *shadow, const struct shadow_fram
 		 * holds a condition field by itself, and libgcc writes those after the return
 		 * address.
 		 */
-		if (now.value[index] == landing->recorded.regs.value[index] &&
+		if ((!landing || now.value[index] == landing->recorded.regs.value[index]) &&
 		    !arch->regs[index].field)
 			first = MIN(first, register_changed_since(&words, &arch->regs[index],
 								  frame->recorded.regs.value[index],
 								  now.value[index]));
 	}
 	return MAX(first, frame->entered_at);
+}
+
+uint64_t overwrites_held_since(struct shadow *shadow, uint64_t address, uint64_t value)
+{
+	const struct word_history *history = g_hash_table_lookup(shadow->history, &address);
+
+	return history && history->versions[0].value == value ? history->versions[0].since : NEVER;
 }

@@ -15,6 +15,9 @@ void overwrites_observe(void *context, const struct segment *now, const uint8_t 
 
 /*
  * The first sample that held an overwritten register, or UINT64_MAX. The running function has just
- * jumped into the function that made the call of LANDING.
+ * jumped into the function that made the call of LANDING, which is NULL if that is not known.
  */
 uint64_t overwrites_first_sample(struct shadow *shadow, const struct shadow_frame *landing);
+
+/* The first of the latest samples that all held VALUE at ADDRESS, or NEVER. */
+uint64_t overwrites_held_since(struct shadow *shadow, uint64_t address, uint64_t value);

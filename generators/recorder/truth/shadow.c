@@ -5,6 +5,8 @@
 #include "generators/recorder/truth/guesses.h"
 #include "generators/recorder/truth/memory.h"
 #include "generators/recorder/truth/overwrites.h"
+#include "generators/recorder/truth/resampling.h"
+#include "generators/recorder/truth/saved.h"
 #include "generators/recorder/truth/signals.h"
 #include "generators/recorder/truth/suspended.h"
 #include "generators/recorder/truth/switches.h"
@@ -21,7 +23,9 @@ void shadow_context_init(struct shadow_context *context, const struct machine *m
 		.vectors = arch_preserved_vectors(machine->arch),
 		.sampled = regset_minus(arch_all_regs(machine->arch), regset_of(REG_PC)),
 		.link = regset_next(arch_regs_with_role(machine->arch, ROLE_LINK), 0),
+		.generation = 1,
 		.encoder = encoder,
+		.resampling = resampling_create(),
 		.reported_violations = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 							     (GDestroyNotify)g_bytes_unref, NULL),
 		.sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
@@ -39,6 +43,7 @@ void shadow_context_deinit(struct shadow_context *context)
 {
 	memory_forget(context);
 	codemap_deinit(&context->codemap);
+	resampling_destroy(context->resampling);
 	g_tree_unref(context->suspended);
 	g_tree_unref(context->mmaps);
 	g_hash_table_unref(context->switchers);
@@ -71,11 +76,23 @@ void shadow_deinit(struct shadow *shadow)
 	g_hash_table_unref(shadow->history);
 }
 
+void shadow_amend_under_lock(struct shadow *shadow, const struct shadow_frame *cause,
+			     uint64_t first, enum truth truth)
+{
+	struct shadow_context *context = shadow->context;
+
+	if (first >= shadow->next_sample)
+		return;
+	encoder_amend_samples(context->encoder, shadow->tid, first, truth);
+	resampling_note_voided(context, shadow->tid, first, shadow->next_sample,
+			       cause ? cause->callee : NULL);
+}
+
 void shadow_amend(struct shadow *shadow, uint64_t first, enum truth truth)
 {
 	if (first < shadow->next_sample && !shadow_knows_nothing(shadow)) {
 		g_mutex_lock(&shadow->context->lock);
-		encoder_amend_samples(shadow->context->encoder, shadow->tid, first, truth);
+		shadow_amend_under_lock(shadow, strand_innermost(&shadow->strand), first, truth);
 		g_mutex_unlock(&shadow->context->lock);
 	}
 	shadow->settled = shadow->next_sample;
@@ -109,14 +126,6 @@ void shadow_pop(struct shadow *shadow, enum conjecture_outcome outcome)
 	strand_pop_to(&shadow->strand, frame->index);
 }
 
-void shadow_drop_unlikely(struct shadow *shadow)
-{
-	struct strand *strand = &shadow->strand;
-
-	while (strand->depth && strand_innermost(strand)->recorded.conjecture == UNLIKELY)
-		strand_pop_to(strand, strand->depth - 1);
-}
-
 void shadow_raise_stack_top(struct shadow *shadow, uint64_t sp)
 {
 	struct stack *stack = &shadow->strand.stack;
@@ -146,6 +155,17 @@ struct shadow_frame *shadow_push_caller(struct shadow *shadow, uint64_t pc, uint
 	return frame;
 }
 
+void shadow_note_callee(struct shadow *shadow, struct shadow_frame *frame, struct site *entry)
+{
+	frame->callee = entry;
+	frame->is_noted = entry->swaps_stacks;
+	if (!frame->is_noted)
+		return;
+	g_mutex_lock(&shadow->context->lock);
+	saved_note(shadow, &shadow->strand);
+	g_mutex_unlock(&shadow->context->lock);
+}
+
 /* The register that CALL links through, or -1. */
 static int link_of(const struct shadow_context *context, const struct insn *call)
 {
@@ -170,10 +190,12 @@ static bool link_confirms_call(struct shadow *shadow, int link, uint64_t sp, uin
 	return top && load_uint(top, arch->word_size, arch->big_endian) == next;
 }
 
-static bool follow_call(struct shadow *shadow, const struct block *from, uint64_t pc, uint64_t sp)
+static bool follow_call(struct shadow *shadow, const struct block *from, struct site *to,
+			uint64_t sp)
 {
 	const uint64_t next = from->last_pc + from->last.size;
 	const int link = link_of(shadow->context, &from->last);
+	const bool is_millicode = link >= 0 && link != shadow->context->link;
 
 	if (!link_confirms_call(shadow, link, sp, next)) {
 		if (!from->last.may_be_tail_call)
@@ -181,9 +203,16 @@ static bool follow_call(struct shadow *shadow, const struct block *from, uint64_
 		return false;
 	}
 	sp += shadow->context->machine->call_push;
-	guesses_review(shadow, 0, sp);
-	crossings_push_caller(shadow, next, sp, pc)->callee_moves_sp =
-		link >= 0 && link != shadow->context->link;
+	if (!to->is_called)
+		guesses_note_function(shadow, to);
+	if (!is_millicode)
+		guesses_review_at_call(shadow, next, sp);
+	struct shadow_frame *frame = crossings_push_caller(shadow, next, sp, to->pc);
+
+	frame->call = from->last_site;
+	frame->callee_moves_sp = is_millicode;
+	guesses_note_call(frame);
+	shadow_note_callee(shadow, frame, to);
 	return true;
 }
 
@@ -192,9 +221,6 @@ static bool is_return(const struct shadow *shadow, const struct block *from, uin
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	/* A computed goto may go through the link register too. */
-	if (frame && frame->recorded.conjecture == UNLIKELY && from->last.kind != INSN_RETURN)
-		return false;
 	return frame && frame_pc(frame) == pc && !frame->recorded.interrupted &&
 	       (frame_sp(frame) == sp - from->last.pops ||
 		(frame->callee_moves_sp && sp < frame_sp(frame)));
@@ -207,10 +233,20 @@ void shadow_return(struct shadow *shadow, const struct block *from, struct site 
 
 	violations_check(shadow, from->last_pc);
 	if (frame->jump && frame->caller)
-		frame->jump->makes_calls = true;
-	shadow_pop(shadow, CONJECTURE_CONFIRMED);
-	to->received_return = true;
-	to->frame_size_at_return = strand_frame_size(strand, strand->depth, sp);
+		frame->jump->may_make_calls = frame->jump->makes_calls = true;
+	if (frame->callee && (!frame->callee->has_returned || frame->callee->has_voided_code))
+		resampling_note_return(shadow->context, frame);
+	/* A computed goto may go through the link register too. */
+	shadow_pop(shadow, frame->jump && frame->recorded.conjecture == UNLIKELY &&
+					   from->last.kind != INSN_RETURN
+				   ? CONJECTURE_OPEN
+				   : CONJECTURE_CONFIRMED);
+	frame = strand_innermost(strand);
+	/* Whose frame this is must be sure, for a later longjmp is known by its size. */
+	if (!frame || frame->jump || frame->recorded.conjecture != UNLIKELY) {
+		to->received_return = true;
+		to->frame_size_at_return = strand_frame_size(strand, strand->depth, sp);
+	}
 	shadow->clues.last_return_pc = to->pc;
 	shadow->settled = shadow->next_sample;
 }
@@ -261,23 +297,19 @@ static void follow_jump(struct shadow *shadow, const struct block *from, struct 
 			uint64_t sp)
 {
 	if (!is_return(shadow, from, to->pc, sp))
-		guesses_review(shadow, to->pc, sp);
-	if (is_return(shadow, from, to->pc, sp))
-		shadow_return(shadow, from, to, sp);
-	else
+		guesses_review_at_return(shadow, to->pc, sp - from->last.pops);
+	if (!is_return(shadow, from, to->pc, sp))
 		switches_follow(shadow, from, to, sp);
+	else if (!from->last_site->swaps_stacks || !switches_follow_swap(shadow, from, to, sp))
+		shadow_return(shadow, from, to, sp);
 }
 
-void shadow_follow_plain(struct shadow *shadow, const struct block *from, uint64_t pc)
+void shadow_follow_plain(struct shadow *shadow, const struct block *from, struct site *to)
 {
-	if (!from->last.size || from->last.conditional || pc == from->last_pc + from->last.size) {
+	if (!from->last.size || from->last.conditional)
 		from->last_site->has_jumped = true;
-		return;
-	}
-	const uint64_t sp = shadow_reg(shadow, REG_SP);
-
-	guesses_review(shadow, 0, sp);
-	guesses_try(shadow, from, pc, sp, GUESS_ANYWHERE);
+	else
+		guesses_try(shadow, from, to, shadow_reg(shadow, REG_SP), GUESS_ANYWHERE);
 }
 
 bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to,
@@ -300,9 +332,11 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 	if (is_window_trap(shadow, from, to->pc, sp))
 		return false;
 	if (kind == INSN_CALL)
-		called = follow_call(shadow, from, to->pc, sp);
+		called = follow_call(shadow, from, to, sp);
 	else
 		follow_jump(shadow, from, to, sp);
+	if (kind == INSN_RETURN)
+		shadow->clues.last_return_pc = to->pc;
 	shadow->clues.last_sp = sp;
 	return called;
 }

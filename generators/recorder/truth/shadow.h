@@ -4,10 +4,16 @@
  * only frames that are entered from then on are known, until a return to a known frame.
  *
  * shadow.c follows calls and returns, crossings.c calls on other stacks, guesses.c calls by
- * jumping, switches.c the other ways to leave a frame, and signals.c the kernel's. snapshot.c makes
- * samples.
+ * jumping, switches.c the other ways to leave a frame, and signals.c the kernel's.
+ * snapshot.c makes samples.
+ *
+ * Those files only propose frames, which are known while the machine agrees. saved.c holds them
+ * against the stack. What a transfer leaves open is a conjecture until a return settles it, and
+ * samples that execution refutes are voided.
  */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "generators/recorder/truth/codemap.h"
 #include "generators/recorder/truth/guest.h"
@@ -19,6 +25,8 @@ enum {
 	MOST_ARGUMENT_BYTES = 256,
 	/* Below any usable stack's size (2048 at the least), so sp that moves less stays on one. */
 	STACKS_APART = 1024,
+	/* On a stack whose end is unknown, a drop of over a guard page may have left it. */
+	LARGE_FRAME = 4096,
 };
 
 /* In place of a depth. */
@@ -29,10 +37,12 @@ struct shadow_context {
 	const struct machine *machine;
 	struct host_view host;
 	struct regset preserved, sampled, vectors;
-	int link;    /* the link register's index, or -1 */
-	GMutex lock; /* guards what follows */
+	int link;		/* the link register's index, or -1 */
+	atomic_uint generation; /* rises when code is unmapped, or is due for another sample */
+	GMutex lock;		/* guards what follows */
 	struct encoder *encoder;
 	struct codemap codemap;
+	struct resampling *resampling;
 	GHashTable *reported_violations;
 	GHashTable *sites;	/* struct site, by address */
 	GHashTable *code_pages; /* the numbers of the pages in which code has run */
@@ -48,10 +58,12 @@ struct shadow {
 	struct guest *guest;
 	uint32_t tid;
 	struct strand strand;
-	unsigned crossings;   /* how many of the strand's frames cross */
-	bool kernel_switches; /* the system call under way loads another context */
-	uint64_t next_sample; /* above the number of each of this thread's samples */
-	uint64_t settled;     /* `next_sample` at the latest call, return or system call */
+	unsigned crossings;    /* how many of the strand's frames cross */
+	bool kernel_switches;  /* the system call under way loads another context */
+	uint64_t next_sample;  /* above the number of each of this thread's samples */
+	uint64_t settled;      /* `next_sample` at the latest call, return or system call */
+	uint64_t intact_until; /* `settled` at the latest sample that had all return addresses */
+	uint64_t sampled_link, link_since; /* its value in the latest sample, and from which on */
 	struct clues clues;
 	GHashTable *history;	       /* see overwrites.c */
 	uint64_t changed_by[MAX_REGS]; /* the latest return that left each register changed */
@@ -73,16 +85,21 @@ void shadow_deinit(struct shadow *shadow);
 bool shadow_follow(struct shadow *shadow, const struct block *from, struct site *to,
 		   const struct block **delayed);
 
-/* The same for a block that ended in no call, return or indirect jump. It may be a direct jump. */
-void shadow_follow_plain(struct shadow *shadow, const struct block *from, uint64_t pc);
+/* The same for a block that ended in no call, return or indirect jump, and did not run on. */
+void shadow_follow_plain(struct shadow *shadow, const struct block *from, struct site *to);
 
 /* How far sp is from where it was when the innermost frame was called. */
 uint32_t shadow_frame_size(struct shadow *shadow);
 
 /* Records the thread's state before the instruction at PC. The caller holds the lock. */
-void shadow_sample(struct shadow *shadow, uint64_t pc);
+enum truth shadow_sample(struct shadow *shadow, uint64_t pc);
 
 /* The rest is for the files named above. */
+
+static inline uint64_t address_distance(uint64_t a, uint64_t b)
+{
+	return MAX(a, b) - MIN(a, b);
+}
 
 static inline uint64_t shadow_reg(struct shadow *shadow, int index)
 {
@@ -97,6 +114,16 @@ static inline uint64_t shadow_reg(struct shadow *shadow, int index)
 /* Where the function that has just been entered would return to; 0 if that cannot be read. */
 uint64_t shadow_return_address(struct shadow *shadow, uint64_t sp);
 
+/* Whether ADDRESS is in a module's code, or a page that has run. The caller holds the lock. */
+static inline bool shadow_may_be_code(const struct shadow_context *context, uint64_t address)
+{
+	return codemap_is_in_module(&context->codemap, address) ||
+	       g_hash_table_contains(context->code_pages, &(uint64_t){address / GUEST_PAGE_SIZE});
+}
+
+/* After FRAME has been added for a call, by whatever means, of the function at ENTRY. */
+void shadow_note_callee(struct shadow *shadow, struct shadow_frame *frame, struct site *entry);
+
 /* Adds the frame of a caller that the current function, entered at CALLEE_PC, would return to. */
 struct shadow_frame *shadow_push_caller(struct shadow *shadow, uint64_t pc, uint64_t sp,
 					uint64_t callee_pc);
@@ -107,16 +134,25 @@ void shadow_return(struct shadow *shadow, const struct block *from, struct site 
 /* Drops the innermost frame, and settles any conjecture of it. */
 void shadow_pop(struct shadow *shadow, enum conjecture_outcome outcome);
 
-/* Drops the innermost frames that are mere guesses. It does not need the lock. */
-void shadow_drop_unlikely(struct shadow *shadow);
-
 static inline bool shadow_knows_nothing(const struct shadow *shadow)
 {
 	return shadow->strand.partial && !shadow->strand.depth;
 }
 
-/* Gives TRUTH to the thread's samples from FIRST on. */
+/* Whether a sample now would have no truth, unless a conjecture is confirmed. */
+static inline bool shadow_is_blind(const struct shadow *shadow)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	return frame ? frame->recorded.conjecture != SURE : shadow->strand.partial;
+}
+
+/* Takes the truth from the thread's samples from FIRST on, and gives them TRUTH as the reason. */
 void shadow_amend(struct shadow *shadow, uint64_t first, enum truth truth);
+
+/* The same, for a caller that holds the lock. The function that returns to CAUSE caused it. */
+void shadow_amend_under_lock(struct shadow *shadow, const struct shadow_frame *cause,
+			     uint64_t first, enum truth truth);
 
 /* Suspends the thread's frames, and goes on with none. */
 void shadow_lose_truth(struct shadow *shadow);

@@ -134,6 +134,7 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 	frame->recorded.regs = delivery->regs;
 	frame->recorded.interrupted = true;
 	frame->callee_pc = delivery->trampoline;
+	frame->entered_at = shadow->next_sample;
 	frame->interruption = (struct interruption){delivery->layout, entry_sp, shadow->settled,
 						    shadow->clues, delayed};
 	shadow->clues = (struct clues){.last_sp = entry_sp};
@@ -144,7 +145,10 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 			   handler);
 }
 
-/* A handler may step over the instruction that faulted. Any other change could fake a call. */
+/*
+ * A handler may step over the instruction that faulted. Any other change could fake a call.
+ * A pc before that instruction wraps to a large distance.
+ */
 static bool resumes(struct shadow *shadow, const struct shadow_frame *frame, uint64_t pc)
 {
 	return shadow->clues.last_sp == frame_sp(frame) && pc - frame_pc(frame) < MAX_INSN_SIZE;
@@ -178,7 +182,7 @@ static bool read_sample(void *context, uint64_t address, void *bytes, size_t siz
 	for (size_t i = 0; i < sample->segment_count; i++) {
 		const struct segment *segment = &sample->segments[i];
 
-		if (size <= segment->size && address - segment->address <= segment->size - size) {
+		if (segment_covers(segment, address, size)) {
 			memcpy(bytes, segment->bytes + (address - segment->address), size);
 			return true;
 		}

@@ -2,6 +2,7 @@
 #include "generators/recorder/truth/crossings.h"
 #include "generators/recorder/truth/memory.h"
 #include "generators/recorder/truth/overwrites.h"
+#include "generators/recorder/truth/saved.h"
 #include "generators/recorder/truth/signals.h"
 #include "generators/recorder/truth/vectors.h"
 #include "generators/recorder/truth/violations.h"
@@ -84,7 +85,7 @@ static size_t first_unsampled(const struct strand *strand)
 	return index;
 }
 
-void shadow_sample(struct shadow *shadow, uint64_t pc)
+enum truth shadow_sample(struct shadow *shadow, uint64_t pc)
 {
 	struct shadow_context *context = shadow->context;
 	const struct strand *strand = &shadow->strand;
@@ -98,6 +99,10 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 
 	shadow->guest->read_regs(shadow->guest, context->sampled, &regs);
 	regs_set(&regs, REG_PC, pc);
+	if (context->link >= 0 && regs.value[context->link] != shadow->sampled_link) {
+		shadow->sampled_link = regs.value[context->link];
+		shadow->link_since = shadow->next_sample;
+	}
 	shadow_raise_stack_top(shadow, regs.value[REG_SP]);
 	/* With no frame to go by, even the stack may have been unmapped or given to another use. */
 	const bool has_stack = !shadow_knows_nothing(shadow) &&
@@ -109,7 +114,7 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 	sample.frame_count = strand->depth - unlisted;
 	if (!has_stack)
 		sample.truth = TRUTH_LOST;
-	else if (signals_context_changed(shadow, &sample))
+	else if (!saved_bears_out(shadow, &sample) || signals_context_changed(shadow, &sample))
 		sample.truth = TRUTH_SWITCHING;
 	else if (strand->partial || unlisted)
 		sample.truth = TRUTH_PARTIAL;
@@ -119,4 +124,5 @@ void shadow_sample(struct shadow *shadow, uint64_t pc)
 	encoder_sample(context->encoder, &sample);
 	shadow->next_sample = encoder_sample_count(context->encoder);
 	violations_publish(shadow, first_new);
+	return sample.truth;
 }

@@ -27,10 +27,14 @@ struct shadow_frame *strand_push(struct strand *strand, uint64_t pc, uint64_t sp
 	frame->boundary = frame_boundary(caller);
 	frame->index = strand->depth++;
 	frame->stack = strand->stack;
-	frame->jump = NULL;
+	frame->jump = frame->callee = frame->call = NULL;
+	frame->has_strayed = false;
+	frame->unsure_since = frame->landed_at = NEVER;
+	frame->saved = (struct save_area){0};
 	frame->recorded.id = frame->recorded.conjecture_number = 0;
 	frame->recorded.conjecture = SURE;
-	frame->recorded.interrupted = frame->callee_moves_sp = frame->crosses = false;
+	frame->recorded.interrupted = frame->callee_moves_sp = frame->crosses = frame->is_noted =
+		false;
 	frame->recorded.regs.known = REGSET_PC_SP;
 	frame->recorded.regs.value[REG_PC] = pc;
 	frame->recorded.regs.value[REG_SP] = sp;
@@ -53,6 +57,7 @@ void strand_pop_to(struct strand *strand, size_t depth)
 static void move_frame(struct shadow_frame *frame, uint64_t distance)
 {
 	frame->recorded.id = 0;
+	frame->saved = (struct save_area){0};
 	frame->recorded.regs.value[REG_SP] += distance;
 	frame->violated = regset_minus(frame->recorded.regs.known, REGSET_PC_SP);
 	frame->amended = (struct regset){0};

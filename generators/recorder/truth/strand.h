@@ -4,6 +4,9 @@
 #include "generators/recorder/truth/block.h"
 #include "harness/format/encoder.h"
 
+/* In place of a sample's number. */
+static const uint64_t NEVER = UINT64_MAX;
+
 struct stack {
 	uint64_t low, top;
 	bool shares_mapping; /* nothing marks its real end: other stacks may lie above `low` */
@@ -25,6 +28,18 @@ struct interruption {
 	const struct block *delayed; /* the transfer whose delay slot was interrupted, or NULL */
 };
 
+enum {
+	NOT_ON_STACK = 1
+};
+
+/* Where a function keeps what it owes its caller; see saved.h. */
+struct save_area {
+	uint64_t slot; /* of the return address; 0 until it is looked for, or NOT_ON_STACK */
+	uint64_t words,
+		digest;	     /* a bit for each word around it that holds a register; their hash */
+	struct regset found; /* those registers */
+};
+
 struct shadow_frame {
 	struct shadow_frame *caller; /* the next frame outwards, or NULL */
 	struct shadow_frame
@@ -32,9 +47,18 @@ struct shadow_frame {
 	size_t index;	    /* in its strand */
 	struct stack stack; /* the one that the caller's sp is on */
 	uint64_t callee_pc;
+	struct site *callee; /* at callee_pc, if a call instruction led there; or NULL */
+	struct site *call;   /* that instruction */
+	/* The first sample after a transfer that may have left the callee, or NEVER. */
+	uint64_t unsure_since;
+	/* The same for one that was taken to have left the callee's own callees. */
+	uint64_t landed_at;
+	struct save_area saved;
 	uint64_t entered_at;  /* the shadow's next sample at the call */
 	struct site *jump;    /* where the call is guessed to have been made by jumping, or NULL */
 	bool callee_moves_sp; /* it is millicode, which builds its caller's frame */
+	bool has_strayed;     /* see frame_conjecture() */
+	bool is_noted;	      /* the outer frames' save areas were noted at this call */
 	bool crosses;	      /* the caller had taken sp away from its own frame */
 	struct regset violated, amended; /* `amended` is what the recording has been told */
 	struct encoder_frame recorded; /* the caller's pc, sp and preserved registers at the call */
@@ -55,6 +79,7 @@ struct strand {
 	struct stack stack; /* the one that the running function was called on */
 	bool partial;	    /* who called the function of its outermost frame is unknown */
 	bool may_be_stale;  /* it was not suspended in good order, and may have run on unseen */
+	bool shares_stack;  /* others run in the same memory while it is suspended */
 	bool has_had_violations;
 };
 
@@ -104,6 +129,27 @@ static inline struct shadow_frame *frame_crossing(struct shadow_frame *frame)
 	while (frame && !frame->crosses)
 		frame = frame->boundary;
 	return frame;
+}
+
+/* The first from FRAME outwards that is no mere guess. Either may be NULL. */
+static inline struct shadow_frame *frame_past_unlikely(struct shadow_frame *frame)
+{
+	while (frame && frame->recorded.conjecture == UNLIKELY)
+		frame = frame->caller;
+	return frame;
+}
+
+/*
+ * The function that would return to the innermost FRAME has taken sp elsewhere, so the frame counts
+ * only if it does return. That the call was guessed rightly says nothing of this.
+ */
+static inline void frame_conjecture(struct shadow_frame *frame)
+{
+	if (frame->jump && frame->recorded.conjecture == CONJECTURED && !frame->has_strayed)
+		frame->recorded.conjecture_number = 0;
+	if (frame->recorded.conjecture == SURE)
+		frame->recorded.conjecture = CONJECTURED;
+	frame->has_strayed = true;
 }
 
 static inline uint64_t frame_pc(const struct shadow_frame *frame)

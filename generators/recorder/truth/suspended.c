@@ -1,18 +1,19 @@
 #include "generators/recorder/truth/suspended.h"
 
 #include "generators/recorder/truth/crossings.h"
-#include "generators/recorder/truth/memory.h"
+#include "generators/recorder/truth/saved.h"
 
 enum {
 	/* A stack may be an array in a frame of another, so the nearest need not be the one. */
 	MAX_CANDIDATES = 16,
-	/* A link register is saved at one end of a frame, past the other saved registers. */
-	SAVE_AREA = 512,
+	/* Contexts that share a stack may all be left with the same sp. */
+	MAX_RIVALS = 8,
 };
 
 struct suspended {
-	uint64_t sp; /* the key: its innermost frame's */
-	struct strand strand;
+	uint64_t sp; /* the key: their innermost frames' */
+	unsigned count;
+	struct strand strands[MAX_RIVALS]; /* the oldest first */
 };
 
 static int compare_keys(const void *left, const void *right, UNUSED void *data)
@@ -24,13 +25,25 @@ static int compare_keys(const void *left, const void *right, UNUSED void *data)
 
 static void suspended_destroy(void *data)
 {
-	strand_deinit(&((struct suspended *)data)->strand);
-	g_free(data);
+	struct suspended *place = data;
+
+	for (unsigned i = 0; i < place->count; i++)
+		strand_deinit(&place->strands[i]);
+	g_free(place);
+}
+
+static struct strand take_out(struct suspended *place, unsigned index)
+{
+	const struct strand strand = place->strands[index];
+
+	memmove(place->strands + index, place->strands + index + 1,
+		(--place->count - index) * sizeof(strand));
+	return strand;
 }
 
 GTree *suspended_table_create(void)
 {
-	return g_tree_new_full(compare_keys, NULL, suspended_destroy, NULL);
+	return g_tree_new_full(compare_keys, NULL, NULL, suspended_destroy);
 }
 
 static GTreeNode *node_at_or_below(GTree *table, uint64_t sp)
@@ -46,10 +59,23 @@ static void keep(GTree *table, struct strand strand)
 		strand_deinit(&strand);
 		return;
 	}
-	struct suspended *kept = g_new(struct suspended, 1);
+	const uint64_t sp = frame_sp(strand_innermost(&strand));
+	struct suspended *place = g_tree_lookup(table, &sp);
 
-	*kept = (struct suspended){.sp = frame_sp(strand_innermost(&strand)), .strand = strand};
-	g_tree_replace(table, kept, NULL);
+	if (!place) {
+		place = g_new(struct suspended, 1);
+		place->sp = sp;
+		place->count = 0;
+		g_tree_insert(table, place, place);
+	}
+	if (place->count == MAX_RIVALS) {
+		struct strand oldest = take_out(place, 0);
+
+		strand_deinit(&oldest);
+	}
+	for (unsigned i = 0; i < place->count; i++)
+		place->strands[i].shares_stack = strand.shares_stack = true;
+	place->strands[place->count++] = strand;
 }
 
 void suspended_exchange(struct shadow *shadow, struct strand next)
@@ -76,40 +102,47 @@ void suspended_exchange(struct shadow *shadow, struct strand next)
 	shadow->crossings = 0;
 }
 
-static size_t take_nearest(struct shadow_context *context, uint64_t sp, depth_finder *find,
-			   const void *arrival, struct strand *next)
+/* The depth at which the arrival goes on in the latest of PLACE's strands that the stack bears out.
+ */
+static size_t take_from(struct shadow *shadow, struct suspended *place, depth_finder *find,
+			const void *arrival, struct strand *next)
 {
+	for (unsigned i = place->count; i-- > 0;) {
+		const struct strand *strand = &place->strands[i];
+		const size_t depth = find(strand, arrival);
+		const enum rigour rigour = strand->shares_stack	  ? SAME_REGISTERS
+					   : strand->may_be_stale ? ALL_FOUND
+								  : NOTHING_CHANGED;
+
+		if (depth != NOWHERE && saved_is_intact(shadow, strand, depth, rigour)) {
+			*next = take_out(place, i);
+			return depth;
+		}
+	}
+	return NOWHERE;
+}
+
+size_t suspended_take(struct shadow *shadow, uint64_t sp, depth_finder *find, const void *arrival,
+		      struct strand *next)
+{
+	struct shadow_context *context = shadow->context;
 	size_t depth = NOWHERE;
 
 	g_mutex_lock(&context->lock);
 	GTreeNode *node = node_at_or_below(context->suspended, sp);
 
 	for (int i = 0; node && i < MAX_CANDIDATES; i++, node = g_tree_node_previous(node)) {
-		struct suspended *candidate = g_tree_node_key(node);
+		struct suspended *place = g_tree_node_key(node);
 
-		depth = find(&candidate->strand, arrival);
-		if (depth != NOWHERE) {
-			*next = candidate->strand;
-			g_tree_steal(context->suspended, candidate);
-			g_free(candidate);
-			break;
-		}
+		depth = take_from(shadow, place, find, arrival, next);
+		if (depth == NOWHERE)
+			continue;
+		if (!place->count)
+			g_tree_remove(context->suspended, place);
+		break;
 	}
 	g_mutex_unlock(&context->lock);
 	return depth;
-}
-
-size_t suspended_take(struct shadow *shadow, uint64_t sp, depth_finder *find, const void *arrival,
-		      struct strand *next)
-{
-	for (;;) {
-		const size_t depth = take_nearest(shadow->context, sp, find, arrival, next);
-
-		if (depth == NOWHERE || !next->may_be_stale ||
-		    suspended_is_intact(shadow, next, depth))
-			return depth;
-		strand_deinit(next);
-	}
 }
 
 bool suspended_has(struct shadow_context *context, uint64_t sp)
@@ -119,54 +152,4 @@ bool suspended_has(struct shadow_context *context, uint64_t sp)
 
 	g_mutex_unlock(&context->lock);
 	return found;
-}
-
-void suspended_forget_stack(struct shadow_context *context, uint64_t top)
-{
-	g_mutex_lock(&context->lock);
-	GTreeNode *node = node_at_or_below(context->suspended, top);
-	struct suspended *earlier = node ? g_tree_node_key(node) : NULL;
-
-	if (earlier && strand_frame(&earlier->strand, 0)->stack.top == top)
-		g_tree_remove(context->suspended, earlier);
-	g_mutex_unlock(&context->lock);
-}
-
-static bool holds_return_address(struct memory *memory, uint64_t start, uint64_t end, uint64_t pc)
-{
-	const struct machine *machine = memory->shadow->context->machine;
-	const struct arch *arch = machine->arch;
-	uint8_t bytes[sizeof(uint64_t)];
-
-	for (uint64_t at = start; at < end && memory_read(memory, at, bytes, arch->word_size);
-	     at += arch->word_size) {
-		const uint64_t word = load_uint(bytes, arch->word_size, arch->big_endian);
-
-		if (arch_return_address(arch, word & ~machine->signature_mask) == pc)
-			return true;
-	}
-	return false;
-}
-
-bool suspended_is_intact(struct shadow *shadow, const struct strand *strand, size_t depth)
-{
-	const unsigned pushed = shadow->context->machine->call_push;
-	struct memory memory = {.shadow = shadow};
-
-	for (size_t i = depth; i-- > 0;) {
-		const struct shadow_frame *frame = strand_frame(strand, i);
-		const uint64_t pc = frame_pc(frame), sp = frame_sp(frame);
-		const uint64_t low = frame_sp(strand_frame(strand, i + 1));
-
-		if (frame->recorded.interrupted || frame->recorded.conjecture == UNLIKELY)
-			continue;
-		if (pushed ? holds_return_address(&memory, sp - pushed, sp, pc)
-			   : holds_return_address(&memory, low, MIN(sp, low + SAVE_AREA), pc) ||
-				     holds_return_address(&memory, MAX(low, sp - SAVE_AREA),
-							  sp + FIRST_FRAME_REACH, pc) ||
-				     (i + 1 == depth && shadow_return_address(shadow, 0) == pc))
-			continue;
-		return false;
-	}
-	return true;
 }

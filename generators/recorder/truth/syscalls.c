@@ -55,17 +55,44 @@ static void note_mapping(struct traced_thread *thread, uint64_t start, uint64_t 
 	tracer_memory_changed(thread->tracer, start, start + size);
 }
 
-static void note_mmap(struct traced_thread *thread, const struct syscall *call, uint64_t result)
+static bool has_failed(const struct traced_thread *thread, uint64_t result)
 {
 	enum {
 		MAX_ERRNO = 4095
 	};
+
+	return result >= arch_word_mask(thread->tracer->context.machine->arch) - MAX_ERRNO;
+}
+
+static void note_mremap(struct traced_thread *thread, const struct syscall *call, uint64_t result)
+{
+	note_mapping(thread, call->arguments[0], call->arguments[1], false);
+	if (!has_failed(thread, result))
+		note_mapping(thread, result, call->arguments[2], false);
+}
+
+/* These calls do not say how much they map or unmap. */
+static bool moves_shared_memory(const struct syscall_numbers *numbers, const struct syscall *call)
+{
+	enum {
+		IPC_SHMAT = 21,
+		IPC_SHMDT = 22,
+	};
+	const uint16_t operation = (uint16_t)call->arguments[0];
+
+	return syscall_is(call, numbers->shmat) || syscall_is(call, numbers->shmdt) ||
+	       (syscall_is(call, numbers->ipc) &&
+		(operation == IPC_SHMAT || operation == IPC_SHMDT));
+}
+
+static void note_mmap(struct traced_thread *thread, const struct syscall *call, uint64_t result)
+{
 	const struct machine *machine = thread->tracer->context.machine;
 	const struct arch *arch = machine->arch;
 	struct guest *guest = thread->shadow.guest;
 	uint64_t size = call->arguments[1];
 
-	if (result >= arch_word_mask(arch) - MAX_ERRNO)
+	if (has_failed(thread, result))
 		return;
 	if (machine->syscalls.mmap_arguments_in_memory) {
 		/* The call has succeeded, so they can be read. */
@@ -104,8 +131,12 @@ void syscall_end(struct traced_thread *thread, const struct syscall *call, uint6
 	atomic_fetch_add_explicit(&tracer->syscall_count, 1, memory_order_relaxed);
 	if (is_exec(numbers, call))
 		tracer->counts->in_exec = false;
-	else if (syscall_is(call, numbers->munmap) || syscall_is(call, numbers->mremap))
+	else if (syscall_is(call, numbers->munmap))
 		note_mapping(thread, address, size, false);
+	else if (syscall_is(call, numbers->mremap))
+		note_mremap(thread, call, result);
+	else if (moves_shared_memory(numbers, call))
+		tracer_memory_changed(tracer, 0, UINT64_MAX);
 	else if (syscall_is(call, numbers->mmap))
 		note_mmap(thread, call, result);
 	if (syscall_is(call, numbers->mmap))

@@ -2,6 +2,7 @@
 
 #include "generators/recorder/truth/memory.h"
 #include "generators/recorder/truth/registrations.h"
+#include "generators/recorder/truth/resampling.h"
 #include "generators/recorder/truth/signals.h"
 
 enum {
@@ -38,7 +39,6 @@ struct tracer *tracer_create(const struct machine *machine, struct host_view hos
 	tracer->handlers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	tracer->settings = *settings;
 	tracer->counts = counts;
-	tracer->generation = 1;
 	tracer->blocks = g_hash_table_new_full(block_hash, block_equal, g_free, NULL);
 	return tracer;
 }
@@ -120,7 +120,7 @@ static void forget_code(void *context, uint64_t start, uint64_t end)
 	GHashTableIter iter;
 	struct site *site;
 
-	tracer->generation++;
+	tracer->context.generation++;
 	if (end - start < g_hash_table_size(sites)) {
 		for (uint64_t pc = start; pc < end; pc++)
 			forget_site(g_hash_table_lookup(sites, &pc));
@@ -191,10 +191,16 @@ void traced_thread_destroy(struct traced_thread *thread)
 	g_free(thread);
 }
 
-static bool has_new_site(const struct block *block, unsigned from)
+/* What was sampled with no sure caller is sampled again once there is one. */
+static bool is_new(const struct site *site, bool is_blind)
+{
+	return !site->sampled && !(is_blind && site->sampled_blindly);
+}
+
+static bool has_new_site(const struct block *block, unsigned from, bool is_blind)
 {
 	for (unsigned i = from; i < block->count; i++) {
-		if (!block->sites[i]->sampled)
+		if (is_new(block->sites[i], is_blind))
 			return true;
 	}
 	return false;
@@ -261,6 +267,28 @@ static void note_code_page(struct tracer *tracer, uint64_t pc)
 		g_hash_table_add(tracer->context.code_pages, g_memdup2(&page, sizeof(page)));
 }
 
+/* The caller holds the lock. */
+static void take_sample(struct traced_thread *thread, struct site *site)
+{
+	struct shadow *shadow = &thread->shadow;
+	const bool was_blind = shadow_is_blind(shadow);
+
+	note_name(thread);
+	const enum truth truth = shadow_sample(shadow, site->pc);
+
+	thread->until_sample = thread->tracer->settings.every;
+	if (thread->until_sample != EVERY_NEW || site->sampled)
+		return;
+	site->sampled_blindly = true;
+	if (was_blind)
+		return;
+	site->sampled = true;
+	resampling_note_first(shadow, site);
+	if (truth == TRUTH_SWITCHING || truth == TRUTH_LOST)
+		resampling_note_voided(shadow->context, shadow->tid, shadow->next_sample - 1,
+				       shadow->next_sample, NULL);
+}
+
 /* The caller holds the lock. False if the block has to be stepped. */
 static bool sample_if_due(struct traced_thread *thread, struct block *block)
 {
@@ -268,8 +296,10 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 	struct site *first = block->sites[0];
 	const uint64_t every = tracer->settings.every;
 	const bool resized = every == EVERY_NEW && has_new_frame_size(thread, first);
+	const bool is_blind = shadow_is_blind(&thread->shadow);
+	const unsigned generation = tracer->context.generation;
 
-	if (block->settled_in != tracer->generation) {
+	if (block->settled_in != generation) {
 		codemap_cover(&tracer->context.codemap, block->start);
 		codemap_cover(&tracer->context.codemap, block->last_pc);
 		first->is_registrar = codemap_registrar(&tracer->context.codemap, first->pc);
@@ -278,19 +308,17 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 		choose_instruction_set(thread, block);
 	}
 	if (every == EVERY_NEW
-		    ? has_new_site(block, 1) || (resized && block->count > 1)
+		    ? has_new_site(block, 1, is_blind) || (resized && block->count > 1)
 		    : (thread->until_sample ? thread->until_sample : every) < block->count)
 		return false;
-	if (every == EVERY_NEW ? thread->at_new_call || !first->sampled || resized
-			       : !thread->until_sample) {
-		note_name(thread);
-		shadow_sample(&thread->shadow, block->start);
-		thread->until_sample = every;
-	}
+	if (every == EVERY_NEW ? thread->at_new_call || is_new(first, is_blind) || resized
+			       : !thread->until_sample)
+		take_sample(thread, first);
 	if (resized)
 		first->frame_sizes[first->frame_size_count++] = shadow_frame_size(&thread->shadow);
-	first->sampled = true;
-	block->settled_in = tracer->generation;
+	block->settled_blindly_in = generation;
+	if (every != EVERY_NEW || !has_new_site(block, 0, false))
+		block->settled_in = generation;
 	thread->at_new_call = false;
 	return true;
 }
@@ -298,8 +326,11 @@ static bool sample_if_due(struct traced_thread *thread, struct block *block)
 static bool may_need_sample(struct traced_thread *thread, const struct block *block)
 {
 	const struct tracer *tracer = thread->tracer;
+	const unsigned generation =
+		atomic_load_explicit(&tracer->context.generation, memory_order_relaxed);
 
-	if (block->settled_in != atomic_load_explicit(&tracer->generation, memory_order_relaxed))
+	if (block->settled_in != generation &&
+	    (block->settled_blindly_in != generation || !shadow_is_blind(&thread->shadow)))
 		return true;
 	return tracer->settings.every != EVERY_NEW
 		       ? thread->until_sample < block->count
@@ -328,8 +359,9 @@ static inline void follow_transfer(struct traced_thread *thread, struct site *to
 	struct site *call = previous->last_site;
 
 	if (previous->last.kind == INSN_PLAIN) {
-		if (!call->has_jumped || call->makes_calls)
-			shadow_follow_plain(&thread->shadow, previous, to->pc);
+		if ((!call->has_jumped || call->may_make_calls || to->is_called) &&
+		    to->pc != previous->last_pc + previous->last.size)
+			shadow_follow_plain(&thread->shadow, previous, to);
 		return;
 	}
 	if (!shadow_follow(&thread->shadow, previous, to, &thread->previous))

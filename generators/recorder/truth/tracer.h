@@ -1,8 +1,6 @@
 /* What both engines feed: decides where to sample, and keeps a shadow stack for each thread. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "generators/recorder/truth/shadow.h"
 
 enum {
@@ -29,7 +27,6 @@ struct tracer {
 	struct shadow_context context;
 	struct tracer_settings settings;
 	struct tracer_counts *counts;
-	atomic_uint generation; /* rises when code is unmapped */
 	atomic_uint syscall_count;
 	char qemu_name[THREAD_NAME_SIZE]; /* what a thread is called until the guest names it */
 	/* Guarded by the context's lock. */

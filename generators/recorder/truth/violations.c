@@ -1,5 +1,6 @@
 #include "generators/recorder/truth/violations.h"
 
+#include "generators/recorder/truth/saved.h"
 #include "generators/recorder/truth/vectors.h"
 
 /* The caller holds the lock. */
@@ -39,9 +40,15 @@ static void report_violation(struct shadow *shadow, struct violation violation, 
 				violation.regs.bits[0], violation.regs.bits[1]};
 	const struct regset regs = violation.regs;
 
-	if (!regset_any(regs) ||
-	    !g_hash_table_add(shadow->context->reported_violations, g_bytes_new(key, sizeof(key))))
+	if (!regset_any(regs))
 		return;
+	g_autoptr(GBytes) bytes = g_bytes_new(key, sizeof(key));
+
+	/* On a stack that was copied in, a function restores what another call of it had saved. */
+	if (g_hash_table_contains(shadow->context->reported_violations, bytes) ||
+	    saved_is_replaced(shadow))
+		return;
+	g_hash_table_add(shadow->context->reported_violations, g_steal_pointer(&bytes));
 	if (!is_passed_on) {
 		encoder_violation(shadow->context->encoder, &violation);
 		return;
@@ -100,6 +107,33 @@ void violations_excuse_landing(struct shadow *shadow, size_t depth)
 		}
 		amend_frame(shadow, frame);
 	}
+	g_mutex_unlock(&shadow->context->lock);
+}
+
+int violations_count(struct shadow *shadow, const struct shadow_frame *frame)
+{
+	struct regs now = {0};
+	int count = 0;
+
+	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
+	regset_each (index, now.known)
+		count += now.value[index] != frame->recorded.regs.value[index];
+	return count;
+}
+
+void violations_excuse_resumption(struct shadow *shadow)
+{
+	struct shadow_frame *frame = strand_innermost(&shadow->strand);
+	struct regset lost = {0};
+	struct regs now = {0};
+
+	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
+	regset_each (index, now.known) {
+		if (now.value[index] != frame->recorded.regs.value[index])
+			regset_add(&lost, index);
+	}
+	g_mutex_lock(&shadow->context->lock);
+	spread_violation(shadow, frame, lost);
 	g_mutex_unlock(&shadow->context->lock);
 }
 

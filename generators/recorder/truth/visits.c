@@ -2,7 +2,7 @@
 
 #include "generators/recorder/truth/crossings.h"
 #include "generators/recorder/truth/memory.h"
-#include "generators/recorder/truth/suspended.h"
+#include "generators/recorder/truth/saved.h"
 
 /* Takes STRAND. */
 static void replace_strand(struct traced_thread *thread, struct strand strand)
@@ -70,7 +70,9 @@ bool visit_pause(struct traced_thread *thread, size_t depth, struct strand *kept
 	*kept = (struct strand){0};
 	while (shadow->strand.depth > depth)
 		shadow_pop(shadow, CONJECTURE_OPEN);
-	shadow_drop_unlikely(shadow);
+	while (shadow->strand.depth &&
+	       strand_innermost(&shadow->strand)->recorded.conjecture == UNLIKELY)
+		shadow_pop(shadow, CONJECTURE_OPEN);
 	if (shadow->strand.depth && !shadow->crossings &&
 	    !strand_innermost(&shadow->strand)->recorded.interrupted) {
 		*kept = shadow->strand;
@@ -91,7 +93,11 @@ static bool is_as_left(struct shadow *shadow, const struct strand *kept)
 		if (now.value[index] != frame->recorded.regs.value[index])
 			return false;
 	}
-	return suspended_is_intact(shadow, kept, kept->depth - 1);
+	g_mutex_lock(&shadow->context->lock);
+	const bool is_intact = saved_is_intact(shadow, kept, kept->depth - 1, ALL_FOUND);
+
+	g_mutex_unlock(&shadow->context->lock);
+	return is_intact;
 }
 
 bool visit_resume(struct traced_thread *thread, struct strand *kept)
@@ -144,7 +150,9 @@ void visit_inherit(struct traced_thread *child, const struct traced_thread *pare
 
 		frame->recorded.id = frame->recorded.conjecture_number = frame->entered_at = 0;
 		frame->amended = (struct regset){0};
-		frame->jump = NULL;
+		frame->jump = frame->callee = frame->call = NULL;
+		frame->unsure_since = frame->unsure_since == NEVER ? NEVER : 0;
+		frame->landed_at = frame->landed_at == NEVER ? NEVER : 0;
 		frame->interruption.settled = 0;
 		frame->interruption.delayed = NULL;
 		cover(child->shadow.context, frame_pc(frame));

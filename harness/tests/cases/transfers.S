@@ -20,6 +20,9 @@
 .macro LINK label;	lea \label(%rip), %rax; push %rax; .cfi_adjust_cfa_offset 8; .endm
 .macro UNLINKED;	.cfi_adjust_cfa_offset -8; .endm
 .macro NO_LINK;		push $0; .endm
+.macro TAKE_LINK;	pop A1; .cfi_adjust_cfa_offset -8; .cfi_register %rip, A1; .endm
+.macro PUT_LINK;	push A1; .cfi_adjust_cfa_offset 8; .cfi_offset %rip, -8; .endm
+.macro ADDRESS label;	lea \label(%rip), A0; .endm
 .macro RETURN_RAISED;	ret $32; .endm
 #elif defined(__aarch64__)
 #define SP sp
@@ -38,6 +41,9 @@
 .macro JUMP label;	b \label; .endm
 .macro LINK label;	adr x30, \label; .endm
 .macro NO_LINK;		mov x30, 0; .endm
+.macro TAKE_LINK;	mov A1, x30; .cfi_register x30, A1; NO_LINK; .endm
+.macro PUT_LINK;	mov x30, A1; .cfi_restore x30; .endm
+.macro ADDRESS label;	adr A0, \label; .endm
 #elif defined(__riscv)
 #define SP sp
 #define KEEP s0
@@ -55,6 +61,9 @@
 .macro JUMP label;	j \label; .endm
 .macro LINK label;	lla ra, \label; .endm
 .macro NO_LINK;		li ra, 0; .endm
+.macro TAKE_LINK;	mv A1, ra; .cfi_register ra, A1; NO_LINK; .endm
+.macro PUT_LINK;	mv ra, A1; .cfi_restore ra; .endm
+.macro ADDRESS label;	lla A0, \label; .endm
 #elif defined(__s390x__)
 #define SP %r15
 #define KEEP %r11
@@ -72,6 +81,9 @@
 .macro JUMP label;	jg \label; .endm
 .macro LINK label;	larl %r14, \label; .endm
 .macro NO_LINK;		lghi %r14, 0; .endm
+.macro TAKE_LINK;	lgr A1, %r14; .cfi_register %r14, A1; NO_LINK; .endm
+.macro PUT_LINK;	lgr %r14, A1; .cfi_restore %r14; .endm
+.macro ADDRESS label;	larl A0, \label; .endm
 #elif defined(__powerpc64__)
 #define SP 1
 #define KEEP 31
@@ -90,6 +102,9 @@
 .macro JUMP label;	b \label; .endm
 .macro LINK label;	lis 11, \label@ha; addi 11, 11, \label@l; mtlr 11; .endm
 .macro NO_LINK;		li 0, 0; mtlr 0; .endm
+.macro TAKE_LINK;	mflr A1; .cfi_register 65, A1; NO_LINK; .endm
+.macro PUT_LINK;	mtlr A1; .cfi_restore 65; .endm
+.macro ADDRESS label;	lis A0, \label@ha; addi A0, A0, \label@l; .endm
 #endif
 
 #ifndef __x86_64__
@@ -144,6 +159,20 @@ BEGIN by_far_return
 1:	LEAVE
 	RETURN
 END by_far_return
+
+/* Jumps within itself while it holds its return address in a register, and then calls jumped_to(). */
+BEGIN jumps_unlinked
+	TAKE_LINK
+	ADDRESS 1f
+	JUMP_TO A0
+	nop
+1:	PUT_LINK
+	ADDRESS jumped_to
+	ENTER
+	CALL_TO A0
+	LEAVE
+	RETURN
+END jumps_unlinked
 
 BEGIN by_jump_on_stack
 	ENTER

@@ -24,6 +24,7 @@ void on_stack(function *callee, void *sp);
 void by_jump(function *callee);
 void by_direct_jump(void);
 void by_far_return(function *callee);
+void jumps_unlinked(void);
 void by_jump_on_stack(function *callee, void *sp);
 void pushes_arguments(void (*callee)(void *, function *), function *argument);
 void pops_arguments(void *unused, function *callee);
@@ -104,8 +105,25 @@ CALLS(other_stack, on_stack(work, top_of(&stacks[0])))
 CALLS(jump, by_jump(work))
 CALLS(direct_jump, by_direct_jump())
 CALLS(far_return, by_far_return(work))
+CALLS(unlinked, jumps_unlinked())
 CALLS(jump_on_stack, by_jump_on_stack(work, top_of(&stacks[0])))
 CALLS(callee_pops, pushes_arguments(pops_arguments, work))
+
+FUNCTION(exits)
+{
+	ENTER();
+	report();
+	guest_syscall(0, 0, 0, 0, 0, 0, SYS_exit_group);
+	__builtin_trap();
+}
+
+/* Nothing ever confirms the call. */
+FUNCTION(far_exit)
+{
+	ENTER();
+	by_far_return(exits);
+	LEAVE();
+}
 
 FUNCTION(array_stack)
 {
@@ -253,6 +271,7 @@ FUNCTION(all_kinds)
 	jump();
 	direct_jump();
 	far_return();
+	unlinked();
 	jump_on_stack();
 	callee_pops();
 	exception();

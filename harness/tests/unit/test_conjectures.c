@@ -67,7 +67,7 @@ TEST(a_conjectured_frame_is_listed_only_once_it_is_confirmed)
 	assert_read_as(CONJECTURED, CONJECTURE_CONFIRMED, "known 2 1;known 3 2 1;known 2 1;");
 	assert_read_as(CONJECTURED, CONJECTURE_OPEN, "truth-lost;partial 3;known 2 1;");
 	assert_read_as(CONJECTURED, CONJECTURE_REFUTED, "known 1;known 3 1;known 2 1;");
-	assert_read_as(UNLIKELY, CONJECTURE_OPEN, "known 1;known 3 1;known 2 1;");
+	assert_read_as(UNLIKELY, CONJECTURE_OPEN, "truth-lost;partial 3;known 2 1;");
 	assert_read_as(UNLIKELY, CONJECTURE_CONFIRMED, "known 2 1;known 3 2 1;known 2 1;");
 }
 
