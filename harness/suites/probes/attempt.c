@@ -201,6 +201,23 @@ static enum attempt_result first_result(struct attempt *attempt, struct trial *t
 		       : ATTEMPT_PASSED;
 }
 
+/* Of an unwinder that takes everything, a probe can ask its step. Else it would pass for
+ * undeclared. */
+static bool check_unowed(const struct probe *probe, const struct trial *trial, struct fc_error *err)
+{
+	const struct features sframe = table_features(TABLE_SFRAME);
+
+	return trial->checker.tables != ALL_TABLES || trial->medium != MEDIUM_SAMPLE ||
+	       trial->stack_limit || features_has(&sframe, probe->id) ||
+	       (probe->layout == LAYOUT_COUNT && trial->how.layout != LAYOUT_FULL) ||
+	       regset_any(regset_minus(probe->regs, trial->support->regs)) ||
+	       error_set(err,
+			 "%s: the probe of %s asks for more than the evidence of sample "
+			 "%" G_GUINT64_FORMAT " allows; see 'framecheck explain'",
+			 probe->recording->path, requirements[probe->id].name,
+			 trial->sample->number);
+}
+
 static bool ask_all(struct subject *subject, const GPtrArray *attempts, struct fc_error *err)
 {
 	const struct description *description = &subject->unwinder->description;
@@ -228,6 +245,9 @@ static bool ask_all(struct subject *subject, const GPtrArray *attempts, struct f
 			struct trial *trial = &g_array_index(trials, struct trial, next++);
 			const enum attempt_result result = first_result(attempt, trial);
 
+			if (result == ATTEMPT_UNDECLARED &&
+			    !check_unowed(attempt->probe, trial, err))
+				return false;
 			attempt->result = MAX(attempt->result, result);
 			g_array_append_vals(attempt->trials, trial, 1);
 			*trial = (struct trial){0};
