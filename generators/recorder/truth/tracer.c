@@ -113,7 +113,7 @@ static void forget_site(struct site *site)
 }
 
 /* Whatever is mapped there next is new code. It looks at the addresses or the sites: the fewer. */
-static void forget_code(void *context, uint64_t start, uint64_t end)
+void tracer_forget_code(void *context, uint64_t start, uint64_t end)
 {
 	struct tracer *tracer = context;
 	GHashTable *sites = tracer->context.sites;
@@ -137,7 +137,7 @@ void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end)
 {
 	memory_forget(&tracer->context);
 	g_mutex_lock(&tracer->context.lock);
-	codemap_revalidate(&tracer->context.codemap, start, end, forget_code, tracer);
+	codemap_revalidate(&tracer->context.codemap, start, end, tracer_forget_code, tracer);
 	g_mutex_unlock(&tracer->context.lock);
 }
 
@@ -484,7 +484,7 @@ enum block_order traced_thread_enter(struct traced_thread *thread, struct block 
 		return BLOCK_STEP;
 	}
 	if (block->sites[0]->is_registrar)
-		registrations_follow(&thread->shadow, block->start, forget_code, tracer);
+		registrations_follow(&thread->shadow, block->start, tracer_forget_code, tracer);
 	thread->until_sample -= tracer->settings.every != EVERY_NEW ? block->count : 0;
 	thread->uncounted += block->count;
 	if (block->last.kind == INSN_SYSCALL)

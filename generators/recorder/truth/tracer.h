@@ -63,6 +63,9 @@ struct block *tracer_block(struct tracer *tracer, const uint64_t *pcs, unsigned 
 /* After a system call that may have unmapped or replaced code in [START, END). */
 void tracer_memory_changed(struct tracer *tracer, uint64_t start, uint64_t end);
 
+/* A code_gone, with the tracer as its context. The caller holds the lock. */
+void tracer_forget_code(void *context, uint64_t start, uint64_t end);
+
 void tracer_add_handler(struct tracer *tracer, uint64_t pc);
 
 /* At the thread's first instruction. */
