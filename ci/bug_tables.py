@@ -14,8 +14,8 @@ HEAD = """# Known bugs
 
 A *defect* is a wrong result on input that the subject means to handle. A *missing feature* is input that it does not handle at all.
 A *recommendation* is framecheck's own advice, which no specification gives. The level is that of the bug's
-[requirements](verdicts.md). *Seen in* is the newest release whose pins show the bug. `make confirm` runs the live programs,
-which are in `harness/confirm/programs`.
+[requirements](verdicts.md). *Seen in* is the newest release whose pins show the bug, and *fixed in* the first of those tested that is free of it.
+`make confirm` runs the live programs, which are in `harness/confirm/programs`.
 """
 KINDS = ["defect", "missing-feature", "recommendation"]
 LEVELS = ["core", "full", "optional"]

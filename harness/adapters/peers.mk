@@ -17,5 +17,5 @@ gdb_on_corpus = --unwinder gdb --expect corpus/expectations --timeout 120 $(CHEC
 second-opinion: all ## Judge gdb on the corpus; a `doubt` questions the evidence
 	@$(FRAMECHECK) check $(gdb_on_corpus)
 
-gdb-expectations: all ## Rewrite gdb's expectations
-	@$(FRAMECHECK) expect $(gdb_on_corpus)
+gdb-expectations: all
+	@$(MAKE) subject-expectations SUBJECTS=gdb

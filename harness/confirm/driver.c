@@ -1,6 +1,7 @@
 /*
- * Each program in programs/ defines inner(), and faults in it or in stop(). Whatever walks the stack
- * then must find outer() and main(). Built with CONTROL, a program says the same in a plainer way.
+ * Each program in programs/ defines inner(), and faults in it or in stop(). Whatever walks the
+ * stack then must find outer() and main(). Built with CONTROL, a program says the same in a plainer
+ * way.
  */
 #include <signal.h>
 #include <unistd.h>

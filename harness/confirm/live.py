@@ -1,8 +1,9 @@
 """Builds the programs in programs/, and lets a subject walk their stacks as its own users would.
 
-A program's lines `/* @KEY WORD... */` give its `target`, more `flags`, and the flags of its `control`. With `register NAME [MASK]`
+A program's lines `/* @KEY WORD... */` give its `target`, more `flags`, the flags of its `control`, and
+those that only it has at the `link`. With `register NAME [MASK]`
 a debugger must show, in outer's frame, what that register held at the call; it has been changed since, unless it is `unchanged`.
-lldb `passes` those signals to the program, and each of its `libraries` becomes 0.so, 1.so and so on.
+A debugger `passes` those signals to the program, `qemu` gives that options, and each of its `libraries` becomes 0.so, 1.so and so on.
 """
 
 import bisect
@@ -62,7 +63,8 @@ class Program:
         flags = (self.declared("flags") or []) + (["-DCONTROL", *(self.declared("control") or [])] if self.is_control else [])
         run(compiler(self.target), "-O2", "-g", "-fno-pie", "-c", *flags, self.source, "-o", f"{path}.o")
         run(compiler(self.target), "-O2", "-g", "-fno-pie", "-fasynchronous-unwind-tables", "-static" if static else "-no-pie",
-            "-Wl,--eh-frame-hdr,-z,noexecstack", HERE / "driver.c", f"{path}.o", *more, "-o", path)
+            "-Wl,--eh-frame-hdr,-z,noexecstack", HERE / "driver.c", f"{path}.o", *more, *([] if self.is_control else self.declared("link") or []),
+            "-o", path)
         return path
 
 
@@ -101,7 +103,7 @@ def by_library(subject: Subject, program: Program) -> bool:
         launcher = ["sh", str(path.with_suffix(".sh"))]
     elif subject.name == "libunwind":  # it calls liblzma only for names
         path = program.build("-isystem", only(folder, "usr/include/*/libunwind.h").parent, HERE / "walkers/libunwind.c",
-                             only(folder, "usr/lib/*/libunwind.a"), "-Wl,--unresolved-symbols=ignore-all,--strip-debug")
+                             only(folder, "usr/lib/*/libunwind.a"), "-Wl,--unresolved-symbols=ignore-all,--strip-debug,--no-relax")
     elif subject.name == "llvm-libunwind":
         path = program.build(HERE / "walkers/backtrace.c", only(folder, "usr/lib/llvm-*/lib/libunwind.a"))
     else:
@@ -113,7 +115,8 @@ def by_library(subject: Subject, program: Program) -> bool:
 def stub(program: Program, path: Path) -> Iterator[Path]:
     """The socket at which QEMU holds the program for a debugger."""
     socket = path.with_suffix(".socket")
-    with subprocess.Popen([f"qemu-{program.target}", "-g", socket.name, path], cwd=program.folder, stderr=subprocess.DEVNULL) as qemu:
+    with subprocess.Popen([f"qemu-{program.target}", *(program.declared("qemu") or []), "-g", socket.name, path], cwd=program.folder,
+                          stderr=subprocess.DEVNULL) as qemu:
         try:
             while not socket.exists() and qemu.poll() is None:
                 time.sleep(0.02)
@@ -130,36 +133,37 @@ def is_register_right(program: Program, output: str) -> bool:
     return unwound == [before]
 
 
-def by_gdb(subject: Subject, program: Program) -> bool:
-    path, register = program.build(), program.declared("register")
-    commands = ["continue", "set backtrace past-main on", "frame apply 20 -q printf \"%#lx\\n\", $pc"]
-    if register:
-        value = f"${register[0]}" + {"aarch64": ".u", "arm": ".u64"}.get(program.target, "") * register[0].startswith("d")
-        show = f"printf \"value 0x%llx\\n\", (unsigned long long){value}"
-        commands = ["break *inner", "continue", show, "continue", show, "frame function outer", show]
+def under_gdb(gdb: str, program: Program, path: Path, *commands: str) -> str:
+    """Runs up to the fault, and then COMMANDS. It prints the register at inner's start and at the fault, and for each `show`."""
+    name = (program.declared("register") or ["pc"])[0]
+    value = f"${name}" + {"aarch64": ".u", "arm": ".u64"}.get(program.target, "") * name.startswith("d")
+    show = f'printf "value 0x%llx\\n", (unsigned long long){value}'
+    passed = [f"handle {signal} nostop pass" for signal in program.declared("passes") or []]
     with stub(program, path) as socket:
-        output = run(subject.tool("gdb-multiarch"), "-nx", "-batch", path, *(f"-ex={c}" for c in [f"target remote {socket.name}", *commands]),
-                     check=False, cwd=program.folder)
-    return is_register_right(program, output) if register else reaches_main(path, output)
+        script = [f"target remote {socket.name}", *passed, "set backtrace past-main on", "break *inner", "continue", "show", "continue", "show", *commands]
+        return run(gdb, "-nx", "-batch", path, *(f"-ex={show if line == 'show' else line}" for line in script), check=False, cwd=program.folder)
+
+
+def by_gdb(subject: Subject, program: Program) -> bool:
+    path, gdb = program.build(), subject.tool("gdb-multiarch")
+    if program.declared("register"):
+        return is_register_right(program, under_gdb(gdb, program, path, "frame function outer", "show"))
+    return reaches_main(path, under_gdb(gdb, program, path, 'frame apply 20 -q printf "%#lx\\n", $pc'))
 
 
 def by_lldb(subject: Subject, program: Program) -> bool:
+    """It gets a core file that gdb has written."""
     path, register = program.build(), program.declared("register")
-    thread = "lldb.debugger.GetSelectedTarget().process.threads[0]"
-    resume = "script lldb.debugger.SetAsync(False); lldb.debugger.GetSelectedTarget().process.Continue()"  # `continue` ends a batch at a fault
-    commands = [*(f"process handle {name} --stop false --pass true" for name in program.declared("passes") or []),
-                resume, f"script print(*(hex(frame.pc) for frame in {thread}.frames[:20]), sep='\\n')"]
+    output = under_gdb("gdb-multiarch", program, path, "generate-core-file core")
+    frames = "lldb.debugger.GetSelectedTarget().process.threads[0].frames[:20]"
+    script = f"print(*(hex(frame.pc) for frame in {frames}), sep='\\n')"
     if register:
-        def show(frame: str) -> str:
-            return (f"script error = lldb.SBError(); value = {frame}.FindRegister('{register[0]}').data.GetUnsignedInt64(error, 0); "
-                    "print('value', hex(value) if error.success else 'unknown')")
-        commands = ["breakpoint set --name inner --skip-prologue false", resume, show(f"{thread}.frames[0]"), resume,
-                    show(f"{thread}.frames[0]"), "bt", show(f"[f for f in {thread}.frames if f.name == 'outer'][0]")]
-    with stub(program, path) as socket:
-        output = run(subject.tool("lldb", "lldb-19"), "--no-lldbinit", "--batch", path,
-                     *(word for c in [f"process connect unix-connect://{socket}", *commands] for word in ("-o", c)),
-                     check=False, stdin=subprocess.DEVNULL)
-    return is_register_right(program, output.replace("`", " ")) if register else reaches_main(path, output)
+        script = (f"frame = [frame for frame in {frames} if frame.name == 'outer'][0]; error = lldb.SBError(); "
+                  f"value = frame.FindRegister('{register[0]}').data.GetUnsignedInt64(error, 0); "
+                  "print('in', frame.name); print('value', hex(value) if error.success else 'unknown')")
+    output += run(subject.tool("lldb", "lldb-19"), "--no-lldbinit", "--batch", "--source-quietly", "--core", program.folder / "core", path,
+                  "-o", f"script {script}", stdin=subprocess.DEVNULL)
+    return is_register_right(program, output) if register else reaches_main(path, output)
 
 
 def by_drgn(subject: Subject, program: Program) -> bool:

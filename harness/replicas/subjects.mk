@@ -88,20 +88,26 @@ own.files = $(addprefix $(RELEASES)/own/,$(filter drgn libunwind libunwindstack,
 .PHONY: subjects
 subjects: all $(own.files) $(if $(NEWEST),$(CHOSEN_SUBJECTS:%=$(RELEASES)/testing/%)) ## Provide the unwinders that run on request; SUBJECTS narrows it, and NEWEST=1 adds Debian testing's
 
-# A debugger's time grows with the square of a stack's depth, so they are spared the deepest fixture.
-# gdb is also spared vector_frame: its adapter does not give it riscv's vlenb.
-spared = $(if $(filter gdb lldb,$1),%/deep_recursion-static.fcr) $(if $(filter gdb,$1),%/vector_frame-static.fcr)
-subject_corpus = $(filter-out $(spared),$(sort $(wildcard $(ARCHES:%=corpus/%/*.fcr))))
+# The debuggers take milliseconds for a sample, so beside the probes they get only the fixtures that show their bugs.
+DEBUGGERS := drgn gdb lldb
+DEBUGGED := cfi_entries-static cfi_instructions-static condition_fields-static hot_cold-static large_frame-static millicode-static \
+	pointer_auth-static return_register-static saved_in_floats-static signal_at_entry-static signal_bare_trampoline-static \
+	signal_kernel_trampoline-static sve_frame-static vector_saves-debug wrong_cfi-static
+subject_arches = $(if $(filter perf,$1),$(LOCAL_ARCHES),$(ARCHES))
+subject_corpus = $(sort $(wildcard $(foreach a,$(subject_arches),$(if $(filter $(DEBUGGERS),$1),$(DEBUGGED:%=corpus/$a/%.fcr),corpus/$a/*.fcr))))
 subject_releases = $(if $(filter libunwind,$1),$1@own,$1) $(if $(NEWEST),$1@testing)
-on_subjects = $(foreach s,$(CHOSEN_SUBJECTS),$(foreach u,$(call subject_releases,$s),\
-	$(FRAMECHECK) $1 --unwinder $u --expect corpus/expectations --timeout 120 $(CHECK_FLAGS) $(call subject_corpus,$s) &&)) true
+
+# $(call on_subjects,COMMAND,OPTIONS FOR DEBUGGERS) goes on after a failure, and then fails.
+on_subjects = status=0; $(foreach s,$(CHOSEN_SUBJECTS),$(foreach u,$(call subject_releases,$s),\
+	$(FRAMECHECK) $1 $(if $(filter $(DEBUGGERS),$s),$2) --unwinder $u --expect corpus/expectations --suite replay --suite probes --timeout 120 \
+	$(CHECK_FLAGS) $(call subject_corpus,$s) || status=$$?;)) exit $$status
 
 .PHONY: subject-scores subject-expectations
 subject-scores: subjects ## Judge those unwinders on the corpus
 	@$(call on_subjects,check --allow-unlisted)
 
 subject-expectations: subjects ## Rewrite their pins
-	@$(call on_subjects,expect)
+	@$(call on_subjects,expect,--partial)
 
 .PHONY: check-subjects
 check-more: check-subjects

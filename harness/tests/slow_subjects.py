@@ -7,13 +7,27 @@ from support import CHOSEN_MAIN_ARCHES, CORPUS, check
 @pytest.mark.skipif("ppc64le" not in CHOSEN_MAIN_ARCHES, reason="it needs ppc64le")
 def test_lldb_finds_in_the_red_zone_what_a_real_core_has():
     """The CFI still says that r31 is unchanged. lldb emulates the prologue, and so reads it from below sp."""
-    report = check("--unwinder=lldb", CORPUS / "ppc64le/leaf-debug.fcr", status=None)
+    report = check("--unwinder=lldb", "--no-probes", CORPUS / "ppc64le/leaf-debug.fcr", status=None)
     assert "pass" in report["results"][0]["verdicts"] and "short" not in report["results"][0]["verdicts"]
 
 
-@pytest.mark.parametrize("subject", ["lldb", "llvm-libunwind"])
+@pytest.mark.parametrize("subject", ["lldb", "llvm-libunwind", "drgn", "libunwindstack", "libunwind@own"])
 def test_a_subject_has_only_its_known_bugs(subject):
     recordings = [path for arch in CHOSEN_MAIN_ARCHES for name in ("tail_calls-shared", "pointer_auth-static") for path in (CORPUS / arch).glob(f"{name}.fcr")]
-    report = check("--unwinder", subject, "--expect", CORPUS / "expectations", "--allow-unlisted", *recordings)
+    report = check("--unwinder", subject, "--expect", CORPUS / "expectations", "--allow-unlisted", "--no-probes", *recordings)
     judged = [result for result in report["results"] if "not-run" not in result["verdicts"]]
     assert judged and all(result["whole_stacks"] > 0.7 * result["samples"] for result in judged)
+
+
+@pytest.mark.skipif("s390x" not in CHOSEN_MAIN_ARCHES, reason="it needs s390x")
+def test_libunwind_gets_float_registers_under_its_own_numbers():
+    """Leaves keep r11 and r12 in f2 and f4, whose DWARF numbers are not in the order of their names."""
+    report = check("--unwinder=libunwind@own", "--no-probes", "--limit=200", CORPUS / "s390x/generated-gold.fcr", status=None)
+    assert report["results"][0]["verdicts"]["pass"] > 100
+    assert not [finding for finding in report["findings"] if finding["verdict"] == "wrong-register"]
+
+
+@pytest.mark.skipif("aarch64" not in CHOSEN_MAIN_ARCHES, reason="it needs aarch64")
+def test_a_stage_names_the_function_of_its_crash():
+    report = check("--unwinder=llvm-libunwind", "--no-probes", "--sample=28", CORPUS / "probes/aarch64/personality_aligned.fcr", status=None)
+    assert any("SIGABRT" in finding["detail"] and "getEncodedP" in finding["detail"] for finding in report["findings"] if finding["verdict"] == "crash")

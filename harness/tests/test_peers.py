@@ -23,7 +23,7 @@ def test_libunwind_passes_with_a_search_table(build):
 
 @needs_libunwind
 @pytest.mark.skipif("x86_64" not in ARCHES, reason="it needs that target's fixtures")
-def test_libunwind_is_given_no_table_that_the_program_lacks(tmp_path):
+def test_libunwind_is_given_an_index_where_the_program_lacks_one(tmp_path):
     program = bytearray(fixture("x86_64", "preserved-pie").read_bytes())
     sections = run("readelf", "-SW", fixture("x86_64", "preserved-pie")).stdout.split()
     header = int(sections[sections.index(".eh_frame_hdr") + 3], 16)
@@ -33,7 +33,20 @@ def test_libunwind_is_given_no_table_that_the_program_lacks(tmp_path):
     framecheck("record", "-o", tmp_path / "omitted.fcr", "--", tmp_path / "program")
     for recording in (tmp_path / "omitted.fcr", CORPUS / "x86_64/preserved-static.fcr"):
         [result] = check("--unwinder=libunwind", recording, status=None)["results"]
-        assert result["whole_stacks"] < result["samples"] / 10 and result["verdicts"]["short"] > 0
+        assert result["verdicts"] == {"pass": result["samples"]} and result["whole_stacks"] >= result["evidence"]["complete"] > 0
+
+
+@needs_libunwind
+def test_libunwind_is_not_blamed_for_a_table_that_its_build_leaves_out():
+    report = check("--unwinder=libunwind", CORPUS / "x86_64/preserved-debug.fcr")
+    assert "debug_frame" not in report["unwinders"][0]["declared"]["tables"]
+    assert {entry["outcome"] for entry in report["requirements"] if entry["name"] == "debug-frame"} == {"not declared"}
+
+
+def test_gdb_has_the_red_zone_as_in_a_live_process():
+    """After `pop %rbp` the CFI still finds rbp in its slot, and the caller's CFA needs it."""
+    [result] = check("--unwinder=gdb", "--no-probes", "--timeout=120", CORPUS / "x86_64/leaf-debug.fcr")["results"]
+    assert result["whole_stacks"] == result["samples"] > result["evidence"]["complete"]
 
 
 def test_by_default_gdb_gets_a_few_samples_and_the_report_says_so():
@@ -85,7 +98,7 @@ def test_one_gdb_adapter_follows_modules_and_targets():
     assert {(finding["arch"], str(finding["register"])[:2]) for finding in report["findings"]
             if finding["unexpected"] and finding["verdict"] != "short"} <= (
         {(arch, "cr") for arch in ("ppc", "ppc64", "ppc64le")} | {("arm", "d8"), ("arm", "d9"), ("arm", "d1"), ("sparc64", "sp")} |
-        {("aarch64", "d1")})  # gdb reads a whole vector from the slot of its low half, past the stack's end
+        {("aarch64", "d8"), ("aarch64", "d9"), ("aarch64", "d1")})
 
 
 def test_gdb_may_read_past_the_last_instruction_of_a_module():

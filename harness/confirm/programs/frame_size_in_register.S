@@ -1,5 +1,6 @@
 /* The size of a large frame is in a register, as GCC has it. */
 /* @target aarch64 */
+/* @qemu -cpu cortex-a57 */
 #include "function.inc"
 
 	begin	inner

@@ -1,5 +1,6 @@
 /* A leaf is interrupted by a signal, whose handler then faults. */
 /* @target aarch64 */
+/* @qemu -cpu cortex-a57 */
 /* @passes SIGILL */
 #include "function.inc"
 

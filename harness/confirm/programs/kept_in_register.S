@@ -1,5 +1,6 @@
 /* The sampled function keeps x19 in x9. */
 /* @target aarch64 */
+/* @qemu -cpu cortex-a57 */
 /* @register x19 */
 #include "function.inc"
 

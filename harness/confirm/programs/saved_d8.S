@@ -1,5 +1,6 @@
 /* A function saves d8 and changes it. */
 /* @target aarch64 */
+/* @qemu -cpu cortex-a57 */
 /* @register d8 */
 #include "function.inc"
 

@@ -6,7 +6,8 @@ void stop(void);
 
 static volatile int never;
 
-__attribute__((cold, noinline)) static void rarely(long a, long b, long c, long d, long e, long f, long g)
+__attribute__((cold, noinline)) static void rarely(long a, long b, long c, long d, long e, long f,
+						   long g)
 {
 	never = (int)(a + b + c + d + e + f + g);
 }

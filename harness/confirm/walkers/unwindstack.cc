@@ -19,7 +19,8 @@ extern "C" void walk(void)
 
 	maps.Parse();
 	getcontext(&context);
-	unwindstack::Unwinder unwinder(20, &maps, unwindstack::RegsX86_64::CreateFromUcontext(&context),
+	unwindstack::Unwinder unwinder(20, &maps,
+				       unwindstack::RegsX86_64::CreateFromUcontext(&context),
 				       unwindstack::Memory::CreateProcessMemory(getpid()));
 
 	unwinder.Unwind();
