@@ -8,6 +8,7 @@
 	.equ	ENTRY_CFA, 160
 	.equ	RESERVED, 160
 #define SP_NEEDS_RULE
+#define SP_HAS_ANY_RULE /* GCC keeps it in another register, and glibc gives it by val_offset */
 #define HAS_FRAME_POINTER
 #define INTEGERS 6, 7, 8, 9, 10, 11, 12, 13
 #define FLOATS 24, 25, 26, 27, 28, 29, 30, 31 /* f8, f10 and so on, by their columns */
