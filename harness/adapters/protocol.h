@@ -100,6 +100,8 @@ enum sample_flag {
 	/* The adapter may also report the call-clobbered registers that its library claims to know.
 	 */
 	SAMPLE_WANTS_SCRATCH = 4,
+	/* No register but sp will be judged. A debugger reads each through all the inner frames. */
+	SAMPLE_WANTS_ONLY_SP = 8,
 };
 
 struct sample_message {

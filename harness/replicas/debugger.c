@@ -127,11 +127,11 @@ static json_t *modules_json(const struct space *space, const struct saved_module
 }
 
 /* From the name under which each register is printed to the debugger's own. */
-static json_t *names_json(const struct arch *arch)
+static json_t *names_json(const struct arch *arch, struct regset regs)
 {
 	json_t *names = json_object();
 
-	regset_each (index, regset_minus(reported_regs(arch), regset_of(REG_PC))) {
+	regset_each (index, regset_minus(regs, regset_of(REG_PC))) {
 		const char *name = arch->regs[index].name;
 
 		json_object_set_new(
@@ -149,11 +149,13 @@ static void unwind(const struct sample_message *message, struct kit_reply *reply
 
 	if (!saved)
 		return;
+	const struct regset regs =
+		message->flags & SAMPLE_WANTS_ONLY_SP ? REGSET_PC_SP : reported_regs(arch);
 	json_auto_t *request = json_pack(
 		"{ss+ ss so sI so sb}", "core", saved->folder, "/core", "program",
 		saved_module_path(saved, core_program(sample->space)->module), "modules",
 		modules_json(sample->space, saved), "limit", (json_int_t)message->frame_limit,
-		"names", names_json(arch), "is_timed", message->flags & SAMPLE_WANTS_TIME);
+		"names", names_json(arch, regs), "is_timed", message->flags & SAMPLE_WANTS_TIME);
 
 	if (!request) {
 		replica_unable(reply, &(struct fc_error){"it needs paths in UTF-8; set TMPDIR"});

@@ -111,10 +111,14 @@ static void put_module(const struct mapping *mapping)
 			stage_put_bytes(&stage, mapping->bias + s->p_vaddr, bytes.at, bytes.left);
 	}
 	stage_put_bytes(&stage, mapping->bias + frames->address, frames->bytes, frames->size);
-	/* Both unwinders may scan for the zero that crtend.o adds, and a freestanding program
-	 * lacks. */
+	/*
+	 * Both unwinders may scan for the zero that crtend.o adds, and a freestanding program
+	 * lacks. gold and mold put .eh_frame_hdr in its place, so that is written again.
+	 */
 	stage_put_bytes(&stage, mapping->bias + frames->address + frames->size, &(uint32_t){0},
 			frames->size ? sizeof(uint32_t) : 0);
+	stage_put_bytes(&stage, mapping->bias + image->eh_frame_hdr.address,
+			image->eh_frame_hdr.bytes, MIN(image->eh_frame_hdr.size, sizeof(uint32_t)));
 	if (frames->size && !image->eh_frame_hdr.size)
 		put_registration(mapping);
 }

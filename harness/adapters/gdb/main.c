@@ -315,7 +315,10 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 			 arch ? "the process has no module" : "unknown target");
 		return;
 	}
-	const struct regset reported = regset_minus(arch_frame_regs(arch), regset_of(REG_PC));
+	const struct regset reported =
+		sample->flags & SAMPLE_WANTS_ONLY_SP
+			? regset_of(REG_SP)
+			: regset_minus(arch_frame_regs(arch), regset_of(REG_PC));
 	g_autofree char *packet = register_packet(arch, &regs, sample->signature_mask);
 	g_autoptr(GByteArray) stack = stack_of(sample);
 
