@@ -5,11 +5,11 @@
 #define TRAMPOLINE_AT 4
 
 .macro load_via to, base
-	with_name	\base, "move.l", ", %a1"
-	with_name	\to, "move.l (%a1),"
+	with_name \base, "move.l (", "), %a1"
+	with_name \to, "move.l %a1,"
 .endm
 .macro call_via reg
-	with_name	\reg, "move.l", ", %a1"
+	with_name \reg, "move.l", ", %a1"
 	jsr	(%a1)
 .endm
 .macro sigreturn
