@@ -26,6 +26,8 @@ module.unlisted_index := -DINDEX_WITHOUT_SEGMENT
 module.bare_index := -DINDEX_WITHOUT_TABLE
 more.bare_index := -Wl,--no-eh-frame-hdr
 then.unwind_type = $(LLVM_BIN)/llvm-objcopy --set-section-type .eh_frame=$(call target_value,$1,UNWIND_SECTION_TYPE) $@
+module.unwind_type_based := $(module.based)
+then.unwind_type_based = $(then.unwind_type)
 
 linker.by_bfd := -z separate-code
 linker.by_gold = $(option.gold)

@@ -9,7 +9,7 @@ real_linkers = $(if $($1.main),$(call target_linkers,$1) $(if $(call target_valu
 loads.files = plain replacement offset skew based unaligned two_segments far_segment shared_page high stripped \
 	no_sections frames_in_data index_last frames_first empty_index unlisted_index bare_index \
 	zlib zstd zdebug split split_zlib split_eh_frame prelinked discarded $(addprefix by_,$(real_linkers)) \
-	$(if $(call target_has,$1,UNWIND_SECTION_TYPE),unwind_type) $(if $(call target_has,$1,SIGNS),signed)
+	$(if $(call target_has,$1,UNWIND_SECTION_TYPE),unwind_type unwind_type_based) $(if $(call target_has,$1,SIGNS),signed)
 loads.large_table = large
 loads.many_modules = $(MANY_MODULES)
 loads.process = registered
@@ -20,10 +20,11 @@ shape_flags = $(probe_flags) -DPAGE_SIZE=$($1.page_size) $(addprefix -DHAS_,$(re
 shape_inputs = arch/$1/arch.mk generators/probes.mk generators/shapes/programs.mk \
 	$(wildcard fixtures/shapes/*.inc fixtures/shapes/*.h fixtures/probes/*.inc fixtures/runtime/*.inc fixtures/runtime/*.h arch/*/probe.inc arch/*/shapes.inc)
 
-# $(call shape_rule,ARCH,NAME)
+# $(call shape_rule,ARCH,NAME). The tables that are spelt out come first: they are aligned to eight
+# bytes, and padding before them would read as the end of .debug_frame.
 define shape_rule
 PROBE_BUILDS += $1/$2
-$(BUILD)/probes/$1/$2: fixtures/shapes/$(or $(driver.$2),$2).c $(patsubst %,fixtures/shapes/%.S,$2 chain restorers) \
+$(BUILD)/probes/$1/$2: $(addprefix fixtures/shapes/,$2.S chain.S restorers.S $(or $(driver.$2),$2).c) \
 		$(call guest_runtime,$1,static) arch/$1/kernel.S $(shape_inputs)
 	$$(call say,CC,$$@) $$($1.cc) -std=gnu11 $$(GUEST_FLAGS) $$(OPTIMISED) $$(compiler.$($1.compiler).freestanding) \
 		$$(call shape_flags,$1,$2) -o $$@ $$(filter fixtures/shapes/%.c fixtures/shapes/%.S %.o,$$^)
