@@ -125,6 +125,16 @@ static bool is_named(const struct bug *bug, const char *word)
 	       (requirement >= 0 && features_has(&bug->requirements, requirement));
 }
 
+/* The probes run with every check, but their bugs are kept only if they were asked for. */
+static bool is_unasked(const struct bug *bug, const struct run_options *run)
+{
+	bool is_asked = false;
+
+	for (guint i = 0; i < bug->settings->len; i++)
+		is_asked |= g_ptr_array_find(run->settings, bug->settings->pdata[i], NULL);
+	return !is_asked;
+}
+
 static bool keep_bugs(struct keeper *keeper, struct fc_error *err)
 {
 	AUTO(results) results = score_run(keeper->run, err);
@@ -138,7 +148,8 @@ static bool keep_bugs(struct keeper *keeper, struct fc_error *err)
 		bool met = false;
 
 		for (guint i = 0; i < results->bugs->len; i++) {
-			const bool named = is_named(results->bugs->pdata[i], word);
+			const bool named = is_named(results->bugs->pdata[i], word) &&
+					   !is_unasked(results->bugs->pdata[i], keeper->run);
 
 			met |= named;
 			if (named && !g_ptr_array_find(chosen, results->bugs->pdata[i], NULL))

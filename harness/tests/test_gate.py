@@ -56,14 +56,14 @@ def test_bad_usage_is_refused(tmp_path):
     assert_one_line_error(framecheck("gate", "--libdw=0.196", "--pins", tmp_path, status=2), "A bug by another name")
 
 
-@pytest.mark.parametrize("target", ["conformance", "edit-test", "ci-conformance"])
-def test_a_fault_in_a_trees_tracker_fails_each_make_target(tmp_path, target):
-    """The planted build stands where make would put the tree's."""
+@pytest.mark.parametrize("target, flags", [("edit-test", "--limit=2000"), ("conformance", "--case=tracker-end-idle"), ("ci-conformance", "--case=tracker-end-idle")])
+def test_a_fault_in_a_trees_tracker_fails_each_make_target(tmp_path, target, flags):
+    """The planted build stands where make would put the tree's. All three have the same suites, so two need only one case."""
     changed(tmp_path / "elfutils/src", TRACKER_FAULT)
     (tmp_path / "adapters").symlink_to(BUILD / "adapters")
     (tmp_path / "corpus").symlink_to(CORPUS)
     done = run("make", "-sC", ROOT, "-o", "all", "-o", "libdw", target, f"BUILD={BUILD}", f"ELFUTILS_SRC={tmp_path}", f"ARCHES={HOST}", "RECORDINGS=",
-               f"REPORTS={tmp_path}/reports", f"EDIT_TEST={tmp_path}", "CHECK_FLAGS=--limit=2000 --no-probes",
+               f"REPORTS={tmp_path}/reports", f"EDIT_TEST={tmp_path}", f"CHECK_FLAGS={flags} --no-probes",
                env={"PATH": os.environ["PATH"], "FRAMECHECK_HOME": str(tmp_path)}, status=2)
     assert re.search(r"NEW +elfutils: releases-all fails", done.stdout) and "FAILS" in done.stdout, done.stdout + done.stderr
 

@@ -11,9 +11,9 @@ PREFIX = BUILD / "elfutils/0.196"
 RECORDINGS = [CORPUS / f"x86_64/{name}-static.fcr" for name in ("leaf", "preserved", "alloca", "recursion")]
 
 
-def test_nothing_is_ticked_for_a_target_without_a_port():
+def test_only_the_refusal_is_ticked_for_a_target_without_a_port():
     text = framecheck("port", "--libdw=0.196", "s390x", status=1).stdout
-    assert "[x]" not in text and "0 of 30 are done" in text
+    assert re.findall(r"\[x\] (\S+ \S+)", text) == ["malformed: names-errors"] and "1 of 30 are done" in text
     assert re.search(r"layout full +crash", text) and re.search(r"dwflst_arch_from_uname +says that s390x is not handled", text)
 
 

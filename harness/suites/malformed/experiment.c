@@ -225,6 +225,8 @@ const struct baseline *experiment_baseline(struct experiment *experiment, bool w
 	AUTO_BATCH batch = batch_of(experiment, &whole, 1, 1, true);
 	struct trial *trial = TRIAL(batch, 0);
 
+	/* That short cut asks without a warm-up, and would repeat the replay suite's crash. */
+	experiment->subject->crashes_at_once = false;
 	if (!batch_run(experiment, &batch, MAX_FAILURES, true, err))
 		return NULL;
 	baseline->sure_frames =
