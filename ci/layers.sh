@@ -32,6 +32,7 @@ harness/format $core harness/modules
 harness/unwind $core
 harness/adapters $core harness/unwind
 generators/random harness/base
+generators/transfers $core harness/modules harness/format
 generators/recorder/truth $core harness/modules harness/format
 generators/recorder/engines $core harness/modules harness/format generators/recorder/truth
 harness/checker $core harness/modules harness/format
