@@ -1,4 +1,4 @@
-"""matrix_picture.py REPORT.json...: prints the README's picture, requirements by unwinders, as SVG."""
+"""matrix_picture.py REPORT.json...: prints a picture, requirements by unwinders, as SVG."""
 
 import json
 import sys

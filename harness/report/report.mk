@@ -16,5 +16,5 @@ $(BUILD)/picture/%.json: FORCE | subjects libdw
 	$(call say,CHECK,$*) $(FRAMECHECK) check --unwinder $* --expect corpus/expectations --allow-unlisted --layout all --timeout 120 -j1 --format json \
 		$(call pictured_corpus,$*) >$@ || [ $$? = 1 ]
 
-report-picture: $(PICTURED:%=$(BUILD)/picture/%.json) ## Judge every subject, and draw the README's docs/matrix.svg
+report-picture: $(PICTURED:%=$(BUILD)/picture/%.json) ## Judge every subject, and draw requirements by unwinders in docs/matrix.svg, which git ignores
 	@$(PYTHON) ci/matrix_picture.py $^ >docs/matrix.svg
