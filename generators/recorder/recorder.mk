@@ -40,3 +40,6 @@ endif
 check-runtimes: all ## Test the truth in Go, node, OCaml and Boost.Context programs
 	@: $(call need,$(CLANG),run 'make setup DEVELOPER=1')$(call need,go,install golang-go)$(call need,node,install nodejs)$(call need,ocamlopt,install ocaml and libboost-context-dev)
 	@FC_CLANG='$(CLANG)'; export FC_CLANG; $(PYTEST) harness/tests/slow_runtimes.py
+
+# The native engine's tests run i386 programs too.
+PACKAGES += $(if $(filter x86_64,$(NATIVE_ARCH)),$(i386.packages))

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include "arch/native.h"
 #include "generators/recorder/engines/engine.h"
+#include "generators/recorder/engines/native_start.h"
 #include "generators/recorder/engines/qemu.h"
 #include "harness/base/home.h"
 #include "harness/cli/command.h"
@@ -19,24 +21,39 @@ static void add_gap(GPtrArray *gaps, const char *format, ...)
 	va_end(args);
 }
 
-static void examine_qemu(struct table *table, GPtrArray *gaps, const struct arch *arch)
+/* A target that this CPU does not run is no gap. */
+static bool examine_native(GPtrArray *gaps, const struct arch *arch)
+{
+	g_autofree char *kernel = NULL;
+	struct fc_error why;
+
+	if (native_engine.examine(arch, &kernel, &why))
+		return true;
+	if (native_of(arch)->is_host || arch == native_arch_of("/proc/self/exe"))
+		add_gap(gaps, "No --engine native for %s: %s.", arch->name, why.message);
+	return false;
+}
+
+static void examine_engines(struct table *table, GPtrArray *gaps, const struct arch *arch)
 {
 	g_autofree char *qemu = NULL;
 	struct fc_error why;
 	const struct engine *engine = engine_for(arch, &qemu, &why);
+	const bool has_native = examine_native(gaps, arch);
 
 	if (!engine) {
 		table_cell(table, "-");
-		table_cell(table, "-");
-		add_gap(gaps, "%s: %s programs cannot be recorded or audited. Install qemu-user.",
-			why.message, arch->name);
+		table_cell(table, has_native ? "native" : "-");
+		add_gap(gaps, "%s: %s programs %s. Install qemu-user.", why.message, arch->name,
+			has_native ? "can be recorded or audited only with --engine native"
+				   : "cannot be recorded or audited");
 		return;
 	}
 	g_autofree char *line = qemu_version(qemu);
 	const char *version = strstr(line, "version ") + strlen("version ");
 
 	table_cell(table, "%s %.*s", qemu, (int)strcspn(version, " "), version);
-	table_cell(table, "%s", engine->name);
+	table_cell(table, "%s%s", engine->name, has_native ? ", native" : "");
 	if (engine == &stub_engine)
 		add_gap(gaps,
 			"%s cannot run the plugin (%s): recording uses the gdb stub, which is "
@@ -53,7 +70,7 @@ static void examine_target(struct table *table, GPtrArray *gaps, const struct ar
 
 	table_row(table);
 	table_cell(table, "%s", arch->name);
-	examine_qemu(table, gaps, arch);
+	examine_engines(table, gaps, arch);
 	table_cell(table, "%s", compiler ? toolchain->compiler : "-");
 	table_cell(table, "%s", objdump ? strrchr(objdump, '/') + 1 : "-");
 	if (!compiler)

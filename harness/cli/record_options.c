@@ -69,15 +69,6 @@ static uint64_t parse_every(const struct argp_state *state, const char *text)
 	return every;
 }
 
-static uint64_t parse_limit(const struct argp_state *state, const char *option, const char *text)
-{
-	uint64_t limit = 0;
-
-	if (!text_to_number(text, INT64_MAX, &limit) || !limit)
-		usage_error(state, "--%s takes a number above 0, not '%s'", option, text);
-	return limit;
-}
-
 static double parse_seconds(const struct argp_state *state, const char *text)
 {
 	char *end;
@@ -105,13 +96,16 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		record->settings.resample_paths = true;
 		break;
 	case OPT_MAX_INSTRUCTIONS:
-		record->settings.max_instructions = parse_limit(state, "max-instructions", arg);
+		record->settings.max_instructions =
+			option_number(state, "--max-instructions", arg, 1, INT64_MAX);
 		break;
 	case OPT_MAX_CALL_STEPS:
-		record->max_call_steps = parse_limit(state, "max-call-steps", arg);
+		record->max_call_steps =
+			option_number(state, "--max-call-steps", arg, 1, INT64_MAX);
 		break;
 	case OPT_MAX_IDLE_CALLS:
-		record->max_idle_calls = parse_limit(state, "max-idle-calls", arg);
+		record->max_idle_calls =
+			option_number(state, "--max-idle-calls", arg, 1, INT64_MAX);
 		break;
 	case OPT_CANARIES:
 		record->canaries = true;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "harness/base/io.h"
 #include "harness/modules/debugfile.h"
@@ -61,6 +62,12 @@ static bool matches_any(const GPtrArray *patterns, bool (*matches)(const char *,
 	return false;
 }
 
+/* Generated code is named by its address once its CFI has been registered. */
+static bool may_name_generated_code(const char *pattern, const char *name)
+{
+	return g_str_has_prefix(pattern, "[jit") && strcmp(name, "[anon]") == 0;
+}
+
 /* A recording names a file below the current folder relative to it. */
 static bool is_chosen_module(const struct chooser *chooser, const char *name)
 {
@@ -68,6 +75,7 @@ static bool is_chosen_module(const struct chooser *chooser, const char *name)
 
 	return !patterns || !patterns->len ||
 	       matches_any(patterns, chooser->matcher->module, name) ||
+	       matches_any(patterns, may_name_generated_code, name) ||
 	       (g_str_has_prefix(name, chooser->folder) &&
 		matches_any(patterns, chooser->matcher->module, name + strlen(chooser->folder)));
 }
@@ -98,8 +106,32 @@ static struct module *open_module(const struct chosen_mapping *mapping)
 	return module;
 }
 
+static void add_typed(GHashTable *typed, Elf *elf)
+{
+	GElf_Shdr header;
+	GElf_Sym sym;
+
+	for (Elf_Scn *scn = NULL; elf && (scn = elf_nextscn(elf, scn));) {
+		if (!gelf_getshdr(scn, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		Elf_Data *symbols = elf_getdata(scn, NULL);
+
+		for (int i = 0; gelf_getsym(symbols, i, &sym); i++) {
+			if (GELF_ST_TYPE(sym.st_info) == STT_FUNC ||
+			    GELF_ST_TYPE(sym.st_info) == STT_GNU_IFUNC)
+				g_hash_table_add(typed, g_memdup2(&sym.st_value, sizeof(uint64_t)));
+		}
+	}
+}
+
+static bool is_same_name(const char *pattern, const char *name)
+{
+	return strcmp(pattern, name) == 0;
+}
+
 static void add_symbol(GArray *ranges, const struct image *image, const struct symbol *symbol,
-		       uint64_t end)
+		       uint64_t end, bool may_be_data)
 {
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const GElf_Phdr *segment = &image->segments[i];
@@ -112,7 +144,8 @@ static void add_symbol(GArray *ranges, const struct image *image, const struct s
 		const struct chosen_range range = {.start = segment->p_offset + at,
 						   .end = segment->p_offset + at +
 							  (end - symbol->address),
-						   .name = g_intern_string(name)};
+						   .name = g_intern_string(name),
+						   .may_be_data = may_be_data};
 
 		g_array_append_val(ranges, range);
 	}
@@ -130,6 +163,8 @@ static GArray *read_functions(const struct chooser *chooser, const struct chosen
 	}
 	const GArray *symbols = module_symbols(module);
 	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct chosen_range));
+	g_autoptr(GHashTable) typed =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	bool is_chosen = false;
 
 	chooser->matcher->learn(symbols);
@@ -144,8 +179,15 @@ static GArray *read_functions(const struct chooser *chooser, const struct chosen
 		/* Of the names for one address, the best comes last. */
 		if (next == symbol->address)
 			continue;
+		if (is_chosen && !g_hash_table_size(typed)) {
+			add_typed(typed, module->image->elf);
+			add_typed(typed, module->image->debug_elf);
+		}
 		if (is_chosen && symbol->end > symbol->address)
-			add_symbol(ranges, module->image, symbol, MIN(symbol->end, next));
+			add_symbol(
+				ranges, module->image, symbol, MIN(symbol->end, next),
+				!g_hash_table_contains(typed, &symbol->address) &&
+					!matches_any(scope->functions, is_same_name, symbol->name));
 		is_chosen = false;
 	}
 	module_unref(module);
@@ -242,6 +284,17 @@ void chosen_forget(struct chosen *chosen, uint64_t start, uint64_t end)
 	chosen_forget_areas(chosen, start, end);
 }
 
+/* A breakpoint would damage a table, so the page is watched instead. */
+static void add_first_page(struct chosen *chosen, struct chosen_range range)
+{
+	const uint64_t size = (uint64_t)getpagesize();
+
+	range.start -= range.start % size;
+	range.end = range.start + size;
+	chosen_forget_areas(chosen, range.start, range.end);
+	insert(chosen->areas, range);
+}
+
 void chosen_add(struct chosen *chosen, struct chooser *chooser,
 		const struct chosen_mapping *mapping, enum choice choice)
 {
@@ -269,6 +322,8 @@ void chosen_add(struct chosen *chosen, struct chooser *chooser,
 		range.end += mapping->start - mapping->offset;
 		cut(chosen->functions, range.start, range.end, false);
 		insert(chosen->functions, range);
+		if (range.may_be_data && choice == CHOOSE_EITHER && !is_whole)
+			add_first_page(chosen, range);
 	}
 	chooser->has_found |= chosen->areas->len || chosen->functions->len;
 }

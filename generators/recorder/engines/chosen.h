@@ -6,6 +6,7 @@
 struct chosen_range {
 	uint64_t start, end;
 	const char *name; /* interned */
+	bool may_be_data; /* a label without a type, which only a wildcard has chosen */
 };
 
 /* Knows the patterns, and remembers what each file has of them. */

@@ -1,6 +1,5 @@
 /* The native engine: the host's own CPU and kernel, by ptrace. This file follows the processes. */
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -10,7 +9,6 @@
 
 #include "generators/recorder/engines/native_start.h"
 #include "generators/recorder/engines/native_thread.h"
-#include "harness/base/io.h"
 
 #define VDSO_MAPPING "[vdso]"
 
@@ -205,16 +203,6 @@ static void add_program(struct tree *tree, pid_t pid, bool is_recorded, bool is_
 	native_thread_resume(thread, watch ? PTRACE_SYSCALL : PTRACE_CONT, 0);
 }
 
-static bool has_same_target(const struct launch *launch, const char *path)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	Elf32_Ehdr header; /* these fields lie alike in both classes, and in our own byte order */
-
-	return fd >= 0 && io_read_all(fd, &header, sizeof(header)) &&
-	       arch_by_elf(header.e_machine, header.e_ident[EI_CLASS], header.e_ident[EI_DATA]) ==
-		       launch->machine->arch;
-}
-
 /* Whichever thread has called exec, it now has the process's own id, and the others are gone. */
 static void follow_exec(struct tree *tree, struct native_process *old)
 {
@@ -224,8 +212,8 @@ static void follow_exec(struct tree *tree, struct native_process *old)
 	g_autofree char *program = g_file_read_link(link, NULL);
 	g_autoptr(GList) threads = g_hash_table_get_values(tree->threads);
 	const bool was_recorded = old->tracer;
-	const bool is_recorded =
-		was_recorded && run->launch->options->follow && has_same_target(run->launch, link);
+	const bool is_recorded = was_recorded && run->launch->options->follow &&
+				 native_arch_of(link) == run->launch->machine->arch;
 
 	for (GList *item = threads; item; item = item->next) {
 		struct native_thread *thread = item->data;

@@ -95,13 +95,25 @@ bool native_examine(const struct arch *arch, struct fc_error *why)
 			  arch->name, host.machine));
 }
 
+const struct arch *native_arch_of(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	Elf32_Ehdr header; /* these fields lie alike in both classes, and in our own byte order */
+
+	return fd >= 0 && io_read_all(fd, &header, sizeof(header))
+		       ? arch_by_elf(header.e_machine, header.e_ident[EI_CLASS],
+				     header.e_ident[EI_DATA])
+		       : NULL;
+}
+
 /* The numbers are the first program's. One for another target just stops at some other calls. */
 static bool install_filter(const struct machine *machine)
 {
 	const struct syscall_numbers *calls = &machine->syscalls;
 	/* rt_sigprocmask has the number after rt_sigaction. */
-	const int numbers[] = {calls->mmap, calls->munmap, calls->mremap,
-			       native_of(machine->arch)->mprotect, calls->rt_sigaction + 1};
+	const int numbers[] = {calls->mmap,	    calls->munmap,
+			       calls->mremap,	    native_of(machine->arch)->mprotect,
+			       calls->rt_sigaction, calls->rt_sigaction + 1};
 	struct sock_filter code[ARRAY_LEN(numbers) + 3] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
 	unsigned short size = 1;

@@ -6,9 +6,12 @@
 /* Whether this machine can step a program for ARCH. It tries that on a child of its own. */
 bool native_examine(const struct arch *arch, struct fc_error *why);
 
+/* The target of a program that this machine runs, or NULL. */
+const struct arch *native_arch_of(const char *path);
+
 struct native_start {
 	pid_t pid;
-	/* A seccomp filter stops it at each call that changes its mappings or its signal mask. */
+	/* A seccomp filter stops it at each call that changes its mappings or its signals. */
 	bool is_filtered;
 };
 

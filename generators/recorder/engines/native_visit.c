@@ -204,8 +204,13 @@ static struct block *choose(struct native_thread *thread, uint64_t pc, struct bl
 	else if (visitor->thread)
 		consider_visit(thread, pc, by_signal);
 	thread->is_adrift = !visitor->is_visiting && chosen_find(thread->watch->chosen.areas, pc);
-	if (!visitor->is_visiting)
+	if (!visitor->is_visiting) {
+		const struct breakpoint *breakpoint = watch_breakpoint(thread->watch, pc);
+
+		if (visitor->thread && breakpoint && breakpoint->is_registrar)
+			visit_registrar(visitor->thread, pc);
 		return NULL;
+	}
 	if (!block) {
 		block = block_at(thread, pc);
 		traced_thread_arrive(visitor->thread, block);

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "generators/recorder/engines/registrars.h"
 #include "generators/recorder/truth/hostmaps.h"
 #include "harness/base/io.h"
 
@@ -122,7 +123,9 @@ static bool plant(const struct watch *watch, struct breakpoint *breakpoint, bool
 
 static bool is_watched_entry(const struct watch *watch, const struct breakpoint *breakpoint)
 {
-	return watch->chooser && breakpoint->pace.name && !breakpoint->pace.rests_until;
+	return watch->chooser &&
+	       (breakpoint->is_registrar || (breakpoint->pace.name && !breakpoint->may_be_data &&
+					     !breakpoint->pace.rests_until));
 }
 
 static bool is_wanted(const struct watch *watch, const struct breakpoint *breakpoint)
@@ -293,13 +296,33 @@ static void add_entries(struct watch *watch, const struct maps_line *line)
 
 		if (function->start < line->start || function->start >= line->end)
 			continue;
-		breakpoint_at(watch, function->start)->pace.name = function->name;
-		if (!watch->native->second_entry)
+		struct breakpoint *entry = breakpoint_at(watch, function->start);
+
+		entry->pace.name = function->name;
+		entry->may_be_data = function->may_be_data;
+		if (!watch->native->second_entry || function->may_be_data)
 			continue;
 		watch_read_code(watch, function->start, code);
 		breakpoint_at(watch, function->start + watch->native->second_entry(code))
 			->pace.name = function->name;
 	}
+}
+
+/* Chosen code may call code that was generated, and its CFI registered, while it ran free. */
+static void add_registrars(struct watch *watch, const struct chosen_mapping *mapping)
+{
+	AUTO_CLOSE int fd =
+		mapping->file ? open(mapping->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	struct fc_error ignored;
+	struct image *image = fd < 0 ? NULL : image_open(fd, -1, &ignored);
+	struct placement placed = {.start = mapping->start, .end = mapping->end};
+	uint64_t bias;
+
+	if (image && image_bias(image, mapping->start, mapping->end, mapping->offset, &bias))
+		registrars_find(image->elf, image->arch, bias, &placed);
+	for (unsigned i = 0; i < placed.registrar_count; i++)
+		breakpoint_at(watch, placed.registrars[i].pc)->is_registrar = true;
+	image_close(image);
 }
 
 static void choose_in(struct watch *watch, const struct maps_line *line)
@@ -328,12 +351,16 @@ static void choose_in(struct watch *watch, const struct maps_line *line)
 						       : is_deleted   ? mapped
 								      : name};
 
+	const guint area_count = watch->chosen.areas->len;
+
 	chosen_add(&watch->chosen, watch->chooser, &mapping,
 		   is_vdso		    ? CHOOSE_FUNCTIONS
 		   : line->rights[3] == 's' ? CHOOSE_WHOLE
 					    : CHOOSE_EITHER);
 	add_entries(watch, line);
-	if (!chosen_find(watch->chosen.areas, line->start))
+	add_registrars(watch, &mapping);
+	if (watch->chosen.areas->len == area_count &&
+	    !chosen_find(watch->chosen.areas, line->start))
 		return;
 	g_array_append_val(watch->protections, part);
 	watch->has_new_area = true;
@@ -422,6 +449,8 @@ static void copy_watch(struct watch *watch, const struct watch *parent)
 
 		memcpy(ours->original, theirs->original, sizeof(ours->original));
 		ours->pace.name = theirs->pace.name;
+		ours->is_registrar = theirs->is_registrar;
+		ours->may_be_data = theirs->may_be_data;
 		ours->is_planted = read_memory(watch, ours->address, code, patch->size) &&
 				   memcmp(code, patch->code, patch->size) == 0 &&
 				   theirs->was_planted;

@@ -17,7 +17,9 @@ struct breakpoint {
 	bool is_planted, was_planted;
 	unsigned awaiters; /* calls that will return here */
 	unsigned pins;	  /* threads that are running a sequence unstepped, and must not get past */
-	struct pace pace; /* its name is NULL unless a chosen function is entered here */
+	bool may_be_data; /* so a guard stands in for it */
+	bool is_registrar; /* CFI for generated code is registered here */
+	struct pace pace;  /* its name is NULL unless a chosen function is entered here */
 };
 
 struct watch {

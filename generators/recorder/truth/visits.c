@@ -2,6 +2,7 @@
 
 #include "generators/recorder/truth/crossings.h"
 #include "generators/recorder/truth/memory.h"
+#include "generators/recorder/truth/registrations.h"
 #include "generators/recorder/truth/saved.h"
 
 /* Takes STRAND. */
@@ -114,6 +115,24 @@ bool visit_resume(struct traced_thread *thread, struct strand *kept)
 	return true;
 }
 
+void visit_registrar(struct traced_thread *thread, uint64_t pc)
+{
+	cover(thread->shadow.context, pc);
+	registrations_follow(&thread->shadow, pc, tracer_forget_code, thread->tracer);
+}
+
+static gboolean inherit_registered(UNUSED void *key, void *value, void *child)
+{
+	const struct jit_code *theirs = value;
+	struct jit_code *ours = g_memdup2(theirs, sizeof(*theirs));
+
+	ours->file = (struct buffer){0};
+	buffer_put(&ours->file, theirs->file.bytes, theirs->file.size);
+	codemap_register(&((struct tracer *)child)->context.codemap, ours, tracer_forget_code,
+			 child);
+	return FALSE;
+}
+
 static void inherit_sites(struct tracer *child, const struct tracer *parent)
 {
 	GHashTableIter all;
@@ -135,6 +154,8 @@ void visit_inherit(struct traced_thread *child, const struct traced_thread *pare
 	struct shadow_frame *innermost = strand_innermost(theirs);
 	struct strand ours;
 
+	g_tree_foreach(parent->tracer->context.codemap.registered, inherit_registered,
+		       child->tracer);
 	inherit_sites(child->tracer, parent->tracer);
 	if (!has_frames)
 		return;

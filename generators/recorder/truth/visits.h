@@ -34,6 +34,9 @@ bool visit_pause(struct traced_thread *thread, size_t depth, struct strand *kept
  */
 bool visit_resume(struct traced_thread *thread, struct strand *kept);
 
+/* Outside a visit, at the first instruction of a function that registers CFI. */
+void visit_registrar(struct traced_thread *thread, uint64_t pc);
+
 /*
  * Gives CHILD, the new thread of a new tracer, what PARENT knew of the code when it forked, and
  * with HAS_FRAMES its frames.

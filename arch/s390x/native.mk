@@ -1,0 +1,6 @@
+s390x.system := qemu-system-s390x -M s390-ccw-virtio -cpu max
+s390x.system_package := qemu-system-s390x
+# Under QEMU 7.2, a branch that is single-stepped stops at the next instruction and not at its target.
+s390x.system_suite := stable
+s390x.console := ttysclp0
+s390x.kernel := s390x
