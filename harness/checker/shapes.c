@@ -147,7 +147,7 @@ static void add_outer_frame(struct features *features, const struct sample *samp
 	add_if(features, REQ_OTHER_MODULE,
 	       mapping && (sampled_pc < mapping->start || sampled_pc >= mapping->end));
 	add_if(features, REQ_INTERRUPTED_FIRST_INSTRUCTION,
-	       frame->interrupted && !step->by_signal_frame &&
+	       mapping && frame->interrupted && !step->by_signal_frame &&
 		       frame->regs.value[REG_PC] - mapping->bias == step->row.start);
 }
 
