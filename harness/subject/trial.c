@@ -123,6 +123,7 @@ static void send_next(struct exchange *x)
 		if (trial->new_process)
 			subject_end_process(x->subject, message->pid);
 		message->flags |= x->policy->asks_for_time ? SAMPLE_WANTS_TIME : 0;
+		message->flags |= trial->only_sp ? SAMPLE_WANTS_ONLY_SP : 0;
 		message->id = (uint32_t)index;
 		message->frame_limit = trial->frame_limit ?: message->frame_limit;
 		x->frame_limits[index] = message->frame_limit;

@@ -18,6 +18,7 @@ struct trial {
 	uint32_t frame_limit; /* in place of the input's, unless 0 */
 	bool skipped;
 	bool new_process;   /* an earlier process with this pid has ended */
+	bool only_sp;	    /* no other register will be looked at */
 	bool survival_only; /* the input is false, so that the answer cannot be held to the truth */
 
 	/* The evidence holds for every subject that is shown as much, and reads the same tables. */

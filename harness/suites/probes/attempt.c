@@ -2,6 +2,7 @@
 
 enum {
 	REPEATS = 3, /* a fault that comes and goes is no lack of a feature */
+	DEEP_STACK = 32,
 };
 
 static const struct trial_policy POLICY = {.patience = UINT16_MAX, .keeps_answers = true};
@@ -155,6 +156,9 @@ static void add_request(GArray *trials, const struct attempt *attempt,
 		g_array_append_vals(trials, (struct trial[]){trial_of(probe->after, &how)}, 1);
 	g_array_append_vals(trials, (struct trial[]){trial_of(sample, &how)}, 1);
 	g_array_index(trials, struct trial, first).new_process = in_new_process;
+	/* Registers tell why a frame is wrong, but in a deep stack they take a debugger minutes. */
+	g_array_index(trials, struct trial, trials->len - 1).only_sp =
+		!regset_any(probe->regs) && sample->frame_count > DEEP_STACK;
 }
 
 /* Whether FAILED fails each time that it is asked again. */
