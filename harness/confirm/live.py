@@ -3,7 +3,7 @@
 A program's lines `/* @KEY WORD... */` give its `target`, more `flags`, the flags of its `control`, and
 those that only it has at the `link`. With `register NAME [MASK]`
 a debugger must show, in outer's frame, what that register held at the call; it has been changed since, unless it is `unchanged`.
-A debugger `passes` those signals to the program, `qemu` gives that options, and each of its `libraries` becomes 0.so, 1.so and so on.
+`qemu` gives options for that, and each of its `libraries` becomes 0.so, 1.so and so on.
 """
 
 import bisect
@@ -24,6 +24,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("FRAMECHECK_BUILD", ROOT / "build"))
 TIMEOUT = 120
+EI_OSABI, ELFOSABI_LINUX = 7, 3
 
 
 def run(*command: str | Path, check: bool = True, **options: Any) -> str:
@@ -138,9 +139,8 @@ def under_gdb(gdb: str, program: Program, path: Path, *commands: str) -> str:
     name = (program.declared("register") or ["pc"])[0]
     value = f"${name}" + {"aarch64": ".u", "arm": ".u64"}.get(program.target, "") * name.startswith("d")
     show = f'printf "value 0x%llx\\n", (unsigned long long){value}'
-    passed = [f"handle {signal} nostop pass" for signal in program.declared("passes") or []]
     with stub(program, path) as socket:
-        script = [f"target remote {socket.name}", *passed, "set backtrace past-main on", "break *inner", "continue", "show", "continue", "show", *commands]
+        script = [f"target remote {socket.name}", "break *inner", "continue", "show", "continue", "show", *commands]
         return run(gdb, "-nx", "-batch", path, *(f"-ex={show if line == 'show' else line}" for line in script), check=False, cwd=program.folder)
 
 
@@ -151,32 +151,40 @@ def by_gdb(subject: Subject, program: Program) -> bool:
     return reaches_main(path, under_gdb(gdb, program, path, 'frame apply 20 -q printf "%#lx\\n", $pc'))
 
 
+def dump_core(program: Program, path: Path) -> Path:
+    run(f"qemu-{program.target}", *(program.declared("qemu") or []), path, check=False, cwd=program.folder,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (64 << 20, 64 << 20)))
+    core = only(program.folder, f"qemu_{path.name}_*.core")
+    with core.open("r+b") as file:  # lldb knows Linux by this byte, or by notes that only a kernel adds
+        file.seek(EI_OSABI)
+        file.write(bytes([ELFOSABI_LINUX]))
+    return core
+
+
 def by_lldb(subject: Subject, program: Program) -> bool:
-    """It gets a core file that gdb has written."""
+    """It gets QEMU's core file, or with `core gdb` gdb's: QEMU leaves floats out, and writes none for riscv."""
     path, register = program.build(), program.declared("register")
-    output = under_gdb("gdb-multiarch", program, path, "generate-core-file core")
+    output = under_gdb("gdb-multiarch", program, path, "generate-core-file core") if register or program.declared("core") else ""
+    core = program.folder / "core" if program.declared("core") else dump_core(program, path)
     frames = "lldb.debugger.GetSelectedTarget().process.threads[0].frames[:20]"
     script = f"print(*(hex(frame.pc) for frame in {frames}), sep='\\n')"
     if register:
         script = (f"frame = [frame for frame in {frames} if frame.name == 'outer'][0]; error = lldb.SBError(); "
                   f"value = frame.FindRegister('{register[0]}').data.GetUnsignedInt64(error, 0); "
                   "print('in', frame.name); print('value', hex(value) if error.success else 'unknown')")
-    output += run(subject.tool("lldb", "lldb-19"), "--no-lldbinit", "--batch", "--source-quietly", "--core", program.folder / "core", path,
+    output += run(subject.tool("lldb", "lldb-19"), "--no-lldbinit", "--batch", "--source-quietly", "--core", core, path,
                   "-o", f"script {script}", stdin=subprocess.DEVNULL)
     return is_register_right(program, output) if register else reaches_main(path, output)
 
 
 def by_drgn(subject: Subject, program: Program) -> bool:
     path = program.build()
-    # QEMU writes the guest's core into the current folder.
-    run(f"qemu-{program.target}", path, check=False, cwd=program.folder,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (64 << 20, 64 << 20)))
     script = ("import drgn, sys; process = drgn.Program(); process.set_core_dump(sys.argv[1]); program = sys.argv[2]\n"
               "if hasattr(process, 'extra_module'): module = process.extra_module(program, 0, create=True); "
               "module.address_range = 0x400000, 0x800000; module.try_file(program, force=True)\n"
               "else: process.load_debug_info([program])\n"
               "for frame in next(process.threads()).stack_trace(): print(hex(frame.pc))")
-    return reaches_main(path, run(subject.tool(), "-c", script, only(program.folder, f"qemu_{path.name}_*.core"), path, check=False))
+    return reaches_main(path, run(subject.tool(), "-c", script, dump_core(program, path), path, check=False))
 
 
 def by_perf(subject: Subject, program: Program) -> bool:

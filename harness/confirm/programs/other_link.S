@@ -1,5 +1,6 @@
 /* A function is called through t0, as millicode is, and faults at once. */
 /* @target riscv64 */
+/* @core gdb */
 #include "function.inc"
 
 	begin	millicode

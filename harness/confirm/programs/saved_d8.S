@@ -1,6 +1,7 @@
 /* A function saves d8 and changes it. */
 /* @target aarch64 */
 /* @qemu -cpu cortex-a57 */
+/* @core gdb */
 /* @register d8 */
 #include "function.inc"
 
@@ -12,6 +13,6 @@
 	str	d8, [sp, 16]
 	.cfi_offset 72, -16
 	fmov	d8, 1.0
-	bl	stop
-	nop
+	mov	x0, 0
+	str	x0, [x0]
 	end	inner
