@@ -3,7 +3,7 @@
 A program's lines `/* @KEY WORD... */` give its `target`, more `flags`, the flags of its `control`, and
 those that only it has at the `link`. With `register NAME [MASK]`
 a debugger must show, in outer's frame, what that register held at the call; it has been changed since, unless it is `unchanged`.
-`qemu` gives options for that, and each of its `libraries` becomes 0.so, 1.so and so on.
+With `survives` it need only not crash. `qemu` gives options for that, and each of its `libraries` becomes 0.so, 1.so and so on.
 """
 
 import bisect
@@ -103,8 +103,9 @@ def by_library(subject: Subject, program: Program) -> bool:
         path.with_suffix(".sh").write_text(run(ROOT / "ci/launcher.sh", root, path))
         launcher = ["sh", str(path.with_suffix(".sh"))]
     elif subject.name == "libunwind":  # it calls liblzma only for names
+        gold = ["-fuse-ld=gold"] if "-fuse-ld=gold" in "".join(map(Path.read_text, (ROOT / "arch" / program.target).glob("peers.mk"))) else []
         path = program.build("-isystem", only(folder, "usr/include/*/libunwind.h").parent, HERE / "walkers/libunwind.c",
-                             only(folder, "usr/lib/*/libunwind.a"), "-Wl,--unresolved-symbols=ignore-all,--strip-debug,--no-relax")
+                             only(folder, "usr/lib/*/libunwind.a"), "-Wl,--unresolved-symbols=ignore-all,--strip-debug", *gold)
     elif subject.name == "llvm-libunwind":
         path = program.build(HERE / "walkers/backtrace.c", only(folder, "usr/lib/llvm-*/lib/libunwind.a"))
     else:
@@ -173,7 +174,9 @@ def by_lldb(subject: Subject, program: Program) -> bool:
                   f"value = frame.FindRegister('{register[0]}').data.GetUnsignedInt64(error, 0); "
                   "print('in', frame.name); print('value', hex(value) if error.success else 'unknown')")
     output += run(subject.tool("lldb", "lldb-19"), "--no-lldbinit", "--batch", "--source-quietly", "--core", core, path,
-                  "-o", f"script {script}", stdin=subprocess.DEVNULL)
+                  "-o", f"script {script}", stdin=subprocess.DEVNULL, check=program.declared("survives") is None)
+    if program.declared("survives") is not None:
+        return "PLEASE submit a bug report" not in output
     return is_register_right(program, output) if register else reaches_main(path, output)
 
 

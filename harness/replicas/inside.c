@@ -51,10 +51,12 @@ static uint64_t page_after(uint64_t address)
 
 static bool place(uint64_t start, uint64_t end, uint64_t filler, struct fc_error *err)
 {
+	const uint64_t own_end =
+		(uint64_t)STAGE_START + STAGE_SIZE + (stage_is_emulated(&stage) ? 0 : HEAP_SLIDE);
 	uint64_t failure;
 
 	start -= start % PAGE;
-	if (start < (uint64_t)STAGE_START + STAGE_SIZE && end > STAGE_START)
+	if (start < own_end && end > STAGE_START)
 		return error_set(err,
 				 "0x%" PRIx64
 				 " is where the unwinder itself lies; link the program elsewhere",

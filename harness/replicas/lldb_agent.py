@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import re
+import shlex
 import time
 from typing import Any, TextIO
 
@@ -18,6 +19,8 @@ def load(debugger: Any, core: str, program: str, modules: list[dict[str, Any]]) 
         module = target.FindModule(lldb.SBFileSpec(path, False))
         if not module.IsValid():
             module = target.AddModule(path, None, None, f"{path}.debug" if described["has_debug_file"] else None)
+        elif described["has_debug_file"]:  # the program, and since 22 what the core's list of files names
+            debugger.GetCommandInterpreter().HandleCommand(f"target symbols add {shlex.quote(path)}.debug", lldb.SBCommandReturnObject())
         target.SetModuleLoadAddress(module, described["bias"] % 2**64)
     return process
 

@@ -86,6 +86,11 @@ void stage_describe(const struct stage *stage, struct kit_reply *reply)
 	kit_declare(reply, "version", version);
 }
 
+bool stage_is_emulated(const struct stage *stage)
+{
+	return needs_emulator(stage->needs);
+}
+
 bool stage_suits(const struct stage *stage, struct stage_needs needs)
 {
 	return stage->tool.out && stage->needs.arch == needs.arch &&
@@ -152,7 +157,7 @@ void stage_report(struct stage *stage, struct kit_reply *reply, uint64_t last[EV
 		else if (last[0] == EVENT_INTERRUPTED)
 			kit_interrupted(reply);
 		else if (last[0] == EVENT_TIME) /* under an emulator it would be the emulator's */
-			kit_time_add(reply, needs_emulator(stage->needs) ? 0 : last[1]);
+			kit_time_add(reply, stage_is_emulated(stage) ? 0 : last[1]);
 		else
 			return;
 	}

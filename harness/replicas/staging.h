@@ -29,6 +29,8 @@ void stage_describe(const struct stage *stage, struct kit_reply *reply);
 /* Whether one is running that was started for just these NEEDS. */
 bool stage_suits(const struct stage *stage, struct stage_needs needs);
 
+bool stage_is_emulated(const struct stage *stage);
+
 /* Ends the one that is running first. */
 bool stage_start(struct stage *stage, struct stage_needs needs, struct fc_error *err);
 

@@ -18,6 +18,7 @@ SETTINGS = [
 ]
 UNSTATED, IN_REGISTERS, BY_CFI, BY_KNOWN_CODE, GUESSED = 0, 1, 2, 3, 4
 DESCRIPTION_FD = os.memfd_create("target.xml")
+DEEPEST_TRACED = 200  # the trace grows with the square of the depth
 FRAME_TRACE = re.compile(r'level=(\d+),type=\w+,unwinder="([^"]*)"')
 REMOTE_REGISTER = re.compile(r" ?\S+ +\d+ +\d+ +\d+ +(?P<size>\d+) .* \d+ +(?P<offset>\d+) *(yes)? *$")
 
@@ -105,7 +106,7 @@ def method_of(unwinder: str) -> int:
 def learn_unwinders(frames: list[Frame]) -> None:
     """Only gdb's debugging output tells which unwinder took a frame. That is slow, so it is remembered."""
     new: dict[Place, int] = {}
-    for frame in frames:
+    for frame in frames[:DEEPEST_TRACED]:
         if frame.place not in unwinders:
             new.setdefault(frame.place, frame.level)
     if new:

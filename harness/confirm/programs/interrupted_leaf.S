@@ -29,13 +29,29 @@
 	nop
 	end	inner
 
-/* As in the kernel's vDSO, which QEMU lacks. */
+	begin	handler
+	stp	x29, x30, [sp, -16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset 29, -16
+	.cfi_offset 30, -8
+	bl	stop
 	nop
-	.type	__kernel_rt_sigreturn, %function
-__kernel_rt_sigreturn:
-	mov	x8, 139
+	end	handler
+
+/* A trampoline that CFI describes. The offsets are those of x29, x30, sp and pc in the signal frame. */
+	.type	restorer, %function
+restorer:
+	.cfi_startproc simple
+	.cfi_signal_frame
+	.cfi_return_column 32
+	.cfi_escape 0x0f, 4, 0x8f, 0xb0, 0x04, 0x06
+	.cfi_escape 0x10, 29, 3, 0x8f, 0xa0, 0x04
+	.cfi_escape 0x10, 30, 3, 0x8f, 0xa8, 0x04
+	.cfi_escape 0x10, 32, 3, 0x8f, 0xb8, 0x04
+	nop
+1:	mov	x8, 139 /* rt_sigreturn */
 	svc	0
-	.size	__kernel_rt_sigreturn, . - __kernel_rt_sigreturn
+	end	restorer
 
 	.balign	8
-action:	.quad	stop, 0x04000004, __kernel_rt_sigreturn, 0 /* SA_RESTORER and SA_SIGINFO */
+action:	.quad	handler, 0x04000004, 1b, 0 /* SA_RESTORER and SA_SIGINFO */

@@ -57,7 +57,8 @@ enum {
 	STAGE_COLUMNS = 128,
 	/* local.c is linked here, and its heap follows. replicas.mk has the same number. */
 	STAGE_START = 0x60000000,
-	STAGE_SIZE = 0x50000000,
+	STAGE_SIZE = 0x10000000,
+	HEAP_SLIDE = 0x40000000, /* how far a kernel, unlike QEMU, may move the heap */
 };
 
 /* Stands for memory that the sample lacks. As a pointer it leads to nothing, but not to page 0. */
