@@ -154,15 +154,19 @@ static bool may_stay_in_callee(const struct arrival *at, struct landing landing)
 	const struct strand *strand = &at->shadow->strand;
 	const struct shadow_frame *left = strand_frame(strand, landing.depth);
 
+	/* A guessed frame that has been returned to is gone, but another may have its sp. */
+	bool may_stay = frame_pc(left) != at->site->pc;
+
 	if (landing.evidence == RETURNED_HERE || frame_sp(left) != at->sp ||
-	    landings_find_return(strand, at) != NOWHERE || left->recorded.interrupted)
+	    left->recorded.interrupted || landings_find_return(strand, at) != NOWHERE)
 		return false;
 	for (const struct shadow_frame *frame = strand_innermost(strand); frame != left;
 	     frame = frame->caller) {
 		if (frame_sp(frame) != at->sp && !may_be_left_over(at->shadow, frame))
 			return false;
+		may_stay |= frame_sp(frame) == at->sp && frame_pc(frame) != at->site->pc;
 	}
-	return true;
+	return may_stay;
 }
 
 /* Keeps the frames from DEPTH inwards that the arrival's sp allows, as guesses. */

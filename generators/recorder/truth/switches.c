@@ -84,6 +84,26 @@ static bool keeps_frame(const struct arrival *at, uint64_t most_drop)
 	       sp + shadow->context->machine->call_push <= frame_sp(frame);
 }
 
+/* A jump to where a call has returned in a frame of another size may restore a deeper stack. */
+static bool may_restore_stack(const struct arrival *at)
+{
+	const struct strand *strand = &at->shadow->strand;
+
+	return at->site->received_return &&
+	       at->site->frame_size_at_return != strand_frame_size(strand, strand->depth, at->sp);
+}
+
+/* The innermost frame is kept, but counts only if the jump turns out to have stayed in it. */
+static void conjecture_if_restored(const struct arrival *at)
+{
+	struct shadow_frame *frame = strand_innermost(&at->shadow->strand);
+
+	if (!frame || frame->recorded.interrupted || !may_restore_stack(at))
+		return;
+	frame_conjecture(frame);
+	frame->landed_at = MIN(frame->landed_at, at->shadow->settled);
+}
+
 static void arrive_on_replaced_stack(const struct arrival *at, uint64_t first);
 
 /* Each of these follows the arrival and returns true, if that is of its kind. */
@@ -161,8 +181,13 @@ static bool jumps_in_large_frame(const struct arrival *at)
 {
 	const struct strand *strand = &at->shadow->strand;
 
-	return !strand->partial &&
-	       keeps_frame(at, strand->stack.shares_mapping ? LARGE_FRAME : UINT64_MAX);
+	if (strand->partial ||
+	    !keeps_frame(at, strand->stack.shares_mapping ? LARGE_FRAME : UINT64_MAX))
+		return false;
+	if (at->from->last.kind == INSN_RETURN)
+		guesses_note_stray_return(at->shadow, at->from, at->site, at->sp);
+	conjecture_if_restored(at);
+	return true;
 }
 
 static bool resume_moved(const struct arrival *at, struct shadow_frame *frame)
@@ -252,16 +277,6 @@ static void stay_in_frame(const struct arrival *at)
 		arrivals_suspect_left(shadow, frame);
 }
 
-/* A jump to where a call has returned in a frame of another size may restore a deeper stack. */
-static bool is_ordinary_jump(const struct arrival *at)
-{
-	const struct strand *strand = &at->shadow->strand;
-
-	return at->from->last.kind != INSN_RETURN &&
-	       (!at->site->received_return ||
-		at->site->frame_size_at_return == strand_frame_size(strand, strand->depth, at->sp));
-}
-
 static bool follows_replacement(const struct arrival *at)
 {
 	g_mutex_lock(&at->shadow->context->lock);
@@ -281,9 +296,11 @@ void switches_follow(struct shadow *shadow, const struct block *from, struct sit
 		guesses_drop_passed(shadow, sp);
 	const bool stays = keeps_frame(&at, STACKS_APART);
 
-	if (!(stays && is_ordinary_jump(&at)) && follows_replacement(&at))
+	if ((!stays || from->last.kind == INSN_RETURN || may_restore_stack(&at)) &&
+	    follows_replacement(&at))
 		return;
 	if (stays) {
+		conjecture_if_restored(&at);
 		stay_in_frame(&at);
 		return;
 	}
