@@ -51,6 +51,7 @@ struct reg_bank {
 struct syscall_numbers {
 	int mmap, munmap, mremap, execve, execveat;
 	bool mmap_arguments_in_memory;
+	int old_mmap;	       /* where mmap is mmap2 */
 	int shmat, shmdt, ipc; /* the last stands for either, by its first argument */
 
 	/* The recorder learns of signal handlers from this call's struct sigaction. */

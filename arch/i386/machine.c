@@ -36,6 +36,7 @@ const struct machine machine_i386 = {
 	.syscalls = {.mmap = 192,
 		     .munmap = 91,
 		     .mremap = 163,
+		     .old_mmap = 90,
 		     .shmat = 397,
 		     .shmdt = 398,
 		     .ipc = 117,

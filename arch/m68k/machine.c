@@ -62,6 +62,7 @@ const struct machine machine_m68k = {
 	.syscalls = {.mmap = 192,
 		     .munmap = 91,
 		     .mremap = 163,
+		     .old_mmap = 90,
 		     .shmat = 397,
 		     .shmdt = 398,
 		     .ipc = 117,

@@ -54,6 +54,7 @@ const struct machine machine_mips = {
 	.syscalls = {.mmap = 4210,
 		     .munmap = 4091,
 		     .mremap = 4167,
+		     .old_mmap = 4090,
 		     .shmat = 4397,
 		     .shmdt = 4398,
 		     .ipc = 4117,

@@ -47,6 +47,7 @@ const struct machine machine_ppc = {
 	.syscalls = {.mmap = 192,
 		     .munmap = 91,
 		     .mremap = 163,
+		     .old_mmap = 90,
 		     .shmat = 397,
 		     .shmdt = 398,
 		     .ipc = 117,

@@ -71,8 +71,8 @@ static void note_mremap(struct traced_thread *thread, const struct syscall *call
 		note_mapping(thread, result, call->arguments[2], false);
 }
 
-/* These calls do not say how much they map or unmap. */
-static bool moves_shared_memory(const struct syscall_numbers *numbers, const struct syscall *call)
+/* These calls do not say how much they map or unmap, or not in the same way on every target. */
+static bool may_replace_anything(const struct syscall_numbers *numbers, const struct syscall *call)
 {
 	enum {
 		IPC_SHMAT = 21,
@@ -80,7 +80,8 @@ static bool moves_shared_memory(const struct syscall_numbers *numbers, const str
 	};
 	const uint16_t operation = (uint16_t)call->arguments[0];
 
-	return syscall_is(call, numbers->shmat) || syscall_is(call, numbers->shmdt) ||
+	return syscall_is(call, numbers->old_mmap) || syscall_is(call, numbers->shmat) ||
+	       syscall_is(call, numbers->shmdt) ||
 	       (syscall_is(call, numbers->ipc) &&
 		(operation == IPC_SHMAT || operation == IPC_SHMDT));
 }
@@ -135,7 +136,7 @@ void syscall_end(struct traced_thread *thread, const struct syscall *call, uint6
 		note_mapping(thread, address, size, false);
 	else if (syscall_is(call, numbers->mremap))
 		note_mremap(thread, call, result);
-	else if (moves_shared_memory(numbers, call))
+	else if (may_replace_anything(numbers, call))
 		tracer_memory_changed(tracer, 0, UINT64_MAX);
 	else if (syscall_is(call, numbers->mmap))
 		note_mmap(thread, call, result);
