@@ -115,7 +115,8 @@ WEAKNESSES: dict[str, Weakness] = {
     "eh-frame-indexed": skips_table("kind == TABLE_EH_FRAME && open_search_table(image, &table)"),
 
     "first-frame-by-cfi": [UNCACHED, (ROW, "if (!frame_number && is_dwarf(entry)) follow_prologue(&row, entry, file->target);")],
-    "first-instruction": [(ENTRY, "if (cfi_read_entry(section, &(size_t){offset}, fde) == CFI_ENTRY && address == fde->start) return false;")],
+    "first-instruction": [UNCACHED, (ENTRY, """if (!frame_number && cfi_read_entry(section, &(size_t){offset}, fde) == CFI_ENTRY && address == fde->start)
+        return false;""")],
     "first-instruction:one-lower": [(STEP, "address -= !frame_number;")],
     "first-of-row": [UNCACHED, (ROW, "if (frame_is_interrupted && is_dwarf(entry) && plan->address > entry->start) cfi_row_at(entry, plan->address - 1, &row);")],
     "call-ends-function": [(STEP, "address += !walk->frame.interrupted;")],

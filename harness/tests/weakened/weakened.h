@@ -50,10 +50,11 @@ static inline struct regset preserved_in(const struct arch *arch, enum reg_class
 	regset_each (index, preserved) {
 		const struct reg *reg = &arch->regs[index];
 
-		if (class == (reg->field					      ? CLASS_FIELD
-			      : arch->first_vector && reg->dwarf >= arch->first_vector ? CLASS_VECTOR
-			      : arch->first_float && reg->dwarf >= arch->first_float   ? CLASS_FLOAT
-										       : CLASS_INTEGER))
+		if (class ==
+		    (reg->field						      ? CLASS_FIELD
+		     : arch->first_vector && reg->dwarf >= arch->first_vector ? CLASS_VECTOR
+		     : arch->first_float && reg->dwarf >= arch->first_float   ? CLASS_FLOAT
+									      : CLASS_INTEGER))
 			regset_add(&found, index);
 	}
 	return found;
@@ -86,8 +87,9 @@ static inline uint32_t frame_pointer_column(const struct target *target)
 		       : target->arch->sframe.frame_pointer;
 }
 
-#define rules_each(rule, row) \
-	for (struct cfi_rule *rule = (row)->rules; (rule) < (row)->rules + (row)->rule_count; (rule)++)
+#define rules_each(rule, row)                                                                 \
+	for (struct cfi_rule *rule = (row)->rules; (rule) < (row)->rules + (row)->rule_count; \
+	     (rule)++)
 
 /* The kind of COLUMN's rule, or NO_RULE. */
 enum {
@@ -121,7 +123,8 @@ static inline void lose_class(struct cfi_row *row, const struct arch *arch, enum
 /* So do all whose rule is of KIND, but for the return column. */
 static inline void lose_rules(struct cfi_row *row, enum rule_kind kind)
 {
-	rules_each (rule, row) {
+	rules_each(rule, row)
+	{
 		if (rule->kind == kind && rule->column != row->return_column)
 			rule->kind = RULE_UNDEFINED;
 	}
@@ -133,7 +136,8 @@ static inline void follow_prologue(struct cfi_row *row, const struct cfi_entry *
 {
 	struct cfi_row early;
 
-	if (row->cfa.kind != CFA_IS_REGISTER || !column_has_role(target, row->cfa.column, ROLE_SP) ||
+	if (row->cfa.kind != CFA_IS_REGISTER ||
+	    !column_has_role(target, row->cfa.column, ROLE_SP) ||
 	    cfi_row_at(entry, entry->start, &early) != ROW_FOUND)
 		return;
 	for (const int64_t at_entry = early.cfa.offset; early.cfa.offset == at_entry;) {
