@@ -8,6 +8,7 @@
 #define RA_ON_STACK
 #define HAS_ODD_LENGTHS /* of instructions */
 #define HAS_FRAME_POINTER
+#define HAS_SHORT_CALL /* of fewer than four bytes */
 #define INTEGERS 3, 5, 6, 7
 
 	.set	.Lr0, %eax
@@ -33,6 +34,12 @@
 .endm
 .macro call_to target
 	call	\target
+.endm
+.macro address_to_spare target
+	mov	$\target, %ecx
+.endm
+.macro call_spare
+	call	*%ecx
 .endm
 .macro jump_to target
 	jmp	\target

@@ -7,6 +7,7 @@
 #define SPARE 8
 #define RA_ON_STACK
 #define HAS_FRAME_POINTER
+#define HAS_SHORT_CALL /* of fewer than four bytes */
 #define INTEGERS 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14
 #define FLOATS 2, 3, 4, 5, 6, 7
 #define FLOAT_BASE 16
@@ -44,6 +45,12 @@
 .endm
 .macro call_to target
 	bsr.l	\target
+.endm
+.macro address_to_spare target
+	lea	\target, %a0
+.endm
+.macro call_spare
+	jsr	(%a0)
 .endm
 .macro jump_to target
 	bra.l	\target

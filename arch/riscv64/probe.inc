@@ -7,6 +7,7 @@
 #define SPARE 28
 #define OTHER_LINK 5 /* t0, as for millicode */
 #define HAS_FRAME_POINTER
+#define HAS_SHORT_CALL /* of fewer than four bytes */
 #define INTEGERS 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27
 #define FLOATS 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27
 #define FLOAT_BASE 32
@@ -49,6 +50,15 @@
 .endm
 .macro call_to target
 	jal	\target
+.endm
+.macro address_to_spare target
+	lla	x28, \target
+.endm
+.macro call_spare
+	.option	rvc
+	c.jalr	x28
+	c.nop
+	.option	norvc
 .endm
 .macro jump_to target
 	j	\target

@@ -10,6 +10,7 @@
 #define SP_NEEDS_RULE
 #define SP_HAS_ANY_RULE /* GCC keeps it in another register, and glibc gives it by val_offset */
 #define HAS_FRAME_POINTER
+#define HAS_SHORT_CALL /* of fewer than four bytes */
 #define INTEGERS 6, 7, 8, 9, 10, 11, 12, 13
 #define FLOATS 24, 25, 26, 27, 28, 29, 30, 31 /* f8, f10 and so on, by their columns */
 #define FLOAT_BASE 0
@@ -35,6 +36,12 @@
 .endm
 .macro call_to target
 	brasl	%r14, \target
+.endm
+.macro address_to_spare target
+	larl	%r1, \target
+.endm
+.macro call_spare
+	basr	%r14, %r1
 .endm
 .macro jump_to target
 	jg	\target

@@ -8,6 +8,7 @@
 #define RA_ON_STACK
 #define HAS_ODD_LENGTHS /* of instructions */
 #define HAS_FRAME_POINTER
+#define HAS_SHORT_CALL /* of fewer than four bytes */
 #define INTEGERS 3, 6, 12, 13, 14, 15
 #define HAS_PCREL8
 
@@ -42,6 +43,12 @@
 .endm
 .macro call_to target
 	call	\target
+.endm
+.macro address_to_spare target
+	lea	\target(%rip), %r10
+.endm
+.macro call_spare
+	call	*%r10
 .endm
 .macro jump_to target
 	jmp	\target

@@ -9,6 +9,7 @@
 enum {
 	LARGE_FRAME = 4096, /* a page: beyond it compilers need other instructions, and probes */
 	DEEP_STACK = 128,   /* one more than perf's default limit */
+	USUAL_CALL = 4,	    /* the bytes that some unwinders take every call to have */
 	HIGH_NUMBER = 64,   /* the first that no word-sized set holds */
 };
 
@@ -279,6 +280,7 @@ static void add_slots(struct features *features, const struct stepper *stepper,
 		      const struct step *step)
 {
 	const int pointer = stepper->checker->frame_pointer;
+	const struct true_frame *caller = stepper->sample->frames[step->frame]->caller;
 
 	for (unsigned i = 0; i < step->row.rule_count && !step->frame; i++)
 		add_if(features, REQ_SLOT_BELOW_SP,
@@ -286,9 +288,8 @@ static void add_slots(struct features *features, const struct stepper *stepper,
 			       step->cfa.value + (uint64_t)step->row.rules[i].offset <
 				       stepper->state.value[REG_SP]);
 	add_if(features, REQ_SAVED_ZERO_FRAME_POINTER,
-	       pointer >= 0 && regset_has(step->derived, pointer) &&
-		       step->regs[pointer].rule == RULE_OFFSET &&
-		       step->regs[pointer].status == DERIVED && !step->regs[pointer].value);
+	       pointer >= 0 && caller && regset_has(caller->regs.known, pointer) &&
+		       !caller->regs.value[pointer]);
 }
 
 static void add_place(struct features *features, const struct stepper *stepper,
@@ -303,6 +304,8 @@ static void add_place(struct features *features, const struct stepper *stepper,
 	       address == step->entry->start);
 	add_if(features, REQ_FIRST_OF_ROW, frame->interrupted && address == step->row.start);
 	add_if(features, REQ_CALL_ENDS_FUNCTION, !frame->interrupted && address == step->row.end);
+	add_if(features, REQ_SHORT_CALL,
+	       !frame->interrupted && address - step->row.start < USUAL_CALL);
 	add_if(features, REQ_FIRST_FRAME_BY_CFI, !step->frame);
 	add_if(features, REQ_INTERRUPTED_FRAME, step->frame && frame->interrupted);
 	add_if(features, REQ_DEEP_STACK, step->frame >= DEEP_STACK - 1);

@@ -119,6 +119,7 @@ WEAKNESSES: dict[str, Weakness] = {
         return false;""")],
     "first-instruction:one-lower": [(STEP, "address -= !frame_number;")],
     "first-of-row": [UNCACHED, (ROW, "if (frame_is_interrupted && is_dwarf(entry) && plan->address > entry->start) cfi_row_at(entry, plan->address - 1, &row);")],
+    "short-call": [UNCACHED, (ROW, "if (!frame_is_interrupted && entry && plan->address >= entry->start + 3) cfi_row_at(entry, plan->address - 3, &row);")],
     "call-ends-function": [(STEP, "address += !walk->frame.interrupted;")],
 }
 
