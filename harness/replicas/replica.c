@@ -31,6 +31,26 @@ static void change_space(uint32_t pid, uint64_t start, uint64_t end, const struc
 	g_hash_table_insert(spaces, GUINT_TO_POINTER(pid), space);
 }
 
+/* A file with several segments of code is one module. This takes MODULE's reference, and gives one.
+ */
+static struct module *same_module(uint32_t pid, struct module *module)
+{
+	const struct space *space =
+		spaces ? g_hash_table_lookup(spaces, GUINT_TO_POINTER(pid)) : NULL;
+
+	for (size_t i = 0; module && space && i < space->count; i++) {
+		struct module *known = space->mappings[i].module;
+
+		if (known && strcmp(known->name, module->name) == 0 &&
+		    known->image->size == module->image->size &&
+		    memcmp(known->image->bytes, module->image->bytes, known->image->size) == 0) {
+			module_unref(module);
+			return module_ref(known);
+		}
+	}
+	return module;
+}
+
 /* A file that cannot be used leaves bare code. */
 void replica_map(const struct map_message *map)
 {
@@ -39,7 +59,8 @@ void replica_map(const struct map_message *map)
 	g_autoptr(GRefString) name = g_ref_string_new(map->name);
 	g_autoptr(GBytes) code = map->code_size ? g_bytes_new(map->code, map->code_size) : NULL;
 	struct fc_error ignored;
-	struct module *module = fd < 0 ? NULL : module_create(map->name, fd, debug_fd, &ignored);
+	struct module *module = same_module(
+		map->pid, fd < 0 ? NULL : module_create(map->name, fd, debug_fd, &ignored));
 	struct mapping mapping = {.start = map->start,
 				  .end = map->end,
 				  .offset = map->offset,
