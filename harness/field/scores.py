@@ -47,6 +47,14 @@ def judged(cell: Json) -> int:
     return int(cell["samples"] - cell["verdicts"].get("not-run", 0))
 
 
+def leave_out_unfair(subject: Subject, reference: Subject) -> None:
+    """Drops the targets on which its adapter cannot be given what most samples need, such as the keys of signed addresses."""
+    owed = {cell["arch"]: cell["evidence"].get("complete", 0) for cell in reference.whole["results"]}
+    fair = {cell["arch"] for cell in subject.whole["results"] if 2 * cell["evidence"].get("complete", 0) >= owed[cell["arch"]]}
+    for report in subject.whole, subject.cut:
+        report["results"] = [cell for cell in report["results"] if cell["arch"] in fair]
+
+
 def asked(report: Json) -> int:
     """The samples with a truth, on the targets that it declares. One that it was spared after crashes counts against it."""
     return sum(cell["samples"] - cell["evidence"].get("switching", 0) - cell["evidence"].get("truth-lost", 0) for cell in report["results"] if judged(cell))
@@ -117,6 +125,8 @@ def main() -> int:
     parser.add_argument("unwinders", nargs="+", help="the reference first")
     options = parser.parse_args()
     subjects = [Subject(*(json.loads((options.folder / window / f"{name}.json").read_text()) for window in ("whole", "cut"))) for name in options.unwinders]
+    for subject in subjects[1:]:
+        leave_out_unfair(subject, subjects[0])
     print(summary(subjects), details(subjects, options.folder), sep="\n")
     if options.write:
         replace_tables(options.write / "README.md", summary(subjects))

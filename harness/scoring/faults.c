@@ -127,6 +127,21 @@ static void add_register_faults(struct walk *walk, struct mark mark)
 	}
 }
 
+/* An unwinder that gives all its frames or none may refuse a sample for any of its steps. */
+static struct features walk_features(const struct trial *trial)
+{
+	const struct evidence *evidence = &trial->evidence;
+	struct features features = {0};
+
+	for (size_t i = 1; i < evidence->count && i <= evidence->first_obstructed; i++) {
+		const struct step_facts *facts = &evidence->ways[i]->facts;
+
+		features = features_or(features,
+				       frame_features(facts, &trial->checker, facts->derived));
+	}
+	return features;
+}
+
 /* Any of the step's rules may have made the unwinder give up, or go astray. */
 static void add_frame_fault(struct walk *walk, struct mark mark)
 {
@@ -150,6 +165,8 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 				     frame_features(facts, &trial->checker, facts->derived));
 	if (!mark.frame)
 		features_add(&fault.features, REQ_SAMPLE_ACCEPTED);
+	if (mark.verdict == VERDICT_UNSUPPORTED)
+		fault.features = features_or(fault.features, walk_features(trial));
 	if (is_outside && trial->medium == MEDIUM_SAMPLE)
 		fault = invention(trial, mark);
 	else if (is_fatal && mark.frame >= trial->evidence.first_obstructed + is_outside)

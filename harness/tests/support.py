@@ -68,8 +68,8 @@ def compile_guest(arch, source, folder, *flags):
     return program
 
 
-def wrong_adapter(fault):
-    return shlex.join([sys.executable, str(ROOT / "harness/tests/tools/wrong_adapter.py"), fault, str(BUILD / "adapters/reference")])
+def wrong_adapter(fault, source="adapters/reference"):
+    return shlex.join([sys.executable, str(ROOT / "harness/tests/tools/wrong_adapter.py"), fault, str(BUILD / source)])
 
 
 def assert_one_line_error(done, *words):

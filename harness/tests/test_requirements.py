@@ -20,6 +20,12 @@ def test_two_bugs_show_as_two_across_targets_and_layouts(first, second):
     assert all(bug["arches"] == ["aarch64", "x86_64"] for bug in report["bugs"])
 
 
+def test_a_refusal_is_charged_to_the_step_that_causes_it():
+    unwinder = "env FRAMECHECK_LACKS=op-abs " + wrong_adapter("all-or-nothing", "weakened/adapter")
+    report = check("--unwinder", unwinder, CORPUS / "aarch64/cfi_operations-pie.fcr", status=1)
+    assert [bug["requirements"] for bug in report["bugs"] if bug["faults"]] == [["op-abs"]]
+
+
 def test_a_known_bug_covers_its_own_faults_and_no_others_with_that_symptom(tmp_path):
     (tmp_path / "reference.expect").write_text("[abs]\nrequirement = op-abs\nverdict = lost-register short wrong-frame\nreason = Planted.\n")
     fresh = tmp_path / "fresh.fcr"

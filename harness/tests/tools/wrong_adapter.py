@@ -9,7 +9,8 @@ import time
 
 SAMPLE, HELLO, DESCRIPTION, FRAMES = 5, 1, 101, 102
 RBX, RSP, R12 = 3, 7, 12
-END_OF_STACK, NO_CFI = 1, 3
+END_OF_STACK, NO_CFI, BAD_CFI = 1, 3, 6
+GUESS = 4
 fault, reference = sys.argv[1:]
 
 
@@ -109,7 +110,7 @@ def spoil(limit, number, frames, ending):
         ending = struct.pack("<I", NO_CFI) + b"\0"
     elif fault == "crashes-at-start" and frames[0]["pc"] == int(os.environ["START_PC"]):
         os.kill(os.getpid(), signal.SIGSEGV)
-    elif fault == "refuses":
+    elif fault == "refuses" or (fault == "all-or-nothing" and (ending[0] == BAD_CFI or any(f["method"] & 0xff == GUESS for f in frames))):
         frames, ending = [], struct.pack("<I", 9) + b"not today\0"
     elif fault == "crashes-always" or (fault == "crashes" and number == 5):
         print("about to \x1b[31mcrash", file=sys.stderr, flush=True)
