@@ -87,7 +87,7 @@ static bool keep_example(struct keeper *keeper, const struct bug *bug, struct fc
 		.recording = &recording,
 		.sample = sample,
 		.layout = finding->cell.layout,
-		.test = finding->cell.setting->suite->has_cases ? finding->cell.setting : NULL,
+		.test = finding->cell.setting->rule ? finding->cell.setting : NULL,
 		.reg = verdict_names_register(finding->verdict) ? finding->reg : -1};
 
 	return (suite_asked(&question)->reproduce ?: malformed_suite.reproduce)(out, &question,
