@@ -2,7 +2,7 @@
  * One thread under the native engine. It is stepped while the tracer visits it, or while chosen
  * code is unguarded for another thread's sake. Otherwise it runs free.
  *
- * native_engine.c has the processes, native_thread.c the stops that ptrace reports, native_step.c
+ * native_tree.c has the processes, native_thread.c the stops that ptrace reports, native_step.c
  * the ways to run an instruction, and native_visit.c where the tracer joins and leaves.
  */
 #pragma once
