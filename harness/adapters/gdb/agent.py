@@ -122,8 +122,8 @@ def walk(names: list[str], big_endian: bool, limit: int) -> tuple[list[Frame], s
     callee_type, level, stop = None, -1, "the pc is 0"
     try:
         frame = gdb.newest_frame()
-        # A frame whose pc is 0 is how gdb shows the end of the stack.
-        while frame and len(frames) < limit and (frame.pc() or not frames):
+        # A frame whose pc is 0 is how gdb shows the end of the stack, unless a signal interrupted it there.
+        while frame and len(frames) < limit and (frame.pc() or callee_type in (None, gdb.SIGTRAMP_FRAME)):
             level = frame.level()
             if frame.type() not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
                 frames.append(Frame(level, (frame.pc(), callee_type), [register(frame, name, big_endian) for name in names]))
