@@ -77,7 +77,7 @@ class Program:
     def enter(self) -> None:
         """FP then points at the saved registers, with one word of the function's own below them."""
         self.emit("PUSH_FRAME", "MOVE FP, SP", f"INCREASE SP, -{self.size([16, 16, 48, 400, 2000])}")
-        self.emit(*self.random.choice([[], ["GET_ACCOUNT KEPT"], [f"NUMBER KEPT, {self.random.randrange(3)}"], ["ADDRESS KEPT, f1"]]))
+        self.emit(self.random.choice(["", "GET_ACCOUNT KEPT", f"NUMBER KEPT, {self.random.randrange(3)}", "ADDRESS KEPT, f1"]))
 
     def leave(self) -> None:
         self.emit("MOVE SP, FP", "POP_FRAME")
@@ -109,7 +109,7 @@ class Program:
             self.enter()
             self.pin(self.copying != "" or "continuation" in self.kinds)
             self.emit("GET T0, spare_stack", f"INCREASE T0, {STACK_BYTES}", "PUT T0, spare_stack", f"INCREASE T0, -{HEADROOM}", "MOVE SP, T0")
-            self.random.choice([self.call_direct, self.call_indirect, self.call_by_jump])(function, self.label())
+            getattr(self, f"call_{self.random.choice(['direct', 'indirect', 'by_jump'])}")(function, self.label())
             self.unpin()
             self.leave()
             self.emit("BEFORE_RETURN", "RETURN")
@@ -167,7 +167,7 @@ class Program:
 
     def step_fetch_pc(self) -> None:
         target = self.label()
-        self.emit(f"CALL_LABEL {target}", *self.random.choice([[], [".skip 16"]]), f"{target}:", "UNLINK T1")
+        self.emit(f"CALL_LABEL {target}", self.random.choice(["", ".skip 16"]), f"{target}:", "UNLINK T1")
 
     def step_catch(self) -> None:
         """The handler is where setjmp returned, at a label of its own, or where the call returns."""

@@ -48,7 +48,9 @@ void arrivals_mark_departure(const struct arrival *at)
 		saved_note(shadow, &shadow->strand);
 		g_mutex_unlock(&shadow->context->lock);
 	}
-	arrivals_note_swapper(at);
+	/* Otherwise sp was moved earlier, and this is a plain return that shows where to. */
+	if (address_distance(at->sp, shadow->clues.last_sp) >= STACKS_APART)
+		arrivals_note_swapper(at);
 }
 
 void arrivals_conjecture_unseen(struct shadow *shadow)

@@ -201,6 +201,9 @@ static bool must_be_saved(struct view *view, const struct shadow_frame *frame,
 	const struct shadow_frame *innermost = view->landed_from;
 	const uint64_t owed = frame->recorded.regs.value[index];
 
+	/* Code that preserves nothing, as Go's, holds such a value only by chance. */
+	if (innermost && view->shadow->strand.has_had_violations)
+		return false;
 	return inner->recorded.regs.value[index] != owed ||
 	       (innermost && innermost->recorded.regs.value[index] == owed &&
 		shadow_reg(view->shadow, index) != owed);

@@ -82,8 +82,11 @@ void violations_check(struct shadow *shadow, uint64_t return_pc)
 	report_violation(shadow, own, false);
 	own.regs = regset_and(changed, frame->violated);
 	report_violation(shadow, own, true);
-	regset_each (index, changed)
-		shadow->changed_by[index] = return_pc;
+	/* A register that a switch has changed is no violation, and none is passed on. */
+	regset_each (index, changed) {
+		if (shadow->changed_by[index] || !regset_has(frame->violated, index))
+			shadow->changed_by[index] = return_pc;
+	}
 	frame->violated = changed;
 	amend_frame(shadow, frame);
 	spread_violation(shadow, frame, changed);
@@ -132,6 +135,8 @@ void violations_excuse_resumption(struct shadow *shadow)
 		if (now.value[index] != frame->recorded.regs.value[index])
 			regset_add(&lost, index);
 	}
+	if (!regset_any(lost))
+		return;
 	g_mutex_lock(&shadow->context->lock);
 	spread_violation(shadow, frame, lost);
 	g_mutex_unlock(&shadow->context->lock);
