@@ -115,7 +115,8 @@ def main() -> int:
     print(f"soak: programs of transfers, starting at seed {options.seed}", file=sys.stderr)
     with ThreadPoolExecutor(options.jobs) as pool:
         for trial in pool.map(lambda trial: attempt(trial, options), trials):
-            totals[trial.target].update(trial.counts, programs=1, failed=bool(trial.failure))
+            totals[trial.target].update(trial.counts, programs=1, failed=bool(trial.failure),
+                                        silent=2 * (trial.counts["known"] + trial.counts["partial"]) < trial.counts.total())
             if trial.failure:
                 print(f"FAILED {trial.folder}: {trial.failure}", flush=True)
 
@@ -124,9 +125,9 @@ def main() -> int:
     for target, total in totals.items():
         print(f"| {target.name} | {' | '.join(f'{total[column]:,}' for column in columns)} |")
     # A recorder that knew nothing would agree with every account.
-    silent = [target.name for target, total in totals.items() if total["known"] + total["partial"] <= total["switching"] + total["truth-lost"]]
+    silent = [target.name for target, total in totals.items() if 2 * total["silent"] > total["programs"]]
     if silent:
-        print(f"FAILED: most samples have no truth on {', '.join(silent)}")
+        print(f"FAILED: most programs have little truth on {', '.join(silent)}")
     return 1 if silent or any(total["failed"] for total in totals.values()) else 0
 
 

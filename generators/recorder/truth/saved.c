@@ -376,6 +376,10 @@ bool saved_bears_out(struct shadow *shadow, const struct encoder_sample *sample)
 			return false;
 		}
 		is_intact &= state != SLOT_OVERWRITTEN;
+		/* Callers on another stack are a conjecture as it is, and may have run on
+		 * elsewhere. */
+		if (frame->crosses && frame->home.top != frame->stack.top)
+			break;
 	}
 	if (is_intact)
 		shadow->intact_until = shadow->settled;
