@@ -66,7 +66,7 @@ def soak(arch, tmp_path, *options, account=BUILD / "tests/account", status=0):
 
 @each_arch
 def test_random_transfers_agree_with_the_programs_own_account(arch, tmp_path):
-    assert f"| {arch} | 15 |" in soak(arch, tmp_path, "--seed=10", "--count=15")
+    assert f"| {arch} | 16 |" in soak(arch, tmp_path, "--seed=9", "--count=16")
 
 
 @each_arch

@@ -201,9 +201,6 @@ static bool must_be_saved(struct view *view, const struct shadow_frame *frame,
 	const struct shadow_frame *innermost = view->landed_from;
 	const uint64_t owed = frame->recorded.regs.value[index];
 
-	/* Code that preserves nothing, as Go's, holds such a value only by chance. */
-	if (innermost && view->shadow->strand.has_had_violations)
-		return false;
 	return inner->recorded.regs.value[index] != owed ||
 	       (innermost && innermost->recorded.regs.value[index] == owed &&
 		shadow_reg(view->shadow, index) != owed);
@@ -305,6 +302,8 @@ static struct shadow_frame *next_watched(const struct shadow_frame *frame, uint6
 uint64_t saved_overwritten_since(struct shadow *shadow)
 {
 	struct view view = {.shadow = shadow, .landed_from = strand_innermost(&shadow->strand)};
+	/* Code that preserves nothing, as Go's, holds a caller's value only by chance. */
+	const bool saves_registers = !shadow->strand.has_had_violations;
 	uint64_t watched = 0, since = NEVER;
 
 	for (struct shadow_frame *inner = strand_innermost(&shadow->strand), *frame;
@@ -316,7 +315,8 @@ uint64_t saved_overwritten_since(struct shadow *shadow)
 			return MIN(since, MAX(shadow->intact_until, frame->entered_at));
 		/* Samples do not watch registers, so that may have been at any time in this call.
 		 */
-		if (state == SLOT_HOLDS && since == NEVER && !keeps_registers(&view, frame, inner))
+		if (state == SLOT_HOLDS && since == NEVER && saves_registers &&
+		    !keeps_registers(&view, frame, inner))
 			since = inner->entered_at;
 	}
 	return since;
