@@ -32,7 +32,8 @@ static bool is_new_return_address(struct shadow_context *context, uint64_t addre
 	g_mutex_lock(&context->lock);
 	const struct site *site = g_hash_table_lookup(context->sites, &address);
 	const bool is_code = is_next || shadow_may_be_code(context, address);
-	const bool is_new = is_code && !(site && site->follows_call);
+	/* Power's scv leaves the address after it in the link register. */
+	const bool is_new = is_code && !(site && (site->follows_call || site->follows_syscall));
 
 	g_mutex_unlock(&context->lock);
 	return is_new;
