@@ -34,7 +34,8 @@ def run(*command: str | Path, check: bool = True, **options: Any) -> str:
 
 
 def compiler(target: str) -> str:
-    return re.findall(r"triple := (\S+)", (ROOT / "arch" / target / "arch.mk").read_text())[0] + "-gcc"
+    triple = re.findall(r"triple := (\S+)", (ROOT / "arch" / target / "arch.mk").read_text())[0]
+    return f"{triple}-gcc"
 
 
 def emulator(target: str) -> list[str]:
@@ -83,7 +84,7 @@ class Subject:
     suite: str  # "own" or "testing"
 
     def tool(self, *installed: str) -> str:
-        paths = filter(None, map(shutil.which, installed))
+        paths = (path for name in installed if (path := shutil.which(name)))
         return next(paths) if installed and self.suite == "own" else str(BUILD / "releases" / self.suite / self.name)
 
     def unpacked(self, target: str) -> Path:

@@ -19,6 +19,21 @@ def test_a_subject_has_only_its_known_bugs(subject):
     assert judged and all(result["whole_stacks"] > 0.7 * result["samples"] for result in judged)
 
 
+@pytest.mark.skipif("x86_64" not in CHOSEN_MAIN_ARCHES, reason="a stage under QEMU reports no time")
+@pytest.mark.parametrize("subject", ["drgn", "gdb", "libgcc", "libunwind", "libunwindstack", "lldb"])
+def test_a_subject_reports_its_time_only_when_asked(subject):
+    arguments = ["--unwinder", subject, "--no-probes", "--timeout=120", "--limit=5", CORPUS / "x86_64/preserved-pie.fcr"]
+    [timed] = check("--time", *arguments, status=None)["results"]
+    assert timed["nanoseconds"] > 0 and timed["timed_frames"] >= 5
+    assert not check(*arguments, status=None)["results"][0].get("nanoseconds")
+
+
+@pytest.mark.skipif("x86_64" not in CHOSEN_MAIN_ARCHES, reason="it needs x86_64")
+def test_a_stage_keeps_an_index_that_follows_eh_frame():
+    [result] = check("--unwinder=libgcc", "--no-probes", "--limit=100", CORPUS / "x86_64/generated-gold.fcr", status=None)["results"]
+    assert result["verdicts"]["pass"] > 90
+
+
 @pytest.mark.skipif("s390x" not in CHOSEN_MAIN_ARCHES, reason="it needs s390x")
 def test_libunwind_gets_float_registers_under_its_own_numbers():
     """Leaves keep r11 and r12 in f2 and f4, whose DWARF numbers are not in the order of their names."""
