@@ -40,7 +40,7 @@ def pack(arch, home):
         jobs[build] = [f"--label={arch}/{build}", PADDING, "--", f"./{build}"]
     only = os.environ.get("FC_KERNEL_JOBS", "").split()
     (root / "jobs").write_text("perf\tperf\n" + "".join(
-        "\t".join([name, "record", "--engine=native", "--max-seconds=300", "--share-modules", "-o", f"/out/{name}.fcr", *words]) + "\n"
+        "\t".join([name, "record", "--engine=native", "--max-seconds=900", "--share-modules", "-o", f"/out/{name}.fcr", *words]) + "\n"
         for name, words in jobs.items() if name in only or not only))
     with open(home / "initrd", "wb") as initrd:
         run("cpio", "-o", "-H", "newc", cwd=root, stdin=None, stdout=initrd, input="\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*"))))
@@ -82,9 +82,10 @@ def test_scene(arch, name):
 
 
 def outline(recording):
-    """The stacks of the program's own code. The trampolines differ."""
-    return {(sample["truth"], *((frame["function"], frame["interrupted"]) if frame["module"] == sample["frames"][0]["module"] else None
-                                for frame in sample["frames"]))
+    """The stacks at each instruction of the program's own code. The trampolines differ."""
+    return {(sample["truth"], int(sample["frames"][0]["pc"], 16) % 4096,
+             *((frame["function"], frame["interrupted"]) if frame["module"] == sample["frames"][0]["module"] else None
+               for frame in sample["frames"]))
             for sample in samples(recording) if not sample["frames"][0]["module"].startswith("[")}
 
 

@@ -219,7 +219,7 @@ def test_canaries_settle_swapped_slots(tmp_path):
         "pop %r12; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc; .size swapped, . - swapped");
     void swapped(void); void _start(void) { swapped(); __builtin_trap(); }"""
     words = ["--engine=native", "--function=swapped", "--", compile_guest("x86_64", source, tmp_path, "-static", "-nostdlib")]
-    assert {finding["evidence"] for finding in audit(*words, status=None)["findings"]} == {"unproven"}
+    assert {rule["register"] for rule in audit(*words)["unproven"]} == {"r12", "r13"}
     assert faults(audit("--canaries", *words, status=1)) == {("bad-cfi", "swapped", "r12"), ("bad-cfi", "swapped", "r13")}
 
 
