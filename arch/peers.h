@@ -50,6 +50,8 @@ struct peers {
 	 */
 	int libgcc_pc_column, llvm_pc_column;
 	int last_column; /* of the registers that both of those accept rules for */
+	const char
+		*stage_cpu; /* for QEMU, if its default lacks a register that they read; or NULL */
 	bool lldb_reads_cores;
 	const char *lldb_fp;	       /* the register that lldb knows only as "fp"; or NULL */
 	const char *drgn_architecture; /* its drgn.Architecture, in lower case; or NULL */

@@ -7,6 +7,7 @@ const struct peers peers_riscv64 = {
 	.libgcc_pc_column = 64,
 	.llvm_pc_column = 64,
 	.last_column = 63,
+	.stage_cpu = "rv64,v=true,vext_spec=v1.0,vlen=256", /* for vlenb */
 	.lldb_reads_cores = true,
 	.lldb_fp = "s0",
 };

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "arch/peers.h"
 #include "generators/recorder/engines/qemu.h"
 
 static char *stage_path(const struct stage *stage, const struct arch *arch)
@@ -45,8 +46,10 @@ static GStrv stage_command(const struct stage *stage, struct stage_needs needs, 
 	/* So that a recorded address is never one of QEMU's own. */
 	if (qemu && arch->word_size == 8 && !needs.is_high && !machine->refuses_reserved_space)
 		g_strv_builder_add_many(words, "-R", RESERVED_SPACE, NULL);
-	if (qemu && machine->cpu_without_signatures)
-		g_strv_builder_add_many(words, "-cpu", machine->cpu_without_signatures, NULL);
+	const char *cpu = machine->cpu_without_signatures ?: peers_of(arch)->stage_cpu;
+
+	if (qemu && cpu)
+		g_strv_builder_add_many(words, "-cpu", cpu, NULL);
 	g_strv_builder_add_many(words, path, option, NULL);
 	return g_strv_builder_end(words);
 }
