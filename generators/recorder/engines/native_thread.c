@@ -341,6 +341,9 @@ static void deliver(struct native_thread *thread, const siginfo_t *info)
 		block_again(thread);
 		native_thread_resume(thread, thread->motion, signal);
 	} else {
+		/* Chosen code may have been opened since it stopped, so it stops again first. */
+		if (thread->is_free && !thread->in_syscall && !watch_is_closed(thread->watch))
+			ptrace(PTRACE_INTERRUPT, thread->guest.tid, 0, 0);
 		native_thread_resume(thread, thread->motion, signal);
 	}
 }
