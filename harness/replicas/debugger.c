@@ -42,7 +42,7 @@ static const struct debugger {
 	{"lldb",
 	 lldb_agent,
 	 lldb_unwinds,
-	 {"--no-lldbinit", "--batch", "--source-quietly", "--one-line", "script " RUN_AGENT},
+	 {"--no-lldbinit", "--batch", "--source-quietly", "--one-line", ("script " RUN_AGENT)},
 	 .has_floats = true},
 	{"drgn", drgn_agent, drgn_unwinds, {"-c", RUN_AGENT}, "debug_frame eh_frame"},
 };

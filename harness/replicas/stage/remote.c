@@ -76,7 +76,8 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
 	return result;
 }
 
-#pragma GCC diagnostic ignored "-Wunused-parameter" /* the accessors' are libunwind's choice */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters): the accessors' parameters are libunwind's choice
 
 static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *arg)
 {
@@ -168,6 +169,7 @@ static unw_word_t mask_of_signatures(unw_addr_space_t space, void *arg)
 	return (unw_word_t)signature_mask;
 }
 #endif
+// NOLINTEND(misc-unused-parameters)
 
 static struct memory *take_memory(struct memory *next)
 {
