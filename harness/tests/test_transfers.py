@@ -1,6 +1,7 @@
 """The truth through each kind of transfer, against the program's own account, with both engines."""
 
 import struct
+from pathlib import Path
 
 import pytest
 from support import CHOSEN_MAIN_ARCHES, ROOT, TRIPLES, check, framecheck, functions, run, samples
@@ -108,3 +109,12 @@ def test_a_return_address_that_a_tail_call_discards_made_no_frame(tmp_path):
     framecheck("record", "-o", tmp_path / "out.fcr", "--", tmp_path / "guest")
     found = samples(tmp_path / "out.fcr", "--function", "bound")
     assert {(sample["truth"], *functions(sample)) for sample in found} == {("known", "bound", "_start")}
+
+
+if "loongarch64" in TRIPLES:
+    def test_a_return_that_begins_a_page_is_seen_though_qemu_gives_it_no_size(tmp_path):
+        (tmp_path / "guest.s").write_text(".globl _start\n_start: bl callee\n li.w $a0, 0\n li.w $a7, 94\n syscall 0\n"
+                                          ".balign 16384\n.skip 4092\ncallee: nop\n ret\n")
+        run(max(Path("/usr/bin").glob("clang-[0-9][0-9]")), "--target=loongarch64-linux-gnu", "-fuse-ld=lld", "-nostdlib", "-static", "-o", tmp_path / "guest", tmp_path / "guest.s")
+        framecheck("record", "-o", tmp_path / "guest.fcr", "--", tmp_path / "guest")
+        assert [len(sample["frames"]) for sample in samples(tmp_path / "guest.fcr")] == [1, 2, 2, 1, 1, 1]

@@ -181,8 +181,9 @@ static void on_translation(struct qemu_plugin_tb *tb)
 
 	for (size_t i = 0; i < count; i++)
 		pcs[i] = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, i));
-	uint64_t end =
-		pcs[count - 1] + qemu_plugin_insn_size(qemu_plugin_tb_get_insn(tb, count - 1));
+	const size_t last_size = qemu_plugin_insn_size(qemu_plugin_tb_get_insn(tb, count - 1));
+	/* QEMU 7.2 gives loongarch's instructions no size. */
+	uint64_t end = pcs[count - 1] + MAX(last_size, 1);
 
 	struct block *block = tracer_block(tracer, pcs, (unsigned)count, read_code, &end);
 
