@@ -127,19 +127,43 @@ static bool has_zstd(const struct unwinder *unwinder)
 	return found;
 }
 
+static void drop_entries_of(GPtrArray *entries, const char *requirement)
+{
+	for (guint i = entries->len; i-- > 0;) {
+		const struct known_entry *entry = entries->pdata[i];
+
+		if (entry->lines[KNOWN_REQUIREMENT] &&
+		    known_names(entry, KNOWN_REQUIREMENT, requirement))
+			g_ptr_array_remove_index(entries, i);
+	}
+}
+
+/* Its probes are then held to the entries alone. */
+static void drop_pins_of(struct pins *pins, const char *requirement)
+{
+	g_autoptr(GPtrArray) keys = g_ptr_array_new();
+
+	for (GTreeNode *node = g_tree_node_first(pins->recordings); node;
+	     node = g_tree_node_next(node)) {
+		if (strstr(g_tree_node_key(node), requirement))
+			g_ptr_array_add(keys, g_tree_node_key(node));
+	}
+	for (guint i = 0; i < keys->len; i++)
+		g_tree_remove(pins->recordings, keys->pdata[i]);
+}
+
 void gate_heed_build_options(const struct run_options *run)
 {
+	const char *zstd = requirements[REQ_COMPRESSED_ZSTD].name;
+
 	for (guint u = 0; u < run->unwinders->len; u++) {
-		GPtrArray *entries = ((struct expectations *)run->expectations->pdata[u])->entries;
+		const struct unwinder *unwinder = run->unwinders->pdata[u];
+		const struct expectations *expectations = run->expectations->pdata[u];
 
-		for (guint i = has_zstd(run->unwinders->pdata[u]) ? entries->len : 0; i-- > 0;) {
-			const struct known_entry *entry = entries->pdata[i];
-
-			if (entry->lines[KNOWN_REQUIREMENT] &&
-			    known_names(entry, KNOWN_REQUIREMENT,
-					requirements[REQ_COMPRESSED_ZSTD].name))
-				g_ptr_array_remove_index(entries, i);
-		}
+		if (has_zstd(unwinder))
+			drop_entries_of(expectations->entries, zstd);
+		else if (unwinder->is_libdw)
+			drop_pins_of(expectations->pins, zstd);
 	}
 }
 

@@ -17,7 +17,7 @@ const char *libdw_unwinder(enum libdw_entry entry, const char *build);
 /* Makes RUN ask the cases of a few recordings only, since each makes thousands of inputs. */
 void gate_plan(struct run_options *run, bool quick);
 
-/* Once RUN is open: what excuses a build for lacking an option does not excuse one that has it. */
+/* Once RUN is open: a build without zstd is excused for that, and one that has it is not. */
 void gate_heed_build_options(const struct run_options *run);
 
 /* The layouts that it asks for. */
