@@ -44,7 +44,7 @@ void native_guest_deinit(struct native_guest *guest);
 bool native_guest_refresh(struct native_guest *guest);
 
 uint64_t native_guest_reg(struct native_guest *guest, int index);
-void native_guest_write_regs(struct guest *guest, const struct regs *regs, const uint64_t *halves);
+void native_guest_write_regs(struct guest *base, const struct regs *regs, const uint64_t *halves);
 void native_guest_set_pc(struct native_guest *guest, uint64_t pc);
 
 /* Puts back an earlier copy of the first set. */

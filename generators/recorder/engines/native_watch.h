@@ -51,7 +51,7 @@ void watch_unmapped(struct watch *watch, uint64_t start, uint64_t end);
 void watch_protected(struct watch *watch, uint64_t start, uint64_t end, bool is_executable);
 
 /* Fills MAX_INSN_SIZE bytes with the program's own code, or zeros. A code_reader. */
-void watch_read_code(void *watch, uint64_t pc, uint8_t *code);
+void watch_read_code(void *context, uint64_t pc, uint8_t *code);
 
 /* The one that is or was at ADDRESS, or NULL. */
 struct breakpoint *watch_breakpoint(const struct watch *watch, uint64_t address);

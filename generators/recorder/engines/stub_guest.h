@@ -26,7 +26,7 @@ uint64_t stub_guest_refresh(struct stub_guest *guest);
 uint64_t stub_guest_reg(struct stub_guest *guest, int dwarf);
 
 /* For a struct visitor. A register that QEMU refuses to take counts as unreadable. */
-void stub_guest_write_regs(struct guest *guest, const struct regs *regs, const uint64_t *halves);
+void stub_guest_write_regs(struct guest *base, const struct regs *regs, const uint64_t *halves);
 
 /* A code_reader, with a struct stub_guest as context. */
 void stub_guest_read_code(void *context, uint64_t pc, uint8_t *code);
