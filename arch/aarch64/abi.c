@@ -49,9 +49,10 @@ static const int perf_regs[] = {
 
 /* Linux's asm/hwcap.h. */
 static const struct feature_word features[] = {
-	{"dl_hwcap", "fp asimd - aes pmull sha1 sha2 crc32 atomics fphp asimdhp - asimdrdm jscvt fcma "
-		     "lrcpc dcpop sha3 sm3 sm4 asimddp sha512 sve asimdfhm dit uscat ilrcpc flagm "
-		     "- sb paca pacg"},
+	{"dl_hwcap",
+	 "fp asimd - aes pmull sha1 sha2 crc32 atomics fphp asimdhp - asimdrdm jscvt fcma "
+	 "lrcpc dcpop sha3 sm3 sm4 asimddp sha512 sve asimdfhm dit uscat ilrcpc flagm "
+	 "- sb paca pacg"},
 	{"dl_hwcap2", "dcpodp sve2 sveaes svepmull svebitperm svesha3 svesm4 flagm2 frint svei8mm "
 		      "svef32mm svef64mm svebf16 i8mm bf16 dgh rng bti mte ecv afp rpres mte3 sme"},
 	{0},

@@ -3,7 +3,6 @@
 import argparse
 import json
 import platform
-import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,6 +77,11 @@ def summary(subjects: list[Subject]) -> str:
                  ([s.name, len(s.targets), s.core(), stacks(s.whole), s.frame_time()] for s in subjects))
 
 
+def costs(subject: Subject) -> list[list[str]]:
+    bugs = [bug for bug in subject.whole["bugs"] if bug["stacks_lost"] >= LEAST_SHOWN * asked(subject.whole)]
+    return [[subject.name, bug["title"], share(bug["stacks_lost"], asked(subject.whole))] for bug in sorted(bugs, key=lambda bug: -int(bug["stacks_lost"]))]
+
+
 def details(subjects: list[Subject], folder: Path) -> str:
     def obstacles(report: Json) -> list[str]:
         return [share(sum(cell["evidence"].get(kind, 0) for cell in report["results"]), asked(report)) for kind in ("no-cfi", "bad-cfi", "outside-sample")]
@@ -86,12 +90,12 @@ def details(subjects: list[Subject], folder: Path) -> str:
     origins = ", ".join(f"{path.read_text().strip()} on {path.parent.name}" for path in sorted(folder.glob("*/suite")) if path.parent.name in reference.targets)
     return "\n".join([
         f"The programs are those of Debian {origins}.\n",
-        table("Unwinder|Right, with all of the stack|With 8 KiB|Faults unexplained", ([s.name, stacks(s.whole), stacks(s.cut), share(s.unexplained(), 1)] for s in subjects)),
+        table("Unwinder|Right, with all of the stack|With 8 KiB|Faults unexplained",
+              ([s.name, stacks(s.whole), stacks(s.cut), share(s.unexplained(), 1)] for s in subjects)),
         f"No unwinder is owed these stacks, of {asked(reference.whole):,}:\n",
         table("Given|CFI is missing|CFI is wrong|A value lies outside", [["all of the stack", *obstacles(reference.whole)], ["8 KiB", *obstacles(reference.cut)]]),
         "The bugs that cost a thousandth of the stacks or more:\n",
-        table("Unwinder|Bug|Stacks lost", ([s.name, bug["title"], share(bug["stacks_lost"], asked(s.whole))] for s in subjects
-                                          for bug in sorted(s.whole["bugs"], key=lambda bug: -bug["stacks_lost"]) if bug["stacks_lost"] >= LEAST_SHOWN * asked(s.whole)))])
+        table("Unwinder|Bug|Stacks lost", (row for subject in subjects for row in costs(subject)))])
 
 
 def frequencies(reference: Json) -> str:
@@ -103,10 +107,11 @@ def frequencies(reference: Json) -> str:
 
 
 def replace_tables(page: Path, text: str) -> None:
-    changed, count = re.subn(r"(?s)(<!-- make field-docs -->\n).*(<!-- end -->)", lambda found: found[1] + text + found[2], page.read_text())
-    if not count:
+    before, start, rest = page.read_text().partition("<!-- make field-docs -->\n")
+    _, end, after = rest.partition("<!-- end -->")
+    if not end:
         sys.exit(f"field: {page} has no place for the tables")
-    page.write_text(changed)
+    page.write_text(before + start + text + end + after)
 
 
 def complaints(subjects: list[Subject]) -> Iterable[str]:

@@ -73,7 +73,8 @@ static void print_square(const struct page *page, const struct square *square)
 	g_autofree char *passed = report_share(square->sum.verdicts[VERDICT_PASS], judged);
 	g_autofree char *whole = report_share(square->sum.whole_stacks, judged);
 	const char *score = tally_in_a_word(&square->sum) ?: passed;
-	const struct core_score core = outcomes_core_score(results_probed(page->results, square->unwinder, square->arch));
+	const struct core_score core =
+		outcomes_core_score(results_probed(page->results, square->unwinder, square->arch));
 	const uint64_t *verdicts = square->sum.verdicts;
 	const uint64_t fatal =
 		verdicts[VERDICT_CRASH] + verdicts[VERDICT_HANG] + verdicts[VERDICT_PROTOCOL_ERROR];
@@ -125,7 +126,8 @@ static void print_matrix(const struct page *page)
 	}
 	fputs("</p>\n<p class=dim>The share of judged samples that pass, and below it the share "
 	      "with "
-	      "the whole call stack right, and the core requirements that are met. Choose a cell to see its findings.</p>\n",
+	      "the whole call stack right, and the core requirements that are met. Choose a cell "
+	      "to see its findings.</p>\n",
 	      out);
 }
 

@@ -22,7 +22,7 @@ struct bug {
 	const char *entry, *reason;   /* of its expectation, or NULL */
 	struct features requirements; /* empty if it is unexplained */
 	enum requirement_level level; /* the highest of theirs */
-	unsigned frequency; /* in real programs, of the one that they need most */
+	unsigned frequency;	      /* in real programs, of the one that they need most */
 	GPtrArray *records;	      /* its struct fault_count, which the results own */
 	char *hints;		      /* where unexplained faults gather; or NULL */
 	bool is_new;		      /* it fails the run */
@@ -31,7 +31,8 @@ struct bug {
 	GPtrArray *settings;	      /* in which it shows */
 	GArray *places;		      /* struct bug_place, by target and unwinder */
 	uint64_t samples;	      /* over its targets, of the unwinder that has most on each */
-	uint64_t faults, frames_lost, stacks_lost; /* like the samples, these leave out the probes */
+	uint64_t faults, frames_lost,
+		stacks_lost; /* like the samples, these leave out the probes */
 	struct fault_count example;
 };
 

@@ -26,7 +26,8 @@ struct tally {
 	uint64_t register_evidence[EVIDENCE_COUNT];
 	uint64_t qemu_sigreturn; /* samples whose true stack passes through that mapping */
 	uint64_t inputs;	 /* that a case derived from the samples */
-	uint64_t nanoseconds, timed_frames; /* with --time: the unwinder's own, for so many frames */
+	uint64_t nanoseconds,
+		timed_frames; /* with --time: the unwinder's own, for so many frames */
 };
 
 /* What came of asking for an example again, in a new adapter process. */

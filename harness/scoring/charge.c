@@ -50,7 +50,8 @@ static const struct requirement *charge_of(const struct fault *fault,
 		if (!found && fails_but_for_luck(&outcomes->of[id], fault))
 			found = &requirements[id];
 	}
-	/* What needs a requirement needs its prerequisites, though the checker may not name them. */
+	/* What needs a requirement needs its prerequisites, though the checker may not name them.
+	 */
 	features_each (id, &fault->features) {
 		const struct requirement *blocker = outcomes->of[id].blocked_by;
 

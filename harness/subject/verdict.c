@@ -1,11 +1,11 @@
 #include "harness/subject/verdict.h"
 
 const char *const verdict_names[VERDICT_COUNT] = {
-	"crash",       "hang",		 "protocol-error", "runaway",	     "wrong-frame",
-	"extra-frame", "false-end",	 "short",	   "wrong-register", "lost-register",
-	"wrong-flag",  "changed-answer", "leak",	   "wrong-query",    "bad-close", "silent-failure", "slow",
-	"unsupported", "undeclared",	 "regressed",	   "bad-guess",	     "doubt",
-	"pass",	       "not-run",
+	"crash",	  "hang",	    "protocol-error", "runaway",	"wrong-frame",
+	"extra-frame",	  "false-end",	    "short",	      "wrong-register", "lost-register",
+	"wrong-flag",	  "changed-answer", "leak",	      "wrong-query",	"bad-close",
+	"silent-failure", "slow",	    "unsupported",    "undeclared",	"regressed",
+	"bad-guess",	  "doubt",	    "pass",	      "not-run",
 };
 
 enum {

@@ -22,7 +22,7 @@ enum verdict {
 	VERDICT_CHANGED_ANSWER, /* this and the next two: the malformed suite */
 	VERDICT_LEAK,
 	VERDICT_WRONG_QUERY,
-	VERDICT_BAD_CLOSE, /* tracker suite: a descriptor was closed that was not open */
+	VERDICT_BAD_CLOSE,	/* tracker suite: a descriptor was closed that was not open */
 	VERDICT_SILENT_FAILURE, /* malformed suite: the call failed, and named no error */
 	VERDICT_SLOW, /* malformed suite: a look-up takes time in step with the size of its table */
 	VERDICT_UNSUPPORTED,

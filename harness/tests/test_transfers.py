@@ -115,6 +115,7 @@ if "loongarch64" in TRIPLES:
     def test_a_return_that_begins_a_page_is_seen_though_qemu_gives_it_no_size(tmp_path):
         (tmp_path / "guest.s").write_text(".globl _start\n_start: bl callee\n li.w $a0, 0\n li.w $a7, 94\n syscall 0\n"
                                           ".balign 16384\n.skip 4092\ncallee: nop\n ret\n")
-        run(max(Path("/usr/bin").glob("clang-[0-9][0-9]")), "--target=loongarch64-linux-gnu", "-fuse-ld=lld", "-nostdlib", "-static", "-o", tmp_path / "guest", tmp_path / "guest.s")
+        clang = max(Path("/usr/bin").glob("clang-[0-9][0-9]"))
+        run(clang, "--target=loongarch64-linux-gnu", "-fuse-ld=lld", "-nostdlib", "-static", "-o", tmp_path / "guest", tmp_path / "guest.s")
         framecheck("record", "-o", tmp_path / "guest.fcr", "--", tmp_path / "guest")
         assert [len(sample["frames"]) for sample in samples(tmp_path / "guest.fcr")] == [1, 2, 2, 1, 1, 1]

@@ -35,7 +35,7 @@ struct channel { // NOLINT(clang-analyzer-optin.performance.Padding): a cache li
 	atomic_bool
 		claimed; /* a child holds a shared flock() on this file for as long as it lives */
 	atomic_uint child_crashes; /* a bit for each signal of which it has seen a child die */
-	atomic_bool abandoned; /* nobody reads any more */
+	atomic_bool abandoned;	   /* nobody reads any more */
 
 	atomic_bool is_asking; /* set by the plugin, and cleared with the answer */
 	struct inquiry inquiry;

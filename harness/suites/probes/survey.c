@@ -203,7 +203,10 @@ static void block_confounded(struct survey *survey)
 bool survey_take(struct subject *subject, const struct probe_set *set,
 		 struct requirement_outcomes *outcomes, GPtrArray *attempts, struct fc_error *err)
 {
-	struct survey survey = {.set = set, .description = &subject->unwinder->description, .outcomes = outcomes, .attempts = attempts};
+	struct survey survey = {.set = set,
+				.description = &subject->unwinder->description,
+				.outcomes = outcomes,
+				.attempts = attempts};
 
 	for (struct features wave; wave = next_wave(&survey), features_any(&wave);) {
 		if (!ask_wave(&survey, subject, &wave, err))

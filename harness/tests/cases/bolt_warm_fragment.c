@@ -1,6 +1,10 @@
 /* BOLT 19 splits off route.warm, and gives it the CFA rsp+8 where it is rsp+32. */
 volatile int open_ = 1;
-__attribute__((noinline)) long leaf(long v) { __asm__ volatile(""); return v + 1; }
+__attribute__((noinline)) long leaf(long v)
+{
+	__asm__ volatile("");
+	return v + 1;
+}
 long (*volatile hook)(long) = leaf;
 __attribute__((noinline)) long route(long v, int rare)
 {

@@ -1,7 +1,7 @@
 /*
  * Runs the code of an object file, and only then describes it in a jitdump. The arguments: "once",
- * "twice" (with other code at that address too) or "cut"; the file; the offset and size of its .text
- * and .eh_frame. The object's only relocations are its one FDE's start and size.
+ * "twice" (with other code at that address too) or "cut"; the file; the offset and size of its
+ * .text and .eh_frame. The object's only relocations are its one FDE's start and size.
  */
 #include <fcntl.h>
 #include <stdint.h>
@@ -56,7 +56,8 @@ int main(int argc, char **argv)
 
 	*(int32_t *)(frames + start_at) = -(int32_t)((size + 7) / 8 * 8 + start_at);
 	*(uint32_t *)(frames + start_at + 4) = size;
-	put32(0x4a695444), put32(1), put32(40), put32(0), put32(0), put32(getpid()), put64(0), put64(0);
+	put32(0x4a695444), put32(1), put32(40), put32(0), put32(0), put32(getpid()), put64(0),
+		put64(0);
 	put_code(code, size, frames, atol(argv[6]));
 	if (!strcmp(argv[1], "twice"))
 		put_code(code, size - 1, frames, atol(argv[6]));

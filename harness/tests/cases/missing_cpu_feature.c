@@ -2,8 +2,8 @@
  * argument. */
 #include <cpuid.h>
 #include <string.h>
-#define F(name, instruction) \
-	void name(void); \
+#define F(name, instruction)                                                                \
+	void name(void);                                                                    \
 	__asm__(".text\n.type " #name ",@function\n" #name ": .cfi_startproc\n" instruction \
 		"\n sub $72,%rsp\n add $72,%rsp\n ret\n .cfi_endproc\n.size " #name ",.-" #name);
 F(wide, "vprolq $1,%ymm16,%ymm17")

@@ -53,7 +53,8 @@ int main(__attribute__((unused)) int argc, char **argv)
 		shmctl(id, IPC_RMID, NULL);
 	}
 	/* This also makes QEMU forget what it has translated there. */
-	if (page != f || mprotect(page, PAGE, PROT_NONE) || mprotect(page, PAGE, PROT_READ | PROT_EXEC))
+	if (page != f || mprotect(page, PAGE, PROT_NONE) ||
+	    mprotect(page, PAGE, PROT_READ | PROT_EXEC))
 		return 1;
 	f(probe);
 	return 0;

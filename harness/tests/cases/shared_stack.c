@@ -5,11 +5,36 @@
 static char shared[65536] __attribute__((aligned(16))), saved[2][65536];
 static ucontext_t scheduler, context[2];
 static int current;
-N void probe(void) { __asm__ volatile(""); }
-N void yield(void) { swapcontext(&context[current], &scheduler); probe(); __asm__ volatile(""); }
-N void middle(void) { yield(); probe(); __asm__ volatile(""); }
-N void first(void) { for (;;) { middle(); __asm__ volatile(""); } }
-N void second(void) { for (;;) { middle(); __asm__ volatile(""); } }
+N void probe(void)
+{
+	__asm__ volatile("");
+}
+N void yield(void)
+{
+	swapcontext(&context[current], &scheduler);
+	probe();
+	__asm__ volatile("");
+}
+N void middle(void)
+{
+	yield();
+	probe();
+	__asm__ volatile("");
+}
+N void first(void)
+{
+	for (;;) {
+		middle();
+		__asm__ volatile("");
+	}
+}
+N void second(void)
+{
+	for (;;) {
+		middle();
+		__asm__ volatile("");
+	}
+}
 int main(void)
 {
 	for (int i = 0; i < 2; i++) {

@@ -1,8 +1,8 @@
 /* ppc64le. v20-v31 are preserved whole. Each function changes one, and does not restore it. */
-#define F(name, body) \
-	void name(void *); \
-	__asm__(".text\n.machine power9\n.type " #name ",@function\n" #name ": .cfi_startproc\n" body \
-		"\n blr\n .cfi_endproc\n.size " #name ",.-" #name);
+#define F(name, body)                                                       \
+	void name(void *);                                                  \
+	__asm__(".text\n.machine power9\n.type " #name ",@function\n" #name \
+		": .cfi_startproc\n" body "\n blr\n .cfi_endproc\n.size " #name ",.-" #name);
 F(over_float, "lxvd2x 32,0,3; xxlor 14,32,32")
 F(second_half, "mfvsrd 4,52; li 5,77; mtvsrdd 52,4,5")
 F(first_half, "mfvsrld 4,53; li 5,77; mtvsrdd 53,5,4")
