@@ -142,7 +142,8 @@ def under_gdb(gdb: str, program: Program, path: Path, *commands: str) -> str:
     value = f"${name}" + {"aarch64": ".u", "arm": ".u64"}.get(program.target, "") * name.startswith("d")
     show = f'printf "value 0x%llx\\n", (unsigned long long){value}'
     with stub(program, path) as socket:
-        script = [f"target remote {socket.name}", "break *inner", "continue", "show", "continue", "show", *commands]
+        at_start = ["break *inner", "continue", "show"] if program.declared("register") else []
+        script = [f"target remote {socket.name}", *at_start, "continue", "show", *commands]
         return run(gdb, "-nx", "-batch", path, *(f"-ex={show if line == 'show' else line}" for line in script), check=False, cwd=program.folder)
 
 
