@@ -2,7 +2,7 @@
 
 import bisect
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ Kind, Type = cindex.CursorKind, cindex.TypeKind
 Node = Any
 Span = tuple[int, int]
 
+NO_MATCH = "mutants: none matches '{}'; give FOLDER/FILE:PATTERN, as the report describes them"
 SWAPS = {"<": ("<=", ">="), "<=": ("<", ">"), ">": (">=", "<="), ">=": (">", "<"), "==": ("!=",), "!=": ("==",),
          "&&": ("||",), "||": ("&&",), "+": ("-",), "-": ("+",), "+=": ("-=",), "-=": ("+=",)}
 INTEGERS = {Type.UCHAR, Type.USHORT, Type.UINT, Type.ULONG, Type.ULONGLONG, Type.SCHAR, Type.SHORT, Type.INT, Type.LONG, Type.LONGLONG}
@@ -40,26 +41,28 @@ def type_of(node: Node) -> Any:
     return node.type.get_canonical().kind
 
 
+def plain(text: str) -> str:
+    """On one line, and with the commonest macro put back."""
+    return " ".join(text.split()).replace("((void*)0)", "NULL")
+
+
 def brief(text: str) -> str:
-    words = " ".join(text.split())
+    words = plain(text)
     return f"`{words}`" if len(words) <= 60 else f"`{words[:57]}...`"
 
 
+@dataclass
 class Finder:
-    def __init__(self, path: Path, flags: list[str]):
-        # One character for each byte, since clang counts bytes.
-        self.path, self.text = path, path.read_text("latin-1")
-        unit = cindex.Index.create().parse(str(path), [*flags, "-w"], options=cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD)
-        if errors := [str(each) for each in unit.diagnostics if each.severity >= cindex.Diagnostic.Error]:
-            raise SystemExit(f"mutants: clang cannot parse {errors[0]}; leave that file out")
-        own = [node for node in unit.cursor.get_children() if node.kind in (Kind.MACRO_INSTANTIATION, Kind.FUNCTION_DECL)
-               and node.location.file and node.location.file.name == str(path)]
-        self.macros: list[Span] = []
-        for start, end in sorted((node.extent.start.offset, node.extent.end.offset) for node in own if node.kind == Kind.MACRO_INSTANTIATION):
-            if not self.macros or start >= self.macros[-1][1]:
-                self.macros.append((start, end))
-        self.functions = [node for node in own if node.kind == Kind.FUNCTION_DECL and node.is_definition()]
-        self.function: Node = None
+    """Finds the sites of one function."""
+    function: Node
+    text: str  # of its file, with one character for each byte, since clang counts bytes
+    macros: list[Span]
+    origin: Callable[[int], tuple[Path, int]]  # the file and line of an offset
+
+    def sites(self) -> list[Site]:
+        """Outer sites come before those inside them."""
+        *_, body = self.function.get_children()
+        return list(dict.fromkeys(self.sites_below(body)))
 
     def macro_at(self, offset: int) -> Span | None:
         index = bisect.bisect_right(self.macros, (offset, len(self.text))) - 1
@@ -73,7 +76,7 @@ class Finder:
 
     def site(self, span: Span, change: str, before: str, after: str) -> Iterator[Site]:
         if "#" not in self.text[slice(*span)]:
-            yield Site(self.path, self.text.count("\n", 0, span[0]) + 1, self.function.spelling, change, span, before, after)
+            yield Site(*self.origin(span[0]), self.function.spelling, change, span, before, after)
 
     def operator_sites(self, node: Node, left: Node, right: Node) -> Iterator[Site]:
         first, second = self.span(left), self.span(right)
@@ -108,6 +111,8 @@ class Finder:
         # What must stay a constant is left alone: labels, array sizes, designators, static data and null pointers.
         if node.kind == Kind.CASE_STMT or (node.kind == Kind.UNEXPOSED_EXPR and len(children) > 1):
             children = children[-1:]
+        elif node.kind == Kind.CALL_EXPR and node.spelling in ("__builtin_expect", "__assert_fail"):
+            children = children[1:2]
         elif node.kind == Kind.VAR_DECL:
             is_static = node.storage_class == cindex.StorageClass.STATIC
             children = [] if is_static else [child for child in children[-1:] if self.text[:child.extent.start.offset].rstrip().endswith("=")]
@@ -125,7 +130,7 @@ class Finder:
         statements = {Kind.COMPOUND_STMT: children, Kind.IF_STMT: children[1:]}.get(
             node.kind, children[-1:] if node.kind in (Kind.CASE_STMT, Kind.DEFAULT_STMT, Kind.FOR_STMT, Kind.WHILE_STMT) else [])
         for child in children:
-            if not child.extent.start.file or child.extent.start.file.name != str(self.path):
+            if not child.extent.start.file or child.extent.start.file.name != self.function.location.file.name:
                 continue
             if child in statements:
                 yield from self.statement_sites(child, node)
@@ -133,25 +138,29 @@ class Finder:
 
 
 def find_sites(path: Path, flags: list[str]) -> list[Site]:
-    """Outer sites come before those inside them."""
-    finder = Finder(path, flags)
-    found: list[Site] = []
-    for finder.function in finder.functions:
-        *_, body = finder.function.get_children()
-        found += finder.sites_below(body)
-    return list(dict.fromkeys(found))
+    text = path.read_text("latin-1")
+    unit = cindex.Index.create().parse(str(path), [*flags, "-w"], options=cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD)
+    if errors := [str(each) for each in unit.diagnostics if each.severity >= cindex.Diagnostic.Error]:
+        raise SystemExit(f"mutants: clang cannot parse {errors[0]}; leave that file out")
+    own = [node for node in unit.cursor.get_children() if node.kind in (Kind.MACRO_INSTANTIATION, Kind.FUNCTION_DECL)
+           and node.location.file and node.location.file.name == str(path)]
+    macros: list[Span] = []
+    for start, end in sorted((node.extent.start.offset, node.extent.end.offset) for node in own if node.kind == Kind.MACRO_INSTANTIATION):
+        if not macros or start >= macros[-1][1]:
+            macros.append((start, end))
+    return [site for node in own if node.kind == Kind.FUNCTION_DECL and node.is_definition()
+            for site in Finder(node, text, macros, lambda offset: (path, text.count("\n", 0, offset) + 1)).sites()]
 
 
-def with_switches(path: Path, numbered: dict[int, Site]) -> str:
-    """The file's text with those of the sites that are in it."""
+def inserted(text: str, numbered: dict[int, Site], base: int = 0) -> str:
+    """TEXT, which starts at offset BASE of its file, with the sites behind their switches."""
     insertions = []
     for number, site in numbered.items():
-        if site.path == path:
-            start, end = site.span
-            insertions.append((start, 1, start != end, -end, number, site.before.replace("@", f"MUTANT({number})", 1)))
-            insertions.append((end, 0, False, -start, -number, site.after.replace("@", f"MUTANT({number})")))
-    text, pieces, done = path.read_text("latin-1"), [], 0
-    for offset, *_, inserted in sorted(insertions):
-        pieces += [text[done:offset], inserted]
+        start, end = site.span
+        insertions.append((start - base, 1, start != end, -end, number, site.before.replace("@", f"MUTANT({number})", 1)))
+        insertions.append((end - base, 0, False, -start, -number, site.after.replace("@", f"MUTANT({number})")))
+    pieces, done = [], 0
+    for offset, *_, addition in sorted(insertions):
+        pieces += [text[done:offset], addition]
         done = offset
     return "".join(pieces) + text[done:]
