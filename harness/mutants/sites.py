@@ -97,7 +97,8 @@ class Finder:
         if macro and [self.macro_at(each.extent.start.offset) for each in (parent, *parent.get_children())].count(macro) > 1:
             return
         is_plain = node.kind.is_expression() and self.text[end:end + 1] == ";"
-        if is_plain:
+        # The last statement of ({ ... }) gives its value.
+        if is_plain and not self.text[end + 1:end + 80].replace(" ", "").startswith("})"):
             yield from self.site(span, f"drop {brief(self.text[start:end])}", "(@ ? (void)0 : (void)(", "))")
         result = self.function.result_type.get_canonical().kind
         if parent.kind == Kind.COMPOUND_STMT and (result in SCALARS or result == Type.VOID) and (

@@ -122,7 +122,7 @@ class Library:
 
     def find(self, name: str, user: Unit | None = None) -> Definition | None:
         """None for what is outside FOLDERS."""
-        key = (user and user.path, name)
+        key = (user.path if user else None, name)
         if key not in self.found:
             self.found[key] = (user and self.read(name, user)) or self.find_exported(re.sub(r"^__(\w+)_internal$", r"\1", name))
         return self.found[key]
