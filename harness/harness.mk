@@ -42,7 +42,7 @@ $(BUILD)/gen/commands.h: FORCE
 
 ARCHIVE := $(BUILD)/libharness.a
 ARCHIVE_OBJECTS := $(call objects,arch/*.c arch/*/*.c generators/recorder/*/*.c \
-	$(addprefix harness/,$(addsuffix /*.c,base tables modules format unwind checker subject results known report reproducer run scoring suites suites/* maintainer)) \
+	$(addprefix harness/,$(addsuffix /*.c,base tables modules format unwind checker subject results known report reproducer run scoring suites suites/* maintainer vectors)) \
 	$(addprefix harness/adapters/,protocol.c kit.c declare.c))
 
 $(ARCHIVE): $(ARCHIVE_OBJECTS)

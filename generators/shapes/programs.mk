@@ -2,7 +2,7 @@
 
 # $(call target_has,ARCH,MACRO): whether its shapes.inc defines that.
 target_has = $(filter $2,$(or $($1.shape_macros),$(eval $1.shape_macros := $(shell $($1.cc) $($1.flags) -w -E -dM \
-	-x assembler-with-cpp arch/$1/shapes.inc | cut -d' ' -f2 | grep -v '^_'))$($1.shape_macros)))
+	-x assembler-with-cpp arch/$1/shapes.inc 2>/dev/null | cut -d' ' -f2 | grep -v '^_'))$($1.shape_macros)))
 real_linkers = $(if $($1.main),$(call target_linkers,$1) $(if $(call target_value,$1,MOLD_REFUSES),,mold))
 
 # These take ARCH. The modules that a program loads:

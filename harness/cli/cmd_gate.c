@@ -1,8 +1,7 @@
 #include <errno.h>
 
 #include "harness/base/outfile.h"
-#include "harness/cli/check_session.h"
-#include "harness/cli/report_options.h"
+#include "harness/cli/check_options.h"
 #include "harness/maintainer/borrowed_pins.h"
 #include "harness/maintainer/gate.h"
 #include "harness/maintainer/locks.h"
@@ -10,7 +9,7 @@
 #include "harness/suites/suite.h"
 
 enum {
-	OPT_LIBDW = 0x300,
+	OPT_LIBDW = 0x400,
 	OPT_INSTALLED,
 	OPT_QUICK,
 	OPT_TARGET,
@@ -21,8 +20,7 @@ enum {
 };
 
 struct gate {
-	struct check_session session;
-	struct report_arguments report;
+	struct check check;
 	unsigned builds;
 	GPtrArray *targets; /* struct arch */
 	const char *pins, *reports, *last;
@@ -47,7 +45,7 @@ static const struct argp_option options[] = {
 
 static void add_corpus(struct gate *gate)
 {
-	GPtrArray *paths = gate->session.arguments.paths;
+	GPtrArray *paths = gate->check.session.arguments.paths;
 
 	for (size_t a = arch_count; a-- > 0;) {
 		g_autofree char *folder = g_strconcat("corpus/", arches[a]->name, NULL);
@@ -59,10 +57,11 @@ static void add_corpus(struct gate *gate)
 
 static void complete(struct gate *gate, const struct argp_state *state)
 {
-	struct replay_arguments *arguments = &gate->session.arguments;
-	const struct run_options *run = &gate->session.run;
+	struct replay_arguments *arguments = &gate->check.session.arguments;
+	const struct run_options *run = &gate->check.session.run;
 	const bool is_partial = gate->quick || arguments->names_layouts || arguments->has_sample ||
-				run->selection.limit || arguments->replay.stack_bytes != SIZE_MAX ||
+				run->selection.limit || run->is_shard ||
+				arguments->replay.stack_bytes != SIZE_MAX ||
 				run->settings->len < run->all_settings->len;
 
 	if (gate->installed == (gate->builds > 0))
@@ -81,12 +80,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &gate->session;
-		state->child_inputs[1] = &gate->report;
+		state->child_inputs[0] = &gate->check;
 		break;
 	case OPT_LIBDW:
 		for (int entry = 0; entry < LIBDW_ENTRIES; entry++)
-			g_ptr_array_add(gate->session.arguments.unwinders,
+			g_ptr_array_add(gate->check.session.arguments.unwinders,
 					(char *)libdw_unwinder(entry, arg));
 		gate->builds++;
 		break;
@@ -157,30 +155,36 @@ static bool save_reports(const struct gate *gate, const struct results *results,
 	for (size_t i = 0; gate->reports && i < ARRAY_LEN(files); i++) {
 		g_autofree char *path = g_build_filename(gate->reports, files[i].name, NULL);
 
-		if (!save_report(path, files[i].write, results, &gate->report.options, err))
+		if (!save_report(path, files[i].write, results, &gate->check.report.options, err))
 			return false;
 	}
 	return !gate->last ||
-	       save_report(gate->last, report_json, results, &gate->report.options, err);
+	       save_report(gate->last, report_json, results, &gate->check.report.options, err);
 }
 
 static struct results *run_gate(struct gate *gate, struct fc_error *err)
 {
-	struct run_options *run = &gate->session.run;
+	struct run_options *run = &gate->check.session.run;
 	const bool is_first_lock = gate->lock && !g_file_test(gate->pins, G_FILE_TEST_EXISTS);
 
 	gate_plan(run, gate->quick);
 	run->keeps_sample_verdicts =
-		gate->last || gate->reports || gate->report.write == report_json;
-	if (!check_session_open(&gate->session, false, err) || !pins_borrow(run, err) ||
+		gate->last || gate->reports || gate->check.report.write == report_json;
+	if (!check_session_open(&gate->check.session, false, err) || !pins_borrow(run, err) ||
 	    (gate->pins && !is_first_lock && !locks_apply(gate->pins, run, err)))
 		return NULL;
 	gate_heed_build_options(run);
-	AUTO(results) results = check_session_run(&gate->session, err);
+	AUTO(results) results = check_session_run(&gate->check.session, err);
+	const bool for_merge =
+		gate->reports || (run->is_shard && gate->check.report.write == report_json);
 
-	return results && results_judged_something(results, false, err) &&
-			       (!(gate->reports || gate->report.write == report_html) ||
-				suites_compare_examples(results, run, err))
+	if (!results ||
+	    (gate->check.shard.count <= 1 && !results_judged_something(results, false, err)))
+		return NULL;
+	if ((for_merge || gate->check.report.write == report_html) &&
+	    !suites_compare_examples(results, run, err))
+		return NULL;
+	return !for_merge || check_mark_as_shard(&gate->check, results, err)
 		       ? g_steal_pointer(&results)
 		       : NULL;
 }
@@ -203,13 +207,13 @@ static enum exit_status run_and_report(struct gate *gate)
 	if (!results)
 		return command_fail(&err);
 	/* Another format keeps standard output to itself. */
-	FILE *out = gate->report.write == report_text ? stdout : stderr;
+	FILE *out = gate->check.report.write == report_text ? stdout : stderr;
 	g_autofree char *html =
 		gate->reports ? g_build_filename(gate->reports, "conformance.html", NULL) : NULL;
 
-	if (gate->report.write == report_text)
-		gate->report.write = report_if_needed;
-	const enum exit_status status = report_print(&gate->report, results);
+	if (gate->check.report.write == report_text)
+		gate->check.report.write = report_if_needed;
+	const enum exit_status status = report_print(&gate->check.report, results);
 
 	if (gate->last) {
 		json_auto_t *now = results_to_json(results, invoked_as);
@@ -218,15 +222,15 @@ static enum exit_status run_and_report(struct gate *gate)
 	}
 	if (!save_reports(gate, results, &err))
 		return command_fail(&err);
-	gate_summarise(out, &(struct gate_summary){&gate->session.run, results, invoked_as, html,
-						   gate->quick});
+	gate_summarise(out, &(struct gate_summary){&gate->check.session.run, results, invoked_as,
+						   html, gate->quick});
 	if (!gate->lock)
 		return status;
 	if (status != EXIT_CLEAN) {
 		fputs("Nothing was locked in.\n", out);
 		return status;
 	}
-	if (!locks_write(gate->pins, &gate->session.run, results, &err))
+	if (!locks_write(gate->pins, &gate->check.session.run, results, &err))
 		return command_fail(&err);
 	fprintf(out, "%s now holds a build to what this one gets right.\n", gate->pins);
 	return EXIT_CLEAN;
@@ -234,8 +238,7 @@ static enum exit_status run_and_report(struct gate *gate)
 
 static enum exit_status run(int argc, char **argv)
 {
-	static const struct argp_child children[] = {
-		{.argp = &check_session_argp}, {.argp = &report_options_argp}, {0}};
+	static const struct argp_child children[] = {{.argp = &check_argp}, {0}};
 	static const struct argp argp = {
 		options, parse, "--libdw BUILD [PATH...]",
 		"Hold a build of libdw to the known bugs of the nearest release: every entry "
@@ -249,14 +252,14 @@ static enum exit_status run(int argc, char **argv)
 	g_autoptr(GPtrArray) targets = g_ptr_array_new();
 	struct gate gate = {.targets = targets};
 
-	check_session_init(&gate.session);
-	gate.session.expect_folder = "corpus/expectations";
-	g_ptr_array_set_size(gate.session.run.settings, 0);
-	suites_choose(gate.session.run.settings, "all", &(struct fc_error){""});
+	check_session_init(&gate.check.session);
+	gate.check.session.expect_folder = "corpus/expectations";
+	g_ptr_array_set_size(gate.check.session.run.settings, 0);
+	suites_choose(gate.check.session.run.settings, "all", &(struct fc_error){""});
 	argp_parse(&argp, argc, argv, 0, NULL, &gate);
 	const enum exit_status status = run_and_report(&gate);
 
-	check_session_deinit(&gate.session);
+	check_session_deinit(&gate.check.session);
 	return status;
 }
 

@@ -124,3 +124,13 @@ def test_the_commands_of_the_guide_run(tmp_path):
         else:
             framecheck(*words, cwd=tmp_path)
     assert len(list((tmp_path / "kept/unwind-samples.d").glob("*.samples"))) == 2
+
+
+def test_the_gate_takes_the_options_of_check_and_merge_takes_its_reports(tmp_path):
+    arguments = ["gate", "--libdw=0.196", "--target=i386", "--suite=replay", "--layout=perf", "--allow-unlisted", "--gate=elfutils"]
+    for name, shard in (("whole", []), ("first", ["--shard=1/2"]), ("second", ["--shard=2/2"])):
+        framecheck(*arguments, *shard, "--reports", tmp_path / name)
+    whole, parts = (json.loads(framecheck("merge", "--format=json", *(tmp_path / name / "conformance.json" for name in names)).stdout)
+                    for names in (["whole"], ["first", "second"]))
+    callbacks = [[cell for cell in report["results"] if "callbacks" in cell["unwinder"]] for report in (whole, parts)]
+    assert callbacks[0] and callbacks[0] == callbacks[1]

@@ -50,6 +50,6 @@ def test_completion_offers_commands_options_and_values():
     assert complete("check", "--format", "") == ["text", "json", "tap", "junit", "html"]
     assert complete("check", "--layout", "=", "s") == ["shuffled", "sparse"]
     assert complete("check", "--suite", "") == ["replay", "probes", "malformed", "tracker", "all"]
-    assert complete("record", "--engine", "") == ["plugin", "gdb"]
+    assert complete("record", "--engine", "") == ["plugin", "gdb", "native"]
     assert complete("check", "--unwinder", "ref") == ["reference"]
     assert complete("record", "--", "ls", "--") == []

@@ -260,13 +260,18 @@ void guesses_note_function(struct shadow *shadow, struct site *entry)
 	}
 }
 
-void guesses_drop_passed(struct shadow *shadow, uint64_t sp)
+void guesses_drop_passed(struct shadow *shadow, uint64_t pc, uint64_t sp)
 {
 	for (const struct shadow_frame *frame; (frame = strand_innermost(&shadow->strand)) &&
 					       frame->recorded.conjecture == UNLIKELY &&
 					       sp > frame_sp(frame) &&
-					       stack_holds(&frame->stack, sp);)
+					       stack_holds(&frame->stack, sp);) {
+		/* A real call that is returned to has only removed its arguments. */
+		if (frame->call && !frame->jump && frame_pc(frame) == pc &&
+		    sp - frame_sp(frame) < STACKS_APART)
+			return;
 		shadow_pop(shadow, CONJECTURE_OPEN);
+	}
 }
 
 void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame)

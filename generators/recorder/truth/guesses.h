@@ -29,7 +29,7 @@ void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp);
 void guesses_note_function(struct shadow *shadow, struct site *entry);
 
 /* An indirect jump has taken SP above the innermost unlikely frames, which settles nothing. */
-void guesses_drop_passed(struct shadow *shadow, uint64_t sp);
+void guesses_drop_passed(struct shadow *shadow, uint64_t pc, uint64_t sp);
 
 /* Whether the call that made FRAME led to just past itself, and so may only fetch the pc. */
 static inline bool guesses_may_fetch_pc(const struct shadow_frame *frame)

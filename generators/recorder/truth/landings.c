@@ -5,8 +5,6 @@
 enum {
 	/* Eight instructions: more than lie between swapcontext's call and its label. */
 	MAX_LABEL_DISTANCE = 32,
-	/* An exception may travel in two preserved registers, as on s390x. */
-	EXCEPTION_REGISTERS = 2,
 };
 
 /* The frames outside this depth lie beyond a crossing, and may have gone on elsewhere. */

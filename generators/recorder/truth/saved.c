@@ -219,9 +219,13 @@ static bool keeps_registers(struct view *view, struct shadow_frame *frame,
 	    (before->words && digest_of(view, before) == before->digest))
 		return true;
 	const struct save_area now = find_registers(view, frame, inner);
+	/* An unwinder puts those into the save slots of the frames that it leaves. */
+	int spared = view->landed_from && frame_sp(frame) <= shadow_reg(view->shadow, REG_SP)
+			     ? EXCEPTION_REGISTERS
+			     : 0;
 
 	regset_each (index, regset_minus(before->found, regset_or(now.found, frame->violated))) {
-		if (must_be_saved(view, frame, inner, index))
+		if (must_be_saved(view, frame, inner, index) && !spared--)
 			return false;
 	}
 	frame->saved = now;

@@ -27,6 +27,8 @@ enum {
 	STACKS_APART = 1024,
 	/* On a stack whose end is unknown, a drop of over a guard page may have left it. */
 	LARGE_FRAME = 4096,
+	/* An exception may travel in two preserved registers, as on s390x. */
+	EXCEPTION_REGISTERS = 2,
 };
 
 /* In place of a depth. */

@@ -293,7 +293,7 @@ void switches_follow(struct shadow *shadow, const struct block *from, struct sit
 	const struct arrival at = {.shadow = shadow, .from = from, .site = to, .sp = sp};
 
 	if (!keeps_frame(&at, STACKS_APART))
-		guesses_drop_passed(shadow, sp);
+		guesses_drop_passed(shadow, to->pc, sp);
 	const bool stays = keeps_frame(&at, STACKS_APART);
 
 	if ((!stays || from->last.kind == INSN_RETURN || may_restore_stack(&at)) &&

@@ -1,1 +1,0 @@
-$(FRAMECHECK): $(call objects,harness/vectors/*.c)
