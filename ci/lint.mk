@@ -14,7 +14,7 @@ guest_cppflags = -std=gnu11 -Ifixtures -Iarch/$(guest_arch) -DRELOCATABLE -DPLUG
 cpp_flags = $(if $(guest_arch),$(guest_cppflags),$(HOST_CPPFLAGS) $(TIDY_FLAGS))
 tidy_flags = $(cpp_flags) $(if $(findstring /fixtures/,$1),--target=$($(guest_arch).triple) -ffreestanding $($1.tidy))
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $$(GENERATED)
 	$(call say,TIDY,$<) $(call lint_tool,clang-tidy) --quiet $< -- $(call tidy_flags,$<) >$(@:.ok=.log) 2>&1 || \
 		{ cat $(@:.ok=.log); exit 1; }
 	@$(CC) $(call cpp_flags,$<) -MM -MG -MP -MT $@ -MF $(@:.ok=.d) $< && touch $@

@@ -44,3 +44,4 @@ endif
 
 CORPUS_BUILDS += $(GENERATED_BUILDS)
 corpus test-inputs: $(GENERATED_BUILDS:%=$(BUILD)/corpus/%.fcr)
+fixtures/shapes/generated.c.tidy := -DPROGRAMS=

@@ -127,7 +127,7 @@ static uint64_t first_before_landing(const struct arrival *at, struct landing la
 	 * An earlier write to it is a tracer's or an overflow, which `audit` must see.
 	 */
 	if ((landing.evidence == REGISTERS_MATCH || landing.evidence == SP_IS_SAME) &&
-	    left != strand_innermost(strand))
+	    landing.depth + 1 != strand->depth)
 		first = MIN(first, overwrites_first_sample(shadow, left));
 	/* A return past frames: their functions may have been left long ago. */
 	for (size_t i = landing.depth + 1; frame_pc(left) == at->site->pc && i < strand->depth; i++)
