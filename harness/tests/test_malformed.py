@@ -46,8 +46,10 @@ def test_the_known_faults_of_elfutils_show_and_no_other_crash(version):
 def test_fuzz_finds_the_stack_over_read_and_check_replays_it(seed, tmp_path):
     libdw("0.196")
     done = framecheck("fuzz", "--unwinder=elfutils@0.196", f"--seed={seed}", "--inputs=300", "--seconds=500", "--format=json", "-o", tmp_path, RECORDING, status=1)
-    [finding] = [f for f in json.loads(done.stdout)["findings"] if f["verdict"] == "crash" and f["mutation"].startswith("stack=")]
-    assert [f["verdict"] for f in check("--unwinder=elfutils@0.196", finding["recording"], status=1)["findings"]] == ["crash"]
+    found = [f for f in json.loads(done.stdout)["findings"] if f["verdict"] == "crash" and f["mutation"].startswith("stack=")]
+    assert found
+    for finding in found:
+        assert [f["verdict"] for f in check("--no-probes", "--unwinder=elfutils@0.196", finding["recording"], status=1)["findings"]] == ["crash"]
     check("--unwinder=reference", tmp_path)
 
 

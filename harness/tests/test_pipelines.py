@@ -31,7 +31,7 @@ def test_they_cover_every_target_and_only_call_make():
     [bootstrap] = gitlab["default"]["before_script"]
     commands = {step.get("run", bootstrap) for job in github["jobs"].values() for step in job["steps"]} - {bootstrap}
     assert commands == {line for job in gitlab.values() for line in job.get("script", [])}
-    targets = set(re.findall(r"(?m)^[a-z-]+", make("help")))
+    targets = set(re.findall(r"(?m)^[a-z-]+", make("help-all")))
     for command in commands:
         program, *goals = command.split()
         assert program == "make" and set(goals) <= targets

@@ -205,7 +205,7 @@ def test_the_corpus_has_each_version_and_the_library_meets_its_requirements():
     report = check("--unwinder=reference-sframe", "--unwinder=elfutils-callbacks", "--layout=all", *COMMITTED, status=None)
     outcomes = {(entry["name"], entry["unwinder"].partition("@")[0], entry["outcome"]) for entry in report["requirements"] if "sframe" in entry["name"]}
     names = {name for name, _, _ in outcomes}
-    assert len(names) == 9 and not [finding for finding in report["findings"] if finding["unwinder"] == "reference-sframe"]
+    assert len(names) == 10 and not [finding for finding in report["findings"] if finding["unwinder"] == "reference-sframe"]
     assert {(name, "reference-sframe", "met") for name in names} <= outcomes
     assert {outcome for _, unwinder, outcome in outcomes if unwinder != "reference-sframe"} == {"not declared"}
 
