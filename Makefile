@@ -1,7 +1,7 @@
 # The build is not recursive: each folder's *.mk is included here. `make help-all` lists the
 # targets, which are the rules with a `##` comment. Only $(BUILD) is written to.
 
-VERSION := 0.1.0
+VERSION := 0.3.0
 BUILD ?= build
 
 .DEFAULT_GOAL := all

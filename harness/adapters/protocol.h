@@ -1,4 +1,4 @@
-/* The adapter protocol, which docs/adapters.md specifies. Never renumber anything here. */
+/* The adapter protocol, which docs/protocol.md specifies. Never renumber anything here. */
 #pragma once
 
 #include "harness/base/buffer.h"
