@@ -38,6 +38,7 @@ struct signal_abi {
 	const struct signal_frame *frames; /* the first whose code matches applies */
 	size_t frame_count;
 	unsigned return_pops; /* bytes by which the handler's return raises sp */
+	unsigned frame_size;  /* where unwinders read on past the last slot, or else 0 */
 };
 
 /* CODE is a string literal and SLOTS an array. */

@@ -11,4 +11,5 @@ static const struct signal_frame frames[] = {
 	{SIGNAL_FRAME("\x68\x11\x80\xd2\x01\0\0\xd4", slots)}, /* mov x8, #139; svc #0 */
 };
 
-const struct signal_abi signal_abi_aarch64 = {frames, ARRAY_LEN(frames)};
+/* The extra records begin at 592, and have 4,096 bytes. */
+const struct signal_abi signal_abi_aarch64 = {frames, ARRAY_LEN(frames), .frame_size = 592 + 4096};

@@ -140,7 +140,10 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 	shadow->clues = (struct clues){.last_sp = entry_sp};
 	if (!stack_holds(&strand->stack, entry_sp) || !stack_holds(&strand->stack, sp) ||
 	    sp - entry_sp > MAX_SIGNAL_FRAME)
-		strand->stack = memory_stack_at(context, entry_sp, delivery->frame_end - entry_sp);
+		strand->stack =
+			memory_stack_at(context, entry_sp,
+					MAX(delivery->frame_end - entry_sp,
+					    signal_abi_of(context->machine->arch)->frame_size));
 	shadow_push_caller(shadow, delivery->trampoline, entry_sp + context->machine->call_push,
 			   handler);
 }
