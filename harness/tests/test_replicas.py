@@ -77,8 +77,8 @@ def test_an_adapter_that_is_unable_ends_the_run_and_blames_nobody():
 def test_libgcc_has_only_its_known_bugs_and_no_artefact_of_the_replay(arch):
     names = ["preserved-shared", "anonymous_code-static", "signal_other_stack-static", "wrong_cfi-static", "pointer_auth-static", "replaced_library-static"]
     report = check("--unwinder=libgcc", *EXPECT, *(path for name in names for path in (CORPUS / arch).glob(f"{name}.fcr")))
-    assert [bug for bug in report["bugs"] if not bug["known"] and bug["symptoms"] != "bad-guess"] == []
-    [result] = check("--unwinder=libgcc", CORPUS / arch / "preserved-shared.fcr")["results"]
+    assert [bug for bug in report["bugs"] if not bug["known"] and bug["level"] != "optional"] == []
+    [result] = check("--unwinder=libgcc", "--no-probes", CORPUS / arch / "preserved-shared.fcr")["results"]
     assert result["whole_stacks"] == result["samples"]
 
 
