@@ -79,7 +79,8 @@ def summary(subjects: list[Subject]) -> str:
 
 def costs(subject: Subject) -> list[list[str]]:
     bugs = [bug for bug in subject.whole["bugs"] if bug["stacks_lost"] >= LEAST_SHOWN * asked(subject.whole)]
-    return [[subject.name, bug["title"], share(bug["stacks_lost"], asked(subject.whole))] for bug in sorted(bugs, key=lambda bug: -int(bug["stacks_lost"]))]
+    return [[subject.name, bug["title"] + " (not traced)" * (not bug["known"]), share(bug["stacks_lost"], asked(subject.whole))]
+            for bug in sorted(bugs, key=lambda bug: -int(bug["stacks_lost"]))]
 
 
 def details(subjects: list[Subject], folder: Path) -> str:
