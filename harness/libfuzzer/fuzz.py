@@ -25,7 +25,7 @@ class Target:
 
 
 TARGETS = {
-    "recording": Target("recording", r"harness/format/(reader|summary|container|blob|sample|space|mirror)\.c"),
+    "recording": Target("recording", r"harness/(format|modules)/(reader|summary|container|blob|sample|space|mirror)\.c"),
     "requests": Target("requests", r"harness/adapters/(kit|protocol)\.c", flags=("-close_fd_mask=2",)),
     "replies": Target("replies", r"harness/subject/(answer|description|link|verdict)\.c"),
     "checker": Target("scene", r"harness/(tables/\w+|checker/(step|derivation))\.c"),

@@ -22,7 +22,7 @@ $(FUZZ_DIR)/obj/%.o: %.c harness/libfuzzer/libfuzzer.mk | $(GENERATED) $(BUILD)/
 -include $(shell find $(FUZZ_DIR)/obj -name '*.d' 2>/dev/null)
 
 $(FUZZ_DIR)/libharness.a: $(call fuzz_objects,arch/*.c arch/*/*.c $(FUZZ_SHARED) \
-		$(patsubst %,harness/%/*.c,base tables format unwind checker) $(patsubst %,harness/adapters/%.c,kit protocol) \
+		$(patsubst %,harness/%/*.c,base tables modules format unwind checker) $(patsubst %,harness/adapters/%.c,kit protocol) \
 		$(patsubst %,harness/subject/%.c,answer description layout link verdict))
 	$(call say,AR,$@) rm -f $@ && $(AR) qcs $@ $^
 
