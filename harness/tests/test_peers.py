@@ -83,14 +83,14 @@ def test_a_gdb_that_cannot_serve_is_left_out_unless_it_is_named(tmp_path):
 
 @pytest.mark.parametrize("name", ["pointer_auth", "sve_frame"])
 def test_gdb_is_given_the_signature_mask_and_the_vector_length(name):
-    [result] = check("--unwinder=gdb", "--timeout=120", CORPUS / "aarch64" / f"{name}-static.fcr", status=None)["results"]
+    [result] = check("--unwinder=gdb", "--no-probes", "--timeout=120", CORPUS / "aarch64" / f"{name}-static.fcr", status=None)["results"]
     assert result["whole_stacks"] >= result["evidence"]["complete"] > 0
 
 
 def test_one_gdb_adapter_follows_modules_and_targets():
     recordings = [CORPUS / arch / f"preserved-{build}.fcr" for arch in ARCHES for build in ("static", "shared")]
     recordings = [recording for recording in recordings if recording.exists()]
-    report = check("--unwinder=gdb", "-j1", "--timeout=120", "--limit", 12 * len(recordings), *recordings, status=None)
+    report = check("--unwinder=gdb", "--no-probes", "-j1", "--timeout=120", "--limit", 12 * len(recordings), *recordings, status=None)
     judged = [result for result in report["results"] if "not-run" not in result["verdicts"]]
     assert {result["arch"] for result in judged} >= set(ARCHES) - {"loongarch64"}
     for result in judged:
@@ -109,7 +109,7 @@ def test_gdb_may_read_past_the_last_instruction_of_a_module():
 def test_gdb_is_not_blamed_for_paths_that_now_name_other_modules():
     recordings = [path for arch in ("aarch64", "s390x", "x86_64") for path in sorted((CORPUS / arch).glob("*.fcr"))
                   if not path.name.startswith(("deep", "cfi_instructions"))]
-    report = check("--unwinder=gdb", "-j1", "--timeout=120", "--limit=400", "--seed=1", "--expect", CORPUS / "expectations",
+    report = check("--unwinder=gdb", "--no-probes", "-j1", "--timeout=120", "--limit=400", "--seed=1", "--expect", CORPUS / "expectations",
                    "--allow-unlisted", *recordings)
     assert not any("crash" in result["verdicts"] for result in report["results"])
 

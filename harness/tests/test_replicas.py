@@ -25,7 +25,7 @@ def script(folder, text):
 
 @pytest.mark.parametrize("build", ["preserved-pie", "tail_calls-pie"])
 def test_perf_gets_whole_stacks_right(build):
-    report = check("--unwinder=perf", CORPUS / "x86_64" / f"{build}.fcr", status=None)
+    report = check("--unwinder=perf", "--no-probes", CORPUS / "x86_64" / f"{build}.fcr", status=None)
     assert report["results"][0]["layout"] == "perf" and report["results"][0]["whole_stacks"] > 0.4 * report["results"][0]["samples"]
     assert "wrong-frame" not in verdicts(report)
 
@@ -36,18 +36,18 @@ def test_a_crash_of_perf_is_blamed_on_its_sample_and_costs_no_other(tmp_path):
                             "if '0.000008:' in text and not os.path.exists(__file__ + str(text.count(':') == 8)):\n"
                             "    open(__file__ + 'False', 'w') if text.count(':') == 8 else None\n"
                             "    os.abort()\nprint(text)")
-    report = check("--unwinder", f"perf@{perf}", "--limit=12", CORPUS / "x86_64/preserved-pie.fcr", status=1)
+    report = check("--unwinder", f"perf@{perf}", "--no-probes", "--limit=12", CORPUS / "x86_64/preserved-pie.fcr", status=1)
     assert verdicts(report) == {"crash": 1, "pass": 11}
 
 
 def test_a_stack_beyond_perfs_limit_is_outside_the_sample():
-    [result] = check("--unwinder=perf", CORPUS / "x86_64/huge_frame-static.fcr", status=None)["results"]
+    [result] = check("--unwinder=perf", "--no-probes", CORPUS / "x86_64/huge_frame-static.fcr", status=None)["results"]
     assert result["evidence"]["outside-sample"]
 
 
 @pytest.mark.parametrize("arch", CHOSEN_MAIN_ARCHES)
 def test_a_command_that_prints_a_cores_frames_is_an_unwinder(arch):
-    report = check("--unwinder", EU_STACK, "--limit=20", CORPUS / arch / "recursion-pie.fcr")
+    report = check("--unwinder", EU_STACK, "--no-probes", "--limit=20", CORPUS / arch / "recursion-pie.fcr")
     assert report["unwinders"][0]["name"] == "eu-stack" and report["results"][0]["whole_stacks"] == 20
 
 
