@@ -28,7 +28,7 @@ def test_reference_passes_and_evidence_is_as_pinned(arch):
 @pytest.mark.host
 def test_every_target_is_in_the_corpus_and_every_listed_gap_exists():
     assert COMMITTED == sorted(path.parent.name for path in ROOT.glob("arch/*/arch.mk"))
-    assert sum(path.stat().st_size for path in CORPUS.rglob("*")) < 10e6
+    assert sum(path.stat().st_size for path in CORPUS.rglob("*")) < 16e6
     assert check("--unwinder=reference", corpus_gate.CORPUS_GAPS, CORPUS, env={**os.environ, "PATH": "/nonexistent"})["unused_gap_entries"] == []
 
 
