@@ -11,7 +11,7 @@ NEWER_TOOLCHAIN_GAPS = f"--known-gaps={CORPUS / 'newer-toolchain-findings.ini'}"
 
 
 def reference_report(arch, program=FRAMECHECK, **options):
-    return json.loads(run(program, "check", "--format=json", "--unwinder=reference", "--layout=all", CORPUS_GAPS, CORPUS / arch,
+    return json.loads(run(program, "check", "--format=json", "--unwinder=reference", "--no-probes", "--layout=all", CORPUS_GAPS, CORPUS / arch,
                           status=None, **options).stdout)
 
 

@@ -41,7 +41,7 @@ def test_each_wrong_answer_gets_its_verdict(fault, verdict, registers):
     ("wrong-id", "protocol-error", "id of the oldest"),
 ])
 def test_a_failure_costs_one_sample_and_the_run_goes_on(fault, verdict, detail):
-    report = check("--unwinder", wrong_adapter(fault), "--timeout", 3 if fault == "hangs" else 60, RECORDING, status=1)
+    report = check("--unwinder", wrong_adapter(fault), "--no-probes", "--timeout", 3 if fault == "hangs" else 60, RECORDING, status=1)
     [result], [finding] = report["results"], report["findings"]
     assert result["verdicts"] == {verdict: 1, "pass": result["samples"] - 1}
     assert finding["sample"] == 5 and detail in finding["detail"]

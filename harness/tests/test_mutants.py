@@ -19,6 +19,7 @@ def test_a_fixture_that_the_corpus_lacks_is_shown(tmp_path):
     assert "worse in no committed recording" in text
 
 
+@pytest.mark.slow
 def test_a_worse_guess_survives_only_where_no_extras_are_pinned(tmp_path):
     study(tmp_path, "unwind/plt.c:*: return before*", "aarch64/plt_stubs-shared.fcr", status=0)
     text, mutants = study(tmp_path, "unwind/plt.c:*: return before*", "aarch64/plt_stubs-shared.fcr", status=1, expect=tmp_path)
@@ -86,6 +87,7 @@ def test_only_what_a_rule_explains_is_unreachable(tmp_path, monkeypatch):
     assert {"true `late`", "false `i < op`", "true `x > 1`", "case `case 1: case 2:`", "case `default:`"} <= set(barred)
 
 
+@pytest.mark.slow
 def test_a_mutant_of_libdw_that_the_gate_never_runs_survives(tmp_path):
     done = run(sys.executable, ROOT / "harness/mutants/mutants.py", "elfutils", "--build", BUILD, "--work", tmp_path / "work",
                "--elfutils", (BUILD / "elfutils/0.196").resolve().parent, "--expect", CORPUS / "expectations", "--quick", "--target=m68k",

@@ -109,7 +109,7 @@ def test_gdb_may_read_past_the_last_instruction_of_a_module():
 def test_gdb_is_not_blamed_for_paths_that_now_name_other_modules():
     recordings = [path for arch in ("aarch64", "s390x", "x86_64") for path in sorted((CORPUS / arch).glob("*.fcr"))
                   if not path.name.startswith(("deep", "cfi_instructions"))]
-    report = check("--unwinder=gdb", "--no-probes", "-j1", "--timeout=120", "--limit=400", "--seed=1", "--expect", CORPUS / "expectations",
+    report = check("--unwinder=gdb", "-j1", "--timeout=120", "--limit=400", "--seed=1", "--expect", CORPUS / "expectations",
                    "--allow-unlisted", *recordings)
     assert not any("crash" in result["verdicts"] for result in report["results"])
 

@@ -32,7 +32,11 @@ def assert_engines_agree(arch, build, tmp_path, *options):
             assert plugin == stub
 
 
-@pytest.mark.parametrize("arch, build", [pytest.param(arch, path.stem, marks=[] if arch == "x86_64" or path.stem.endswith("-static") else [pytest.mark.slow])
+def is_quick(arch, build):
+    return build.endswith("-static") or (arch == "x86_64" and not build.startswith("generated"))
+
+
+@pytest.mark.parametrize("arch, build", [pytest.param(arch, path.stem, marks=[] if is_quick(arch, path.stem) else [pytest.mark.slow])
                                          for arch in ARCHES for path in sorted((CORPUS / arch).glob("*.fcr"))
                                          if not path.stem.startswith(("deep_recursion", "cloned_threads")) and ".sframe" not in path.stem])
 def test_engines_record_the_same_samples(arch, build, tmp_path):

@@ -30,7 +30,7 @@ check: test-inputs ## Run the tests
 endif
 
 .PHONY: check-slow
-check-slow: test-inputs ## Compare the two engines on the builds that `make check` leaves out
+check-slow: test-inputs ## Run the slow tests that `make check` leaves out
 	@$(PYTEST) -m slow harness/tests
 
 .PHONY: check-more
