@@ -10,7 +10,7 @@ lint_tool = $(call need,$1,run 'make setup DEVELOPER=1') $1
 
 # Guest code is checked for its own target, or else for x86_64.
 guest_arch = $(if $(findstring /fixtures/,$1),$(word 2,$(subst /, ,$1)),$(if $(filter fixtures/%,$1),x86_64))
-guest_cppflags = -std=gnu11 -Ifixtures -Iarch/$(guest_arch) -DRELOCATABLE -DPLUGIN=1
+guest_cppflags = -std=gnu11 -Ifixtures -Iarch/$(guest_arch) -DRELOCATABLE -DPLUGIN=1 -DPROGRAMS=
 cpp_flags = $(if $(guest_arch),$(guest_cppflags),$(HOST_CPPFLAGS) $(TIDY_FLAGS))
 tidy_flags = $(cpp_flags) $(if $(findstring /fixtures/,$1),--target=$($(guest_arch).triple) -ffreestanding $($1.tidy))
 

@@ -44,4 +44,3 @@ endif
 
 CORPUS_BUILDS += $(GENERATED_BUILDS)
 corpus test-inputs: $(GENERATED_BUILDS:%=$(BUILD)/corpus/%.fcr)
-fixtures/shapes/generated.c.tidy := -DPROGRAMS=

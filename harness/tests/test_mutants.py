@@ -3,6 +3,7 @@
 import json
 import sys
 
+import pytest
 from support import BUILD, CORPUS, ROOT, run
 
 
