@@ -7,15 +7,15 @@
 
 /* One kind of fault in one frame, in registers that have the same rule. */
 struct fault {
-	enum verdict verdict;
 	size_t frame; /* NO_FRAME if it is unknown */
 	struct regset regs;
+	struct regset reads;	  /* the callee's registers that it comes from */
 	struct features features; /* of the step; or the one that a self-evident fault breaks */
 	struct features rule;	  /* those that belong to these registers alone */
+	enum verdict verdict;
+	int index, cause; /* its own place, and that of the callee's fault behind it or -1 */
 	bool is_self_evident;
-	int index, cause;    /* its own place, and that of the callee's fault behind it or -1 */
-	struct regset reads; /* the callee's registers that it comes from */
-	bool keeps_value;    /* each of its registers comes from itself alone */
+	bool keeps_value;		  /* each of its registers comes from itself alone */
 	const struct requirement *charge; /* from faults_charge(); NULL if it is unexplained */
 	/* The rest is filled in the copies that excuser_split() makes. */
 	bool starts_here; /* else it only follows from one of the callee's, and is as new as that */
