@@ -1,7 +1,7 @@
 # Larger programs for the corpus, from `framecheck generate`: one for each linker. They have enough
 # rows that an unwinder's caches overflow and collide.
 
-DEVELOPER_PACKAGES += mold
+PACKAGES += mold
 
 # A variant is LINK.COMPILER.OPTIMISATION.FRAME.LINKER, in the matrix's words, with its seeds.
 GENERATED_VARIANTS := pie.gcc.O2.nofp.bfd static.gcc.O2.fp.gold pie.clang.O2.nofp.lld pie.gcc.O0.fp.mold

@@ -2,7 +2,7 @@
 # which both module.S and module.ld read. more.NAME has flags for the linker, linker.NAME those that
 # take the place of module.ld, and then.NAME continues the command.
 
-DEVELOPER_PACKAGES += elfutils mold $(LLVM_PACKAGES)
+PACKAGES += elfutils $(LLVM_PACKAGES)
 
 module.replacement := -DROOM=32
 module.offset := -DCODE_AT=NEXT_PAGE
