@@ -151,6 +151,8 @@ class Bench:
         capture = [sys.executable, str(Path(__file__).with_name("capture.py")), str(self.scratch / "requests"),
                    str(self.workload), *adapter]
         cell = json.loads(self.check("long.fcr", shlex.join(capture), 1).output)["results"][0]
+        # Other processes of the adapter only describe it, or repeat a few faults.
+        max(self.scratch.glob("requests.*"), key=lambda path: path.stat().st_size).replace(self.scratch / "requests")
         asked = cell["samples"] - cell["verdicts"].get("not-run", 0)
         bare, pair, confined, free, double, short = self.best(
             lambda: self.bare_loop(adapter, asked), lambda: self.two_bare_loops(adapter),

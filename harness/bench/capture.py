@@ -1,4 +1,4 @@
-"""capture.py FILE PROGRAM ADAPTER...: an adapter that passes requests on to another, and keeps them in FILE.
+"""capture.py FILE PROGRAM ADAPTER...: an adapter that passes requests on to another, and keeps them in FILE.PID.
 
 The module paths that it is given die with framecheck, so FILE gets PROGRAM in their place.
 """
@@ -19,7 +19,7 @@ def main(file: str, program: str, adapter: list[str]) -> int:
     with subprocess.Popen(adapter, pass_fds=(REQUESTS, REPLIES)) as child:
         for descriptor in (read_end, REQUESTS, REPLIES):
             os.close(descriptor)
-        with open(file, "wb") as kept, open(write_end, "wb") as forward:
+        with open(f"{file}.{os.getpid()}", "wb") as kept, open(write_end, "wb") as forward:
             while header := requests.read(8):
                 kind, size = struct.unpack("<II", header)
                 payload = requests.read(size)
