@@ -9,7 +9,7 @@
 #include "harness/suites/suite.h"
 
 enum {
-	OPT_LIBDW = 0x400,
+	OPT_LIBDW = 0x900,
 	OPT_INSTALLED,
 	OPT_QUICK,
 	OPT_TARGET,
