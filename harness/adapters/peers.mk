@@ -9,9 +9,8 @@ $(BUILD)/adapters/gdb: $(call objects,harness/adapters/gdb/*.c harness/adapters/
 $(BUILD)/obj/harness/adapters/gdb/session.o: harness/adapters/gdb/agent.py
 
 # gdb's time grows with the square of a stack's depth, so the deepest fixture is left out.
-# So is vector_frame: the adapter does not give gdb riscv's vlenb.
 gdb_on_corpus = --unwinder gdb --expect corpus/expectations --timeout 120 $(CHECK_FLAGS) \
-	$(filter-out %/deep_recursion-static.fcr %/vector_frame-static.fcr,$(sort $(wildcard $(patsubst %,corpus/%/*.fcr,$(filter-out $(UNKNOWN_TO_GDB),$(ARCHES))))))
+	$(filter-out %/deep_recursion-static.fcr,$(sort $(wildcard $(patsubst %,corpus/%/*.fcr,$(filter-out $(UNKNOWN_TO_GDB),$(ARCHES))))))
 
 .PHONY: second-opinion gdb-expectations
 second-opinion: all ## Judge gdb on the corpus; a `doubt` questions the evidence

@@ -81,9 +81,9 @@ def test_a_gdb_that_cannot_serve_is_left_out_unless_it_is_named(tmp_path):
     assert "must be version 12" in framecheck("check", "--unwinder=gdb@/bin/true", RECORDING, status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["pointer_auth", "sve_frame"])
+@pytest.mark.parametrize("name", ["aarch64/pointer_auth", "aarch64/sve_frame", "riscv64/vector_frame"])
 def test_gdb_is_given_the_signature_mask_and_the_vector_length(name):
-    [result] = check("--unwinder=gdb", "--no-probes", "--timeout=120", CORPUS / "aarch64" / f"{name}-static.fcr", status=None)["results"]
+    [result] = check("--unwinder=gdb", "--no-probes", "--timeout=120", CORPUS / f"{name}-static.fcr", status=None)["results"]
     assert result["whole_stacks"] >= result["evidence"]["complete"] > 0
 
 
