@@ -18,10 +18,10 @@ static bool fails_alike(const struct requirement_outcome *outcome, const struct 
 }
 
 /* Where a step's rules cannot be followed, a fallback may find the frame by luck, but not its
- * registers. */
+ * registers. And a wrong frame may end in a crash. */
 static bool fails_but_for_luck(const struct requirement_outcome *outcome, const struct fault *fault)
 {
-	return is_of_registers(fault) && shows(outcome, SYMPTOM_FRAME);
+	return (is_of_registers(fault) || fault->is_astray) && shows(outcome, SYMPTOM_FRAME);
 }
 
 bool requirement_explains(const struct requirement_outcomes *outcomes, int id,
@@ -29,6 +29,12 @@ bool requirement_explains(const struct requirement_outcomes *outcomes, int id,
 {
 	return features_has(&fault->features, id) && (fails_alike(&outcomes->of[id], fault) ||
 						      fails_but_for_luck(&outcomes->of[id], fault));
+}
+
+static bool is_opcode(const struct requirement *requirement)
+{
+	return requirement >= &requirements[REQ_OP_ADDR] &&
+	       requirement <= &requirements[REQ_CFA_NEGATE_RA_STATE_WITH_PC];
 }
 
 /* Of several, one that failed alike, and then the first, which is the more particular. */
@@ -50,12 +56,12 @@ static const struct requirement *charge_of(const struct fault *fault,
 		if (!found && fails_but_for_luck(&outcomes->of[id], fault))
 			found = &requirements[id];
 	}
-	/* What needs a requirement needs its prerequisites, though the checker may not name them.
-	 */
+	/* What needs a requirement needs its prerequisites, unless the checker would name them. */
 	features_each (id, &fault->features) {
 		const struct requirement *blocker = outcomes->of[id].blocked_by;
 
-		if (!found && blocker && fails_alike(&outcomes->of[blocker - requirements], fault))
+		if (!found && blocker && !is_opcode(blocker) &&
+		    fails_alike(&outcomes->of[blocker - requirements], fault))
 			found = blocker;
 	}
 	return found;

@@ -127,13 +127,13 @@ static void add_register_faults(struct walk *walk, struct mark mark)
 	}
 }
 
-/* An unwinder that gives all its frames or none may refuse a sample for any of its steps. */
-static struct features walk_features(const struct trial *trial)
+/* Of the steps that find the frames up to LAST. */
+static struct features walk_features(const struct trial *trial, size_t last)
 {
 	const struct evidence *evidence = &trial->evidence;
 	struct features features = {0};
 
-	for (size_t i = 1; i < evidence->count && i <= evidence->first_obstructed; i++) {
+	for (size_t i = 1; i < evidence->count && i <= MIN(last, evidence->first_obstructed); i++) {
 		const struct step_facts *facts = &evidence->ways[i]->facts;
 
 		features = features_or(features,
@@ -165,8 +165,15 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 				     frame_features(facts, &trial->checker, facts->derived));
 	if (!mark.frame)
 		features_add(&fault.features, REQ_SAMPLE_ACCEPTED);
-	if (mark.verdict == VERDICT_UNSUPPORTED)
-		fault.features = features_or(fault.features, walk_features(trial));
+	/*
+	 * A refusal may be for any step, and so may the crash of a debugger, which walks ahead of
+	 * what it is asked. Some give no frame at all if they cannot read the sampled one's file.
+	 */
+	if (mark.verdict == VERDICT_UNSUPPORTED || (is_fatal && trial->medium == MEDIUM_CORE))
+		fault.features = features_or(fault.features, walk_features(trial, NO_FRAME));
+	else if (mark.verdict == VERDICT_SHORT && !mark.frame)
+		fault.features = features_or(fault.features, walk_features(trial, 1));
+	fault.is_astray = trial->crashed_astray;
 	if (is_outside && trial->medium == MEDIUM_SAMPLE)
 		fault = invention(trial, mark);
 	else if (is_fatal && mark.frame >= trial->evidence.first_obstructed + is_outside)

@@ -15,6 +15,7 @@ struct fault {
 	enum verdict verdict;
 	int index, cause; /* its own place, and that of the callee's fault behind it or -1 */
 	bool is_self_evident;
+	bool is_astray;			  /* a crash that stands for a wrong frame */
 	bool keeps_value;		  /* each of its registers comes from itself alone */
 	const struct requirement *charge; /* from faults_charge(); NULL if it is unexplained */
 	/* The rest is filled in the copies that excuser_split() makes. */

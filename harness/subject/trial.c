@@ -148,6 +148,8 @@ void trial_judge(struct trial *trial, const struct answer *answer)
 
 	trial->detail =
 		is_about_stopping && *answer->detail ? g_intern_string(answer->detail) : NULL;
+	trial->crashed_astray = verdict == VERDICT_CRASH && trial->medium == MEDIUM_PROCESS &&
+				strstr(answer->detail, "SIGSEGV");
 }
 
 static void deliver(struct exchange *x, const struct answer *answer)
@@ -168,7 +170,7 @@ static void deliver(struct exchange *x, const struct answer *answer)
  * The frame, below END, whose finding makes the subject crash, or an earlier one at which it goes
  * astray; or NO_FRAME. *DETAIL is how it crashes.
  */
-static size_t crashing_frame(struct subject *subject, const struct trial *trial, size_t end,
+static size_t crashing_frame(struct subject *subject, struct trial *trial, size_t end,
 			     const char **detail)
 {
 	__attribute__((cleanup(trial_deinit))) struct trial shorter =
@@ -185,8 +187,10 @@ static size_t crashing_frame(struct subject *subject, const struct trial *trial,
 			return shorter.judgement.verdict == VERDICT_CRASH ? MIN(frame, astray)
 									  : NO_FRAME;
 		}
-		if (shorter.judgement.verdict == VERDICT_WRONG_FRAME)
+		if (shorter.judgement.verdict == VERDICT_WRONG_FRAME) {
 			astray = shorter.judgement.frame;
+			trial->crashed_astray = true;
+		}
 	}
 	return astray;
 }
@@ -194,7 +198,7 @@ static size_t crashing_frame(struct subject *subject, const struct trial *trial,
 /* Whether a sample from elsewhere in the program crashes in frame 0 too, as the first one did. */
 static bool crashes_on_all(struct exchange *x)
 {
-	const struct trial *other = &x->trials[(x->answered + x->count) / 2];
+	struct trial *other = &x->trials[(x->answered + x->count) / 2];
 	const char *detail;
 
 	return x->answered == x->count || (sample_has_truth(other->sample) &&
@@ -243,7 +247,7 @@ static void deliver_failure(struct exchange *x, enum link_event event,
 				    .detail = detail});
 	x->sent = x->answered;
 	if (event == LINK_CLOSED && x->policy->locates_crashes) {
-		const struct trial *trial = &x->trials[x->answered - 1];
+		struct trial *trial = &x->trials[x->answered - 1];
 		const char *again;
 
 		x->failure_cost += place_crash(

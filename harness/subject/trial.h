@@ -34,6 +34,8 @@ struct trial {
 	uint64_t nanoseconds, timed_frames; /* both 0 unless the adapter said how long it took */
 	const char
 		*detail; /* interned: why the adapter stopped, where that is the fault; or NULL */
+	bool crashed_astray; /* after a wrong frame, or where a wrong rule led it in its own process
+			      */
 	struct answer *answer; /* NULL unless answers are kept */
 };
 

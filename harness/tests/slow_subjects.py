@@ -46,3 +46,21 @@ def test_libunwind_gets_float_registers_under_its_own_numbers():
 def test_a_stage_names_the_function_of_its_crash():
     report = check("--unwinder=llvm-libunwind", "--no-probes", "--sample=28", CORPUS / "probes/aarch64/personality_aligned.fcr", status=None)
     assert any("SIGABRT" in finding["detail"] and "getEncodedP" in finding["detail"] for finding in report["findings"] if finding["verdict"] == "crash")
+
+
+def charges(subject, recording):
+    report = check("--unwinder", subject, "-j1", CORPUS / recording, status=1)
+    return {(*(bug["requirements"] or ["unexplained"]), bug["symptoms"]) for bug in report["bugs"] if bug["faults"]}
+
+
+@pytest.mark.skipif("x86_64" not in CHOSEN_MAIN_ARCHES, reason="it needs x86_64")
+def test_a_crash_after_a_wrong_frame_is_charged_like_that_frame():
+    """libgcc takes a frame's pc for its caller's, and then aborts in the row before."""
+    found = charges("libgcc", "x86_64/cfi_operations-pie.fcr")
+    assert ("restore-to-cie", "crash") in found and ("unexplained", "crash") not in found
+
+
+@pytest.mark.skipif("aarch64" not in CHOSEN_MAIN_ARCHES, reason="it needs aarch64")
+def test_a_step_without_cfi_is_not_charged_to_an_instruction():
+    """A signal frame has d8, whose number the probes can reach only with an instruction that libunwindstack gets wrong."""
+    assert not [name for name, _ in charges("libunwindstack", "aarch64/signal_bare_trampoline-static.fcr") if name.startswith("cfa-")]

@@ -110,9 +110,10 @@ static void note_attempt(struct requirement_outcome *outcome, const struct attem
 	outcome->kind = MAX(outcome->kind, kinds[attempt->result]);
 	outcome->blocked_by = outcome->kind == OUTCOME_BLOCKED ? outcome->blocked_by : NULL;
 	for (guint i = 0; attempt->result == ATTEMPT_FAILED && i < attempt->trials->len; i++) {
-		const struct judgement *judgement =
-			&g_array_index(attempt->trials, struct trial, i).judgement;
+		const struct trial *trial = &g_array_index(attempt->trials, struct trial, i);
+		const struct judgement *judgement = &trial->judgement;
 
+		outcome->symptoms |= (unsigned)trial->crashed_astray << SYMPTOM_FRAME;
 		for (enum verdict verdict = 0; verdict < FAULT_KINDS; verdict++) {
 			outcome->symptoms |= (unsigned)regset_any(judgement->faults[verdict])
 					     << symptom_of(verdict);
