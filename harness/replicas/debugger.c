@@ -77,6 +77,7 @@ static GStrv start_agent(void)
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 
 	error_format(&err, "%s did not run its agent; it must have Python", debugger->name);
+	g_setenv("LLVM_DISABLE_SYMBOLIZATION", "1", TRUE); /* it takes seconds for each crash */
 	g_setenv("FRAMECHECK_AGENT", debugger->agent, TRUE);
 	if (!tool_start(&tool, (const char *const *)argv, &err) ||
 	    getline(&line, &(size_t){0}, tool.out) < 0 || !g_ascii_isdigit(*line)) {
