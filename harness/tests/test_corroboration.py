@@ -69,6 +69,23 @@ def test_random_transfers_agree_with_the_programs_own_account(arch, tmp_path):
     assert f"| {arch} | 16 |" in soak(arch, tmp_path, "--seed=9", "--count=16")
 
 
+# One seed for each way in which a frame has been false.
+HARD_SEEDS = {
+    "aarch64": [151, 180, 460, 549, 596, 848, 874, 1225, 1244, 1318, 1447, 1632, 1667],
+    "ppc64le": [1072, 1807],
+    "riscv64": [118],
+    "s390x": [744],
+    "x86_64": [37, 41, 236, 275, 457, 523, 594, 757, 844, 845, 924, 937, 1090, 1682, 1798, 1807],
+}
+
+
+@each_arch
+def test_the_hard_seeds_agree_too(arch, tmp_path):
+    for seed in HARD_SEEDS[arch]:
+        said = soak(arch, tmp_path, f"--seed={seed}", "--count=1", status=None)
+        assert f"| {arch} | 1 |" in said and said.splitlines()[2].endswith("| 0 |"), said
+
+
 @each_arch
 def test_an_account_that_differs_is_noticed(arch, tmp_path):
     spoiler = tmp_path / "spoiler"

@@ -30,7 +30,7 @@ void arrivals_note_swapper(const struct arrival *at)
 	if (frame && frame->callee)
 		frame->callee->swaps_stacks = true;
 	if (at->from)
-		at->from->last_site->swaps_stacks = true;
+		at->from->last_site->swaps_stacks = at->from->last_site->has_resumed = true;
 }
 
 void arrivals_mark_departure(const struct arrival *at)
@@ -49,7 +49,8 @@ void arrivals_mark_departure(const struct arrival *at)
 		g_mutex_unlock(&shadow->context->lock);
 	}
 	/* Otherwise sp was moved earlier, and this is a plain return that shows where to. */
-	if (address_distance(at->sp, shadow->clues.last_sp) >= STACKS_APART)
+	if (address_distance(at->sp, shadow->clues.last_sp) >= STACKS_APART ||
+	    (at->from && at->from->last.kind != INSN_RETURN))
 		arrivals_note_swapper(at);
 }
 
@@ -65,6 +66,8 @@ void arrivals_resume(const struct arrival *at, struct strand next, size_t depth,
 	struct shadow *shadow = at->shadow;
 
 	arrivals_mark_departure(at);
+	if (at->from)
+		at->from->last_site->has_resumed = true;
 	suspended_exchange(shadow, next);
 	shadow->intact_until = shadow->next_sample;
 	drop_frames(shadow, depth + returns);
@@ -135,42 +138,6 @@ static uint64_t first_before_landing(const struct arrival *at, struct landing la
 	return first;
 }
 
-/* Whether nothing has shown that the function that would return to FRAME was still running. */
-static bool may_be_left_over(const struct shadow *shadow, const struct shadow_frame *frame)
-{
-	if (frame->recorded.conjecture == UNLIKELY)
-		return true;
-	if (frame->unsure_since == NEVER)
-		return false;
-	return guesses_may_fetch_pc(frame) || (frame == strand_innermost(&shadow->strand)
-						       ? shadow->clues.last_sp >= frame_sp(frame)
-						       : frame->saved.slot == NOT_ON_STACK);
-}
-
-/*
- * With sp as at a call, the jump may as well have stayed in the callee, which holds its return
- * address elsewhere. Only setjmp's return tells, or a function further in that the jump came from.
- */
-static bool may_stay_in_callee(const struct arrival *at, struct landing landing)
-{
-	const struct strand *strand = &at->shadow->strand;
-	const struct shadow_frame *left = strand_frame(strand, landing.depth);
-
-	/* A guessed frame that has been returned to is gone, but another may have its sp. */
-	bool may_stay = frame_pc(left) != at->site->pc;
-
-	if (landing.evidence == RETURNED_HERE || frame_sp(left) != at->sp ||
-	    left->recorded.interrupted || landings_find_return(strand, at) != NOWHERE)
-		return false;
-	for (const struct shadow_frame *frame = strand_innermost(strand); frame != left;
-	     frame = frame->caller) {
-		if (frame_sp(frame) != at->sp && !may_be_left_over(at->shadow, frame))
-			return false;
-		may_stay |= frame_sp(frame) == at->sp && frame_pc(frame) != at->site->pc;
-	}
-	return may_stay;
-}
-
 /* Keeps the frames from DEPTH inwards that the arrival's sp allows, as guesses. */
 static void suspect_all_left(const struct arrival *at, size_t depth)
 {
@@ -205,7 +172,7 @@ static void land(const struct arrival *at, struct landing landing)
 	const bool is_weak = landing.evidence == SP_IS_NEAR || (landing.evidence != RETURNED_HERE &&
 								at->from->last_site->swaps_stacks);
 
-	if (may_stay_in_callee(at, landing)) {
+	if (landings_may_stay_in_callee(strand, at, landing)) {
 		if (is_weak)
 			conjecture_frame_at(shadow, landing.depth);
 		suspect_all_left(at, landing.depth);
@@ -219,6 +186,8 @@ static void land(const struct arrival *at, struct landing landing)
 	if (strand->depth && landing.evidence != RETURNED_HERE)
 		strand_innermost(strand)->landed_at =
 			MIN(strand_innermost(strand)->landed_at, shadow->next_sample);
+	if (strand->depth && is_weak && at->from->last.kind == INSN_RETURN)
+		strand_innermost(strand)->may_be_in_hook = true;
 	if (is_weak)
 		conjecture_frame_at(shadow, landing.depth);
 }

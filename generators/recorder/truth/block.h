@@ -18,7 +18,9 @@ struct site {
 	bool swaps_stacks; /* it has been left for another stack; also of the instruction that left
 			    */
 
-	bool fetches_pc;	   /* it is a call whose frame was once given up */
+	bool has_resumed;	   /* it is a transfer that has led to another context */
+	bool may_fetch_pc;	   /* it is a call whose frame was once given up */
+	bool fetches_pc;	   /* and that frame has been refuted */
 	bool call_sampled;	   /* it is a call, and its callee has been sampled under it */
 	bool follows_call;	   /* the instruction before it is a call that has run */
 	bool follows_syscall;	   /* the same for a system call */
@@ -32,6 +34,7 @@ struct site {
 	/* The return address with which this jump was first taken for a call, and the conjecture of
 	 * that. */
 	uint64_t first_return, first_conjecture;
+	uint32_t refutations; /* of the frames that were guessed of this jump */
 	uint32_t frame_size_at_return;
 	uint8_t frame_size_count;
 	uint32_t frame_sizes[MAX_FRAME_SIZES]; /* with which it has been sampled */

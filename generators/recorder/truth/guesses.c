@@ -9,22 +9,9 @@ enum {
 	/* Of sp at a call, in the x86 psABIs. */
 	CALL_ALIGNMENT = 16,
 	FAR_NEARER = 8,
+	/* A jump that has been no call so often is not looked at again, which saves time. */
+	ENOUGH_REFUTATIONS = 16,
 };
-
-static uint64_t return_address_at(struct shadow *shadow, uint64_t sp)
-{
-	const struct machine *machine = shadow->context->machine;
-	const struct arch *arch = machine->arch;
-
-	/* This spares most jumps a search of the guest's mappings. */
-	if (machine->call_push && stack_holds(&shadow->strand.stack, sp) &&
-	    stack_holds(&shadow->strand.stack, sp + arch->word_size)) {
-		const uint8_t *top = shadow->guest->view_memory(shadow->guest, sp, arch->word_size);
-
-		return top ? load_uint(top, arch->word_size, arch->big_endian) : 0;
-	}
-	return shadow_return_address(shadow, sp) & ~machine->signature_mask;
-}
 
 /* Whether ADDRESS may be code, and is not merely left over from a real call. */
 static bool is_new_return_address(struct shadow_context *context, uint64_t address, bool is_next)
@@ -63,10 +50,8 @@ static void share_conjecture(struct shadow_context *context, struct shadow_frame
 	struct site *jump = frame->jump;
 
 	g_mutex_lock(&context->lock);
-	if (!jump->first_conjecture) {
-		jump->first_return = frame_pc(frame);
+	if (!jump->first_conjecture)
 		jump->first_conjecture = encoder_new_conjecture(context->encoder);
-	}
 	if (jump->first_return == frame_pc(frame))
 		frame->recorded.conjecture_number = jump->first_conjecture;
 	g_mutex_unlock(&context->lock);
@@ -81,11 +66,19 @@ static void drop_innermost(struct shadow *shadow, bool is_refuted)
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	/* If its function may have jumped to its caller, the frame may have been true until then.
-	 */
-	is_refuted &= frame->unsure_since == NEVER;
-	if (frame->jump && is_refuted)
-		frame->jump->may_make_calls = frame->jump->makes_calls = false;
+	/* Its function may have jumped to its caller, and the frame have been true until then. */
+	if (frame->unsure_since != NEVER) {
+		is_refuted = false;
+		if (frame->recorded.conjecture != UNLIKELY)
+			shadow_amend(shadow, frame->unsure_since, TRUTH_SWITCHING);
+	}
+	if (frame->call && is_refuted)
+		frame->call->fetches_pc = true;
+	if (frame->jump && is_refuted && !frame->jump->makes_calls &&
+	    ++frame->jump->refutations >= ENOUGH_REFUTATIONS) {
+		frame->jump->may_make_calls = false;
+		frame->jump->has_jumped = true;
+	}
 	shadow_pop(shadow, is_refuted ? CONJECTURE_REFUTED : CONJECTURE_OPEN);
 }
 
@@ -110,14 +103,15 @@ static bool is_implausible(const struct shadow *shadow, const struct shadow_fram
 }
 
 /*
- * The innermost frame's caller is found running. That alone does not refute a call by jumping,
+ * The innermost frame's caller is found running. That alone does not refute a call,
  * whose callee may have left as longjmp does.
  */
 static void drop_passed_guess(struct shadow *shadow)
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	drop_innermost(shadow, !frame->jump || is_implausible(shadow, frame));
+	drop_innermost(shadow,
+		       frame->jump ? is_implausible(shadow, frame) : guesses_may_fetch_pc(frame));
 }
 
 /* Drops the guesses inside the frame of PC and SP, if there is one and nothing else lies between.
@@ -152,13 +146,27 @@ static void drop_guesses_below(struct shadow *shadow, uint64_t sp)
 	}
 }
 
+/* Whether ADDRESS was in place before JUMP, from another call by jumping or from a return. */
+static bool is_left_over(const struct shadow *shadow, const struct site *jump, uint64_t address,
+			 uint64_t sp)
+{
+	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
+	const bool has_linked_it = jump->first_return == address;
+
+	/* The function's own return address, unless this jump is a recursion. */
+	if (frame && address == frame_pc(frame))
+		return !has_linked_it || sp >= frame_sp(frame) ||
+		       (frame->jump && frame->jump != jump);
+	return address == shadow->clues.stale_link && !has_linked_it && !jump->makes_calls;
+}
+
 bool guesses_try(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp,
 		 enum guess_scope scope)
 {
 	const struct machine *machine = shadow->context->machine;
 	struct site *jump = from->last_site;
 	const uint64_t pc = to->pc;
-	const uint64_t address = return_address_at(shadow, sp);
+	const uint64_t address = shadow_return_address(shadow, sp) & ~machine->signature_mask;
 	const bool is_next =
 		address > from->last_pc && address - from->last_pc <= MAX_RETURN_DISTANCE;
 	/* After `save`, sparc's link register holds whatever an earlier window left. */
@@ -167,28 +175,30 @@ bool guesses_try(struct shadow *shadow, const struct block *from, struct site *t
 		(scope == GUESS_ANYWHERE && (!jump->has_jumped || to->is_called) &&
 		 !machine->arch->has_register_windows);
 
-	jump->has_jumped |= scope == GUESS_ANYWHERE;
 	sp += machine->call_push;
 	/* A tail call for an outer frame refutes the guesses since, as in mips's lazy binding. */
-	drop_guesses_inside(shadow, address, sp, true);
+	if (from->last.kind != INSN_RETURN)
+		drop_guesses_inside(shadow, address, sp, true);
 	if (from->last.kind == INSN_PLAIN)
 		drop_guesses_below(shadow, sp - machine->call_push);
 	const struct shadow_frame *outer = strand_innermost(&shadow->strand);
 
-	if ((!is_next && !looks_anywhere) || address == pc)
+	if ((!is_next && !looks_anywhere) || address == pc ||
+	    !is_new_return_address(shadow->context, address, is_next)) {
+		jump->has_jumped |= scope == GUESS_ANYWHERE;
 		return false;
+	}
 	/* An earlier branch was taken for this call, and this one has the better claim. */
 	if (is_next && outer && outer->jump && outer->recorded.conjecture == UNLIKELY &&
 	    frame_pc(outer) == address && frame_sp(outer) == sp) {
 		drop_innermost(shadow, true);
 		outer = strand_innermost(&shadow->strand);
 	}
-	/* The function's own return address, unless this jump is a recursion. */
-	if (outer && address == frame_pc(outer) && (outer->jump != jump || sp >= frame_sp(outer)))
+	/* That says nothing for or against this jump, which is looked at again. */
+	if (is_left_over(shadow, jump, address, sp))
 		return false;
-	if ((address == shadow->clues.last_return_pc && !jump->makes_calls) ||
-	    !is_new_return_address(shadow->context, address, is_next))
-		return false;
+	jump->first_return = jump->first_return ?: address;
+	jump->may_make_calls = true;
 	const bool is_likely = is_next || jump->makes_calls || scope == GUESS_FIRST;
 
 	if (!is_likely && !(outer && crossings_is_at_home(&shadow->strand, sp)))
@@ -201,8 +211,8 @@ bool guesses_try(struct shadow *shadow, const struct block *from, struct site *t
 	shadow->settled = settled;
 	frame->jump = jump;
 	frame->recorded.conjecture = is_likely ? CONJECTURED : UNLIKELY;
-	jump->may_make_calls = true;
 	jump->makes_calls |= is_next;
+	shadow->clues.last_sp = sp - machine->call_push;
 	shadow_note_callee(shadow, frame, to);
 	if (is_likely)
 		share_conjecture(shadow->context, frame);
@@ -230,8 +240,8 @@ void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp)
 		return;
 	}
 	/* Where a callee would have made a frame of its own, its caller need not. */
-	if (sp == frame_sp(frame) && frame->unsure_since != NEVER &&
-	    frame->recorded.conjecture != UNLIKELY) {
+	if ((sp == frame_sp(frame) || guesses_may_fetch_pc(frame)) &&
+	    frame->unsure_since != NEVER && frame->recorded.conjecture != UNLIKELY) {
 		g_mutex_lock(&shadow->context->lock);
 		guesses_suspect_left(shadow, frame);
 		g_mutex_unlock(&shadow->context->lock);
@@ -247,6 +257,19 @@ void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp)
 			drop_passed_guess(shadow);
 		return;
 	}
+}
+
+void guesses_note_interruption(struct shadow *shadow)
+{
+	struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	/* A return address that was pushed is seen to be popped. */
+	if (!frame || frame->unsure_since == NEVER || !guesses_may_fetch_pc(frame) ||
+	    shadow->context->machine->call_push)
+		return;
+	g_mutex_lock(&shadow->context->lock);
+	guesses_suspect_left(shadow, frame);
+	g_mutex_unlock(&shadow->context->lock);
 }
 
 void guesses_note_function(struct shadow *shadow, struct site *entry)
@@ -277,8 +300,8 @@ void guesses_drop_passed(struct shadow *shadow, uint64_t pc, uint64_t sp)
 void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame)
 {
 	shadow_amend_under_lock(shadow, frame, frame->unsure_since, TRUTH_SWITCHING);
-	if (frame->call && guesses_may_fetch_pc(frame))
-		frame->call->fetches_pc = true;
+	if (guesses_may_fetch_pc(frame))
+		frame->call->may_fetch_pc = true;
 	if (frame != strand_innermost(&shadow->strand))
 		encoder_repeat_frames(shadow->context->encoder, shadow->tid);
 	/* What refutes it from now on says nothing of the time before, so that stays open. */
@@ -305,6 +328,16 @@ static uint64_t linked_since(struct shadow *shadow, const struct block *from, ui
 		       : NEVER;
 }
 
+void guesses_note_jump_past_call(struct shadow *shadow)
+{
+	struct shadow_frame *frame = frame_past_unlikely(strand_innermost(&shadow->strand));
+
+	if (!frame || !frame->may_be_in_hook)
+		return;
+	frame->may_be_in_hook = false;
+	shadow_amend(shadow, frame->landed_at, TRUTH_SWITCHING);
+}
+
 void guesses_note_stray_return(struct shadow *shadow, const struct block *from,
 			       const struct site *to, uint64_t sp)
 {
@@ -316,6 +349,11 @@ void guesses_note_stray_return(struct shadow *shadow, const struct block *from,
 	if (frame)
 		first = MAX(first, frame->entered_at);
 	/* A return that is the only instruction to have seen its address is a jump. */
-	if (first < shadow->next_sample && shadow->next_sample - first > 1)
-		shadow_amend(shadow, first, TRUTH_SWITCHING);
+	if (first >= shadow->next_sample || shadow->next_sample - first == 1)
+		return;
+	shadow_amend(shadow, first, TRUTH_SWITCHING);
+	/* The function that was landed in is another than was thought, and its callers are unknown.
+	 */
+	if (frame && frame->landed_at != NEVER)
+		shadow_lose_truth(shadow);
 }

@@ -25,6 +25,9 @@ void guesses_review_at_return(struct shadow *shadow, uint64_t pc, uint64_t sp);
 /* Before the frame is added of a call that will return to PC and SP. */
 void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp);
 
+/* Before a frame is added for a signal, whose handler may never come back to settle a guess. */
+void guesses_note_interruption(struct shadow *shadow);
+
 /* At the first call of ENTRY. What was taken for a return address may be a pointer to it. */
 void guesses_note_function(struct shadow *shadow, struct site *entry);
 
@@ -39,7 +42,8 @@ static inline bool guesses_may_fetch_pc(const struct shadow_frame *frame)
 	};
 
 	/* A callee before the call wraps to a large distance. */
-	return frame->callee_pc - frame_pc(frame) <= MAX_SKIPPED_DATA;
+	return frame->callee_pc - frame_pc(frame) <= MAX_SKIPPED_DATA && frame->call &&
+	       !frame->callee->has_returned;
 }
 
 /* After a call instruction has made FRAME. */
@@ -47,10 +51,13 @@ static inline void guesses_note_call(struct shadow_frame *frame)
 {
 	if (!guesses_may_fetch_pc(frame))
 		return;
-	if (frame->call->fetches_pc)
+	if (frame->call->fetches_pc) {
 		frame->recorded.conjecture = UNLIKELY;
-	else
-		frame->unsure_since = frame->entered_at;
+		return;
+	}
+	frame->unsure_since = frame->entered_at;
+	if (frame->call->may_fetch_pc)
+		frame->recorded.conjecture = CONJECTURED;
 }
 
 /*
@@ -58,6 +65,9 @@ static inline void guesses_note_call(struct shadow_frame *frame)
  * Voids the samples since that may have happened. The caller holds the lock.
  */
 void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame);
+
+/* After a jump, within the innermost frame, to where a call returns. */
+void guesses_note_jump_past_call(struct shadow *shadow);
 
 /* After a return, from FROM to PC and SP, that no frame expected and that leaves none. */
 void guesses_note_stray_return(struct shadow *shadow, const struct block *from,

@@ -1,5 +1,6 @@
 #include "generators/recorder/truth/landings.h"
 
+#include "generators/recorder/truth/guesses.h"
 #include "generators/recorder/truth/violations.h"
 
 enum {
@@ -21,8 +22,7 @@ size_t landings_find_return(const struct strand *strand, const struct arrival *a
 		struct shadow_frame *frame = strand_frame(strand, --i);
 
 		if (frame_sp(frame) == at->sp && frame_pc(frame) == at->site->pc &&
-		    !frame->recorded.interrupted &&
-		    (frame->recorded.conjecture != UNLIKELY || i + 1 == strand->depth))
+		    !frame->recorded.interrupted)
 			return i;
 		/* sp only rises from here on, up to a signal that came on another stack. */
 		if (frame_sp(frame) > at->sp && !frame->recorded.interrupted)
@@ -85,7 +85,7 @@ struct landing landings_find(const struct strand *strand, const struct arrival *
 	if (has_returned_here(strand, depth, at))
 		return (struct landing){depth, RETURNED_HERE};
 	/* setjmp may have had more arguments on the stack than the call that is being left. */
-	if (depth > floor &&
+	if (depth > floor && frame_pc(strand_frame(strand, depth)) != at->site->pc &&
 	    frame_sp(strand_frame(strand, depth - 1)) - at->sp <= MOST_ARGUMENT_BYTES &&
 	    has_returned_here(strand, depth - 1, at))
 		return (struct landing){depth - 1, RETURNED_HERE};
@@ -99,9 +99,48 @@ struct landing landings_find(const struct strand *strand, const struct arrival *
 	return (struct landing){depth, rise ? SP_IS_NEAR : SP_IS_SAME};
 }
 
+/* Whether nothing has shown that the function that would return to FRAME was still running. */
+static bool may_be_left_over(const struct strand *strand, const struct shadow_frame *frame,
+			     uint64_t last_sp)
+{
+	if (frame->recorded.conjecture == UNLIKELY ||
+	    (frame->recorded.conjecture == CONJECTURED && frame->landed_at != NEVER))
+		return true;
+	if (frame->unsure_since == NEVER)
+		return false;
+	return guesses_may_fetch_pc(frame) ||
+	       (frame == strand_innermost(strand) ? last_sp >= frame_sp(frame)
+						  : frame->saved.slot == NOT_ON_STACK);
+}
+
+bool landings_may_stay_in_callee(const struct strand *strand, const struct arrival *at,
+				 struct landing landing)
+{
+	const struct shadow_frame *left = strand_frame(strand, landing.depth);
+
+	/* A guessed frame that has been returned to is gone, but another may have its sp. */
+	bool may_stay = frame_pc(left) != at->site->pc;
+
+	if (landing.evidence == RETURNED_HERE || frame_sp(left) != at->sp ||
+	    left->recorded.interrupted || landings_find_return(strand, at) != NOWHERE)
+		return false;
+	for (const struct shadow_frame *frame = strand_innermost(strand); frame != left;
+	     frame = frame->caller) {
+		if (frame_sp(frame) != at->sp &&
+		    !may_be_left_over(strand, frame, at->shadow->clues.last_sp))
+			return false;
+		may_stay |= frame_sp(frame) == at->sp && frame_pc(frame) != at->site->pc;
+	}
+	return may_stay;
+}
+
 size_t landings_find_sure(const struct strand *strand, const void *arrival)
 {
 	const struct landing landing = landings_find(strand, arrival);
 
-	return landing.evidence >= REGISTERS_MATCH ? landing.depth : NOWHERE;
+	/* Contexts that share a stack have frames of the same sizes in the same places. */
+	return landing.evidence >= REGISTERS_MATCH && !strand->shares_stack &&
+			       !landings_may_stay_in_callee(strand, arrival, landing)
+		       ? landing.depth
+		       : NOWHERE;
 }

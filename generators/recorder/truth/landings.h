@@ -35,6 +35,13 @@ size_t landings_find_return(const struct strand *strand, const struct arrival *a
  */
 struct landing landings_find(const struct strand *strand, const struct arrival *at);
 
+/*
+ * With sp as at a call, the jump may as well have stayed in the callee, which holds its return
+ * address elsewhere. Only setjmp's return tells, or a function further in that the jump came from.
+ */
+bool landings_may_stay_in_callee(const struct strand *strand, const struct arrival *at,
+				 struct landing landing);
+
 /* Two depth_finders: where a context goes on after its switch, and a landing beyond doubt. */
 size_t landings_find_resumption(const struct strand *strand, const void *arrival);
 size_t landings_find_sure(const struct strand *strand, const void *arrival);

@@ -85,6 +85,18 @@ uint64_t memory_word(struct shadow *shadow, uint64_t address)
 		       : 0;
 }
 
+uint64_t memory_frame_word(struct shadow *shadow, uint64_t address)
+{
+	const struct arch *arch = shadow->context->machine->arch;
+	const struct stack *own = &shadow->strand.stack;
+
+	if (!stack_holds(own, address) || !stack_holds(own, address + arch->word_size))
+		return memory_word(shadow, address);
+	const uint8_t *word = shadow->guest->view_memory(shadow->guest, address, arch->word_size);
+
+	return word ? load_uint(word, arch->word_size, arch->big_endian) : 0;
+}
+
 struct stack memory_stack_under_lock(struct shadow_context *context, uint64_t sp, uint64_t reach)
 {
 	const struct region region = region_under_lock(context, sp - 1);

@@ -21,6 +21,9 @@ bool memory_read(void *context, uint64_t address, void *bytes, size_t size);
 /* The word at ADDRESS, or 0. */
 uint64_t memory_word(struct shadow *shadow, uint64_t address);
 
+/* The same in the running function's frame, which mostly needs no search of the mappings. */
+uint64_t memory_frame_word(struct shadow *shadow, uint64_t address);
+
 bool memory_is_readable(struct shadow_context *context, uint64_t address);
 
 /* The end of the readable mapping around ADDRESS, or else that. The caller holds the lock. */

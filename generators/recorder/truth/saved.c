@@ -238,6 +238,15 @@ static bool keeps_nothing(const struct shadow *shadow)
 	return shadow->context->machine->arch->has_register_windows;
 }
 
+bool saved_keeps_own_address(struct shadow *shadow)
+{
+	const struct shadow_frame *frame = frame_past_unlikely(strand_innermost(&shadow->strand));
+	const unsigned pushed = shadow->context->machine->call_push;
+
+	return !frame || !pushed || frame->recorded.interrupted ||
+	       memory_frame_word(shadow, frame_sp(frame) - pushed) == frame_pc(frame);
+}
+
 void saved_note(struct shadow *shadow, const struct strand *strand)
 {
 	struct view view = {.shadow = shadow};
@@ -319,7 +328,7 @@ uint64_t saved_overwritten_since(struct shadow *shadow)
 			return MIN(since, MAX(shadow->intact_until, frame->entered_at));
 		/* Samples do not watch registers, so that may have been at any time in this call.
 		 */
-		if (state == SLOT_HOLDS && since == NEVER && saves_registers &&
+		if (state != SLOT_UNSEEN && since == NEVER && saves_registers &&
 		    !keeps_registers(&view, frame, inner))
 			since = inner->entered_at;
 	}
@@ -342,11 +351,15 @@ bool saved_is_replaced(struct shadow *shadow)
 
 void saved_conjecture_unseen(struct shadow *shadow)
 {
+	struct view view = {.shadow = shadow};
 	uint64_t watched = 0;
 
-	for (struct shadow_frame *inner = strand_innermost(&shadow->strand), *frame;
-	     inner && (frame = next_watched(inner, &watched)); inner = frame) {
-		if (frame->saved.slot == NOT_ON_STACK && frame->recorded.conjecture == SURE) {
+	for (struct shadow_frame *frame = strand_innermost(&shadow->strand), *inner = NULL;
+	     frame && !keeps_nothing(shadow);
+	     inner = frame, frame = next_watched(frame, &watched)) {
+		if (frame->recorded.conjecture == SURE &&
+		    ((!inner && frame->saved.slot == NOT_ON_STACK) ||
+		     look_at(&view, frame, inner, false) != SLOT_HOLDS)) {
 			frame->recorded.conjecture = CONJECTURED;
 			encoder_repeat_frames(shadow->context->encoder, shadow->tid);
 		}
@@ -368,7 +381,7 @@ bool saved_bears_out(struct shadow *shadow, const struct encoder_sample *sample)
 	for (uint64_t watched = 0; frame; inner = frame, frame = next_watched(frame, &watched)) {
 		const enum slot_state state = look_at(&view, frame, inner, false);
 
-		if (state == SLOT_HOLDS && !frame->saved.words)
+		if ((state == SLOT_HOLDS || state == SLOT_HOOKED) && !frame->saved.words)
 			keeps_registers(&view, frame, inner);
 		if (state == SLOT_UNSEEN && frame->unsure_since != NEVER)
 			guesses_suspect_left(shadow, frame);

@@ -17,7 +17,10 @@ enum rigour {
 	SAME_REGISTERS,	 /* and beside it, each word that held a register at saved_note() */
 };
 
-/* All of these need the lock. */
+/* False if the running function's return address was pushed, and has been written over. */
+bool saved_keeps_own_address(struct shadow *shadow);
+
+/* The rest need the lock. */
 
 /* Before STRAND is left: notes what its functions have saved. */
 void saved_note(struct shadow *shadow, const struct strand *strand);

@@ -139,7 +139,7 @@ uint64_t shadow_return_address(struct shadow *shadow, uint64_t sp)
 	const struct shadow_context *context = shadow->context;
 
 	if (context->machine->call_push || context->link < 0)
-		return memory_word(shadow, sp);
+		return memory_frame_word(shadow, sp);
 	return arch_return_address(context->machine->arch, shadow_reg(shadow, context->link));
 }
 
@@ -211,8 +211,8 @@ static bool follow_call(struct shadow *shadow, const struct block *from, struct 
 
 	frame->call = from->last_site;
 	frame->callee_moves_sp = is_millicode;
-	guesses_note_call(frame);
 	shadow_note_callee(shadow, frame, to);
+	guesses_note_call(frame);
 	return true;
 }
 
@@ -247,7 +247,10 @@ void shadow_return(struct shadow *shadow, const struct block *from, struct site 
 		to->received_return = true;
 		to->frame_size_at_return = strand_frame_size(strand, strand->depth, sp);
 	}
-	shadow->clues.last_return_pc = to->pc;
+	/* After a return through another register, the link register keeps an earlier address. */
+	shadow->clues.stale_link = from->last.kind == INSN_RETURN || shadow->context->link < 0
+					   ? to->pc
+					   : shadow_return_address(shadow, sp);
 	shadow->settled = shadow->next_sample;
 }
 
@@ -300,7 +303,8 @@ static void follow_jump(struct shadow *shadow, const struct block *from, struct 
 		guesses_review_at_return(shadow, to->pc, sp - from->last.pops);
 	if (!is_return(shadow, from, to->pc, sp))
 		switches_follow(shadow, from, to, sp);
-	else if (!from->last_site->swaps_stacks || !switches_follow_swap(shadow, from, to, sp))
+	else if (!(from->last_site->has_resumed || strand_innermost(&shadow->strand)->is_noted) ||
+		 !switches_follow_swap(shadow, from, to, sp))
 		shadow_return(shadow, from, to, sp);
 }
 
@@ -336,7 +340,7 @@ bool shadow_follow(struct shadow *shadow, const struct block *from, struct site 
 	else
 		follow_jump(shadow, from, to, sp);
 	if (kind == INSN_RETURN)
-		shadow->clues.last_return_pc = to->pc;
+		shadow->clues.stale_link = to->pc;
 	shadow->clues.last_sp = sp;
 	return called;
 }

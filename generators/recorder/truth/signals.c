@@ -2,6 +2,7 @@
 
 #include "arch/signal.h"
 #include "generators/recorder/truth/crossings.h"
+#include "generators/recorder/truth/guesses.h"
 #include "generators/recorder/truth/memory.h"
 
 enum {
@@ -128,6 +129,7 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 		codemap_cover(&context->codemap, pc);
 		g_mutex_unlock(&context->lock);
 	}
+	guesses_note_interruption(shadow);
 	crossings_note_interruption(shadow, sp);
 	struct shadow_frame *frame = strand_push(strand, pc, sp);
 

@@ -28,7 +28,7 @@ struct shadow_frame *strand_push(struct strand *strand, uint64_t pc, uint64_t sp
 	frame->index = strand->depth++;
 	frame->stack = strand->stack;
 	frame->jump = frame->callee = frame->call = NULL;
-	frame->has_strayed = false;
+	frame->has_strayed = frame->may_be_in_hook = false;
 	frame->unsure_since = frame->landed_at = NEVER;
 	frame->saved = (struct save_area){0};
 	frame->recorded.id = frame->recorded.conjecture_number = 0;

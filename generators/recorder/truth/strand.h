@@ -14,8 +14,8 @@ struct stack {
 
 /* What tells one kind of transfer from another. */
 struct clues {
-	uint64_t last_sp; /* after the latest transfer that was looked at */
-	uint64_t last_return_pc;
+	uint64_t last_sp;     /* after the latest transfer that was looked at */
+	uint64_t stale_link;  /* what the latest return has left in the link register */
 	uint64_t signal_mask; /* the address of the one that the latest system call set, or 0 */
 };
 
@@ -58,6 +58,7 @@ struct shadow_frame {
 	struct site *jump;    /* where the call is guessed to have been made by jumping, or NULL */
 	bool callee_moves_sp; /* it is millicode, which builds its caller's frame */
 	bool has_strayed;     /* see frame_conjecture() */
+	bool may_be_in_hook;  /* only sp spoke for the callee when a return landed in it */
 	bool is_noted;	      /* the outer frames' save areas were noted at this call */
 	bool crosses;	      /* the caller had taken sp away from its own frame */
 	struct regset violated, amended; /* `amended` is what the recording has been told */

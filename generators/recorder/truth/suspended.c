@@ -87,9 +87,17 @@ void suspended_exchange(struct shadow *shadow, struct strand next)
 	g_mutex_lock(&context->lock);
 	for (const struct shadow_frame *crossing;
 	     (crossing = frame_crossing(strand_innermost(left)));) {
-		if (is_ours)
-			keep(context->suspended, strand_copy(strand_innermost(left), 0));
-		is_ours = crossings_close(context, crossing);
+		/* Frames that were built just above those that were left have written over them. */
+		const bool overlaps =
+			frame_sp(crossing) - frame_sp(crossing->caller) < STACKS_APART;
+
+		if (is_ours) {
+			struct strand inner = strand_copy(strand_innermost(left), 0);
+
+			inner.shares_stack = overlaps || left->shares_stack;
+			keep(context->suspended, inner);
+		}
+		is_ours = crossings_close(context, crossing) && !overlaps;
 		strand_pop_to(left, crossing->index);
 		left->may_be_stale = true;
 	}

@@ -84,13 +84,18 @@ static bool keeps_frame(const struct arrival *at, uint64_t most_drop)
 	       sp + shadow->context->machine->call_push <= frame_sp(frame);
 }
 
-/* A jump to where a call has returned in a frame of another size may restore a deeper stack. */
+/*
+ * A jump to where a call has returned may restore a deeper stack, if the frame had another size
+ * then, or has lost its return address.
+ */
 static bool may_restore_stack(const struct arrival *at)
 {
 	const struct strand *strand = &at->shadow->strand;
 
 	return at->site->received_return &&
-	       at->site->frame_size_at_return != strand_frame_size(strand, strand->depth, at->sp);
+	       (at->site->frame_size_at_return !=
+			strand_frame_size(strand, strand->depth, at->sp) ||
+		!saved_keeps_own_address(at->shadow));
 }
 
 /* The innermost frame is kept, but counts only if the jump turns out to have stayed in it. */
@@ -102,6 +107,35 @@ static void conjecture_if_restored(const struct arrival *at)
 		return;
 	frame_conjecture(frame);
 	frame->landed_at = MIN(frame->landed_at, at->shadow->settled);
+}
+
+/* A jump that keeps the innermost frame: within its function, or a tail call. */
+static void stay_in_frame(const struct arrival *at)
+{
+	struct shadow *shadow = at->shadow;
+	const struct machine *machine = shadow->context->machine;
+
+	conjecture_if_restored(at);
+	if (at->from->last.kind == INSN_RETURN)
+		guesses_note_stray_return(shadow, at->from, at->site, at->sp);
+	else if (at->site->follows_call || at->site->received_return)
+		guesses_note_jump_past_call(shadow);
+	const bool is_call = guesses_try(shadow, at->from, at->site, at->sp, GUESS_ANYWHERE);
+	struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	if (is_call && frame->recorded.conjecture != UNLIKELY)
+		return;
+	if (is_call)
+		frame = frame->caller;
+	/* With a link register, a function that has no frame has the same sp as its caller. */
+	if (!frame || at->sp != frame_sp(frame) || machine->arch->has_register_windows ||
+	    frame->callee_moves_sp || frame->recorded.interrupted)
+		return;
+	frame->unsure_since = MIN(frame->unsure_since, shadow->next_sample);
+	if (!is_call &&
+	    (shadow_return_address(shadow, at->sp) & ~machine->signature_mask) != frame_pc(frame) &&
+	    frame->recorded.conjecture != UNLIKELY)
+		arrivals_suspect_left(shadow, frame);
 }
 
 static void arrive_on_replaced_stack(const struct arrival *at, uint64_t first);
@@ -184,9 +218,7 @@ static bool jumps_in_large_frame(const struct arrival *at)
 	if (strand->partial ||
 	    !keeps_frame(at, strand->stack.shares_mapping ? LARGE_FRAME : UINT64_MAX))
 		return false;
-	if (at->from->last.kind == INSN_RETURN)
-		guesses_note_stray_return(at->shadow, at->from, at->site, at->sp);
-	conjecture_if_restored(at);
+	stay_in_frame(at);
 	return true;
 }
 
@@ -255,28 +287,6 @@ static void arrive_on_replaced_stack(const struct arrival *at, uint64_t first)
 		arrive_in_unknown_frame(at, true);
 }
 
-/* A jump that keeps the innermost frame: within its function, or a tail call. */
-static void stay_in_frame(const struct arrival *at)
-{
-	struct shadow *shadow = at->shadow;
-	const struct machine *machine = shadow->context->machine;
-
-	if (at->from->last.kind == INSN_RETURN)
-		guesses_note_stray_return(shadow, at->from, at->site, at->sp);
-	if (guesses_try(shadow, at->from, at->site, at->sp, GUESS_ANYWHERE))
-		return;
-	struct shadow_frame *frame = strand_innermost(&shadow->strand);
-
-	/* With a link register, a function that has no frame has the same sp as its caller. */
-	if (!frame || at->sp != frame_sp(frame) || machine->arch->has_register_windows ||
-	    frame->callee_moves_sp || frame->recorded.interrupted)
-		return;
-	frame->unsure_since = MIN(frame->unsure_since, shadow->next_sample);
-	if ((shadow_return_address(shadow, at->sp) & ~machine->signature_mask) != frame_pc(frame) &&
-	    frame->recorded.conjecture != UNLIKELY)
-		arrivals_suspect_left(shadow, frame);
-}
-
 static bool follows_replacement(const struct arrival *at)
 {
 	g_mutex_lock(&at->shadow->context->lock);
@@ -286,6 +296,16 @@ static bool follows_replacement(const struct arrival *at)
 	if (since != NEVER)
 		arrive_on_replaced_stack(at, since);
 	return since != NEVER;
+}
+
+/* A routine that swaps stacks leaves for another context, however near that one's sp is. */
+static bool is_end_of_switch(const struct arrival *at)
+{
+	const struct shadow_frame *frame = strand_innermost(&at->shadow->strand);
+
+	return frame &&
+	       (at->from->last_site->has_resumed ||
+		(frame->is_noted && (at->site->follows_call || at->site->received_return)));
 }
 
 void switches_follow(struct shadow *shadow, const struct block *from, struct site *to, uint64_t sp)
@@ -299,8 +319,11 @@ void switches_follow(struct shadow *shadow, const struct block *from, struct sit
 	if ((!stays || from->last.kind == INSN_RETURN || may_restore_stack(&at)) &&
 	    follows_replacement(&at))
 		return;
+	if (stays && is_end_of_switch(&at)) {
+		arrive_on_replaced_stack(&at, strand_innermost(&shadow->strand)->entered_at);
+		return;
+	}
 	if (stays) {
-		conjecture_if_restored(&at);
 		stay_in_frame(&at);
 		return;
 	}
