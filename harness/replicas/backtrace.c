@@ -66,10 +66,9 @@ bool backtrace_read(FILE *text, const struct arch *arch, struct kit_reply *reply
 		if (!has_room)
 			continue;
 		g_auto(GStrv) words = g_strsplit_set(parts[3], " \t\r,", -1);
+		const uint64_t pc = g_ascii_strtoull(parts[2], NULL, 16) & arch_word_mask(arch);
 
-		has_room = kit_frame(reply,
-				     g_ascii_strtoull(parts[2], NULL, 16) & arch_word_mask(arch),
-				     METHOD_UNSTATED);
+		has_room = kit_frame(reply, pc & ~(uint64_t)arch->mode_bits, METHOD_UNSTATED);
 		report_registers(words, arch, reply);
 		count++;
 	}

@@ -104,11 +104,21 @@ static void describe(struct kit_reply *reply)
 	}
 }
 
+/* drgn takes a module's bias from this, so it is not rounded to a page. */
+static uint64_t start_of(const struct mapping *mapping)
+{
+	const GElf_Phdr *segment = mapping->module->image->segments;
+
+	while (segment->p_type != PT_LOAD)
+		segment++;
+	return (mapping->bias + segment->p_vaddr) & arch_word_mask(mapping->module->image->arch);
+}
+
 /* A core has no list of libraries, since that is in data which was not recorded. */
 static json_t *modules_json(const struct space *space, const struct saved_modules *saved)
 {
 	g_autoptr(GArray) regions = space_regions(space);
-	const struct region *all = (void *)regions->data, *first = all;
+	const struct region *all = (void *)regions->data;
 	json_t *modules = json_array();
 
 	for (const struct region *r = all; r < all + regions->len; r++) {
@@ -119,10 +129,9 @@ static json_t *modules_json(const struct space *space, const struct saved_module
 		json_array_append_new(modules, json_pack("{ss sI sI sI sb}", "path",
 							 saved_module_path(saved, m->module),
 							 "bias", (json_int_t)m->bias, "start",
-							 (json_int_t)first->start, "end",
+							 (json_int_t)start_of(m), "end",
 							 (json_int_t)r->end, "has_debug_file",
 							 m->module->image->debug_elf != NULL));
-		first = r + 1;
 	}
 	return modules;
 }

@@ -43,11 +43,11 @@ def registers_text(frame: Any, names: dict[str, str]) -> str:
 
 
 def print_frames(thread: Any, limit: int, names: dict[str, str], is_timed: bool) -> None:
-    """Those that are on the stack. A last frame whose pc is 0 or unknown is how it shows the end."""
+    """Those that are on the stack. A last frame whose pc is 0 or unknown is how it shows the end, unless it was interrupted."""
     frames = [frame for frame in thread.stack_trace() if not frame.is_inline]
     with contextlib.suppress(LookupError):
         for number, frame in enumerate(frames[:limit]):
-            if frame.pc or not number or number + 1 < len(frames):
+            if frame.pc or frame.interrupted or number + 1 < len(frames):
                 print(f"#{number} {frame.pc:#x} {registers_text(frame, names)}")
     if is_timed:  # the first walk has also read the tables, which a session does once
         start = time.thread_time_ns()

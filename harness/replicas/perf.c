@@ -37,20 +37,29 @@ static bool write_data(guint count, struct saved_modules *saved, struct fc_error
 	return data && perf_data_finish(data, err);
 }
 
-/* PLACE is what follows the number: "(FILE)". A number in no file is an address. */
+/*
+ * PLACE is what follows the number: "(FILE)". A number in no file is an address. Where two regions
+ * share a page of the file, it is in the one whose segment has that byte.
+ */
 static uint64_t address_of(const GArray *regions, const struct saved_modules *saved,
 			   uint64_t offset, const char *place)
 {
+	uint64_t address = offset;
+
 	for (guint i = 0; i < regions->len; i++) {
 		const struct region *region = &g_array_index(regions, struct region, i);
 		const char *path = saved_module_path(saved, region->mapping->module);
 		const char *named = strstr(place, path);
 
-		if (region->flags & PF_X && named && named[strlen(path)] == ')' &&
-		    offset - region->offset < region->end - region->start)
-			return region->start + offset - region->offset;
+		if (!(region->flags & PF_X) || !named || named[strlen(path)] != ')' ||
+		    offset - region->offset >= region->end - region->start)
+			continue;
+		address = region->start + offset - region->offset;
+		if (image_bytes_at(region->mapping->module->image, address - region->mapping->bias)
+			    .left)
+			break;
 	}
-	return offset;
+	return address;
 }
 
 /* A sample is a line with its time, and then a line for each frame, which begins with a tab. */

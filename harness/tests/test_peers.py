@@ -106,6 +106,10 @@ def test_gdb_may_read_past_the_last_instruction_of_a_module():
     assert check("--unwinder=gdb", "--timeout=120", "--sample=62", recording)["results"][0]["whole_stacks"] == 1
 
 
+def test_gdb_may_read_before_a_trampoline():
+    assert check("--unwinder=gdb", "--timeout=120", "--sample=98", CORPUS / "m68k/signal_kernel_trampoline-static.fcr", status=0)["results"][0]["whole_stacks"] == 1
+
+
 def test_gdb_is_not_blamed_for_paths_that_now_name_other_modules():
     recordings = [path for arch in ("aarch64", "s390x", "x86_64") for path in sorted((CORPUS / arch).glob("*.fcr"))
                   if not path.name.startswith(("deep", "cfi_instructions"))]

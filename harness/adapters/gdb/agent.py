@@ -43,6 +43,12 @@ def prepare() -> tuple[str, list[str]]:
     return re.findall(r"\d+\.\d+", gdb.VERSION)[-1], gdb.architecture_names()
 
 
+def has_sections(path: str) -> bool:
+    with open(path, "rb") as file:
+        header = file.read(64)
+    return any(header[40:48] if header[4] == 2 else header[32:36])  # e_shoff, by the class
+
+
 def load(modules: list[tuple[str, str]], description: str | None) -> int:
     """Starts anew, with these files at these biases. Returns the size of a `g` packet in bytes."""
     if gdb.selected_inferior().connection:
@@ -52,7 +58,8 @@ def load(modules: list[tuple[str, str]], description: str | None) -> int:
     # The executable settles the architecture and its ABI. Its symbols are added like the others'.
     run(f"exec-file {shlex.quote(modules[0][0])}")
     for path, bias in modules:
-        run(f"add-symbol-file {shlex.quote(path)} -o {bias}")
+        if has_sections(path):  # else there is nothing to add, and gdb 18 dies of the offset
+            run(f"add-symbol-file {shlex.quote(path)} -o {bias}")
     if description:
         os.pwrite(DESCRIPTION_FD, description.encode(), 0)
         run(f"set tdesc filename /proc/self/fd/{DESCRIPTION_FD}")

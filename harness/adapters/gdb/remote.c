@@ -17,7 +17,10 @@ static void put_memory(const struct remote *remote, const char *arguments, GStri
 			? cursor_over(remote->stack + offset, remote->stack_size - offset, false)
 			: mappings_code_at(remote->pid, address);
 
-	if (!memory.left)
+	/* gdb reads the word before a trampoline too, which a live process has. */
+	if (!memory.left && mappings_code_at(remote->pid, address + 4).left)
+		g_string_append(reply, "00");
+	else if (!memory.left)
 		g_string_append(reply, "E01");
 	for (size_t i = 0; i < MIN(size, memory.left); i++) {
 		g_string_append_c(reply, digits[memory.at[i] >> 4]);
