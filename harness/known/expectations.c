@@ -180,6 +180,14 @@ static bool limit_to_host(struct known_entry *entry, const char *host)
 	return (size_t)__builtin_popcount(entry->ruled_out) < arch_count;
 }
 
+/* A bug that is said to be fixed must not excuse what looks like it in a later release. */
+static bool is_fixed_in(const struct known_entry *entry, const char *version)
+{
+	const GPtrArray *words = entry->words[KNOWN_FIXED_IN];
+
+	return words->len && g_ascii_isdigit(*version) && strverscmp(version, words->pdata[0]) >= 0;
+}
+
 /* Chooses the entries, and unless TO_REWRITE, the pins that stand in for missing ones. */
 static void choose_edition(struct expectations *expectations, const char *folder,
 			   const struct unwinder *unwinder, bool to_rewrite)
@@ -206,7 +214,7 @@ static void choose_edition(struct expectations *expectations, const char *folder
 
 		if (known_names(entry, KNOWN_UNWINDER, parts[0]) &&
 		    known_names(entry, KNOWN_VERSION, version ?: own.version) &&
-		    limit_to_host(entry, own.host))
+		    !is_fixed_in(entry, version ?: own.version) && limit_to_host(entry, own.host))
 			g_ptr_array_add(expectations->entries, entry);
 	}
 }

@@ -21,6 +21,8 @@ def check_with(folder, fault, lines, status):
 @pytest.mark.parametrize("fault, lines, is_excused", [
     ("forgets", "verdict = lost-register\nframe = 0", True),
     ("forgets", "verdict = lost-register\nframe = 1-end", False),
+    ("forgets", "verdict = lost-register\nfixed-in = 10", True),
+    ("forgets", "verdict = lost-register\nfixed-in = 1", False),
     ("aborts", "verdict = crash\nsignal = abrt\ncrash-in = out*", True),
     ("aborts", "verdict = crash\nsignal = SIGSEGV", False),
     ("aborts", "verdict = crash\nsignal = SIGABRT\ncrash-in = other", False),
