@@ -31,9 +31,10 @@ bool requirement_explains(const struct requirement_outcomes *outcomes, int id,
 						      fails_but_for_luck(&outcomes->of[id], fault));
 }
 
-static bool is_opcode(const struct requirement *requirement)
+/* The checker names these wherever a step needs them. */
+static bool is_always_named(const struct requirement *requirement)
 {
-	return requirement >= &requirements[REQ_OP_ADDR] &&
+	return requirement >= &requirements[REQ_CFA_BY_SP] &&
 	       requirement <= &requirements[REQ_CFA_NEGATE_RA_STATE_WITH_PC];
 }
 
@@ -56,11 +57,11 @@ static const struct requirement *charge_of(const struct fault *fault,
 		if (!found && fails_but_for_luck(&outcomes->of[id], fault))
 			found = &requirements[id];
 	}
-	/* What needs a requirement needs its prerequisites, unless the checker would name them. */
+	/* What needs a requirement needs its prerequisites, though not all of those are named. */
 	features_each (id, &fault->features) {
 		const struct requirement *blocker = outcomes->of[id].blocked_by;
 
-		if (!found && blocker && !is_opcode(blocker) &&
+		if (!found && blocker && !is_always_named(blocker) &&
 		    fails_alike(&outcomes->of[blocker - requirements], fault))
 			found = blocker;
 	}
