@@ -27,7 +27,7 @@ __attribute__((noinline)) void outer(void)
 static void on_fault(__attribute__((unused)) int number)
 {
 	walk(); // NOLINT(bugprone-signal-handler)
-	_exit(0);
+	_exit(write(STDOUT_FILENO, "walked\n", 7) < 0);
 }
 
 int main(void)

@@ -111,7 +111,8 @@ def by_library(subject: Subject, program: Program) -> bool:
         path = program.build(HERE / "walkers/backtrace.c", only(folder, "usr/lib/llvm-*/lib/libunwind.a"))
     else:
         path = program.build(HERE / "walkers/backtrace.c", *folder.glob("**/libgcc_eh.a"), *folder.glob("**/libgcc.a"))
-    return reaches_main(path, run(*launcher, path, check=False, cwd=program.folder))
+    output = run(*launcher, path, check=False, cwd=program.folder)
+    return "walked" in output if program.declared("survives") is not None else reaches_main(path, output)
 
 
 @contextlib.contextmanager
@@ -184,9 +185,10 @@ def by_lldb(subject: Subject, program: Program) -> bool:
 
 def by_drgn(subject: Subject, program: Program) -> bool:
     path = program.build()
+    start = re.findall(r"LOAD +\S+ (\S+)", run("readelf", "-lW", path))[0]
     script = ("import drgn, sys; process = drgn.Program(); process.set_core_dump(sys.argv[1]); program = sys.argv[2]\n"
               "if hasattr(process, 'extra_module'): module = process.extra_module(program, 0, create=True); "
-              "module.address_range = 0x400000, 0x800000; module.try_file(program, force=True)\n"
+              f"module.address_range = {start}, 0x800000; module.try_file(program, force=True)\n"
               "else: process.load_debug_info([program])\n"
               "for frame in next(process.threads()).stack_trace(): print(hex(frame.pc))")
     return reaches_main(path, run(subject.tool(), "-c", script, dump_core(program, path), path, check=False))

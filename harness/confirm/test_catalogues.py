@@ -40,6 +40,6 @@ def test_a_defect_shows_in_the_releases_that_have_it(subject: Subject, entry: co
     version, program = version_of(subject), Program(HERE / "programs" / name, tmp_path)
     if not any(fnmatch.fnmatch(version, pattern) for pattern in entry.get("version", "*").split()):
         pytest.skip(f"the entry says nothing of {version}")
-    if not program.declared("register"):
+    if not program.declared("register") or "CONTROL" in program.source.read_text():
         assert subject.is_right(Program(program.source, tmp_path, is_control=True)), "the control fails too"
     assert subject.is_right(program) == ("fixed-in" in entry and numbers(version) >= numbers(entry["fixed-in"]))

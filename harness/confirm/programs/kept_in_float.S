@@ -4,8 +4,15 @@
 #include "function.inc"
 
 	begin	leaf
+	stg	%r15, 120(%r15) /* some get sp wrong without a rule */
+	.cfi_offset 15, -40
+#ifdef CONTROL
+	stg	%r6, 48(%r15)
+	.cfi_offset 6, -112
+#else
 	ldgr	%f0, %r6
 	.cfi_register 6, 16
+#endif
 	aghi	%r6, 1
 	lghi	%r1, 0
 	stg	%r1, 0(%r1)
