@@ -17,7 +17,7 @@ TEST_ENV = PYTHONDONTWRITEBYTECODE=1 FC_BUILD='$(abspath $(BUILD))' \
 	FC_SFRAME='$(SFRAME_ARCHES)' FC_TARGETS='$(foreach a,$(ARCHES),$a:$($a.triple))' \
 	FC_COMPILE='$(CC) $(subst ',,$(HOST_CPPFLAGS)) $(HOST_CFLAGS) $(LDFLAGS)' FC_LIBS='$(call libs,$(LIBRARIES)) -ldl'
 # pytest empties its folder first, and make may run several at once.
-PYTEST = $(call need,$(PYTHON),run 'make setup') $(TEST_ENV) $(PYTHON) -m pytest -q -n auto --tb=short -p no:cacheprovider \
+PYTEST = $(call need,$(PYTHON),run 'make setup')$(shell mkdir -p $(BUILD)/tests) $(TEST_ENV) $(PYTHON) -m pytest -q -n auto --tb=short -p no:cacheprovider \
 	--basetemp=$(BUILD)/tests/tmp-$@ $(TESTS)
 
 # Other folders' rules add what their tests need to this target.
