@@ -1,6 +1,7 @@
 #include "harness/results/bugs.h"
 
 #include "harness/results/frequency.h"
+#include "harness/results/grouping.h"
 #include "harness/results/hints.h"
 #include "harness/results/reglist.h"
 
@@ -16,8 +17,6 @@ static void bug_destroy(void *data)
 	g_array_unref(bug->places);
 	g_free(bug);
 }
-
-static const char IRREGULAR[] = "irregular";
 
 char *fault_bug_id(const struct fault_count *faults)
 {
@@ -45,57 +44,18 @@ struct sighting {
 
 struct gathering {
 	struct results *results;
-	GHashTable *bugs, *sightings, *irregular; /* by texts that tell them apart */
+	const struct grouping *grouping;
+	GHashTable *bugs, *sightings; /* by texts that tell them apart */
 };
-
-static bool is_irregular(const struct example *example)
-{
-	return example->repeat >= REPEAT_AFTER_OTHERS;
-}
-
-static char *group_of(const struct fault_count *faults)
-{
-	const struct cell *cell = &faults->finding.cell;
-
-	return g_strdup_printf("%s %s %d", cell->unwinder, cell->arch->name,
-			       symptom_of(faults->finding.verdict));
-}
-
-/* Only a few unexplained faults of each kind were asked again. The rest go with those. */
-static GHashTable *irregular_groups(const struct results *results)
-{
-	GHashTable *groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	for (int pass = 0; pass < 2; pass++) {
-		for (guint i = 0; i < results->faults->len; i++) {
-			const struct fault_count *faults = results->faults->pdata[i];
-			const struct example *example = &faults->finding.example;
-			g_autofree char *group = fault_is_unexplained(faults) && example->repeat
-							 ? group_of(faults)
-							 : NULL;
-
-			if (group && !pass && is_irregular(example))
-				g_hash_table_add(groups, g_steal_pointer(&group));
-			else if (group && pass && !is_irregular(example))
-				g_hash_table_remove(groups, group);
-		}
-	}
-	return groups;
-}
 
 static struct bug *bug_of(struct gathering *g, const struct fault_count *faults)
 {
 	const struct finding *finding = &faults->finding;
-	g_autofree char *group = group_of(faults);
 	const char *subject =
 		results_unwinder(g->results,
 				 results_unwinder_index(g->results, finding->cell.unwinder))
 			->subject;
-	g_autofree char *id =
-		fault_is_unexplained(faults) && (is_irregular(&finding->example) ||
-						 g_hash_table_contains(g->irregular, group))
-			? g_strdup(IRREGULAR)
-			: fault_bug_id(faults);
+	g_autofree char *id = grouping_bug_id(g->grouping, faults);
 	g_autofree char *key = g_strdup_printf("%s %s", subject, id);
 	struct bug *bug = g_hash_table_lookup(g->bugs, key);
 
@@ -183,7 +143,7 @@ static void add_faults(struct gathering *g, const struct fault_count *faults)
 	bug->is_loose = faults->is_loose && (bug->is_loose || is_first);
 	bug->faults += finding->cell.setting == &probes_setting ? 0 : finding->count;
 	bug->verdicts |= 1U << finding->verdict;
-	if (faults->charged)
+	if (faults->charged && strcmp(bug->id, IRREGULAR_BUG) != 0)
 		bug->requirements = features_or(bug->requirements, faults->features);
 	if (!g_ptr_array_find(bug->settings, finding->cell.setting, NULL))
 		g_ptr_array_add(bug->settings, (void *)finding->cell.setting);
@@ -243,7 +203,7 @@ static char *title_of(const struct bug *bug)
 		return g_strdup(bug->entry);
 	if (*names)
 		return g_strdup_printf("%s fails", names);
-	if (strcmp(bug->id, IRREGULAR) != 0)
+	if (strcmp(bug->id, IRREGULAR_BUG) != 0)
 		return g_strconcat("unexplained ", symptom_names[symptom_of(example->verdict)],
 				   NULL);
 	return g_strdup(example->example.repeat == REPEAT_AFTER_OTHERS
@@ -276,7 +236,7 @@ static void complete_bug(struct bug *bug, struct results *results)
 	}
 	g_ptr_array_sort_with_data(bug->settings, compare_settings, results);
 	bug->title = title_of(bug);
-	if (fault_is_unexplained(&bug->example) && strcmp(bug->id, IRREGULAR) != 0)
+	if (fault_is_unexplained(&bug->example) && strcmp(bug->id, IRREGULAR_BUG) != 0)
 		bug->hints = hints_text(bug->records, results);
 }
 
@@ -363,9 +323,8 @@ void results_charge(struct results *results)
 	g_autoptr(GHashTable) bugs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) sightings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autoptr(GHashTable) irregular = irregular_groups(results);
-	struct gathering g = {
-		.results = results, .bugs = bugs, .sightings = sightings, .irregular = irregular};
+	AUTO(grouping) grouping = grouping_create(results);
+	struct gathering g = {results, grouping, bugs, sightings};
 
 	results->bugs = g_ptr_array_new_with_free_func(bug_destroy);
 	for (guint i = 0; i < results->tallies->len; i++) {

@@ -534,7 +534,7 @@ bool results_judged_something(const struct results *results, bool by_each, struc
 		total += tally_judged(&sum);
 	}
 	return total || error_set(err, "nothing was judged; name recordings whose samples have a "
-				       "truth, in a layout that their target has");
+				       "truth, of a target and layout that the unwinder takes");
 }
 
 char *finding_command(const struct results *results, const struct finding *finding,

@@ -45,6 +45,7 @@ struct run_options {
 	struct replay_options replay;
 	unsigned jobs;
 	bool strict;	     /* a bad guess fails too */
+	bool keeps_optional; /* an optional requirement fails where the pins say that it was met */
 	bool allow_unlisted; /* a foreign unwinder with no expectation file fails nothing */
 	bool only_notes;     /* no fault fails the run, since a baseline decides */
 	bool keeps_sample_verdicts;

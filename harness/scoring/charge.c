@@ -38,11 +38,17 @@ static bool is_always_named(const struct requirement *requirement)
 	       requirement <= &requirements[REQ_CFA_NEGATE_RA_STATE_WITH_PC];
 }
 
+/* Whether the probes got some of the fault's registers right, so that those have another cause. */
+static bool explains_a_part(const struct requirement_outcome *outcome, const struct fault *fault)
+{
+	return is_of_registers(fault) && regset_any(regset_and(fault->regs, outcome->right_regs));
+}
+
 /* Of several, one that failed alike, and then the first, which is the more particular. */
 static const struct requirement *charge_of(const struct fault *fault,
 					   const struct requirement_outcomes *outcomes)
 {
-	const struct requirement *found = NULL;
+	const struct requirement *found = NULL, *partly = NULL;
 
 	if (fault->is_self_evident) {
 		const int id = features_next(&fault->features, 0);
@@ -52,11 +58,15 @@ static const struct requirement *charge_of(const struct fault *fault,
 	if (!outcomes)
 		return NULL;
 	features_each (id, &fault->features) {
-		if (fails_alike(&outcomes->of[id], fault))
-			return &requirements[id];
+		if (fails_alike(&outcomes->of[id], fault)) {
+			if (!explains_a_part(&outcomes->of[id], fault))
+				return partly ?: &requirements[id];
+			partly = partly ?: &requirements[id];
+		}
 		if (!found && fails_but_for_luck(&outcomes->of[id], fault))
 			found = &requirements[id];
 	}
+	found = found ?: partly;
 	/* What needs a requirement needs its prerequisites, though not all of those are named. */
 	features_each (id, &fault->features) {
 		const struct requirement *blocker = outcomes->of[id].blocked_by;

@@ -12,6 +12,7 @@ void excuser_init(struct excuser *excuser, const struct job *job, const struct p
 	*excuser = (struct excuser){
 		.pinned = pinned,
 		.strict = options->strict,
+		.keeps_optional = options->keeps_optional,
 		.gated = !scoring->is_unasked && !options->only_notes &&
 			 !results_unwinder(job->results, scoring->unwinder)->ungated,
 		.entries = g_ptr_array_new()};
@@ -97,7 +98,9 @@ static void weigh(const struct excuser *excuser, struct fault *part, const struc
 	part->regs = regset_any(allowed) ? allowed : part->regs;
 	find_entry(excuser, part, cause);
 	part->excused = part->entry && regset_any(allowed);
-	part->is_new = excuser->gated && (excuser->strict || !is_optional(part)) &&
+	part->is_new = excuser->gated &&
+		       (excuser->strict || !is_optional(part) ||
+			(excuser->keeps_optional && !regset_any(allowed))) &&
 		       verdict_fails(part->verdict, excuser->strict) && !part->excused;
 	part->starts_here = !cause || (cause->excused && !part->excused);
 }

@@ -6,7 +6,7 @@
 struct excuser {
 	const struct pinned *pinned; /* which has the trial at hand */
 	GPtrArray *entries;	     /* that hold on this target and in this setting */
-	bool strict, gated;
+	bool strict, keeps_optional, gated;
 };
 
 void excuser_init(struct excuser *excuser, const struct job *job, const struct pinned *pinned);
