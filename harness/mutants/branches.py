@@ -18,8 +18,8 @@ TARGET = 0.90
 # What goes before and after a branch's span, to count it. A case is not counted when control falls into it.
 COUNTERS = {"true": ("((", ") && (@, 1))"), "false": ("((", ") || (@, 0))"), "case": ("if (0) { ", "@; } "),
             "no case": ("if (0) { default: @; break; } ", ""), "call": ("@; ", "")}
-# By whether their input is valid.
-SUITES = {True: ("probes", "replay"), False: ("malformed", "tracker")}
+# The gate's parts, and whether their input is valid.
+PARTS = {("--suite=probes", "--suite=replay"): True, ("--case=form-*",): True, ("--suite=malformed", "--suite=tracker"): False}
 
 
 class Counted(NamedTuple):
@@ -88,15 +88,15 @@ def main() -> int:
     reach = Reach(libdw.open_library(options.elfutils.resolve(), home))
     every = counters(reach)
     libdw.build(reach.library, [(each.function, each.site) for each in every], home)
-    words, taken = Words(home, len(every)), {}
-    for is_valid, suites in SUITES.items():
+    words, taken = Words(home, len(every)), {True: set[int](), False: set[int]()}
+    for part, is_valid in PARTS.items():
         words.switch_on([])
-        done = subprocess.run([options.build / "framecheck", "gate", "--libdw", home, *options.gate_options, *(f"--suite={suite}" for suite in suites)],
+        done = subprocess.run([options.build / "framecheck", "gate", "--libdw", home, *options.gate_options, *part],
                               env=words.env, stdout=subprocess.DEVNULL)
         # libdw's own faults are not the subject here, so the gate may fail.
         if done.returncode not in (0, 1):
             return 2
-        taken[is_valid] = set(words.hits())
+        taken[is_valid].update(words.hits())
     return int(not report(reach, every, taken[False] | taken[True], taken[True], options.work / "branches.txt"))
 
 

@@ -54,7 +54,6 @@ class Hunt:
         options = self.options
         done = self.run([str(options.build / "framecheck"), "gate", f"--libdw={options.work}", f"--expect={options.expect}", "--format=json", "--timeout=5",
                          *(f"--suite={suite}" for suite in part.suite.split(",")), f"--target={part.target}", *["--quick"] * options.quick], numbers)
-        self.ran.update(self.words.hits())
         if done.returncode not in (0, 1) and not numbers:
             raise SystemExit(done.stderr)
         bugs = json.loads(done.stdout)["bugs"] if done.returncode == 1 else []
@@ -62,10 +61,7 @@ class Hunt:
         return found or ({Failure(f"exit status {done.returncode}", 0): None} if done.returncode else {})
 
     def new_failures(self, part: Part, numbers: list[int]) -> dict[Failure, str | None]:
-        found = self.failures(part, numbers)
-        if found and part not in self.unmutated:
-            self.unmutated[part] = self.failures(part, [])
-        return {failure: command for failure, command in found.items() if failure not in self.unmutated[part]}
+        return {failure: command for failure, command in self.failures(part, numbers).items() if failure not in self.unmutated[part]}
 
     def suspects(self, command: list[str], numbers: list[int], usual: str) -> list[int]:
         """Those that change what an `explain` command prints, which is much cheaper to ask than the gate."""
@@ -93,14 +89,15 @@ class Hunt:
     def carry_out(self) -> None:
         targets = self.options.target or sorted((path.parent.name for path in ROOT.glob("arch/*/arch.mk")), reverse=True)
         for index, part in enumerate(Part(suite, target) for suite in SUITES for target in targets):
-            if index == 0:
-                # Most of those that it runs fail at once, so they meet it alone.
-                self.unmutated[part] = self.failures(part, [])
-                for number in sorted(self.ran):
-                    self.settle(part, [number])
-                continue
-            for group in [self.left[start:start + self.options.group] for start in range(0, len(self.left), self.options.group)]:
-                self.settle(part, group)
+            # Only an unmutated run says what the gate runs: one mutant can lead into another's code.
+            self.unmutated[part] = self.failures(part, [])
+            hits = self.words.hits()
+            self.ran.update(hits)
+            waiting = [number for number in self.left if number in hits]
+            # Most of those that the first part runs fail at once, so they meet it alone.
+            size = self.options.group if index else 1
+            for start in range(0, len(waiting), size):
+                self.settle(part, waiting[start:start + size])
             print(f"{len(self.left)} are not caught after {part.suite} on {part.target}", file=sys.stderr, flush=True)
 
 

@@ -303,7 +303,9 @@ class Flow:
         while node.kind in LABELS:
             node, has_default = node.children[-1], has_default or node.kind == Kind.DEFAULT_STMT
         reason = self.dead_end([node])
-        jump = self.switches[-1] or (reason if not has_default or reason == rules.ASSERTION else None)
+        labels = f"{self.function.name}: {plain(self.function.unit.text[first.span[0]:node.span[0]])}"
+        jump = self.switches[-1] or (reason if not has_default or reason == rules.ASSERTION else None) or next(
+            (reason for reason, pattern in rules.CASES if re.fullmatch(pattern, labels)), None)
         self.found.branches.append(Branch("case", (first.span[0], node.span[0]), jump))
         self.recent = {}
         return self.statement(node, barred and jump)

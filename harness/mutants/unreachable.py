@@ -1,13 +1,15 @@
 """The rules that say what a walk with valid input cannot reach. They name no lines, so they outlast a release."""
 
+import platform
+
 # What a client calls to set a process up, walk its stack and end it. The rest is found from these.
 ENTRY_POINTS = r"""dwflst_\w+|dwfl_(begin|end|errno|errmsg|report_(begin|begin_add|module|end)|attach_state|getthread_frames|thread_getframes
     |thread_state_register(s|_pc)|frame_(pc|reg|unwound_source))"""
 
 ALLOCATION = "an allocation fails"
 ASSERTION = "an assertion fails"
-MALFORMED = "libdw rejects the input as malformed"
-LIBELF = "libelf cannot read a header of a well-formed file"
+MALFORMED = "the input is malformed"
+LIBELF = "libelf cannot read a well-formed file"
 MISUSE = "the client passes a null handle or a bad argument"
 NOT_MAPPED = "no process maps such a file: a relocatable object, an archive, split DWARF, or a packed or kernel image"
 OTHER_API = "only calls that are no part of a walk make this state"
@@ -26,8 +28,8 @@ DEAD_ENDS = [
 # Functions outside libdw, with the result that they always have.
 NONZERO = None
 RESULTS = [
-    (ALLOCATION, r"malloc|calloc|realloc|strdup|(eu_)?tsearch(_nolock)?", NONZERO),
-    (LIBELF, r"gelf_get[eps]hdr|gelf_xlatetom|elf_getscn|elf_getident|elf_strptr|elf_rawfile", NONZERO),
+    (ALLOCATION, r"malloc|calloc|realloc|strdup|elf_memory|(eu_)?tsearch(_nolock)?", NONZERO),
+    (LIBELF, r"gelf_get[eps]hdr|gelf_getdyn|gelf_xlatetom|elf_getscn|elf_(get|raw)data|elf_getident|elf_strptr|elf_rawfile", NONZERO),
     (LIBELF, r"elf_get(phdrnum|shdrnum|shdrstrndx)", 0),
 ]
 # Conditions, as FUNCTION: TEXT after preprocessing, with the result that they always have.
@@ -39,13 +41,64 @@ CONDITIONS = [
     (NOT_MAPPED, r"libdw_open_elf: error == DWFL_E_BADELF", False),
     (NOT_MAPPED, r"dwfl_module_address_section: .*relocs != NULL", False),
     (NOT_MAPPED, r".*->type == DWARF_T_(DWO|GNU_LTO)", False),
+    (NOT_MAPPED, r"check_section: .*sh_flags & \(1 << 9\)\) != 0", False),  # SHF_GROUP
+    (NOT_MAPPED, r'scn_dwarf_type: .*debug_(cu_index|tu_index|dwp)"\) == 0', False),
+    # libelf can map what a process has mapped, so no part of it is read through a descriptor.
+    (NOT_MAPPED, r"__libdw_unlzma: (mapped == NULL|state.input_buffer != NULL)", False),
+    (ALLOCATION, r"__libdw_unlzma: result != LZMA_OK", False),
+    (MALFORMED, r"__libdw_unlzma: result != LZMA_STREAM_END", False),
+    # A symbol table has its null symbol, an entry size and a string table, and its dynamic tags lead into the file.
+    (MALFORMED, r"(load_symtab|find_symtab|find_aux_sym): (shdr->sh_entsize == 0|size == 0|mod->\w+data->d_buf == NULL)", False),
+    (MALFORMED, r"(translate_offs|find_dynsym): (data|mod->sym(str)?data) == NULL", False),
+    (MALFORMED, r"translate_offs: (data|mod->symdata) != NULL", True),
+    (MALFORMED, r"validate_strdata: \*\(buf .*", False),
+    # The LSB wants the index to have a header, and to point to .eh_frame.
+    (MALFORMED, r"parse_eh_frame_hdr: (hdr_size < 4|eh_frame_ptr_encoding == DW_EH_PE_omit)", False),
+    # These fail only where a value is cut short, or has an encoding that is not defined.
+    (MALFORMED, r"(parse_eh_frame_hdr|binary_search_fde|execute_cfi): read_encoded_value ?\(.*", False),
+    (MALFORMED, r"read_encoded_value: __libdw_cfi_read_address_inc .*", False),
+    (MALFORMED, r"__libdw_intern_expression: .*atom == DW_OP_implicit_value", False),  # see CASES
+    (ASSERTION, r"\w+: dwflst_tracker_\w+tab_insert.* != 0", False),
+    (MALFORMED, r"__libdw_read_address_inc: __libdw_in_section .*", True),
+    (MALFORMED, r"__libdw_in_section: .*", False),
+    # Opening a backend, or a process, fails only for want of memory.
+    (ALLOCATION, r"__libdwfl_set_cfi: error == DWFL_E_NOERROR|cie_cache_initial_state: cache->ebl != \(void \*\) -1l", True),
+    (ALLOCATION, r"dwfl_attach_state: process == NULL|smaller_buffer: end == 0", False),
+    # libdwfl gives each new table its module's backend, and takes that back before it ends the table.
+    (OTHER_API, r"cie_cache_initial_state: cache->ebl == NULL|__libdw_destroy_frame_cache: cache->ebl != NULL", False),
+    (OTHER_API, r"__libdwfl_module_free: mod->\w+_cfi->ebl (!= NULL|== mod->ebl)|__libdwfl_set_cfi: cfi->ebl == NULL", True),
+    # A walk makes one allocation from each Dwarf, which is its Dwarf_CFI, and never has libdw itself open another file.
+    (OTHER_API, r"dwarf_getcfi: _tail->remaining < .*|dwarf_(end|setalt): \w+->(alt|dwp)_fd != -1", False),
+    (OTHER_API, r"__libdw_alloc_tail: (thread_id >= dbg->mem_stacks|result == NULL)", True),
+    # lookup() gives a boundary that is not above the address.
+    (CONSTANT, r"reify_segments: dwfl->lookup_addr\[idx\] > start", False),
+    # No backend's rules have a DW_CFA_restore, which would set the second.
+    (CONSTANT, r"execute_cfi: opcode == DW_CFA_restore|dwarf_frame_register: fs->cache->default_same_value", False),
+    # libdw itself passes these, from its own enums and variables.
+    (CONSTANT, r"__libdw_seterrno: value .*|(dwarf_cfi_end|dwfl_addrsegment|generic_sample_sp_pc): (cache|mod|sp|pc) != NULL", True),
+    (CONSTANT, r"dwarf_errmsg: error (< -1|>= .*)|dwarf_frame_register: regno < 0|sample_getthread: sample_arg->tid != tid", False),
+    (CONSTANT, r"dwfl_begin: elf_version .*|get_one_thread_cb: oa->seen|dwflst_module_gettracker: mod->dwfl == NULL", False),
+    (LIVE, r"__libdwfl_set_initial_registers_thread: firstreg == -2", False),  # the signature mask, from ptrace
+    # Only Arm's backends have a perf mask and no mapping, and only on an Arm host.
+    *[(CONSTANT, r"ebl_sample_perf_regs_mapping: ebl->sample_perf_regs_mapping != NULL", True)] * (not platform.machine().startswith(("aarch64", "arm"))),
+    (MISUSE, r"(getthread|dwfl_getthreads): (process == NULL|dwfl->attacherr != DWFL_E_NOERROR)|dwfl_attach_state: dwfl->process != NULL", False),
     (MISUSE, r"(dwfl|dwflst|ebl|dwarf_frame|dwarf_cfi)_\w+: (dwfl|mod|tracker|ebl|fs|cache) == NULL", False),
     (OWN_REGISTER, r"\w+_(unwind|set_initial_registers_sample): setfunc ?\(.*", True),
     (LIVE, r"dwfl_linux_proc_find_elf: (pid != -1|sscanf .*vdso.*)", False),
 ]
+# Labels of a switch, as FUNCTION: TEXT, that are never jumped to.
+CASES = [
+    # DWARF 5, 6.4.2 allows CFI neither what refers to other sections, nor a location description.
+    (MALFORMED, r"__libdw_intern_expression: case DW_OP_(call_ref|bit_piece|implicit_pointer|deref_type|const_type):.*"),
+    (MALFORMED, r"expr_eval: case DW_OP_reg0 .*"),
+    (LIBELF, r"(canonicalize|dwfl_errmsg): case .*DWFL_E_LIBELF.*"),
+]
 # Functions that are named but not run.
 NOT_CALLED = [
-    (OTHER_API, r"cu_free|dwarf_package_index_free|noop_free"),  # for each node of a tree that a walk leaves empty
+    (OTHER_API, r"cu_free|dwarf_package_index_free|noop_free|nofree"),  # for each node of a tree that a walk leaves empty
+    (OTHER_API, r"sample_next_thread"),  # beside a get_thread, only a client's dwfl_getthreads calls it
+    (NOT_MAPPED, r"\w+_debugscn_p"),  # asked only before a section is relocated
+    (ALLOCATION, r"__libdw_oom"),
 ]
 # These records start as zeros, so a field that no reachable code sets stays zero.
 ZEROED_RECORDS = ("Dwfl.", "Dwfl_Module.", "dwfl_file.", "Dwarf.")
