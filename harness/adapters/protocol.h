@@ -102,6 +102,8 @@ enum sample_flag {
 	SAMPLE_WANTS_SCRATCH = 4,
 	/* No register but sp will be judged. A debugger reads each through all the inner frames. */
 	SAMPLE_WANTS_ONLY_SP = 8,
+	/* For libdw's callbacks: attach a new process without an Elf, and without get_thread. */
+	SAMPLE_LISTS_THREADS = 16,
 };
 
 struct sample_message {

@@ -30,6 +30,11 @@ static bool takes_case(const struct recording *recording, const struct setting *
 
 	if (g_str_has_suffix(label, "/preserved-static"))
 		return true;
+	/* For .debug_frame, libdw sets up other default rules, and opens more. */
+	if (g_str_has_suffix(label, "/preserved-debug") &&
+	    (test == &contract_cases[CASE_SCRATCH_CALLER] ||
+	     strcmp(test->name, "tracker-end-idle") == 0))
+		return true;
 	/* Only a sample that takes a path shows a leak on it. */
 	return !quick && (g_str_has_suffix(label, "/preserved-shared") ||
 			  (*label && test == &contract_cases[CASE_LEAK_WHOLE]));
@@ -107,7 +112,7 @@ static bool judge_quickly(const struct job *job, const struct sample_block *bloc
 void gate_plan(struct run_options *run, bool quick)
 {
 	run->judge_block = quick ? judge_quickly : judge_whole;
-	run->allow_unlisted = true;
+	run->allow_unlisted = run->keeps_optional = true;
 	g_ptr_array_add(run->gated, "elfutils");
 }
 

@@ -63,8 +63,8 @@ static char *find_by_build_id(Elf *elf, const char *root)
 	return g_strcmp0(id, its_id) == 0 ? g_steal_pointer(&path) : NULL;
 }
 
-/* CRC-32. zlib has it too, but this runs inside QEMU, where each further library is a risk. */
-static uint32_t checksum_of(const uint8_t *bytes, size_t size)
+/* zlib has it too, but this runs inside QEMU, where each further library is a risk. */
+uint32_t crc32_of(const uint8_t *bytes, size_t size)
 {
 	uint32_t table[256], crc = UINT32_MAX;
 
@@ -84,7 +84,7 @@ static bool has_checksum(const char *path, uint32_t checksum)
 	size_t size;
 	const char *bytes = elf ? elf_rawfile(elf, &size) : NULL;
 
-	return bytes && checksum_of((const uint8_t *)bytes, size) == checksum;
+	return bytes && crc32_of((const uint8_t *)bytes, size) == checksum;
 }
 
 static char *find_by_link(Elf *elf, const char *path, const char *sysroot)

@@ -273,6 +273,8 @@ void reproducer_input(struct reproducer *out, const struct sample_message *m)
 		if (i < m->n_regs_mapping && out->entry != BY_PERF)
 			g_string_append_printf(mapping, " %d", number);
 	}
+	if (m->flags & SAMPLE_LISTS_THREADS)
+		g_string_append(regs, "\nlist-threads");
 	g_string_printf(perf, "perf 0x%" PRIx64 " %u %d", m->perf_mask, m->perf_abi,
 			!!(m->flags & SAMPLE_MAY_WARM_UP));
 	g_string_printf(stack, "stack %u", m->stack_misalignment);

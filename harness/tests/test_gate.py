@@ -92,9 +92,12 @@ def test_each_promise_of_the_contract_is_held_and_its_reproducer_tells_the_build
                      ("libdwfl/frame_unwind.c", r"free \(state->unwound\);", ""),
                      ("backends/x86_64_unwind.c", r"sp >= fp", "sp == fp"),
                      ("backends/x86_64_cfi.c", r"ULEB128_7 \(0\), /\*", "ULEB128_7 (1), /*"),
+                     ("libdw/fde.c", r"fde->start >= fde->end\)", "0)"),
+                     ("libdwfl/dwfl_module_getdwarf.c", r"file->address_sync = highest;", ";"),
                      ("libebl/eblinitreg_sample.c", r"= regs\[i\];", "= regs_mapping[i] == 2 ? 0 : regs[i];"))
     wanted = {"stream-early-stop": "changed-answer", "error-code": "silent-failure", "leak-corruption": "leak", "fallback-cycle": "runaway",
-              "scratch-caller": "wrong-register", "scratch-first": "wrong-register"}
+              "scratch-caller": "wrong-register", "scratch-first": "wrong-register",
+              "form-tables": "changed-answer", "form-files": "changed-answer"}
     findings = new_findings(prefix, *wanted)
     assert {case: finding["verdict"] for case, finding in findings.items()} == wanted
     for case, finding in findings.items():
@@ -104,6 +107,17 @@ def test_each_promise_of_the_contract_is_held_and_its_reproducer_tells_the_build
         statuses = [run(tmp_path / "repro", tmp_path / case / "repro.samples", env={"LD_LIBRARY_PATH": f"{build}/lib"}, status=None).returncode
                     for build in (prefix, RELEASE)]
         assert statuses == [1, 0], case
+
+
+def test_each_of_several_causes_is_one_bug(tmp_path):
+    """A leak that every count of the heap sees; an optional requirement; a probe that forged files rest on; and a list of threads."""
+    prefix = changed(tmp_path, ("libdwfl/dwfl_module.c", r"dwarf_cfi_end \(mod->eh_cfi\);", ""),
+                     ("libdw/dwarf_next_cfi.c", r"version >= 3\)", "version == 3)"),
+                     ("libdwfl/dwfl_module_getdwarf.c", r"mod->dwerr = load_dw \(mod, &mod->debug\);", "mod->dwerr = DWFL_E_NO_DWARF;"),
+                     ("libdwfl/dwfl_frame.c", r"return oa.ret;", "return err;"))
+    report = json.loads(gate(prefix, "--quick", f"--target={HOST}", "--suite=probes", "--suite=malformed", "--suite=tracker", "--format=json", status=1))
+    assert {bug["id"] for bug in report["bugs"] if bug["fails"]} == {
+        "answer/flat-memory", "answer/cie-long-return-column", "answer/table-in-debug-file", "answer/no-history"}
 
 
 @pytest.mark.parametrize("case, change", [

@@ -24,9 +24,14 @@ bool libdw_tracks(const struct arch *arch, int index)
 		 arch->regs[index].dwarf == 108);
 }
 
-static pid_t next_thread(UNUSED Dwfl *dwfl, UNUSED void *arg, UNUSED void **thread_arg)
+/* The process's own thread is listed after one that has no registers. */
+static pid_t next_thread(UNUSED Dwfl *dwfl, UNUSED void *arg, void **thread_arg)
 {
-	return 0;
+	static char threads[3];
+	char *next = *thread_arg ? (char *)*thread_arg + 1 : threads;
+
+	*thread_arg = next;
+	return next == threads + 2 ? 0 : (pid_t)current.sample->pid + (next == threads);
 }
 
 static bool get_thread(UNUSED Dwfl *dwfl, UNUSED pid_t tid, UNUSED void *arg,
@@ -66,10 +71,16 @@ static bool set_initial_registers(Dwfl_Thread *thread, UNUSED void *arg)
 		SIGNATURE_MASK_REGISTER = -2
 	};
 	const struct regs *regs = &current.regs;
+	/* A core file of x86 has the pc only as the return column. */
+	const bool has_pc_column =
+		current.sample->flags & SAMPLE_LISTS_THREADS &&
+		(current.arch->elf_machine == EM_X86_64 || current.arch->elf_machine == EM_386);
 
-	if (!regset_has(regs->known, REG_PC))
+	if (!regset_has(regs->known, REG_PC) ||
+	    libdw.dwfl_thread_tid(thread) != (pid_t)current.sample->tid)
 		return false;
-	libdw.dwfl_thread_state_register_pc(thread, regs->value[REG_PC]);
+	if (!has_pc_column)
+		libdw.dwfl_thread_state_register_pc(thread, regs->value[REG_PC]);
 	/* libdw refuses the numbers that it has no room for, which is no reason to stop. */
 	regset_each (index, regs->known) {
 		if (libdw_tracks(current.arch, index))
@@ -91,14 +102,21 @@ int callbacks_getframes(struct process *process, Elf *elf, const struct arch *ar
 		.memory_read = memory_read,
 		.set_initial_registers = set_initial_registers,
 	};
+	static const Dwfl_Thread_Callbacks listing_callbacks = {
+		.next_thread = next_thread,
+		.memory_read = memory_read,
+		.set_initial_registers = set_initial_registers,
+	};
+	const bool lists = sample->flags & SAMPLE_LISTS_THREADS;
 
 	current.process = process;
 	current.arch = arch;
 	current.sample = sample;
 	sample_regs(sample, arch, &current.regs);
 	if (!process->attached)
-		process->attached = libdw.dwfl_attach_state(process->dwfl, elf, (pid_t)sample->pid,
-							    &thread_callbacks, NULL);
+		process->attached = libdw.dwfl_attach_state(
+			process->dwfl, lists ? NULL : elf, (pid_t)sample->pid,
+			lists ? &listing_callbacks : &thread_callbacks, NULL);
 	return process->attached ? libdw.dwfl_getthread_frames(process->dwfl, (pid_t)sample->tid,
 							       callback, arg)
 				 : -1;

@@ -160,7 +160,6 @@ static int stop_value(uint32_t frame_limit)
 static void report_stop(const struct report *report, int result)
 {
 	static _Thread_local char words[80];
-	const int error = libdw.dwfl_errno();
 
 	if (report->has_stopped && result == report->stop_value && !report->ignored_stop) {
 		kit_stop(report->reply, STOP_FRAME_LIMIT, NULL);
@@ -173,7 +172,7 @@ static void report_stop(const struct report *report, int result)
 		kit_stop(report->reply, STOP_END_OF_STACK, NULL);
 	} else {
 		kit_stop(report->reply, report->frame_count ? STOP_ERROR : STOP_REFUSED,
-			 error ? libdw.dwfl_errmsg(error) : NULL);
+			 libdw.dwfl_errmsg(0));
 	}
 }
 

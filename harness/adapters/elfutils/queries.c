@@ -32,6 +32,22 @@ bool query_perf_mask(uint16_t machine, uint64_t *mask)
 	return answered;
 }
 
+/* A machine that is no target of ours is declared only if the query crashes. */
+static void ask_other_machines(struct kit_reply *reply, const struct arch *arch)
+{
+	uint64_t mask;
+
+	for (unsigned i = 1; i <= EM_NUM; i++) {
+		const uint16_t machine = i < EM_NUM ? (uint16_t)i : EM_ALPHA;
+		bool is_ours = false;
+
+		for (size_t a = 0; a < arch_count; a++)
+			is_ours |= arches[a]->elf_machine == machine;
+		if (!is_ours && !query_perf_mask(machine, &mask))
+			declare(reply, arch, "perf-mask-crash", machine, 0);
+	}
+}
+
 void queries_declare(struct kit_reply *reply, const struct arch *arch)
 {
 	const GElf_Half machine = arch->elf_machine;
@@ -44,6 +60,8 @@ void queries_declare(struct kit_reply *reply, const struct arch *arch)
 	const bool answered = query_perf_mask(machine, &preferred);
 
 	declare(reply, arch, answered ? "perf-mask" : "perf-mask-crash", 0, (int64_t)preferred);
+	if (arch == arches[0])
+		ask_other_machines(reply, arch);
 	if (libdw.dwflst_arch_from_uname)
 		declare(reply, arch, "machine", 0, libdw.dwflst_arch_from_uname(arch_uname(arch)));
 	if (libdw.dwflst_arch_expected_frame_nregs)

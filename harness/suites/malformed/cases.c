@@ -278,6 +278,18 @@ static void write_chain_cycles(const struct author *a)
 	}
 }
 
+/* No CFI, and not the register either that a guess would start from. */
+static void write_blind_guesses(const struct author *a)
+{
+	struct regset regs = regset_or(regset_of(REG_SP), arch_regs_with_role(a->arch, ROLE_LINK));
+
+	if (a->experiment->checker.frame_pointer >= 0)
+		regset_add(&regs, a->experiment->checker.frame_pointer);
+	regset_each (reg, regs)
+		script_add(a->script, a->experiment,
+			   MUTATION({OP_WIPE_CFI}, {OP_DROP, (uint64_t)reg}));
+}
+
 static void write_corruption(const struct author *a, enum case_id id)
 {
 	const struct sample *sample = a->experiment->sample;
@@ -308,6 +320,7 @@ static void write_corruption(const struct author *a, enum case_id id)
 		break;
 	case CASE_FALLBACK_CYCLE:
 		write_chain_cycles(a);
+		write_blind_guesses(a);
 		break;
 	case CASE_FOREIGN_SAMPLE:
 		for (size_t i = 0; i < arch_count; i++) {
@@ -417,6 +430,9 @@ static void write_leak_case(const struct experiment *experiment, enum case_id id
 		write_cases(experiment, CASE_FLIPPED_STACK, CASE_WILD_REGISTER, script);
 		write_cases(experiment, CASE_PERF_UNDEFINED_BITS, CASE_PERF_WRONG_COUNT, script);
 		write_case(experiment, CASE_FALLBACK_CYCLE, script);
+	} else if (id == CASE_LEAK_FORMS) {
+		write_forms(experiment, CASE_FORM_TABLES, script);
+		write_forms(experiment, CASE_FORM_FILES, script);
 	} else {
 		write_case(experiment, id == CASE_LEAK_WHOLE ? CASE_UNDAMAGED : CASE_DAMAGED_CFI,
 			   script);
@@ -447,6 +463,8 @@ static bool run_error_code(struct experiment *experiment, enum case_id id, GArra
 		write_case(experiment, CASE_STACK_EMPTY, script);
 		write_case(experiment, CASE_WILD_PC, script);
 		script_add(script, experiment, MUTATION({OP_STACK, 0}, {OP_SET, REG_PC, 1}));
+		/* A thread that is not in the list. */
+		script_add(script, experiment, MUTATION({OP_LIST_THREADS}, {OP_TID, 1}));
 	} else {
 		write_cases(experiment, CASE_FALLBACK_CYCLE, CASE_DAMAGED_CFI, script);
 		script_add(script, experiment, MUTATION({OP_STACK, 0}, {OP_WIPE_CFI}));

@@ -56,6 +56,11 @@ const struct setting contract_cases[CASE_COUNT] = {
 				      true},
 	[CASE_STREAM_EARLY_STOP] = {&malformed_traits, "stream-early-stop", "callback-stops", true},
 	[CASE_STREAM_AFTER_BAD] = {&malformed_traits, "stream-after-bad", "no-history", false},
+	[CASE_FORM_TABLES] = {&malformed_traits, "form-tables", "same-answer", true},
+	[CASE_FORM_LEB128] = {&malformed_traits, "form-leb128", "same-answer", true},
+	[CASE_FORM_SHORT_INDEX] = {&malformed_traits, "form-short-index", "same-answer", true},
+	[CASE_FORM_ZLIB_SYMTAB] = {&malformed_traits, "form-zlib-symtab", "same-answer", true},
+	[CASE_FORM_FILES] = {&malformed_traits, "form-files", "same-answer", true},
 	[CASE_STREAM_MEMORY] = {&malformed_traits, "stream-memory", "flat-memory", true},
 
 	[CASE_FILE_FALLBACK] = {&malformed_traits, "file-fallback", "file-bytes", false},
@@ -72,6 +77,7 @@ const struct setting contract_cases[CASE_COUNT] = {
 	[CASE_LEAK_LESS_INPUT] = {&malformed_traits, "leak-less-input", "flat-memory", false},
 	[CASE_LEAK_CORRUPTION] = {&malformed_traits, "leak-corruption", "flat-memory", false},
 	[CASE_LEAK_DAMAGED_CFI] = {&malformed_traits, "leak-damaged-cfi", "flat-memory", false},
+	[CASE_LEAK_FORMS] = {&malformed_traits, "leak-forms", "flat-memory", true},
 	[CASE_LEAK_WHOLE] = {&malformed_traits, "leak-whole", "flat-memory", true},
 	[CASE_ARCH_QUERIES] = {&malformed_traits, "arch-queries", "queries", true},
 };

@@ -54,6 +54,11 @@ enum case_id {
 	CASE_STREAM_ELF_ARGUMENT,
 	CASE_STREAM_EARLY_STOP,
 	CASE_STREAM_AFTER_BAD,
+	CASE_FORM_TABLES,
+	CASE_FORM_LEB128,
+	CASE_FORM_SHORT_INDEX,
+	CASE_FORM_ZLIB_SYMTAB, /* this and the next are also asked for a word of the file */
+	CASE_FORM_FILES,
 	CASE_STREAM_MEMORY,
 
 	CASE_FILE_FALLBACK,
@@ -70,6 +75,7 @@ enum case_id {
 	CASE_LEAK_LESS_INPUT,
 	CASE_LEAK_CORRUPTION,
 	CASE_LEAK_DAMAGED_CFI,
+	CASE_LEAK_FORMS,
 	/* These two look for their samples in the whole block. */
 	CASE_LEAK_WHOLE,
 	CASE_ARCH_QUERIES,

@@ -1,6 +1,7 @@
 /* One unwinder and one sample: sends mutations of the sample, and judges what comes back. */
 #pragma once
 
+#include "harness/results/outcomes.h"
 #include "harness/subject/trial.h"
 #include "harness/suites/comparison.h"
 #include "harness/suites/malformed/mutated.h"
@@ -22,9 +23,10 @@ struct experiment {
 	const struct sample *sample;
 	struct presentation how; /* in the first layout that the unwinder takes */
 	struct checker checker;
-	const struct arch_support *support; /* NULL if the unwinder cannot be asked */
-	struct baseline baselines[2];	    /* in how.layout, and with a perf mask */
-	GHashTable *cold_answers;	    /* by the text of a mutation */
+	const struct arch_support *support;	     /* NULL if the unwinder cannot be asked */
+	const struct requirement_outcomes *outcomes; /* NULL without probes */
+	struct baseline baselines[2];		     /* in how.layout, and with a perf mask */
+	GHashTable *cold_answers;		     /* by the text of a mutation */
 };
 
 /* What became of a list of mutations. */

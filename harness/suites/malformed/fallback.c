@@ -23,10 +23,8 @@ static enum verdict judge(const struct experiment *experiment, const struct answ
 bool fallback_run(struct experiment *experiment, GArray *script, struct outcome *outcome,
 		  struct fc_error *err)
 {
-	size_t own = 0;
+	const size_t own = arch_index(experiment->how.arch);
 
-	while (arches[own] != experiment->how.arch)
-		own++;
 	for (uint64_t place = 0; place < FORGED_FILE_WORDS; place++)
 		script_add(script, experiment, MUTATION({OP_IN_FILE, place}, {OP_SIBLING, own}));
 	for (guint i = 0; i < script->len; i++) {

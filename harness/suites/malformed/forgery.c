@@ -1,10 +1,6 @@
 #include "harness/suites/malformed/forgery.h"
 
 #include <dwarf.h>
-#include <sys/mman.h>
-
-#include "harness/base/io.h"
-#include "harness/modules/elf_fields.h"
 
 bool section_file_offset(const struct cfi_section *section, size_t *offset)
 {
@@ -12,16 +8,6 @@ bool section_file_offset(const struct cfi_section *section, size_t *offset)
 		return false;
 	*offset = (uintptr_t)section->bytes - (uintptr_t)section->image->bytes;
 	return *offset < section->image->size && section->size <= section->image->size - *offset;
-}
-
-static struct module *module_of_bytes(const char *name, const uint8_t *bytes, size_t size,
-				      int debug_fd)
-{
-	AUTO_CLOSE int fd = memfd_create("framecheck-forged-module", MFD_CLOEXEC);
-	struct fc_error err;
-
-	return fd >= 0 && io_write_all(fd, bytes, size) ? module_create(name, fd, debug_fd, &err)
-							: NULL;
 }
 
 static void put_mapping(struct space **space, const struct mapping *mapping)
@@ -50,18 +36,12 @@ struct space *space_with_copy(const struct space *space, const struct module *mo
 	return changed;
 }
 
-/* File offsets in the forged program, whose one segment is the whole file. */
+/* File offsets in the forged library, whose one segment is the whole file. */
 enum {
-	PROGRAM_BASE = 0x400000,
-	EH_FRAME_AT = 0x100,
 	NAMES_AT = 0x180,
 	SECTIONS_AT = 0x200,
-	DATA_AT = 0x340,
-	DATA_SIZE = 0x40,
 	CODE_AT = 0x400,
-	PROGRAM_SIZE = 0x1000,
 	STACK_BASE = 0x7000000,
-	FRAME_BYTES = 16,
 	FUNCTION_BYTES = 16,
 };
 
@@ -79,94 +59,12 @@ static void put_section(struct fields *f, uint32_t name, uint32_t type, uint64_t
 						  .sh_addralign = type != SHT_NULL});
 }
 
-/* A frame of FRAME_BYTES whose lowest word is the return address. Its FDEs have plain addresses. */
-static void put_cie(struct fields *f)
-{
-	const struct arch *arch = f->arch;
-	const int link = regset_next(arch_regs_with_role(arch, ROLE_LINK), 0);
-	const uint8_t column = (uint8_t)arch->regs[link < 0 ? REG_PC : link].dwarf;
-	const uint8_t cie[16] = {1,
-				 0,
-				 1,
-				 0x7f /* a data alignment of -1 */,
-				 column,
-				 DW_CFA_def_cfa,
-				 (uint8_t)arch->regs[REG_SP].dwarf,
-				 FRAME_BYTES,
-				 DW_CFA_offset_extended,
-				 column,
-				 FRAME_BYTES};
-
-	fields_put(f, 4, 4 + sizeof(cie));
-	fields_put(f, 4, 0);
-	buffer_put(&f->buffer, cie, sizeof(cie));
-}
-
 static void put_fde(struct fields *f, size_t cie_at, uint64_t code_at, uint64_t code_size)
 {
 	fields_put(f, 4, 4 + 2 * (uint64_t)f->arch->word_size);
 	fields_put(f, 4, f->buffer.size - cie_at);
 	fields_put_word(f, PROGRAM_BASE + code_at);
 	fields_put_word(f, code_size);
-}
-
-/* One row for all the code. */
-static size_t put_eh_frame(struct fields *f)
-{
-	const size_t start = fields_pad_to(f, EH_FRAME_AT);
-
-	put_cie(f);
-	put_fde(f, start, CODE_AT, PROGRAM_SIZE - CODE_AT);
-	fields_put(f, 4, 0);
-	return f->buffer.size - start;
-}
-
-/* No two bytes are equal, and no target takes any of its bits for a signature or a mode. */
-static uint64_t file_return_address(const struct arch *arch)
-{
-	return arch->word_size == 8 ? 0x1234567890 : 0x12345670;
-}
-
-uint64_t forged_file_pc(const struct arch *arch)
-{
-	return arch_return_address(arch, file_return_address(arch));
-}
-
-uint64_t forged_file_word(const struct arch *arch, uint64_t place)
-{
-	const uint64_t offsets[FORGED_FILE_WORDS] = {16, 33, DATA_SIZE - arch->word_size};
-
-	return PROGRAM_BASE + DATA_AT + offsets[place % FORGED_FILE_WORDS];
-}
-
-static struct module *forge_program(const struct arch *arch)
-{
-	static const char names[] = "\0.shstrtab\0.eh_frame\0.rodata";
-	const GElf_Phdr segment = code_segment(0, PROGRAM_BASE, PROGRAM_SIZE, PROGRAM_SIZE);
-	AUTO_FIELDS f = {.arch = arch};
-
-	fields_put_elf_header(&f, &(GElf_Ehdr){.e_type = ET_EXEC,
-					       .e_entry = PROGRAM_BASE + CODE_AT,
-					       .e_shoff = SECTIONS_AT,
-					       .e_phnum = 1,
-					       .e_shnum = 4,
-					       .e_shstrndx = 1});
-	fields_put_segment_header(&f, &segment);
-	const size_t eh_frame_size = put_eh_frame(&f);
-
-	fields_pad_to(&f, NAMES_AT);
-	buffer_put(&f.buffer, names, sizeof(names));
-	fields_pad_to(&f, SECTIONS_AT);
-	put_section(&f, 0, SHT_NULL, 0, 0);
-	put_section(&f, 1, SHT_STRTAB, NAMES_AT, sizeof(names));
-	put_section(&f, sizeof("\0.shstrtab"), SHT_PROGBITS, EH_FRAME_AT, eh_frame_size);
-	put_section(&f, sizeof("\0.shstrtab\0.eh_frame"), SHT_PROGBITS, DATA_AT, DATA_SIZE);
-	fields_pad_to(&f, PROGRAM_SIZE);
-	memset(f.buffer.bytes + DATA_AT, 0x55, DATA_SIZE);
-	for (uint64_t place = 0; place < FORGED_FILE_WORDS; place++)
-		fields_set(&f, forged_file_word(arch, place) - PROGRAM_BASE, arch->word_size,
-			   file_return_address(arch));
-	return module_of_bytes("forged", f.buffer.bytes, f.buffer.size, -1);
 }
 
 /* PCS has one for each frame. */
@@ -203,11 +101,12 @@ static struct space *space_of(struct module *module, unsigned count, uint64_t st
 	return space;
 }
 
-struct sample *forge_sample(const struct arch *arch)
+struct sample *forge_sample(const struct arch *arch, const struct form *form)
 {
-	const uint64_t code = PROGRAM_BASE + CODE_AT;
-	const uint64_t pcs[] = {code, code + 0x40, code + 0x80};
-	struct module *module = forge_program(arch);
+	const uint64_t code = PROGRAM_BASE + PROGRAM_CODE_AT + 8;
+	const uint64_t pcs[] = {code, code + PROGRAM_FUNCTION_SIZE,
+				code + 2 * PROGRAM_FUNCTION_SIZE};
+	struct module *module = program_forge(arch, form);
 
 	if (!module)
 		return NULL;
@@ -260,7 +159,7 @@ static struct module *forge_library(const struct arch *arch, unsigned functions)
 		fields_put(&f, 4, frames_at + cie_size + i * fde_size - CODE_AT);
 	}
 	fields_pad_to(&f, frames_at);
-	put_cie(&f);
+	program_put_cie(&f);
 	for (size_t i = 0; i < functions; i++)
 		put_fde(&f, frames_at, CODE_AT + i * FUNCTION_BYTES, FUNCTION_BYTES);
 	fields_pad_to(&f, size);

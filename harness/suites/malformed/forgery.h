@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/format/sample.h"
+#include "harness/suites/malformed/program.h"
 
 /* Where SECTION lies in its module's file; false if it is absent, compressed or in a debug file. */
 bool section_file_offset(const struct cfi_section *section, size_t *offset);
@@ -10,16 +11,8 @@ bool section_file_offset(const struct cfi_section *section, size_t *offset);
 struct space *space_with_copy(const struct space *space, const struct module *module,
 			      const uint8_t *bytes);
 
-/* A sample of three frames in a program of one function, without truth. NULL on a failure. */
-struct sample *forge_sample(const struct arch *arch);
-
-enum {
-	FORGED_FILE_WORDS = 3 /* aligned, unaligned, and the last of its section */
-};
-
-/* Where that program's .rodata holds a return address, and the pc that it stands for. */
-uint64_t forged_file_word(const struct arch *arch, uint64_t place);
-uint64_t forged_file_pc(const struct arch *arch);
+/* A sample of three frames in the forged program, without truth. NULL on a failure. */
+struct sample *forge_sample(const struct arch *arch, const struct form *form);
 
 struct forged_size {
 	unsigned functions; /* in each module */

@@ -115,6 +115,7 @@ static bool judge_sample(const struct job *job, struct scoring scoring, const st
 	AUTO(experiment)
 	experiment = experiment_create(job->subjects->pdata[scoring.unwinder], recording, sample);
 
+	experiment->outcomes = results_probed(job->results, scoring.unwinder, recording->arch);
 	for (int id = first; id < end; id++) {
 		scoring.setting = &contract_cases[id];
 		if ((saved ? scoring.setting == mutation_case(saved, recording->arch)

@@ -7,6 +7,8 @@ $(BUILD)/obj/harness/reproducer/reproducer.o: harness/reproducer/reproducer.c.in
 malformed-expectations: all libdw ## Rewrite the pins of the malformed and tracker suites for elfutils 0.196
 	@$(FRAMECHECK) expect --expect corpus/expectations --case '*' --no-probes $(addprefix --unwinder=,$(LIBDW_UNWINDERS:%=%@0.196)) \
 		$(wildcard corpus/*/preserved-static.fcr corpus/*/preserved-shared.fcr)
+	@$(FRAMECHECK) expect --expect corpus/expectations --case scratch-caller --no-probes \
+		$(addprefix --unwinder=,$(LIBDW_UNWINDERS:%=%@0.196)) $(wildcard corpus/*/preserved-debug.fcr)
 	@$(FRAMECHECK) expect --expect corpus/expectations --case leak-whole --no-probes \
 		$(addprefix --unwinder=,elfutils@0.196 elfutils-perf@0.196) $(wildcard corpus/*/cfi_operations-*.fcr)
 

@@ -273,6 +273,9 @@ static void edit_message(const struct editor *e, const struct op *op)
 	case OP_ELF:
 		message->module_address = e->sample->space->mappings[op->a].start;
 		break;
+	case OP_LIST_THREADS:
+		message->flags |= SAMPLE_LISTS_THREADS;
+		break;
 	case OP_LIMIT:
 		message->frame_limit = (uint32_t)op->a;
 		break;
@@ -357,10 +360,12 @@ struct mutated *mutated_create(const struct sample *sample, const struct present
 			       const struct mutation *mutation)
 {
 	const struct op *frame = mutation_find(mutation, OP_FRAME),
-			*sibling = mutation_find(mutation, OP_SIBLING);
+			*sibling = mutation_find(mutation, OP_SIBLING),
+			*form = mutation_find(mutation, OP_FORM);
 	struct mutated *mutated = g_new0(struct mutated, 1);
 
-	mutated->forged = sibling ? forge_sample(arches[sibling->a]) : NULL;
+	mutated->forged =
+		sibling ? forge_sample(arches[sibling->a], &forms[form ? form->a : 0]) : NULL;
 	if (mutated->forged) {
 		const struct arch *arch = arches[sibling->a];
 		const struct op *in_file = mutation_find(mutation, OP_IN_FILE);

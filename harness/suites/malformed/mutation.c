@@ -3,10 +3,11 @@
 #include <inttypes.h>
 
 #include "harness/base/text.h"
+#include "harness/suites/malformed/forms.h"
 
 static const struct {
 	const char *name;
-	/* A letter for each operand: decimal, signed, hexadecimal, register or target. */
+	/* A letter for each operand: decimal, signed, hexadecimal, register, target or form. */
 	const char *operands;
 	enum case_id test;
 	bool edits_mapping;
@@ -15,6 +16,8 @@ static const struct {
 	[OP_TID] = {"tid", "d", CASE_STREAM_THREADS},
 	[OP_NEW_PROCESS] = {"new-process", "", CASE_STREAM_REUSED_IDS},
 	[OP_ELF] = {"elf", "d", CASE_STREAM_ELF_ARGUMENT},
+	[OP_FORM] = {"form", "f", CASE_FORM_FILES},
+	[OP_LIST_THREADS] = {"list-threads", "", CASE_STREAM_THREADS},
 	[OP_LIMIT] = {"limit", "d", CASE_STREAM_EARLY_STOP},
 	[OP_FRAME] = {"frame", "d", CASE_STREAM_THREADS},
 	[OP_IN_FILE] = {"in-file", "d", CASE_FILE_FALLBACK},
@@ -159,16 +162,18 @@ const struct setting *mutation_case(const struct mutation *mutation, const struc
 	return chosen;
 }
 
-static void append_operand(GString *text, char form, uint64_t value, const struct arch *arch)
+static void append_operand(GString *text, char letter, uint64_t value, const struct arch *arch)
 {
-	if (form == 'r')
+	if (letter == 'r')
 		g_string_append(text, arch->regs[value].name);
-	else if (form == 't')
+	else if (letter == 't')
 		g_string_append(text, arches[value]->name);
-	else if (form == 's')
+	else if (letter == 'f')
+		g_string_append(text, forms[value].name);
+	else if (letter == 's')
 		g_string_append_printf(text, "%d", (int32_t)value);
 	else
-		g_string_append_printf(text, form == 'x' ? "0x%" PRIx64 : "%" PRIu64, value);
+		g_string_append_printf(text, letter == 'x' ? "0x%" PRIx64 : "%" PRIu64, value);
 }
 
 char *mutation_text(const struct mutation *mutation, const struct arch *arch)
@@ -177,33 +182,33 @@ char *mutation_text(const struct mutation *mutation, const struct arch *arch)
 
 	for (unsigned i = 0; i < mutation->count; i++) {
 		const struct op *op = &mutation->ops[i];
-		const char *forms = kinds[op->kind].operands;
+		const char *letters = kinds[op->kind].operands;
 
 		g_string_append_printf(text, "%s%s", i ? " " : "", kinds[op->kind].name);
-		for (int n = 0; forms[n]; n++) {
+		for (int n = 0; letters[n]; n++) {
 			g_string_append_c(text, n ? ':' : '=');
-			append_operand(text, forms[n], n ? op->b : op->a, arch);
+			append_operand(text, letters[n], n ? op->b : op->a, arch);
 		}
 	}
 	return g_string_free(text, FALSE);
 }
 
-static bool parse_operand(char form, const char *word, const struct arch *arch, uint64_t *value)
+static bool parse_operand(char letter, const char *word, const struct arch *arch, uint64_t *value)
 {
 	gint64 number = -1;
 
-	if (form == 'd' || form == 'x')
+	if (letter == 'd' || letter == 'x')
 		return text_to_number(word, UINT64_MAX, value);
-	if (form == 's') {
+	if (letter == 's') {
 		const bool parsed =
 			g_ascii_string_to_signed(word, 10, INT32_MIN, INT32_MAX, &number, NULL);
 
 		*value = (uint32_t)number;
 		return parsed;
 	}
-	if (form == 'r')
+	if (letter == 'r')
 		number = arch_reg_by_name(arch, word);
-	for (size_t i = 0; form == 't' && i < arch_count; i++) {
+	for (size_t i = 0; letter == 't' && i < arch_count; i++) {
 		if (strcmp(arches[i]->name, word) == 0)
 			number = (gint64)i;
 	}
@@ -220,12 +225,12 @@ static bool parse_op(struct op *op, const char *word, const struct arch *arch)
 		op->kind++;
 	if (op->kind == OP_KINDS)
 		return false;
-	const char *forms = kinds[op->kind].operands;
+	const char *letters = kinds[op->kind].operands;
 
-	if (g_strv_length(parts) != 1 + strlen(forms))
+	if (g_strv_length(parts) != 1 + strlen(letters))
 		return false;
-	for (int n = 0; forms[n]; n++) {
-		if (!parse_operand(forms[n], parts[1 + n], arch, n ? &op->b : &op->a))
+	for (int n = 0; letters[n]; n++) {
+		if (!parse_operand(letters[n], parts[1 + n], arch, n ? &op->b : &op->a))
 			return false;
 	}
 	return true;

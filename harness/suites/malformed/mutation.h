@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "harness/suites/malformed/contract.h"
 
 /*
@@ -17,6 +18,8 @@ enum op_kind {
 	OP_TID,
 	OP_NEW_PROCESS,
 	OP_ELF,
+	OP_FORM, /* of the program that OP_SIBLING forges */
+	OP_LIST_THREADS,
 	OP_LIMIT,
 	OP_FRAME,
 	OP_IN_FILE, /* with the next: sp points into the forged program, and no stack is sent */
@@ -57,6 +60,15 @@ struct op {
 	enum op_kind kind;
 	uint64_t a, b;
 };
+
+static inline size_t arch_index(const struct arch *arch)
+{
+	size_t index = 0;
+
+	while (arches[index] != arch)
+		index++;
+	return index;
+}
 
 enum {
 	MAX_OPS = 6

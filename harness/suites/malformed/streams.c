@@ -5,6 +5,7 @@
 #include "harness/suites/malformed/streams.h"
 
 #include "harness/suites/malformed/cases.h"
+#include "harness/suites/malformed/forms.h"
 
 enum {
 	ROUNDS = 24,
@@ -44,6 +45,10 @@ static void write_round(const struct experiment *experiment, enum case_id id, ui
 		script_add(script, experiment,
 			   MUTATION({OP_PID, OTHER_PID + turn % 2}, {OP_TID, OTHER_TID + turn % 10},
 				    state(turn)));
+		if (turn >= ROUNDS - STATES && experiment->unwinder->is_libdw)
+			script_add(
+				script, experiment,
+				MUTATION({OP_PID, OTHER_PID + 2}, {OP_LIST_THREADS}, state(turn)));
 		break;
 	case CASE_STREAM_MAPPINGS:
 		script_add(script, experiment, MUTATION(presentation(experiment, turn)));
@@ -153,6 +158,23 @@ static bool write_word_sizes(struct experiment *experiment, GArray *script, stru
 	return true;
 }
 
+void write_forms(const struct experiment *experiment, enum case_id id, GArray *script)
+{
+	const size_t own = arch_index(experiment->how.arch);
+
+	for (size_t i = 0; experiment->unwinder->is_libdw && i < form_count; i++) {
+		struct mutation on_stack =
+			MUTATION({OP_NEW_PROCESS}, {OP_FORM, i}, {OP_SIBLING, own});
+
+		if (forms[i].test != id || form_is_blocked(&forms[i], experiment->outcomes))
+			continue;
+		script_add(script, experiment, on_stack);
+		on_stack.ops[on_stack.count++] = (struct op){OP_IN_FILE};
+		if (id >= CASE_FORM_ZLIB_SYMTAB)
+			script_add(script, experiment, on_stack);
+	}
+}
+
 static uint64_t status_bytes(const char *status, const char *field)
 {
 	const char *line = strstr(status, field);
@@ -215,6 +237,8 @@ bool stream_run(struct experiment *experiment, enum case_id id, GArray *script,
 		write_elf_arguments(experiment, script);
 	} else if (id == CASE_STREAM_AFTER_BAD) {
 		write_after_bad(experiment, script);
+	} else if (id >= CASE_FORM_TABLES && id <= CASE_FORM_FILES) {
+		write_forms(experiment, id, script);
 	} else {
 		for (uint64_t turn = 0; turn < ROUNDS; turn++)
 			write_round(experiment, id, turn, script);
