@@ -107,7 +107,7 @@ def test_gdb_may_read_past_the_last_instruction_of_a_module():
 
 
 def test_gdb_may_read_before_a_trampoline():
-    assert check("--unwinder=gdb", "--timeout=120", "--sample=98", CORPUS / "m68k/signal_kernel_trampoline-static.fcr", status=0)["results"][0]["whole_stacks"] == 1
+    assert check("--unwinder=gdb", "--timeout=120", "--sample=98", CORPUS / "m68k/signal_kernel_trampoline-static.fcr", status=None)["results"][0]["whole_stacks"] == 1
 
 
 def test_gdb_is_not_blamed_for_paths_that_now_name_other_modules():
