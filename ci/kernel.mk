@@ -4,6 +4,7 @@
 #   NAME.system_suite                  a suite to unpack that from, if the installed one may be too old
 #   NAME.console, NAME.kernel          the kernel's first serial port, and its package's flavour
 #   NAME.kernel_page_size              if not 4096
+#   NAME.kernel_link                   what the guest's recorder needs to work round the emulator
 
 include $(wildcard arch/*/native.mk)
 KERNEL_ARCHES := $(foreach a,$(ARCHES),$(if $($a.system),$a))
@@ -30,7 +31,7 @@ kernel-guest-%: FORCE
 	@$(MAKE) BUILD=$(BUILD)/kernel/$* CC='$($*.cc)' CFLAGS='-O1 -ffunction-sections' \
 		$(foreach size,$($*.kernel_page_size),$*.page_size=$(size) $*.flags='$($*.flags) -DGUEST_PAGE_SIZE=$(size)') \
 		PKG_CONFIG='env PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$(call kernel_sysroot,$*) PKG_CONFIG_LIBDIR=$(call kernel_libdir,$*)/pkgconfig pkg-config' \
-		CPPFLAGS='-idirafter $(call kernel_sysroot,$*)/usr/include' LDFLAGS=-L$(call kernel_libdir,$*) \
+		CPPFLAGS='-idirafter $(call kernel_sysroot,$*)/usr/include' LDFLAGS='-L$(call kernel_libdir,$*) $($*.kernel_link)' \
 		$(addprefix $(BUILD)/kernel/$*/,kernel-init $(addprefix fixtures/,$(call kernel_builds,$*)))
 
 $(BUILD)/kernel/%/emulator/packages:

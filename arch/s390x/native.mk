@@ -1,7 +1,8 @@
 # Under QEMU 7.2, a branch that is single-stepped stops at the next instruction and not at its target.
-# Under 10.0 and 11.1 it runs one instruction too many, unless blocks are not chained.
-s390x.system := qemu-system-s390x -M s390-ccw-virtio -cpu max -d nochain
+# Later ones need kernel/stepping.c.
+s390x.system := qemu-system-s390x -M s390-ccw-virtio -cpu max
 s390x.system_package := qemu-system-s390x
 s390x.system_suite := stable
 s390x.console := ttysclp0
 s390x.kernel := s390x
+s390x.kernel_link := arch/s390x/kernel/stepping.c -Wl,--wrap=ptrace
