@@ -98,3 +98,25 @@ os.execv({str(BUILD / "tests/account")!r}, sys.argv)
 """)
     spoiler.chmod(0o755)
     assert "and the program says" in soak(arch, tmp_path, "--seed=4", "--count=1", "--kind=direct", account=spoiler, status=1)
+
+
+@pytest.mark.skipif("x86_64" not in TRIPLES, reason="it is written in x86_64's assembly")
+def test_a_return_address_that_is_pushed_again_is_no_other_stack(tmp_path):
+    """As in V8's builtins, which put more arguments in its place. Its second callee then jumps by a return."""
+    (tmp_path / "guest.s").write_text("""
+        .globl _start
+        _start: mov $early, %ebx; mov $2, %ebp
+        1: call spread; mov $inner, %ebx; dec %ebp; jnz 1b
+        mov $231, %eax; xor %edi, %edi; syscall
+        .skip 128
+        .globl spread
+        spread: pop %rax; push $1; push $2; push %rax; call *%rbx; ret $16
+        .skip 128
+        early: ret
+        .globl inner
+        inner: lea 1f(%rip), %rax; push %rax; ret
+        1: nop; ret
+    """)
+    run(f"{TRIPLES['x86_64']}-gcc", "-nostdlib", "-static", "-o", tmp_path / "guest", tmp_path / "guest.s")
+    last = samples(record(tmp_path, tmp_path / "guest"), "--function", "inner")[-1]
+    assert (last["truth"], *functions(last)) == ("known", "inner", "spread", "_start")
