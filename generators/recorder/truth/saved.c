@@ -96,8 +96,10 @@ static uint64_t find_slot(struct view *view, const struct shadow_frame *frame,
 {
 	const struct machine *machine = view->shadow->context->machine;
 	const uint64_t high = frame_sp(frame) + machine->lent_to_callee;
-	const uint64_t low = !inner ? shadow_reg(view->shadow, REG_SP) : (inner->crosses ? inner->left_at : frame_sp(inner)) +
-			     machine->lent_to_callee * !inner->recorded.interrupted;
+	const uint64_t low =
+		!inner ? shadow_reg(view->shadow, REG_SP)
+		       : (inner->crosses ? inner->left_at : frame_sp(inner)) +
+				 machine->lent_to_callee * !inner->recorded.interrupted;
 
 	if (high <= low)
 		return 0;
@@ -127,8 +129,9 @@ static enum slot_state look_at(struct view *view, struct shadow_frame *frame,
 	if (*slot == NOT_ON_STACK && !keenly)
 		return SLOT_UNSEEN;
 	/* A function may push its return address again below more arguments, as V8's do. */
-	const uint64_t found =
-		pushed && shadow_may_be_code(context, address_at(view, *slot)) ? 0 : find_slot(view, frame, inner);
+	const uint64_t found = pushed && shadow_may_be_code(context, address_at(view, *slot))
+				       ? 0
+				       : find_slot(view, frame, inner);
 
 	if (found) {
 		frame->saved = (struct save_area){.slot = found};
@@ -246,7 +249,9 @@ bool saved_keeps_own_address(struct shadow *shadow)
 	const unsigned pushed = shadow->context->machine->call_push;
 
 	return !frame || !pushed || frame->recorded.interrupted ||
-	       memory_frame_word(shadow, frame->saved.slot > NOT_ON_STACK ? frame->saved.slot : frame_sp(frame) - pushed) == frame_pc(frame);
+	       memory_frame_word(shadow, frame->saved.slot > NOT_ON_STACK
+						 ? frame->saved.slot
+						 : frame_sp(frame) - pushed) == frame_pc(frame);
 }
 
 void saved_note(struct shadow *shadow, const struct strand *strand)

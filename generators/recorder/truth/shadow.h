@@ -68,6 +68,7 @@ struct shadow {
 	uint64_t sampled_link, link_since; /* its value in the latest sample, and from which on */
 	struct clues clues;
 	GHashTable *history;	       /* see overwrites.c */
+	struct regs at_return;	       /* room for violations_check() */
 	uint64_t changed_by[MAX_REGS]; /* the latest return that left each register changed */
 };
 

@@ -343,7 +343,8 @@ bool switches_follow_swap(struct shadow *shadow, const struct block *from, struc
 	g_mutex_lock(&shadow->context->lock);
 	const bool is_intact = saved_is_intact(shadow, strand, strand->depth - 1, SAME_REGISTERS);
 	/* Where code preserves nothing, as Go's, registers tell no context from another. */
-	const bool is_excused = !from->last_site->swaps_stacks && g_hash_table_size(shadow->context->reported_violations);
+	const bool is_excused = !from->last_site->swaps_stacks &&
+				g_hash_table_size(shadow->context->reported_violations);
 
 	g_mutex_unlock(&shadow->context->lock);
 	if (is_excused || (is_intact && !violations_count(shadow, strand_innermost(strand))))

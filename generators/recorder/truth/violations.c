@@ -3,6 +3,10 @@
 #include "generators/recorder/truth/saved.h"
 #include "generators/recorder/truth/vectors.h"
 
+enum {
+	FIRST_OTHER = MAX(REG_PC, REG_SP) + 1
+};
+
 /* The caller holds the lock. */
 static void amend_frame(struct shadow *shadow, struct shadow_frame *frame)
 {
@@ -65,13 +69,19 @@ void violations_check(struct shadow *shadow, uint64_t return_pc)
 {
 	struct shadow_frame *frame = strand_innermost(&shadow->strand);
 	struct regset changed = vectors_changed(shadow, frame);
-	struct regs now;
+	struct regs *now = &shadow->at_return;
+	const uint64_t *before = frame->recorded.regs.value;
 
-	now.known = (struct regset){0};
-	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, &now);
-	regset_each_quickly (index, now.known) {
-		if (now.value[index] != frame->recorded.regs.value[index])
-			regset_add(&changed, (int)index);
+	now->known = (struct regset){0};
+	shadow->guest->read_regs(shadow->guest, shadow->context->preserved, now);
+	/* What is not preserved is 0 in both, unless a signal's frame has been here. */
+	if (memcmp(now->value + FIRST_OTHER, before + FIRST_OTHER,
+		   (shadow->context->machine->arch->reg_count - FIRST_OTHER) * sizeof(*before)) !=
+	    0) {
+		regset_each_quickly (index, now->known) {
+			if (now->value[index] != before[index])
+				regset_add(&changed, (int)index);
+		}
 	}
 	if (!regset_any(regset_or(changed, frame->violated)))
 		return;

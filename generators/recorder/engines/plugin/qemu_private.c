@@ -31,6 +31,11 @@ struct place {
 	uint64_t mask;
 };
 
+/* Whole words of the CPU, evenly spaced, that hold registers with consecutive indices. */
+struct run {
+	size_t first, count, offset, stride;
+};
+
 enum {
 	CPU_STATE_SCAN = 4096, /* bytes of a CPUState in which its list of sets is looked for */
 	/* env_ptr, icount_decr_ptr and tb_jmp_cache stand right before that list. */
@@ -47,6 +52,10 @@ static struct {
 	struct source sources[MAX_REGS];
 	struct regset located; /* those that have a place; only a getter can give the others */
 	struct place places[MAX_REGS];
+	/* Each call and return reads the preserved registers, of which Power has over fifty. */
+	struct regset in_runs;
+	struct run runs[MAX_REGS];
+	size_t run_count;
 	struct regset vectors; /* the preserved ones */
 	bool vectors_are_located;
 	size_t second_halves[MAX_PRESERVED_VECTORS]; /* their offsets in the CPU */
@@ -139,13 +148,26 @@ static void read_through_getters(struct qemu_guest *guest, struct regset wanted,
 	}
 }
 
+static inline void copy_run(struct run run, const char *cpu, uint64_t *values)
+{
+#pragma GCC unroll 6
+	for (size_t i = 0; i < run.count; i++)
+		memcpy(&values[run.first + i], cpu + run.offset + i * run.stride, sizeof(*values));
+}
+
 static void read_regs(struct guest *base, struct regset wanted, struct regs *regs)
 {
 	struct qemu_guest *guest = (struct qemu_guest *)base;
 	const struct regset direct = regset_and(wanted, qemu.located);
 	const char *cpu = guest->cpu;
+	struct regset singles = direct;
 
-	regset_each_quickly (index, direct) {
+	if (!regset_any(regset_minus(qemu.in_runs, wanted))) {
+		for (size_t i = 0; i < qemu.run_count; i++)
+			copy_run(qemu.runs[i], cpu, regs->value);
+		singles = regset_minus(direct, qemu.in_runs);
+	}
+	regset_each_quickly (index, singles) {
 		const struct place *place = &qemu.places[index];
 		uint64_t value;
 
@@ -264,6 +286,27 @@ void qemu_guest_destroy(struct guest *guest)
 	g_free(guest);
 }
 
+static void find_runs(struct regset preserved)
+{
+	struct run *run = NULL;
+
+	regset_each (index, regset_and(preserved, qemu.located)) {
+		const size_t offset = qemu.places[index].offset;
+
+		if (qemu.places[index].mask != UINT64_MAX)
+			continue;
+		regset_add(&qemu.in_runs, index);
+		if (run && run->count == 1)
+			run->stride = offset - run->offset;
+		if (!run || run->first + run->count != (size_t)index ||
+		    run->offset + run->count * run->stride != offset) {
+			run = &qemu.runs[qemu.run_count++];
+			*run = (struct run){.first = (size_t)index, .offset = offset};
+		}
+		run->count++;
+	}
+}
+
 static bool locate_registers(struct fc_error *err)
 {
 	const struct arch *arch = qemu.machine->arch;
@@ -281,6 +324,7 @@ static bool locate_registers(struct fc_error *err)
 	qemu.vectors_are_located =
 		regset_any(qemu.vectors) && locate_second_halves((struct qemu_guest *)guest);
 	qemu_guest_destroy(guest);
+	find_runs(arch_regs_with_role(arch, ROLE_PRESERVED));
 	int missing = regset_next(
 		regset_minus(arch_all_regs(arch),
 			     regset_or(regs.known, arch_regs_with_role(arch, ROLE_CONSTANT))),
