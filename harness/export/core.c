@@ -124,11 +124,21 @@ static void put_auxv_note(struct fields *notes, const struct core *core)
 	put_note(notes, NT_AUXV, &f);
 }
 
+static int compare_regions(const void *left, const void *right)
+{
+	const struct region *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* By address, as the kernel has it. libdwfl relies on that. */
 static void put_file_note(struct fields *notes, const struct core *core)
 {
-	const struct region *regions = (void *)core->regions->data;
+	g_autoptr(GArray) sorted = g_array_copy((GArray *)core->regions);
+	const struct region *regions = (void *)sorted->data;
 	AUTO_FIELDS f = {core->arch};
 
+	g_array_sort(sorted, compare_regions);
 	fields_put_word(&f, core->regions->len);
 	fields_put_word(&f, EXPORT_PAGE_SIZE);
 	for (guint i = 0; i < core->regions->len; i++) {

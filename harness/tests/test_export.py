@@ -96,6 +96,12 @@ def test_perf_reads_the_samples_of_another_target(arch, tmp_path):
     assert [int(line.split()[0], 16) for line in text.splitlines()] == [true_pcs(sample)[0] for sample in samples(recording)]
 
 
+def test_a_core_file_lists_its_files_by_address(tmp_path):
+    truth = export_core("x86_64", "../probes/x86_64/many_modules", "in_many", tmp_path)
+    listed = re.findall(r"^#\d+ +(0x\w+)", run("eu-stack", "--core", tmp_path / "core", status=None).stdout, re.M)
+    assert [int(pc, 16) for pc in listed] == true_pcs(truth)
+
+
 def test_perf_is_given_a_pid_that_no_process_has(tmp_path):
     framecheck("export", "--format=perf", "--sample=0", "-o", tmp_path, CORPUS / "x86_64/leaf-static.fcr")
     assert int(perf_script(tmp_path, "pid").split()[0]) > 1 << 22
