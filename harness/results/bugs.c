@@ -23,7 +23,8 @@ char *fault_bug_id(const struct fault_count *faults)
 	static const char *const classes[SYMPTOM_KINDS] = {[SYMPTOM_NO_ANSWER] = "fatal",
 							   [SYMPTOM_REFUSAL] = "refusal",
 							   [SYMPTOM_DOUBT] = "doubt"};
-	const enum symptom symptom = symptom_of(faults->finding.verdict);
+	const enum symptom symptom =
+		faults->is_astray ? SYMPTOM_FRAME : symptom_of(faults->finding.verdict);
 
 	if (faults->finding.expectation)
 		return g_strdup(faults->finding.expectation);

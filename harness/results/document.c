@@ -321,6 +321,8 @@ static void faults_fields(struct document *d, const void *record)
 	features_field(f, &faults.features);
 	regs_field(f, "registers", faults.finding.cell.arch, &faults.regs);
 	faults.charged = field_flag(f, "charged", faults.charged);
+	if (has_field(f, "astray"))
+		faults.is_astray = field_flag(f, "astray", faults.is_astray);
 	faults.example_is_plain = field_flag(f, "plain", faults.example_is_plain);
 	field_optional_text(f, "module", &faults.module);
 	field_optional_text(f, "function", &faults.function);

@@ -209,7 +209,7 @@ void results_add_faults(struct results *results, const struct fault_count *fault
 	key.pointers[6] = faults->function;
 	key.pointers[7] = finding->mutation;
 	key.numbers[1] = finding->verdict;
-	key.numbers[2] = faults->charged;
+	key.numbers[2] = faults->charged + faults->is_astray;
 	key.numbers[3] = finding->new_count > 0;
 	key.features = faults->features;
 	key.regs = faults->regs;

@@ -121,8 +121,9 @@ struct fault_count {
 	struct regset regs;
 	struct features features;
 	bool charged; /* `features` are the requirements that it breaks, and else the step's */
-	bool example_is_plain;	       /* no earlier fault of that register is in the example */
-	bool is_loose;		       /* all are in recordings that do not repeat exactly */
+	bool example_is_plain; /* no earlier fault of that register is in the example */
+	bool is_astray;	       /* crashes that stand for the wrong frames of their requirement */
+	bool is_loose;	       /* all are in recordings that do not repeat exactly */
 	const char *module, *function; /* of the step; NULL where it is charged */
 	uint64_t samples, frames_lost;
 	uint64_t stacks_lost; /* that it spoils, and that the evidence would have allowed whole */

@@ -169,7 +169,8 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 	 * A refusal may be for any step, and so may the crash of a debugger, which walks ahead of
 	 * what it is asked. Some give no frame at all if they cannot read the sampled one's file.
 	 */
-	if (mark.verdict == VERDICT_UNSUPPORTED || (is_fatal && trial->medium == MEDIUM_CORE))
+	if (mark.verdict == VERDICT_UNSUPPORTED ||
+	    (is_fatal && (trial->medium == MEDIUM_DEBUGGER || trial->medium == MEDIUM_CORE)))
 		fault.features = features_or(fault.features, walk_features(trial, NO_FRAME));
 	else if (mark.verdict == VERDICT_SHORT && !mark.frame)
 		fault.features = features_or(fault.features, walk_features(trial, 1));

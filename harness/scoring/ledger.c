@@ -206,6 +206,7 @@ static void count_faults(struct ledger *ledger, const struct trial *trial, const
 		start.finding.count = 1;
 		start.finding.new_count = fault->is_new;
 		name_cause(&start, fault, trial);
+		start.is_astray = start.charged && fault->is_astray;
 		g_array_append_val(ledger->starts, start);
 		faulty = regset_or(faulty, fault->regs);
 	}
