@@ -61,6 +61,9 @@ static struct shadow_frame *cross(struct shadow *shadow, uint64_t pc, uint64_t s
 					.innermost = outer,
 					.whole = !strand->partial && !frame_crossing(outer)};
 	frame_conjecture(outer);
+	/* A stack that starts just where a live one did belongs to another context. */
+	if (outer->callee && frame_crossing(outer) && frame_sp(frame_crossing(outer)) == sp)
+		outer->callee->swaps_stacks = true;
 	if (!crossings_is_at_home(strand, sp) || frame_sp(outer) - sp > LARGEST_FRAME) {
 		strand->stack = memory_stack_at(shadow->context, sp, FIRST_FRAME_REACH);
 		strand->stack.shares_mapping = true;
