@@ -1,6 +1,6 @@
 /*
- * Only for `make check-kernel`. When a branch is taken, qemu-system 10.0 and 11.1 can report the
- * step one instruction late. They report a PER branch event at once, so each step asks for that
+ * Only for `make check-kernel`. When a branch is taken, qemu-system 10.0 can report the
+ * step one instruction late. It reports a PER branch event at once, so each step asks for that
  * too.
  */
 #include <stddef.h>
