@@ -45,7 +45,7 @@ kernel_system = $(if $($1.system_suite),$(emulator_loader) --library-path $(dir 
 
 .PHONY: check-kernel
 check-kernel: ## Test the native engine, and the layout of perf's samples, on Debian's kernels under qemu-system
-check-kernel: all $(foreach a,$(KERNEL_ARCHES),kernel-guest-$a $(BUILD)/kernel/$a/vmlinux $(if $($a.system_suite),$(BUILD)/kernel/$a/emulator/packages))
+check-kernel: all libdw $(foreach a,$(KERNEL_ARCHES),kernel-guest-$a $(BUILD)/kernel/$a/vmlinux $(if $($a.system_suite),$(BUILD)/kernel/$a/emulator/packages))
 	@: $(call need,cpio,install cpio)
 	@export FC_KERNEL_BUILDS='$(foreach a,$(KERNEL_ARCHES),$(call kernel_builds,$a))' \
 		FC_SYSTEMS='$(foreach a,$(KERNEL_ARCHES),$a $($a.console) $(call kernel_system,$a);)'; $(PYTEST) --dist loadgroup harness/tests/slow_kernels.py

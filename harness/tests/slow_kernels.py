@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from native_scenes import SCENES, Result, compile_scenes
-from support import BUILD, check, framecheck, functions, run, samples
+from support import BUILD, CORPUS, check, framecheck, functions, run, samples
 
 SYSTEMS = {words[0]: words[1:] for system in os.environ["FC_SYSTEMS"].split(";") if (words := system.split())}
 BUILDS = [tuple(build.split("/")) for build in os.environ["FC_KERNEL_BUILDS"].split()]
@@ -37,7 +37,7 @@ def pack(arch, home):
     jobs = {name: words for name, (words, _) in SCENES.items()}
     for build in (build for target, build in BUILDS if target == arch):
         shutil.copy(fixture(arch, build), root / "work")
-        jobs[build] = [f"--label={arch}/{build}", PADDING, "--", f"./{build}"]
+        jobs[build] = [PADDING, "--", f"./{build}"]
     only = os.environ.get("FC_KERNEL_JOBS", "").split()
     (root / "jobs").write_text("perf\tperf\n" + "".join(
         "\t".join([name, "record", "--engine=native", "--max-seconds=900", "--share-modules", "-o", f"/out/{name}.fcr", *words]) + "\n"
@@ -103,6 +103,12 @@ def test_the_reference_unwinds_what_the_kernel_ran(arch, build):
     assert "exited with status 0" in native.said and "[qemu" not in framecheck("show", "--json", "--input", native.recording).stdout
     report = check("--unwinder=reference", "--no-probes", native.recording, status=None)
     assert report["findings"] == [] and not report["results"][0]["evidence"].get("truth-lost")
+
+
+@for_guests("arch", [(arch,) for arch in SYSTEMS])
+def test_the_catalogue_has_each_bug_that_libdw_shows_there(arch):
+    recordings = [result(arch, build).recording for target, build in BUILDS if target == arch]
+    framecheck("check", "--unwinder=elfutils", "--unwinder=elfutils-callbacks", "-j1", "--expect", CORPUS / "expectations", *recordings)
 
 
 @for_guests("arch, build", [build for build in BUILDS if build[1].startswith("witness")])
