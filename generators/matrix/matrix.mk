@@ -100,13 +100,13 @@ MATRIX_REPORT = $(BUILD)/matrix/report$(if $(SHARD),-$(subst /,-of-,$(SHARD)))
 matrix_is_whole = $(if $(SHARD)$(filter-out $(ARCHES),$(MAIN_ARCHES))$(filter-out $(FIXTURES),$(FREESTANDING_FIXTURES) $(LIBC_FIXTURES)),,--whole)
 
 # The list is too long for a recipe, which is one argument of the shell. A whole run must meet every
-# entry, and so takes the corpus's SFrame recordings too.
+# entry, and so takes the corpus's SFrame recordings and generated programs too.
 .PHONY: matrix matrix-list
 matrix: all $(MATRIX) ## Build, record and check every fixture in many ways; ARCHES, FIXTURES and SHARD=I/N narrow it
 	$(if $(MATRIX),,$(error no build is left; widen ARCHES, FIXTURES or SHARD))
 	$(shell mkdir -p $(BUILD)/matrix)$(file >$(MATRIX_REPORT).list,$(MATRIX))
 	@$(FRAMECHECK) check --unwinder reference --format json $(KNOWN_GAPS) $(if $(SHARD),--as-shard $(SHARD)) $(CHECK_FLAGS) \
-		$$(cat $(MATRIX_REPORT).list) $(if $(matrix_is_whole),$(wildcard corpus/*/*.sframe?.fcr)) >$(MATRIX_REPORT).json; test $$? -le 1
+		$$(cat $(MATRIX_REPORT).list) $(if $(matrix_is_whole),$(wildcard corpus/*/*.sframe?.fcr corpus/*/generated-*.fcr)) >$(MATRIX_REPORT).json; test $$? -le 1
 	@$(PYTHON) generators/matrix/gate.py $(matrix_is_whole) $(MATRIX_REPORT).json
 
 matrix-list: ## Print the recordings that `make matrix` would check

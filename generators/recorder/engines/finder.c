@@ -222,6 +222,21 @@ static bool find_inner_file(const struct finder *finder, GBytes *file, uint64_t 
 	return has_code;
 }
 
+/* A file without section headers leaves both ends 0. */
+static void find_text(Elf *elf, uint64_t bias, struct placement *placed)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn));) {
+		if (!gelf_getshdr(scn, &header) || !(header.sh_flags & SHF_EXECINSTR))
+			continue;
+		const uint64_t start = bias + header.sh_addr;
+
+		placed->text_start = placed->text_end ? MIN(placed->text_start, start) : start;
+		placed->text_end = MAX(placed->text_end, start + header.sh_size);
+	}
+}
+
 /*
  * The mapping is that of the whole segment, as a kernel would report it. The host's own bounds will
  * not do: it does not map guest code executable, and so merges it with read-only neighbours.
@@ -245,7 +260,10 @@ static bool map_module(struct finder *finder, const struct inquiry *inquiry, con
 	placed->kind = PLACED_MODULE;
 	placed->start = MAX(placed->start, start);
 	placed->end = MIN(placed->end, start + (end - first));
-	registrars_find(elf, finder->arch, start - page_down(inner->code.p_vaddr), placed);
+	const uint64_t bias = start - page_down(inner->code.p_vaddr);
+
+	find_text(elf, bias, placed);
+	registrars_find(elf, finder->arch, bias, placed);
 	return writer_map(finder->writer,
 			  &(struct written_mapping){.start = placed->start,
 						    .end = placed->end,

@@ -10,7 +10,8 @@ enum code_kind {
 
 struct code_mapping {
 	uint64_t start, end;
-	uint64_t offset, inode; /* in the host's file; both 0 for anonymous memory */
+	uint64_t offset, inode;	       /* in the host's file; both 0 for anonymous memory */
+	uint64_t text_start, text_end; /* of a module */
 	enum code_kind kind;
 	const char *name; /* interned; of bare code only */
 };
@@ -276,8 +277,13 @@ static bool cover_file(struct codemap *map, const GArray *maps, const struct hos
 	/* A reader, too, forgets all of what a new mapping overlaps. */
 	for (const void *old; (old = last_in(map->mappings, placed.start, placed.end));)
 		g_tree_remove(map->mappings, old);
-	remember(map, part_of(host, placed.start, placed.end,
-			      placed.kind == PLACED_MODULE ? CODE_MODULE : CODE_OTHER));
+	struct code_mapping mapping =
+		part_of(host, placed.start, placed.end,
+			placed.kind == PLACED_MODULE ? CODE_MODULE : CODE_OTHER);
+
+	mapping.text_start = placed.text_start;
+	mapping.text_end = placed.text_end;
+	remember(map, mapping);
 	for (unsigned i = 0; i < placed.registrar_count; i++)
 		g_hash_table_add(map->registrars,
 				 g_memdup2(&placed.registrars[i], sizeof(struct registrar)));
@@ -400,6 +406,14 @@ bool codemap_is_in_module(const struct codemap *map, uint64_t pc)
 	const struct code_mapping *mapping = last_in(map->mappings, pc, pc + 1);
 
 	return mapping && mapping->kind == CODE_MODULE;
+}
+
+bool codemap_is_beside_text(const struct codemap *map, uint64_t address)
+{
+	const struct code_mapping *mapping = last_in(map->mappings, address, address + 1);
+
+	return mapping && mapping->text_end &&
+	       (address < mapping->text_start || address > mapping->text_end);
 }
 
 const struct registrar *codemap_registrar(const struct codemap *map, uint64_t pc)

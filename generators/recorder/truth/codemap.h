@@ -50,6 +50,9 @@ const struct registrar *codemap_registrar(const struct codemap *map, uint64_t pc
 
 bool codemap_is_in_module(const struct codemap *map, uint64_t pc);
 
+/* Whether ADDRESS is in the headers or the data that share a segment with a module's code. */
+bool codemap_is_beside_text(const struct codemap *map, uint64_t address);
+
 /* Takes CODE, which becomes a mapping of its own when it runs, in place of what it overlaps. */
 void codemap_register(struct codemap *map, struct jit_code *code, code_gone *gone, void *context);
 

@@ -64,6 +64,8 @@ struct placement {
 		PLACED_UNREADABLE,
 	} kind;
 	uint64_t start, end;
+	uint64_t text_start,
+		text_end; /* around a module's instructions, without headers and data */
 	unsigned registrar_count;
 	struct registrar registrars[MAX_REGISTRARS];
 };

@@ -388,7 +388,9 @@ bool saved_bears_out(struct shadow *shadow, const struct encoder_sample *sample)
 	for (uint64_t watched = 0; frame; inner = frame, frame = next_watched(frame, &watched)) {
 		const enum slot_state state = look_at(&view, frame, inner, false);
 
-		if ((state == SLOT_HOLDS || state == SLOT_HOOKED) && !frame->saved.words)
+		/* Between two calls, variables change that held a register's value by chance. */
+		if ((state == SLOT_HOLDS || state == SLOT_HOOKED) && inner &&
+		    (!frame->saved.words || !inner->recorded.id))
 			keeps_registers(&view, frame, inner);
 		if (state == SLOT_UNSEEN && frame->unsure_since != NEVER)
 			guesses_suspect_left(shadow, frame);

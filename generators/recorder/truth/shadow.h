@@ -120,8 +120,9 @@ uint64_t shadow_return_address(struct shadow *shadow, uint64_t sp);
 /* Whether ADDRESS is in a module's code, or a page that has run. The caller holds the lock. */
 static inline bool shadow_may_be_code(const struct shadow_context *context, uint64_t address)
 {
-	return codemap_is_in_module(&context->codemap, address) ||
-	       g_hash_table_contains(context->code_pages, &(uint64_t){address / GUEST_PAGE_SIZE});
+	if (codemap_is_in_module(&context->codemap, address))
+		return !codemap_is_beside_text(&context->codemap, address);
+	return g_hash_table_contains(context->code_pages, &(uint64_t){address / GUEST_PAGE_SIZE});
 }
 
 /* After FRAME has been added for a call, by whatever means, of the function at ENTRY. */
