@@ -233,9 +233,13 @@ void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp)
 
 	if (!frame || (sp < frame_sp(frame) && frame->recorded.conjecture != UNLIKELY))
 		return;
-	/* No function has such an sp at its entry, so the jump has stayed in one. */
-	if (frame->jump && frame->recorded.conjecture == UNLIKELY && pushed &&
-	    sp + pushed == frame_sp(frame) && !is_aligned(frame)) {
+	/*
+	 * The jump has stayed in its function if none has such an sp at its entry, or if the ABI
+	 * lets none call without a frame.
+	 */
+	if (frame->jump && frame->recorded.conjecture == UNLIKELY &&
+	    sp + pushed == frame_sp(frame) &&
+	    (pushed ? !is_aligned(frame) : shadow->context->machine->lent_to_callee)) {
 		drop_innermost(shadow, true);
 		return;
 	}
