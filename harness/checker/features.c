@@ -299,6 +299,7 @@ static void add_place(struct features *features, const struct stepper *stepper,
 				*caller = frame->caller;
 	const struct mapping *mapping = step->mapping;
 	const uint64_t address = frame->regs.value[REG_PC] - mapping->bias;
+	const bool is_end = !caller || regset_has(step->undefined, REG_PC); /* rightly or not */
 
 	add_if(features, step->frame ? REQ_INTERRUPTED_FIRST_INSTRUCTION : REQ_FIRST_INSTRUCTION,
 	       address == step->entry->start);
@@ -311,8 +312,8 @@ static void add_place(struct features *features, const struct stepper *stepper,
 	add_if(features, REQ_DEEP_STACK, step->frame >= DEEP_STACK - 1);
 	add_if(features, REQ_RELOCATED_MODULE, mapping->bias);
 	add_if(features, REQ_REPLACED_MODULE, mapping->module == stepper->checker->replacement);
-	add_if(features, REQ_END_OF_STACK, !caller);
-	add_if(features, REQ_END_IN_FIRST_FRAME, !caller && !step->frame);
+	add_if(features, REQ_END_OF_STACK, is_end);
+	add_if(features, REQ_END_IN_FIRST_FRAME, is_end && !step->frame);
 	add_if(features, REQ_LARGE_FRAME,
 	       caller && !caller->interrupted &&
 		       caller->regs.value[REG_SP] - frame->regs.value[REG_SP] >= LARGE_FRAME);

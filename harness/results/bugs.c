@@ -20,9 +20,8 @@ static void bug_destroy(void *data)
 
 char *fault_bug_id(const struct fault_count *faults)
 {
-	static const char *const classes[SYMPTOM_KINDS] = {[SYMPTOM_NO_ANSWER] = "fatal",
-							   [SYMPTOM_REFUSAL] = "refusal",
-							   [SYMPTOM_DOUBT] = "doubt"};
+	static const char *const classes[SYMPTOM_KINDS] = {
+		[SYMPTOM_NO_ANSWER] = "fatal", [SYMPTOM_REFUSAL] = "refusal"};
 	const enum symptom symptom =
 		faults->is_astray ? SYMPTOM_FRAME : symptom_of(faults->finding.verdict);
 

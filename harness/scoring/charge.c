@@ -18,10 +18,13 @@ static bool fails_alike(const struct requirement_outcome *outcome, const struct 
 }
 
 /* Where a step's rules cannot be followed, a fallback may find the frame by luck, but not its
- * registers. And a wrong frame may end in a crash. */
+ * registers. Other rules than the step's may get past wrong CFI, find an end, or read outside the
+ * stack. And a wrong frame may end in a crash. */
 static bool fails_but_for_luck(const struct requirement_outcome *outcome, const struct fault *fault)
 {
-	return (is_of_registers(fault) || fault->is_astray) && shows(outcome, SYMPTOM_FRAME);
+	return (is_of_registers(fault) || fault->is_astray || fault->verdict == VERDICT_DOUBT ||
+		fault->is_self_evident) &&
+	       shows(outcome, SYMPTOM_FRAME);
 }
 
 bool requirement_explains(const struct requirement_outcomes *outcomes, int id,
@@ -53,11 +56,14 @@ static const struct requirement *charge_of(const struct fault *fault,
 	if (fault->is_self_evident) {
 		const int id = features_next(&fault->features, 0);
 
-		return outcomes && outcomes->of[id].kind == OUTCOME_MET ? NULL : &requirements[id];
+		if (!outcomes || outcomes->of[id].kind != OUTCOME_MET)
+			return &requirements[id];
 	}
 	if (!outcomes)
 		return NULL;
-	features_each (id, &fault->features) {
+	const struct features *needed = fault->is_self_evident ? &fault->step : &fault->features;
+
+	features_each (id, needed) {
 		if (fails_alike(&outcomes->of[id], fault)) {
 			if (!explains_a_part(&outcomes->of[id], fault))
 				return partly ?: &requirements[id];
@@ -68,11 +74,12 @@ static const struct requirement *charge_of(const struct fault *fault,
 	}
 	found = found ?: partly;
 	/* What needs a requirement needs its prerequisites, though not all of those are named. */
-	features_each (id, &fault->features) {
+	features_each (id, needed) {
 		const struct requirement *blocker = outcomes->of[id].blocked_by;
 
 		if (!found && blocker && !is_always_named(blocker) &&
-		    fails_alike(&outcomes->of[blocker - requirements], fault))
+		    (fails_alike(&outcomes->of[blocker - requirements], fault) ||
+		     fails_but_for_luck(&outcomes->of[blocker - requirements], fault)))
 			found = blocker;
 	}
 	return found;

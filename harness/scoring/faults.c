@@ -54,6 +54,10 @@ static const struct fault *cause_among(const struct walk *walk, struct regset re
 
 static void add_fault(struct walk *walk, struct fault fault, const struct fault *cause)
 {
+	const struct evidence *evidence = &walk->trial->evidence;
+
+	if (fault.is_self_evident && fault.frame != NO_FRAME && fault.frame < evidence->count)
+		fault.step = evidence->ways[fault.frame]->facts.common;
 	fault.index = (int)walk->faults->len;
 	fault.cause = cause ? cause->index : -1;
 	if (regset_any(fault.regs))

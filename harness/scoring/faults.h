@@ -11,6 +11,7 @@ struct fault {
 	struct regset regs;
 	struct regset reads;	  /* the callee's registers that it comes from */
 	struct features features; /* of the step; or the one that a self-evident fault breaks */
+	struct features step;	  /* of a self-evident fault's step, if it has one */
 	struct features rule;	  /* those that belong to these registers alone */
 	enum verdict verdict;
 	int index, cause; /* its own place, and that of the callee's fault behind it or -1 */

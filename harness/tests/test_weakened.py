@@ -95,6 +95,19 @@ def test_a_missing_feature_fails_its_requirement_and_blocks_only_what_depends_on
     assert titles(report) == [name], titles(report)
 
 
+@pytest.mark.parametrize("weakness, recording", [
+    ("first-of-row", "aarch64/wrong_cfi-debug"), ("end-of-stack", "aarch64/wrong_cfi-debug"),
+    ("first-instruction:one-lower", "aarch64/generated-bfd"), ("cie-code-factor", "ppc64le/aligned_frame-debug")])
+def test_what_follows_from_the_wrong_row_is_no_further_bug(weakness, recording):
+    """Doubts, false ends and reads outside the stack."""
+    assert titles(check(unwinder(weakness), "-j1", CORPUS / f"{recording}.fcr", status=1)) == [weakness.split(":")[0]]
+
+
+def test_a_doubt_counts_as_reproduced():
+    said = framecheck("explain", unwinder("first-of-row"), "--sample=19", CORPUS / "aarch64/wrong_cfi-debug.fcr", status=None).stdout
+    assert "framecheck may be at fault" in said and "No fault could be reproduced" not in said
+
+
 @pytest.mark.parametrize("five", [
     ["op-deref", "debug-frame", "cfa-restore-state", "saved-float", "return-signed"],
     ["op-abs", "cfa-val-offset:passed-over", "cie-lsda", "default-integer", "cfa-by-other-register"]], ids=lambda five: five[0])

@@ -110,8 +110,9 @@ bool history_shows(const struct history *history, const struct trial *trial)
 	for (enum verdict verdict = 0; verdict < FAULT_KINDS; verdict++) {
 		const struct regset regs = trial->judgement.faults[verdict];
 
-		if ((history->verdict == FAULT_KINDS ? verdict < VERDICT_BAD_GUESS
-						     : verdict == history->verdict) &&
+		if ((history->verdict == FAULT_KINDS
+			     ? verdict < VERDICT_BAD_GUESS || verdict == VERDICT_DOUBT
+			     : verdict == history->verdict) &&
 		    (history->reg < 0 ? regset_any(regs) : regset_has(regs, history->reg)))
 			return true;
 	}
