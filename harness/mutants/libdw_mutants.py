@@ -8,6 +8,7 @@ import random
 import shlex
 import subprocess
 import sys
+import time
 from typing import NamedTuple
 
 import libdw
@@ -19,6 +20,7 @@ from syntax import Definition
 from words import Words
 
 MOST_SURVIVING = 3 / 300
+HANG_SECONDS = 5
 # The cheapest first. The tracker suite alone would judge nothing on a target that the sample entry points lack.
 SUITES = ["probes", "malformed,tracker", "replay"]
 CAUGHT, FRESH = "caught by the gate", "caught by a fresh recording"
@@ -43,17 +45,40 @@ class Hunt:
         self.options, self.words, self.left = options, words, list(range(count))
         self.caught: dict[int, str] = {}
         self.ran: set[int] = set()
+        self.gave_up = False  # in the latest run
+        self.patience = 0.0  # seconds, for a mutated run of the part at hand
         self.unmutated: dict[Part, dict[Failure, str | None]] = {}
 
     def run(self, command: list[str], numbers: list[int]) -> subprocess.CompletedProcess[str]:
         self.words.switch_on(numbers)
-        return subprocess.run(command, env=self.words.env, text=True, errors="replace", capture_output=True)
+        self.gave_up = False
+        with subprocess.Popen(command, env=self.words.env, text=True, errors="replace", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            timeout = self.patience if numbers else None
+            while True:
+                try:
+                    output = process.communicate(timeout=timeout)
+                    return subprocess.CompletedProcess(command, process.returncode, *output)
+                except subprocess.TimeoutExpired:
+                    # One that hangs would do so in every sample, so the command finishes without it. As it counts, it may write its switch back.
+                    self.gave_up, timeout = True, 0.1
+                    self.words.switch_on([])
+
+    def gate(self, part: Part, numbers: list[int], *more: str) -> subprocess.CompletedProcess[str]:
+        options = self.options
+        return self.run([str(options.build / "framecheck"), "gate", f"--libdw={options.work}", f"--expect={options.expect}", "--format=json",
+                         f"--timeout={HANG_SECONDS}", *(f"--suite={suite}" for suite in part.suite.split(",")), f"--target={part.target}",
+                         *["--quick"] * options.quick, *more], numbers)
+
+    def hangs(self, part: Part, numbers: list[int]) -> bool:
+        """Asked without probes, where one that hung before we gave up is made up for by its alternatives."""
+        done = self.gate(part._replace(suite=part.suite.replace("probes", "replay")), numbers, "--no-probes")
+        return done.returncode == 1 and any(finding["verdict"] == "hang" for finding in json.loads(done.stdout)["findings"])
 
     def failures(self, part: Part, numbers: list[int]) -> dict[Failure, str | None]:
         """Each with the command that explains it."""
-        options = self.options
-        done = self.run([str(options.build / "framecheck"), "gate", f"--libdw={options.work}", f"--expect={options.expect}", "--format=json", "--timeout=5",
-                         *(f"--suite={suite}" for suite in part.suite.split(",")), f"--target={part.target}", *["--quick"] * options.quick], numbers)
+        done = self.gate(part, numbers)
+        if self.gave_up and (len(numbers) > 1 or self.hangs(part, numbers)):
+            return {Failure("it hangs", 0): None}
         if done.returncode not in (0, 1) and not numbers:
             raise SystemExit(done.stderr)
         bugs = json.loads(done.stdout)["bugs"] if done.returncode == 1 else []
@@ -90,7 +115,9 @@ class Hunt:
         targets = self.options.target or sorted((path.parent.name for path in ROOT.glob("arch/*/arch.mk")), reverse=True)
         for index, part in enumerate(Part(suite, target) for suite in SUITES for target in targets):
             # Only an unmutated run says what the gate runs: one mutant can lead into another's code.
+            began = time.monotonic()
             self.unmutated[part] = self.failures(part, [])
+            self.patience = 3 * (time.monotonic() - began) + 1.5 * HANG_SECONDS
             hits = self.words.hits()
             self.ran.update(hits)
             waiting = [number for number in self.left if number in hits]
