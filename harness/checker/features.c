@@ -299,7 +299,10 @@ static void add_place(struct features *features, const struct stepper *stepper,
 				*caller = frame->caller;
 	const struct mapping *mapping = step->mapping;
 	const uint64_t address = frame->regs.value[REG_PC] - mapping->bias;
-	const bool is_end = !caller || regset_has(step->undefined, REG_PC); /* rightly or not */
+	/* The rules may say so falsely. */
+	const bool is_end = !caller || regset_has(step->undefined, REG_PC) ||
+			    (step->regs[REG_PC].status == DERIVED && !step->regs[REG_PC].value &&
+			     !step->row.signal_frame);
 
 	add_if(features, step->frame ? REQ_INTERRUPTED_FIRST_INSTRUCTION : REQ_FIRST_INSTRUCTION,
 	       address == step->entry->start);
@@ -315,8 +318,11 @@ static void add_place(struct features *features, const struct stepper *stepper,
 	add_if(features, REQ_END_OF_STACK, is_end);
 	add_if(features, REQ_END_IN_FIRST_FRAME, is_end && !step->frame);
 	add_if(features, REQ_LARGE_FRAME,
-	       caller && !caller->interrupted &&
-		       caller->regs.value[REG_SP] - frame->regs.value[REG_SP] >= LARGE_FRAME);
+	       (caller && !caller->interrupted &&
+		caller->regs.value[REG_SP] - frame->regs.value[REG_SP] >= LARGE_FRAME) ||
+		       (step->row.cfa.kind == CFA_IS_REGISTER &&
+			step->row.cfa.offset - (int64_t)stepper->checker->arch->cfa_bias >=
+				LARGE_FRAME));
 	add_if(features, REQ_OTHER_MODULE,
 	       caller && frame_lookup_pc(caller) - mapping->start >= mapping->end - mapping->start);
 }

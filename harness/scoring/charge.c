@@ -48,20 +48,11 @@ static bool explains_a_part(const struct requirement_outcome *outcome, const str
 }
 
 /* Of several, one that failed alike, and then the first, which is the more particular. */
-static const struct requirement *charge_of(const struct fault *fault,
-					   const struct requirement_outcomes *outcomes)
+static const struct requirement *charge_among(const struct features *needed,
+					      const struct fault *fault,
+					      const struct requirement_outcomes *outcomes)
 {
 	const struct requirement *found = NULL, *partly = NULL;
-
-	if (fault->is_self_evident) {
-		const int id = features_next(&fault->features, 0);
-
-		if (!outcomes || outcomes->of[id].kind != OUTCOME_MET)
-			return &requirements[id];
-	}
-	if (!outcomes)
-		return NULL;
-	const struct features *needed = fault->is_self_evident ? &fault->step : &fault->features;
 
 	features_each (id, needed) {
 		if (fails_alike(&outcomes->of[id], fault)) {
@@ -83,6 +74,22 @@ static const struct requirement *charge_of(const struct fault *fault,
 			found = blocker;
 	}
 	return found;
+}
+
+/* A fault that says what it breaks is the step's, unless that requirement has failed its own probe.
+ */
+static const struct requirement *charge_of(const struct fault *fault,
+					   const struct requirement_outcomes *outcomes)
+{
+	if (!fault->is_self_evident)
+		return outcomes ? charge_among(&fault->features, fault, outcomes) : NULL;
+	const int id = features_next(&fault->features, 0);
+	const enum outcome_kind own = outcomes ? outcomes->of[id].kind : OUTCOME_NOT_EXERCISED;
+	const struct requirement *found = own == OUTCOME_MET || own == OUTCOME_BLOCKED
+						  ? charge_among(&fault->step, fault, outcomes)
+						  : NULL;
+
+	return found || own == OUTCOME_MET ? found : &requirements[id];
 }
 
 void faults_charge(GArray *faults, const struct requirement_outcomes *outcomes)

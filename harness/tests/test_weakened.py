@@ -97,7 +97,8 @@ def test_a_missing_feature_fails_its_requirement_and_blocks_only_what_depends_on
 
 @pytest.mark.parametrize("weakness, recording", [
     ("first-of-row", "aarch64/wrong_cfi-debug"), ("end-of-stack", "aarch64/wrong_cfi-debug"),
-    ("first-instruction:one-lower", "aarch64/generated-bfd"), ("cie-code-factor", "ppc64le/aligned_frame-debug")])
+    ("first-instruction:one-lower", "aarch64/generated-bfd"), ("cie-code-factor", "ppc64le/aligned_frame-debug"),
+    ("cfa-advance-loc:passed-over", "ppc64le/generated-lld"), ("end-of-stack", "ppc64le/generated-lld")])
 def test_what_follows_from_the_wrong_row_is_no_further_bug(weakness, recording):
     """Doubts, false ends and reads outside the stack."""
     assert titles(check(unwinder(weakness), "-j1", CORPUS / f"{recording}.fcr", status=1)) == [weakness.split(":")[0]]
