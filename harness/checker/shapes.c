@@ -92,12 +92,16 @@ static void add_eh_frame(struct features *features, const struct cfi_entry *entr
 static void add_file(struct features *features, const struct step *step)
 {
 	const struct module *module = step->mapping->module;
-	const struct cfi_section *table = step->entry->section;
 	const struct image *image = module->image;
 	const struct layout layout = layout_of(step->mapping);
 
 	if (layout.first)
 		add_segments(features, step->mapping, &layout);
+	/* Of a trampoline's file, only the code is read. */
+	if (step->by_signal_frame)
+		return;
+	const struct cfi_section *table = step->entry->section;
+
 	if (table->kind == TABLE_EH_FRAME)
 		add_eh_frame(features, step->entry, &layout);
 	add_if(features, REQ_NO_SECTION_HEADERS, !image->has_sections);
@@ -176,6 +180,6 @@ void add_step_shapes(struct features *features, const struct stepper *stepper,
 		add_signal(features, stepper->sample, step);
 	if (step->frame)
 		add_outer_frame(features, stepper->sample, step);
-	if (!step->by_signal_frame)
+	if (step->mapping && step->mapping->module)
 		add_file(features, step);
 }

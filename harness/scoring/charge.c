@@ -41,6 +41,14 @@ static bool is_always_named(const struct requirement *requirement)
 	       requirement <= &requirements[REQ_CFA_NEGATE_RA_STATE_WITH_PC];
 }
 
+/* An instruction that leaves a false rule may as well name a slot outside the stack. */
+static bool misses_slot(int id, const struct requirement_outcomes *outcomes,
+			const struct fault *fault)
+{
+	return fault->verdict == VERDICT_LOST_REGISTER && is_always_named(&requirements[id]) &&
+	       shows(&outcomes->of[id], SYMPTOM_WRONG_REGISTER);
+}
+
 /* Whether the probes got some of the fault's registers right, so that those have another cause. */
 static bool explains_a_part(const struct requirement_outcome *outcome, const struct fault *fault)
 {
@@ -60,7 +68,8 @@ static const struct requirement *charge_among(const struct features *needed,
 				return partly ?: &requirements[id];
 			partly = partly ?: &requirements[id];
 		}
-		if (!found && fails_but_for_luck(&outcomes->of[id], fault))
+		if (!found && (fails_but_for_luck(&outcomes->of[id], fault) ||
+			       misses_slot(id, outcomes, fault)))
 			found = &requirements[id];
 	}
 	found = found ?: partly;
