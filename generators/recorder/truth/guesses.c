@@ -263,13 +263,14 @@ void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp)
 	}
 }
 
-void guesses_note_interruption(struct shadow *shadow)
+void guesses_note_interruption(struct shadow *shadow, uint64_t pc)
 {
 	struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	/* A return address that was pushed is seen to be popped. */
+	/* A pushed return address is seen to be popped, and at the entry none can have been given
+	 * up. */
 	if (!frame || frame->unsure_since == NEVER || !guesses_may_fetch_pc(frame) ||
-	    shadow->context->machine->call_push)
+	    shadow->context->machine->call_push || pc == frame->callee_pc)
 		return;
 	g_mutex_lock(&shadow->context->lock);
 	guesses_suspect_left(shadow, frame);

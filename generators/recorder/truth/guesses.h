@@ -25,8 +25,9 @@ void guesses_review_at_return(struct shadow *shadow, uint64_t pc, uint64_t sp);
 /* Before the frame is added of a call that will return to PC and SP. */
 void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp);
 
-/* Before a frame is added for a signal, whose handler may never come back to settle a guess. */
-void guesses_note_interruption(struct shadow *shadow);
+/* Before a frame is added for a signal at PC, whose handler may never come back to settle a guess.
+ */
+void guesses_note_interruption(struct shadow *shadow, uint64_t pc);
 
 /* At the first call of ENTRY. What was taken for a return address may be a pointer to it. */
 void guesses_note_function(struct shadow *shadow, struct site *entry);

@@ -129,7 +129,7 @@ void signals_follow_delivery(struct shadow *shadow, const struct delivery *deliv
 		codemap_cover(&context->codemap, pc);
 		g_mutex_unlock(&context->lock);
 	}
-	guesses_note_interruption(shadow);
+	guesses_note_interruption(shadow, pc);
 	crossings_note_interruption(shadow, sp);
 	struct shadow_frame *frame = strand_push(strand, pc, sp);
 
