@@ -67,7 +67,7 @@ static void report_violation(struct shadow *shadow, struct violation violation, 
 
 void violations_check(struct shadow *shadow, uint64_t return_pc)
 {
-	struct shadow_frame *frame = strand_innermost(&shadow->strand);
+	struct shadow_frame *frame = strand_frame(&shadow->strand, shadow->strand.depth - 1);
 	struct regset changed = vectors_changed(shadow, frame);
 	struct regs *now = &shadow->at_return;
 	const uint64_t *before = frame->recorded.regs.value;
