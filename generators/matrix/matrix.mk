@@ -55,6 +55,10 @@ include $(wildcard arch/*/matrix.mk)
 # $(call matrix_rows,ARCH). A tool that the target lacks gives way to the first that it has.
 target_compilers = $($1.compiler) $(if $($1.clang),clang)
 target_linkers = $(or $($1.linkers),$(matrix.linker))
+# From Debian 13 on, gold is a package of its own.
+gold_suffix = $(if $(filter $(NATIVE_ARCH),$1),,-$(subst _,-,$($1.triple)))
+PACKAGES += $(foreach a,$(ARCHES),$(if $(filter gold,$(call target_linkers,$a)),\
+	$(if $(shell command -v $($a.triple)-ld.gold),,binutils-gold$(call gold_suffix,$a)/binutils$(call gold_suffix,$a)?)))
 substitute = $(if $1,$(call substitute,$(wordlist 2,9,$1),$2,$(subst .$(firstword $1).,.$2.,$3)),$3)
 restrict = $(call substitute,$(filter-out $2,$1),$(firstword $2),$3)
 matrix_rows = $(sort $(call restrict,$(matrix.compiler),$(target_compilers),\
