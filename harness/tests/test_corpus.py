@@ -62,9 +62,11 @@ def toolchain(recording):
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_the_same_toolchain_gives_the_same_bytes(arch):
+    # What lld links names only lld, though it has GCC's start-up code.
+    same_gcc = toolchain(BUILD / "corpus" / arch / "leaf-static.fcr") == toolchain(CORPUS / arch / "leaf-static.fcr")
     for committed in set((CORPUS / arch).glob("*.fcr")) - set(CORPUS.glob("*/*.sframe?.fcr")):
         fresh = BUILD / "corpus" / arch / committed.name
-        if toolchain(fresh) == toolchain(committed):
+        if same_gcc and toolchain(fresh) == toolchain(committed):
             assert filecmp.cmp(fresh, committed, shallow=False), f"{committed} differs; run 'make corpus expectations'"
         else:
             assert samples(fresh)

@@ -34,7 +34,10 @@ def test_coroutines_that_share_a_stack_keep_their_own_callers(arch, tmp_path):
 @pytest.mark.parametrize("arch", [arch for arch in CHOSEN_MAIN_ARCHES if arch in ("x86_64", "s390x", "ppc64le")])
 def test_a_throw_across_split_stacks_blames_no_unwinder(arch, tmp_path):
     """GCC splits stacks on these targets only."""
-    run(f"{TRIPLES[arch]}-g++", "-O2", "-fsplit-stack", "-fuse-ld=gold", "-o", tmp_path / "guest", CASES / "split_stack_throw.cc")
+    built = run(f"{TRIPLES[arch]}-g++", "-O2", "-fsplit-stack", "-fuse-ld=gold", "-o", tmp_path / "guest", CASES / "split_stack_throw.cc", status=None)
+    if "failed to match split-stack sequence" in built.stderr:
+        pytest.skip("this gold cannot link this GCC's split stacks")
+    assert built.returncode == 0, built.stderr
     assert faults(record(tmp_path, tmp_path / "guest"), "--function=_Unwind_*") == set()
 
 

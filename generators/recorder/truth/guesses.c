@@ -90,13 +90,9 @@ static bool is_aligned(const struct shadow_frame *frame)
 	return ((real ? frame_sp(real) : 0) - frame_sp(frame)) % CALL_ALIGNMENT == 0;
 }
 
-/*
- * Whether a guess has the shape of a jump within a function that holds a pointer to code: no call
- * is made with such an sp, or its target is far nearer than the place that it would return to.
- */
-static bool is_implausible(const struct shadow *shadow, const struct shadow_frame *frame)
+bool guesses_is_implausible(const struct shadow *shadow, const struct shadow_frame *frame)
 {
-	return frame->recorded.conjecture == UNLIKELY &&
+	return frame->jump && frame->recorded.conjecture == UNLIKELY &&
 	       ((shadow->context->machine->call_push && !is_aligned(frame)) ||
 		address_distance(frame->callee_pc, frame->jump->pc) * FAR_NEARER <
 			address_distance(frame_pc(frame), frame->jump->pc));
@@ -110,8 +106,8 @@ static void drop_passed_guess(struct shadow *shadow)
 {
 	const struct shadow_frame *frame = strand_innermost(&shadow->strand);
 
-	drop_innermost(shadow,
-		       frame->jump ? is_implausible(shadow, frame) : guesses_may_fetch_pc(frame));
+	drop_innermost(shadow, frame->jump ? guesses_is_implausible(shadow, frame)
+					   : guesses_may_fetch_pc(frame));
 }
 
 /* Drops the guesses inside the frame of PC and SP, if there is one and nothing else lies between.

@@ -29,6 +29,12 @@ void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp);
  */
 void guesses_note_interruption(struct shadow *shadow, uint64_t pc);
 
+/*
+ * Whether a guess has the shape of a jump within a function that holds a pointer to code: no call
+ * is made with such an sp, or its target is far nearer than the place that it would return to.
+ */
+bool guesses_is_implausible(const struct shadow *shadow, const struct shadow_frame *frame);
+
 /* At the first call of ENTRY. What was taken for a return address may be a pointer to it. */
 void guesses_note_function(struct shadow *shadow, struct site *entry);
 

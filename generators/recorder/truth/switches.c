@@ -131,6 +131,11 @@ static void stay_in_frame(const struct arrival *at)
 	if (!frame || at->sp != frame_sp(frame) || machine->arch->has_register_windows ||
 	    frame->callee_moves_sp || frame->recorded.interrupted)
 		return;
+	/* The link register was a scratch one, as GCC has it on s390x, and this is a jump table. */
+	if (guesses_is_implausible(shadow, frame) && !at->site->received_return &&
+	    address_distance(at->site->pc, at->from->last_pc) < GUEST_PAGE_SIZE &&
+	    shadow_return_address(shadow, at->sp) != frame_pc(frame))
+		return;
 	frame->unsure_since = MIN(frame->unsure_since, shadow->next_sample);
 	if (!is_call &&
 	    (shadow_return_address(shadow, at->sp) & ~machine->signature_mask) != frame_pc(frame) &&
