@@ -1,7 +1,6 @@
 # Measures the suite by mutating unwinders; see docs/testing.md.
 
-PACKAGES += python3-clang
-DEVELOPER_PACKAGES += clang
+PACKAGES += clang python3-clang
 MUTANTS ?= 300
 MUTANTS_ELFUTILS ?= $(dir $(realpath $(BUILD)/elfutils/$(if $(ELFUTILS_SRC),src,0.196)))
 
