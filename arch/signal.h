@@ -32,6 +32,7 @@ struct signal_frame {
 	size_t slot_count;
 	/* From this offset in the code on, the trampoline has raised sp by `pops`. */
 	unsigned popped_at, pops;
+	bool lacks_siginfo; /* it is the older kind, on a target that has two */
 };
 
 struct signal_abi {

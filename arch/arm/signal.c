@@ -18,8 +18,8 @@ static const struct signal_frame frames[] = {
 	{SIGNAL_FRAME("\x4f\xf0\xad\x07\x00\xdf", rt)},
 	{SIGNAL_FRAME("\xad\x70\xa0\xe3\x00\x00\x00\xef", rt)},
 	/* the same with #119 */
-	{SIGNAL_FRAME("\x4f\xf0\x77\x07\x00\xdf", plain)},
-	{SIGNAL_FRAME("\x77\x70\xa0\xe3\x00\x00\x00\xef", plain)},
+	{SIGNAL_FRAME("\x4f\xf0\x77\x07\x00\xdf", plain), .lacks_siginfo = true},
+	{SIGNAL_FRAME("\x77\x70\xa0\xe3\x00\x00\x00\xef", plain), .lacks_siginfo = true},
 };
 
 const struct signal_abi signal_abi_arm = {frames, ARRAY_LEN(frames)};

@@ -29,7 +29,10 @@ static const struct signal_frame frames[] = {
 	/* mov $173, %eax; int $0x80 */
 	{SIGNAL_FRAME("\xb8\xad\x00\x00\x00\xcd\x80", rt)},
 	/* pop %eax; mov $119, %eax; int $0x80 */
-	{SIGNAL_FRAME("\x58\xb8\x77\x00\x00\x00\xcd\x80", plain), .popped_at = 1, .pops = 4},
+	{SIGNAL_FRAME("\x58\xb8\x77\x00\x00\x00\xcd\x80", plain), .popped_at = 1, .pops = 4,
+	 .lacks_siginfo = true},
 };
 
-const struct signal_abi signal_abi_i386 = {frames, ARRAY_LEN(frames), .return_pops = 4};
+/* libunwindstack reads the ucontext in one piece. */
+const struct signal_abi signal_abi_i386 = {frames, ARRAY_LEN(frames), .return_pops = 4,
+					   .frame_size = 260};

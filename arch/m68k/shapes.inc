@@ -3,6 +3,7 @@
 #define HIGH_ADDRESS 0xc0000000
 #define PROGRAMS_ARE_HIGH
 #define TRAMPOLINE_AT 4
+#define OLD_SIGRETURN moveq #119, %d0; trap #0
 
 .macro load_via to, base
 	with_name \base, "move.l (", "), %a1"

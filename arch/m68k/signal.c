@@ -18,7 +18,7 @@ static const struct signal_frame frames[] = {
 	/* moveq #82, d0; not.b d0; trap #0 */
 	{SIGNAL_FRAME("\x70\x52\x46\x00\x4e\x40", rt)},
 	/* moveq #119, d0; trap #0 */
-	{SIGNAL_FRAME("\x70\x77\x4e\x40", plain)},
+	{SIGNAL_FRAME("\x70\x77\x4e\x40", plain), .lacks_siginfo = true},
 };
 
 const struct signal_abi signal_abi_m68k = {frames, ARRAY_LEN(frames), .return_pops = 4};

@@ -1,6 +1,7 @@
 /* What fixtures/shapes asks of a target beyond its probe.inc; see fixtures/shapes/chain.inc. */
 #define ARGUMENT 4
 #define TRAMPOLINE_AT 8
+#define OLD_SIGRETURN li $2, 4119; syscall
 
 .macro load_via to, base
 	lw	$\to, 0($\base)

@@ -15,7 +15,7 @@ static const struct signal_frame frames[] = {
 	/* li v0, 4193; syscall */
 	{SIGNAL_FRAME("\x24\x02\x10\x61\x00\x00\x00\x0c", rt)},
 	/* li v0, 4119; syscall */
-	{SIGNAL_FRAME("\x24\x02\x10\x17\x00\x00\x00\x0c", plain)},
+	{SIGNAL_FRAME("\x24\x02\x10\x17\x00\x00\x00\x0c", plain), .lacks_siginfo = true},
 };
 
 const struct signal_abi signal_abi_mips = {frames, ARRAY_LEN(frames)};

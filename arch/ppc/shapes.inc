@@ -4,6 +4,7 @@
 #define HIGH_ADDRESS 0x7e1234000000
 #else
 #define HIGH_ADDRESS 0xb6000000
+#define OLD_SIGRETURN li 0, 119; sc
 #endif
 #define TRAMPOLINE_AT 8
 

@@ -23,7 +23,7 @@ static const struct signal_frame frames[] = {
 	/* li r0, 172; sc */
 	{SIGNAL_FRAME("\x38\x00\x00\xac\x44\x00\x00\x02", rt)},
 	/* li r0, 119; sc */
-	{SIGNAL_FRAME("\x38\x00\x00\x77\x44\x00\x00\x02", plain)},
+	{SIGNAL_FRAME("\x38\x00\x00\x77\x44\x00\x00\x02", plain), .lacks_siginfo = true},
 };
 
 const struct signal_abi signal_abi_ppc = {frames, ARRAY_LEN(frames)};

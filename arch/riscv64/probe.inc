@@ -7,6 +7,7 @@
 #define SPARE 28
 #define OTHER_LINK 5 /* t0, as for millicode */
 #define HAS_FRAME_POINTER
+#define HAS_MILLICODE
 #define HAS_SHORT_CALL /* of fewer than four bytes */
 #define INTEGERS 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27
 #define FLOATS 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27
@@ -50,6 +51,12 @@
 .endm
 .macro call_to target
 	jal	\target
+.endm
+.macro call_by_other_link target
+	jal	t0, \target
+.endm
+.macro return_by_other_link
+	jr	t0
 .endm
 .macro address_to_spare target
 	lla	x28, \target

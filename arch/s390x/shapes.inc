@@ -1,5 +1,6 @@
 /* What fixtures/shapes asks of a target beyond its probe.inc; see fixtures/shapes/chain.inc. */
 #define ARGUMENT 2
+#define OLD_SIGRETURN svc 119
 #define HIGH_ADDRESS 0x7e1234000000
 #define SFRAME_ABI 4
 #define SFRAME_FIRST_VERSION 2

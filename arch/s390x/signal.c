@@ -13,8 +13,8 @@ static const struct signal_slots with_siginfo[] = {SIGREGS(336)};
 static const struct signal_slots plain[] = {SIGREGS(176)};
 
 static const struct signal_frame frames[] = {
-	{SIGNAL_FRAME("\x0a\xad", with_siginfo)}, /* svc 173 */
-	{SIGNAL_FRAME("\x0a\x77", plain)},	  /* svc 119 */
+	{SIGNAL_FRAME("\x0a\xad", with_siginfo)},		  /* svc 173 */
+	{SIGNAL_FRAME("\x0a\x77", plain), .lacks_siginfo = true}, /* svc 119 */
 };
 
 const struct signal_abi signal_abi_s390x = {frames, ARRAY_LEN(frames)};

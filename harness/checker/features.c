@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "arch/signal.h"
 #include "harness/checker/damage.h"
 #include "harness/checker/shapes.h"
 #include "harness/tables/dwarf.h"
@@ -240,7 +241,7 @@ static bool reads_restored(const struct checker *checker, const struct step *ste
 }
 
 static void add_frame_rules(struct features *features, const struct checker *checker,
-			    const struct step *step)
+			    const struct step *step, bool is_in_call)
 {
 	const struct cfi_row *row = &step->row;
 	const struct derivation *pc = &step->regs[REG_PC];
@@ -262,10 +263,16 @@ static void add_frame_rules(struct features *features, const struct checker *che
 	       : pc->rule == RULE_SAME && usual_column ? REQ_RETURN_IN_LINK
 						       : REQ_RETURN_IN_OTHER_REGISTER,
 	       pc->rule == RULE_OFFSET || pc->rule == RULE_SAME || pc->rule == RULE_REGISTER);
+	add_if(features, REQ_LINK_ACROSS_CALL,
+	       features_has(features, REQ_RETURN_IN_LINK) && is_in_call);
+	add_if(features, REQ_RETURN_BY_VALUE, pc->rule == RULE_VAL_EXPRESSION);
 	add_if(features, REQ_RETURN_COLUMN, !usual_column && !row->signal_frame);
 	add_if(features, REQ_READS_RESTORED_REGISTER, reads_restored(checker, step, REG_PC));
 	add_if(features, REQ_RETURN_SIGNED, row->return_address_signed);
 	add_if(features, REQ_TRAMPOLINE_BY_CFI, row->signal_frame);
+	add_if(features, REQ_PC_AS_RETURN_COLUMN,
+	       row->signal_frame && link >= 0 &&
+		       (int)row->return_column == checker->arch->regs[REG_PC].dwarf);
 	if (pc->rule != RULE_SAME && pc->rule != RULE_REGISTER)
 		add_rule(features, pc);
 	if (cfi_row_rule(row, (uint64_t)checker->arch->regs[REG_SP].dwarf))
@@ -292,6 +299,19 @@ static void add_slots(struct features *features, const struct stepper *stepper,
 		       !caller->regs.value[pointer]);
 }
 
+/* Whether the row is one that the ABI alone would give. FEATURES has those of its rules. */
+static bool is_row_of_call(const struct checker *checker, const struct step *step,
+			   const struct features *features)
+{
+	const bool has_link = regset_any(checker->link);
+
+	return features_has(features, REQ_CFA_BY_SP) &&
+	       !features_has(features, REQ_RETURN_COLUMN) &&
+	       features_has(features, has_link ? REQ_RETURN_IN_LINK : REQ_RETURN_SAVED) &&
+	       step->row.cfa.offset ==
+		       (int64_t)(has_link ? checker->arch->cfa_bias : checker->arch->word_size);
+}
+
 static void add_place(struct features *features, const struct stepper *stepper,
 		      const struct step *step)
 {
@@ -306,6 +326,9 @@ static void add_place(struct features *features, const struct stepper *stepper,
 
 	add_if(features, step->frame ? REQ_INTERRUPTED_FIRST_INSTRUCTION : REQ_FIRST_INSTRUCTION,
 	       address == step->entry->start);
+	add_if(features, REQ_ENTERED_WITHOUT_CALL,
+	       address == step->entry->start && frame->interrupted &&
+		       !is_row_of_call(stepper->checker, step, features));
 	add_if(features, REQ_FIRST_OF_ROW, frame->interrupted && address == step->row.start);
 	add_if(features, REQ_CALL_ENDS_FUNCTION, !frame->interrupted && address == step->row.end);
 	add_if(features, REQ_SHORT_CALL,
@@ -357,6 +380,8 @@ struct step_facts facts_of_step(const struct stepper *stepper, const struct step
 
 	facts.initial = false;
 	add_if(&facts.common, REQ_TRAMPOLINE_BY_CODE, step->by_signal_frame);
+	add_if(&facts.common, REQ_TRAMPOLINE_WITHOUT_SIGINFO,
+	       step->by_signal_frame && step->by_signal_frame->lacks_siginfo);
 	if (step->status != ROW_FOUND && !step->by_signal_frame)
 		return facts;
 	add_step_shapes(&facts.common, stepper, step);
@@ -365,7 +390,8 @@ struct step_facts facts_of_step(const struct stepper *stepper, const struct step
 	if (step->by_signal_frame)
 		return facts;
 	add_table(&facts.common, step);
-	add_frame_rules(&facts.common, checker, step);
+	add_frame_rules(&facts.common, checker, step,
+			!stepper->sample->frames[step->frame]->interrupted);
 	add_place(&facts.common, stepper, step);
 	add_slots(&facts.common, stepper, step);
 	regset_each (reg, facts.derived) {

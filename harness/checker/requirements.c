@@ -1,6 +1,7 @@
 #include "harness/checker/requirements.h"
 
 #include "arch/fallback.h"
+#include "harness/base/text.h"
 
 const char *const requirement_source_names[SOURCE_COUNT] = {
 	[SOURCE_HEADER] = "elfutils' libdwfl_stacktrace.h",
@@ -104,4 +105,45 @@ bool features_parse(struct features *set, const char *text, struct fc_error *err
 		features_add(set, requirement_named(*name));
 	}
 	return true;
+}
+
+static struct features parse_prerequisites(const struct requirement *requirement)
+{
+	g_auto(GStrv) names = text_split_list(requirement->prerequisites);
+	struct features set = {0};
+
+	for (char **name = names; *name; name++) {
+		if (requirement_named(*name) < 0)
+			g_error("%s has the unknown prerequisite %s", requirement->name, *name);
+		features_add(&set, requirement_named(*name));
+	}
+	return set;
+}
+
+const struct features *requirement_prerequisites(enum requirement_id id)
+{
+	static struct features all[REQUIREMENT_COUNT];
+	static gsize ready;
+
+	if (g_once_init_enter(&ready)) {
+		for (int i = 0; i < REQUIREMENT_COUNT; i++)
+			all[i] = parse_prerequisites(&requirements[i]);
+		g_once_init_leave(&ready, 1);
+	}
+	return &all[id];
+}
+
+struct features with_all_prerequisites(struct features set)
+{
+	struct features all = set;
+
+	for (struct features added = set; features_any(&added);) {
+		struct features next = {0};
+
+		features_each (id, &added)
+			next = features_or(next, *requirement_prerequisites(id));
+		added = features_minus(next, all);
+		all = features_or(all, added);
+	}
+	return all;
 }

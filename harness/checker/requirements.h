@@ -164,3 +164,9 @@ char *features_text(const struct features *set, const char *separator);
 
 /* From names that are joined by +. */
 bool features_parse(struct features *set, const char *text, struct fc_error *err);
+
+/* The direct ones. */
+const struct features *requirement_prerequisites(enum requirement_id id);
+
+/* SET, and all that its members rest on. */
+struct features with_all_prerequisites(struct features set);

@@ -1,6 +1,7 @@
 #include "harness/checker/shapes.h"
 
 #include "harness/checker/damage.h"
+#include "harness/tables/dwarf.h"
 
 enum {
 	MANY_MAPPINGS = 32,
@@ -113,6 +114,8 @@ static void add_file(struct features *features, const struct step *step)
 	add_if(features,
 	       table->in_debug_file ? REQ_TABLE_IN_DEBUG_FILE : REQ_TABLE_BESIDE_DEBUG_FILE,
 	       image->debug_elf);
+	add_if(features, REQ_RARE_ENTRY_BESIDE,
+	       module_has_rare_entry(module, table->kind) && !cie_is_rare(&step->entry->cie));
 	add_if(features, REQ_PRELINKED, table->code_shift);
 	add_if(features, REQ_DISCARDED_ENTRY,
 	       step->entry->start < module_discarded_end(module, table->kind));
@@ -169,7 +172,8 @@ void add_step_shapes(struct features *features, const struct stepper *stepper,
 		     const struct step *step)
 {
 	const struct arch *arch = stepper->checker->arch;
-	const struct true_frame *frame = stepper->sample->frames[step->frame];
+	const struct true_frame *frame = stepper->sample->frames[step->frame],
+				*sampled = stepper->sample->frames[0];
 
 	add_if(features, REQ_OVER_256_FRAMES, step->frame + 1 >= 256);
 	add_if(features, REQ_OVER_1024_FRAMES, step->frame + 1 >= 1024);
@@ -178,6 +182,8 @@ void add_step_shapes(struct features *features, const struct stepper *stepper,
 		       (frame->caller && is_high(arch, frame->caller->regs.value[REG_PC])));
 	if (frame->caller && frame->caller->interrupted)
 		add_signal(features, stepper->sample, step);
+	add_if(features, REQ_SAMPLED_TRAMPOLINE,
+	       step->frame < 2 && sampled->caller && sampled->caller->interrupted);
 	if (step->frame)
 		add_outer_frame(features, stepper->sample, step);
 	if (step->mapping && step->mapping->module)

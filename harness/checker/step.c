@@ -172,8 +172,9 @@ static void take_step(const struct stepper *stepper, table_order tables, struct 
 	step->undefined = step->status == ROW_ABSENT ? REGSET_ALL : (struct regset){0};
 	step->wrong = step->status == ROW_DAMAGED ? REGSET_ALL : (struct regset){0};
 	step->borrowed = (struct regset){0};
-	step->by_signal_frame = step->status == ROW_ABSENT && caller && caller->interrupted &&
-				trampoline_cross(stepper, step);
+	step->by_signal_frame = step->status == ROW_ABSENT && caller && caller->interrupted
+					? trampoline_cross(stepper, step)
+					: NULL;
 	if (step->status != ROW_FOUND)
 		return;
 	derive_all(stepper, step);

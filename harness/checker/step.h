@@ -30,9 +30,8 @@ struct step {
 	const char *table;	/* the name of the one that has the row, or the damage; else NULL */
 	const char *damage;	/* a sentence, for ROW_DAMAGED */
 	const char *unreadable; /* for ROW_ABSENT: why there may be a row all the same; or NULL */
-	/* The row is absent, but this is a signal trampoline, whose frame gives the `derived` ones.
-	 */
-	bool by_signal_frame;
+	/* If the row is absent but this is a signal trampoline: the frame that gives `derived`. */
+	const struct signal_frame *by_signal_frame;
 	/* The rest holds for ROW_FOUND, and `derived` and `regs` for a signal frame too. */
 	struct cfi_row row;
 	struct derivation cfa;

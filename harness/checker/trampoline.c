@@ -37,7 +37,7 @@ static bool cross_by(const struct stepper *stepper, struct step *step,
 	return true;
 }
 
-bool trampoline_cross(const struct stepper *stepper, struct step *step)
+const struct signal_frame *trampoline_cross(const struct stepper *stepper, struct step *step)
 {
 	const struct signal_abi *abi = signal_abi_of(stepper->checker->arch);
 	const uint64_t sp = stepper->sample->frames[step->frame]->regs.value[REG_SP];
@@ -46,14 +46,14 @@ bool trampoline_cross(const struct stepper *stepper, struct step *step)
 
 	/* Nobody can know a trampoline whose code the recording does not hold. */
 	if (!mapping || !(mapping->module || mapping->code))
-		return false;
+		return NULL;
 	for (size_t i = 0; abi && i < abi->frame_count; i++) {
 		const struct signal_frame *layout = &abi->frames[i];
 
 		if (cross_by(stepper, step, layout, sp - abi->return_pops) ||
 		    (layout->pops &&
 		     cross_by(stepper, step, layout, sp - abi->return_pops - layout->pops)))
-			return true;
+			return layout;
 	}
-	return false;
+	return NULL;
 }

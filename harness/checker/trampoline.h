@@ -6,6 +6,6 @@
 
 #include "harness/checker/step.h"
 
-/* Fills in the step's registers, if a signal frame of the target holds the caller's true pc and sp.
+/* The signal frame that holds the caller's true pc and sp, or NULL. It fills the step's registers.
  */
-bool trampoline_cross(const struct stepper *stepper, struct step *step);
+const struct signal_frame *trampoline_cross(const struct stepper *stepper, struct step *step);

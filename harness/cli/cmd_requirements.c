@@ -19,7 +19,7 @@ static error_t parse(int key, UNUSED char *arg, struct argp_state *state)
 static json_t *requirement_json(const struct requirement *requirement)
 {
 	json_t *targets = json_array(), *prerequisites = json_array();
-	const struct features needed = requirement_prerequisites(requirement - requirements);
+	const struct features needed = *requirement_prerequisites(requirement - requirements);
 
 	features_each (id, &needed)
 		json_array_append_new(prerequisites, json_string(requirements[id].name));

@@ -72,12 +72,19 @@ bool question_ask(const struct question_arguments *arguments,
 	AUTO(subject)
 	subject = unwinders ? subject_create(unwinders->pdata[0], &replay->replay) : NULL;
 
-	return subject && answer(&(struct question){.subject = subject,
-						    .recording = &recording,
-						    .sample = sample,
-						    .layout = how.layout,
-						    .test = arguments->test,
-						    .reg = reg,
-						    .after = arguments->after},
-				 context, err);
+	if (!subject)
+		return false;
+	const unsigned taken = subject->unwinder->description.layouts;
+
+	/* As in `check`. */
+	if (!replay->names_layouts && taken)
+		how.layout = __builtin_ctz(taken);
+	return answer(&(struct question){.subject = subject,
+					 .recording = &recording,
+					 .sample = sample,
+					 .layout = how.layout,
+					 .test = arguments->test,
+					 .reg = reg,
+					 .after = arguments->after},
+		      context, err);
 }

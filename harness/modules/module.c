@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "harness/base/io.h"
+#include "harness/tables/dwarf.h"
 
 enum {
 	/* With libdw's, each has up to four descriptors. Reports go back and forth among a few. */
@@ -15,7 +16,7 @@ enum {
 
 struct module_tables {
 	GArray *entries[TABLE_KINDS]; /* struct cfi_entry, sorted */
-	bool unreadable[TABLE_KINDS];
+	bool unreadable[TABLE_KINDS], has_rare_entry[TABLE_KINDS];
 	uint64_t discarded_end[TABLE_KINDS];
 	GMutex lock; /* libdw is not thread-safe */
 	Dwfl *dwfl;
@@ -56,8 +57,8 @@ static int compare_entries(const void *left, const void *right)
 				 ((const struct cfi_entry *)right)->start);
 }
 
-static GArray *list_entries(const struct cfi_section *section, bool *unreadable,
-			    uint64_t *discarded_end)
+static void list_entries(struct module_tables *tables, enum table_kind kind,
+			 const struct cfi_section *section)
 {
 	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct cfi_entry));
 	enum entry_status status;
@@ -66,16 +67,19 @@ static GArray *list_entries(const struct cfi_section *section, bool *unreadable,
 	size_t offset = 0;
 
 	while ((status = cfi_read_entry(section, &offset, &entry)) != CFI_END) {
-		*unreadable |= status == CFI_DAMAGED;
-		if (status == CFI_ENTRY && cfi_entry_describes_code(&entry))
+		tables->unreadable[kind] |= status == CFI_DAMAGED;
+		if (status != CFI_ENTRY)
+			continue;
+		tables->has_rare_entry[kind] |= cie_is_rare(&entry.cie);
+		if (cfi_entry_describes_code(&entry))
 			g_array_append_val(entries, entry);
-		else if (status == CFI_ENTRY && !entry.start)
-			*discarded_end = MAX(*discarded_end, entry.end);
+		else if (!entry.start)
+			tables->discarded_end[kind] = MAX(tables->discarded_end[kind], entry.end);
 	}
 	/* Less than a length is only padding. */
-	*unreadable |= section->size - offset >= sizeof(uint32_t);
+	tables->unreadable[kind] |= section->size - offset >= sizeof(uint32_t);
 	g_array_sort(entries, compare_entries);
-	return entries;
+	tables->entries[kind] = entries;
 }
 
 static char *path_of_descriptor(int fd)
@@ -166,9 +170,7 @@ struct module *module_create(const char *name, int fd, int debug_fd, struct fc_e
 	module->image = image;
 	module->tables = g_new0(struct module_tables, 1);
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
-		module->tables->entries[kind] =
-			list_entries(&image->tables[kind], &module->tables->unreadable[kind],
-				     &module->tables->discarded_end[kind]);
+		list_entries(module->tables, kind, &image->tables[kind]);
 	g_mutex_init(&module->tables->lock);
 	module->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	module->debug_fd = debug_fd < 0 ? -1 : fcntl(debug_fd, F_DUPFD_CLOEXEC, 0);
@@ -208,6 +210,11 @@ const GArray *module_entries(const struct module *module, enum table_kind kind)
 bool module_has_unreadable_entry(const struct module *module, enum table_kind kind)
 {
 	return module->tables->unreadable[kind];
+}
+
+bool module_has_rare_entry(const struct module *module, enum table_kind kind)
+{
+	return module->tables->has_rare_entry[kind];
 }
 
 uint64_t module_discarded_end(const struct module *module, enum table_kind kind)

@@ -66,6 +66,9 @@ const GArray *module_symbols(const struct module *module);
 /* Whether some part of that table cannot be read as an entry. */
 bool module_has_unreadable_entry(const struct module *module, enum table_kind kind);
 
+/* Whether cie_is_rare() holds for some entry of that table. */
+bool module_has_rare_entry(const struct module *module, enum table_kind kind);
+
 /* How far the entries reach that a linker left at 0 for functions that it discarded. */
 uint64_t module_discarded_end(const struct module *module, enum table_kind kind);
 

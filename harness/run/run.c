@@ -299,6 +299,9 @@ bool run_blocks(struct results *results, const struct run_options *options, stru
 	struct run run = {.options = options, .results = results, .slices = slices, .err = err};
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	struct fc_error supply_error = {""};
+	/* The probes read their own samples. */
+	const bool only_probes = options->settings && options->settings->len == 1 &&
+				 options->settings->pdata[0] == &probes_setting;
 	bool supplied = true;
 
 	for (guint i = 0; i < slices->len; i++)
@@ -309,7 +312,7 @@ bool run_blocks(struct results *results, const struct run_options *options, stru
 	g_cond_init(&run.changed);
 	for (unsigned i = 0; i < options->jobs; i++)
 		g_ptr_array_add(threads, g_thread_new("judge", work, &run));
-	for (guint i = 0; supplied && i < options->recordings->len; i++)
+	for (guint i = 0; supplied && !only_probes && i < options->recordings->len; i++)
 		supplied = supply_recording(&run, options->recordings->pdata[i], &supply_error);
 	finish(&run, supplied ? NULL : &supply_error);
 	for (guint i = 0; i < threads->len; i++)

@@ -55,48 +55,101 @@ static bool explains_a_part(const struct requirement_outcome *outcome, const str
 	return is_of_registers(fault) && regset_any(regset_and(fault->regs, outcome->right_regs));
 }
 
-/* Of several, one that failed alike, and then the first, which is the more particular. */
-static const struct requirement *charge_among(const struct features *needed,
-					      const struct fault *fault,
+/* These lead to the entry. An unwinder that fails one never comes to the entry's rules. */
+static bool finds_entry(int id)
+{
+	return (id >= REQ_CIE_VERSION_1 && id <= REQ_SFRAME) ||
+	       (id >= REQ_SEGMENTS_SHARE_PAGE && id <= REQ_DISCARDED_ENTRY);
+}
+
+/* How well a requirement that the step needs accounts for the fault. */
+enum fit {
+	FIT_NONE,
+	FIT_SOME_REGISTERS,
+	FIT_BUT_FOR_LUCK,
+	FIT_ALIKE,
+	FIT_ALIKE_AND_FIRST,
+};
+
+static enum fit fit_of(int id, const struct fault *fault,
+		       const struct requirement_outcomes *outcomes)
+{
+	const struct requirement_outcome *outcome = &outcomes->of[id];
+
+	if (fails_alike(outcome, fault) && !explains_a_part(outcome, fault))
+		return finds_entry(id) ? FIT_ALIKE_AND_FIRST : FIT_ALIKE;
+	if (fails_but_for_luck(outcome, fault) || misses_slot(id, outcomes, fault))
+		return FIT_BUT_FOR_LUCK;
+	return fails_alike(outcome, fault) ? FIT_SOME_REGISTERS : FIT_NONE;
+}
+
+/* What needs a requirement needs its prerequisites, though the checker does not name them all. */
+static struct features unnamed_needs(const struct features *named)
+{
+	const struct features all = with_all_prerequisites(*named);
+	struct features unnamed = {0};
+
+	features_each (id, &all) {
+		if (!is_always_named(&requirements[id]))
+			features_add(&unnamed, id);
+	}
+	return features_minus(unnamed, *named);
+}
+
+/* The best fit, and of equals the first, which is the more particular. */
+static const struct requirement *charge_among(const struct features *needed, struct fault *fault,
 					      const struct requirement_outcomes *outcomes)
 {
-	const struct requirement *found = NULL, *partly = NULL;
+	const struct requirement *found = NULL;
+	enum fit best = FIT_NONE;
 
 	features_each (id, needed) {
-		if (fails_alike(&outcomes->of[id], fault)) {
-			if (!explains_a_part(&outcomes->of[id], fault))
-				return partly ?: &requirements[id];
-			partly = partly ?: &requirements[id];
-		}
-		if (!found && (fails_but_for_luck(&outcomes->of[id], fault) ||
-			       misses_slot(id, outcomes, fault)))
-			found = &requirements[id];
-	}
-	found = found ?: partly;
-	/* What needs a requirement needs its prerequisites, though not all of those are named. */
-	features_each (id, needed) {
-		const struct requirement *blocker = outcomes->of[id].blocked_by;
+		const enum fit fit = fit_of(id, fault, outcomes);
 
-		if (!found && blocker && !is_always_named(blocker) &&
-		    (fails_alike(&outcomes->of[blocker - requirements], fault) ||
-		     fails_but_for_luck(&outcomes->of[blocker - requirements], fault)))
-			found = blocker;
+		fault->has_rival_cause |= fit && best;
+		found = fit > best ? &requirements[id] : found;
+		best = MAX(best, fit);
 	}
 	return found;
 }
 
-/* A fault that says what it breaks is the step's, unless that requirement has failed its own probe.
- */
-static const struct requirement *charge_of(const struct fault *fault,
+static const struct requirement *charge_step(const struct features *named, struct fault *fault,
+					     const struct requirement_outcomes *outcomes)
+{
+	const struct requirement *found = charge_among(named, fault, outcomes);
+
+	if (found)
+		return found;
+	const struct features unnamed = unnamed_needs(named);
+
+	return charge_among(&unnamed, fault, outcomes);
+}
+
+/* An unwinder that keeps no frame without a rule loses one whose rule it cannot follow, too. */
+static const struct requirement *charge_lookahead(struct fault *fault,
+						  const struct requirement_outcomes *outcomes)
+{
+	return fails_alike(&outcomes->of[REQ_CALLER_WITHOUT_RULE], fault) &&
+			       charge_among(&fault->next_step, fault, outcomes)
+		       ? &requirements[REQ_CALLER_WITHOUT_RULE]
+		       : NULL;
+}
+
+/* A fault that says what it breaks is the step's, unless that requirement's probe failed alike. */
+static const struct requirement *charge_of(struct fault *fault,
 					   const struct requirement_outcomes *outcomes)
 {
+	if (!fault->is_self_evident && !outcomes)
+		return NULL;
 	if (!fault->is_self_evident)
-		return outcomes ? charge_among(&fault->features, fault, outcomes) : NULL;
+		return charge_step(&fault->features, fault, outcomes)
+			       ?: charge_lookahead(fault, outcomes);
 	const int id = features_next(&fault->features, 0);
 	const enum outcome_kind own = outcomes ? outcomes->of[id].kind : OUTCOME_NOT_EXERCISED;
-	const struct requirement *found = own == OUTCOME_MET || own == OUTCOME_BLOCKED
-						  ? charge_among(&fault->step, fault, outcomes)
-						  : NULL;
+	const struct requirement *found =
+		own >= OUTCOME_BLOCKED && !shows(&outcomes->of[id], symptom_of(fault->verdict))
+			? charge_step(&fault->step, fault, outcomes)
+			: NULL;
 
 	return found || own == OUTCOME_MET ? found : &requirements[id];
 }

@@ -178,6 +178,8 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 		fault.features = features_or(fault.features, walk_features(trial, NO_FRAME));
 	else if (mark.verdict == VERDICT_SHORT && !mark.frame)
 		fault.features = features_or(fault.features, walk_features(trial, 1));
+	if (mark.verdict == VERDICT_SHORT && mark.frame + 1 < trial->evidence.count)
+		fault.next_step = trial->evidence.ways[mark.frame + 1]->facts.common;
 	fault.is_astray = trial->crashed_astray;
 	if (is_outside && trial->medium == MEDIUM_SAMPLE)
 		fault = invention(trial, mark);

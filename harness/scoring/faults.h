@@ -9,16 +9,18 @@
 struct fault {
 	size_t frame; /* NO_FRAME if it is unknown */
 	struct regset regs;
-	struct regset reads;	  /* the callee's registers that it comes from */
-	struct features features; /* of the step; or the one that a self-evident fault breaks */
-	struct features step;	  /* of a self-evident fault's step, if it has one */
-	struct features rule;	  /* those that belong to these registers alone */
+	struct regset reads;	   /* the callee's registers that it comes from */
+	struct features features;  /* of the step; or the one that a self-evident fault breaks */
+	struct features step;	   /* of a self-evident fault's step, if it has one */
+	struct features next_step; /* of the step out of a frame that was not reported */
+	struct features rule;	   /* those that belong to these registers alone */
 	enum verdict verdict;
 	int index, cause; /* its own place, and that of the callee's fault behind it or -1 */
 	bool is_self_evident;
 	bool is_astray;			  /* a crash that stands for a wrong frame */
 	bool keeps_value;		  /* each of its registers comes from itself alone */
 	const struct requirement *charge; /* from faults_charge(); NULL if it is unexplained */
+	bool has_rival_cause;		  /* another failed requirement would explain it too */
 	/* The rest is filled in the copies that excuser_split() makes. */
 	bool starts_here; /* else it only follows from one of the callee's, and is as new as that */
 	bool excused, is_new;

@@ -196,7 +196,7 @@ static void count_faults(struct ledger *ledger, const struct trial *trial, const
 		struct fault_count start = {
 			.finding = finding_of(ledger, trial, fault, regset_next(fault->regs, 0)),
 			.regs = fault->regs,
-			.example_is_plain = is_plain && !is_probe,
+			.example_is_plain = is_plain && !is_probe && !fault->has_rival_cause,
 			.is_loose = ledger->scoring->block->recording->loose,
 			.samples = !is_probe && !repeats(firsts, fault),
 			.frames_lost = fault == loss ? frames_lost : 0,

@@ -115,3 +115,11 @@ enum {
 	OP_XDEREF_SIZE = 0x95,
 	OP_NOP = 0x96,
 };
+
+/* Whether it has a form that many readers do not know. */
+static inline bool cie_is_rare(const struct cie *cie)
+{
+	return cie->is_64_bit || cie->has_b_key || cie->has_tagged_frames ||
+	       (cie->personality_encoding != PE_OMIT &&
+		(cie->personality_encoding & PE_BASE_MASK) > PE_PCREL);
+}

@@ -22,21 +22,6 @@ static json_t *names_json(struct features set)
 	return list;
 }
 
-static struct features with_all_prerequisites(struct features set)
-{
-	struct features all = set;
-
-	for (struct features added = set; features_any(&added);) {
-		struct features next = {0};
-
-		features_each (id, &added)
-			next = features_or(next, requirement_prerequisites(id));
-		added = features_minus(next, all);
-		all = features_or(all, added);
-	}
-	return all;
-}
-
 /* TABLES may be empty. It also adds to the search's `kinds`. */
 static bool is_owed_with(struct order_search *search, table_order tables)
 {
@@ -146,7 +131,7 @@ json_t *probe_json(const struct probe *probe, enum layout layout, struct elf_sto
 		   struct fc_error *err)
 {
 	const struct arch *arch = probe->recording->arch;
-	const struct features direct = requirement_prerequisites(probe->id);
+	const struct features direct = *requirement_prerequisites(probe->id);
 	json_auto_t *orders = json_array(), *history = json_array(), *vectors = json_array();
 	struct order_search search = {
 		.probe = probe,

@@ -53,6 +53,9 @@
 	cie	letter=0x42
 	signs	b_key, b
 	asks	b_key, cie-b-key
+	cie
+	plain	beside
+	asks	beside, rare-entry-beside
 #else
 	cie	letter=0x42
 	plain	tagged

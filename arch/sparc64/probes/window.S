@@ -18,4 +18,31 @@
 	end_symbol window
 	inner	window, 0
 	asks	window, cfa-gnu-window-save, integer, "cfa-def-cfa-register,reads-restored-register,default-integer"
+
+	/* The plainest step to a caller like that, for an unwinder that takes no return address from a slot. */
+	called	leaf_caller
+	function leaf_caller
+	save	%sp, -FRAME, %sp
+	row
+	cfi	DW_CFA_def_cfa_register, FP, DW_CFA_GNU_window_save, DW_CFA_register, RA, 31
+	call_to	leaf
+	ret
+	restore
+	end_function leaf_caller
+	end_symbol leaf_caller
+
+	function leaf
+	add_const SPARE, SP, 0
+	open_frame FRAME
+	.set	depth, OPEN_CFA
+	save_to	SPARE, SP_AT
+	row
+	cfa_offset depth
+	cfi	DW_CFA_nop
+	saved_at SP, SP_AT
+	sample_here leaf
+	retl
+	add_const SP, SP, FRAME
+	end_function leaf
+	asks_basics leaf, return-saved, 1
 	end_probes

@@ -185,13 +185,22 @@ static bool ask_again(struct subject *subject, const struct attempt *attempt,
 	return true;
 }
 
+/* An unwinder that is not given a value does not owe the frame, but must survive the step. */
+static bool dies_in_step(const struct probe *probe, const struct trial *trial)
+{
+	return verdict_is_fatal(trial->judgement.verdict) && trial->marks.list &&
+	       g_array_index(trial->marks.list, struct mark, 0).frame == probe->frame &&
+	       trial->evidence.first_obstructed == probe->frame &&
+	       trial->evidence.kind == EVIDENCE_OUTSIDE_SAMPLE;
+}
+
 static enum attempt_result first_result(struct attempt *attempt, struct trial *trial)
 {
 	const struct probe *probe = attempt->probe;
 	const struct regset owed = probe_owed_regs(probe, trial);
 	const size_t last = MIN(probe->frame, trial->sample->frame_count - 1);
 
-	if (!regset_any(owed)) {
+	if (!regset_any(owed) && !dies_in_step(probe, trial)) {
 		marks_deinit(&trial->marks);
 		trial->judgement = (struct judgement){.verdict = VERDICT_NOT_RUN};
 		return ATTEMPT_UNDECLARED;

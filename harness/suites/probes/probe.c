@@ -32,19 +32,6 @@ void probe_set_destroy(struct probe_set *set)
 	g_free(set);
 }
 
-struct features requirement_prerequisites(enum requirement_id id)
-{
-	g_auto(GStrv) names = text_split_list(requirements[id].prerequisites);
-	struct features set = {0};
-
-	for (char **name = names; *name; name++) {
-		if (requirement_named(*name) < 0)
-			g_error("%s has the unknown prerequisite %s", requirements[id].name, *name);
-		features_add(&set, requirement_named(*name));
-	}
-	return set;
-}
-
 char *probes_folder(void)
 {
 	g_autofree char *corpus = home_corpus();
@@ -61,6 +48,7 @@ struct source {
 /* How one probe's words choose among them. */
 struct choice {
 	const char *in, *after, *pc;
+	bool is_back;
 	uint64_t most;
 };
 
@@ -95,15 +83,41 @@ static GPtrArray *samples_in(const struct source *source, const char *place)
 	return found;
 }
 
+/* Those in the caller of FUNCTION, from its return until that frame is gone too. */
+static GPtrArray *samples_back_from(const struct source *source, const char *function)
+{
+	g_autoptr(GPtrArray) inside = samples_in(source, function);
+	GPtrArray *found = g_ptr_array_new();
+	guint at;
+
+	if (!inside->len)
+		return found;
+	const struct sample *last = inside->pdata[inside->len - 1];
+
+	for (g_ptr_array_find(source->samples, last, &at); at < source->samples->len; at++) {
+		struct sample *sample = source->samples->pdata[at];
+
+		if (sample->frame_count + 1 < last->frame_count)
+			break;
+		if (sample->frame_count + 1 == last->frame_count && sample_has_truth(sample))
+			g_ptr_array_add(found, sample);
+	}
+	return found;
+}
+
 static bool choose_samples(struct probe *probe, const struct choice *choice,
 			   const struct source *source, struct fc_error *err)
 {
-	g_autoptr(GPtrArray) all = samples_in(source, choice->in ?: "*");
+	g_autoptr(GPtrArray) all =
+		(choice->is_back ? samples_back_from : samples_in)(source, choice->in ?: "*");
 	g_autoptr(GPtrArray) earlier = choice->after ? samples_in(source, choice->after) : NULL;
 	const uint64_t count = choice->pc ? 1 : MIN(choice->most, all->len);
 
 	if (!all->len || (earlier && !earlier->len))
-		return error_set(err, "no sample is in %s", all->len ? choice->after : choice->in);
+		return error_set(err, "no sample is in %s",
+				 all->len	   ? choice->after
+				 : choice->is_back ? "its caller"
+						   : choice->in);
 	probe->after = earlier ? earlier->pdata[0] : NULL;
 	for (uint64_t i = 0; i < count; i++) {
 		struct sample *sample =
@@ -178,6 +192,8 @@ static bool take_word(struct probe *probe, struct choice *choice, char *word)
 		*value++ = '\0';
 	if (strcmp(word, "in") == 0)
 		return *(choice->in = value);
+	if (strcmp(word, "back") == 0)
+		return choice->is_back = true;
 	if (strcmp(word, "after") == 0)
 		return *(choice->after = value);
 	if (strcmp(word, "pc") == 0)

@@ -33,8 +33,5 @@ DEFINE_AUTO(probe_set, probe_set_destroy)
 /* Reads a recording that has probes. */
 bool probe_set_add(struct probe_set *set, const struct recording *recording, struct fc_error *err);
 
-/* The direct ones. */
-struct features requirement_prerequisites(enum requirement_id id);
-
 /* The folder of the probes that come with framecheck, or NULL. The caller frees it. */
 char *probes_folder(void);

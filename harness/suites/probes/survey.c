@@ -12,19 +12,6 @@ struct survey {
 	const struct requirement *obstacles[REQUIREMENT_COUNT];
 };
 
-static const struct features *prerequisites_of(int id)
-{
-	static struct features all[REQUIREMENT_COUNT];
-	static gsize ready;
-
-	if (g_once_init_enter(&ready)) {
-		for (int i = 0; i < REQUIREMENT_COUNT; i++)
-			all[i] = requirement_prerequisites(i);
-		g_once_init_leave(&ready, 1);
-	}
-	return &all[id];
-}
-
 /* The failed requirement that stands in the way of one of NEEDED, or NULL. */
 static const struct requirement *obstacle_among(const struct survey *survey,
 						const struct features *needed)
@@ -49,7 +36,7 @@ static struct features next_wave(const struct survey *survey)
 	}
 	for (int id = 0; id < REQUIREMENT_COUNT; id++) {
 		if (!features_has(&waiting, id) &&
-		    features_within(prerequisites_of(id), &survey->settled))
+		    features_within(requirement_prerequisites(id), &survey->settled))
 			features_add(&wave, id);
 	}
 	return wave;
@@ -59,7 +46,7 @@ static struct features next_wave(const struct survey *survey)
 static void plan_wave(struct survey *survey, const struct features *wave, GPtrArray *attempts)
 {
 	features_each (id, wave)
-		survey->obstacles[id] = obstacle_among(survey, prerequisites_of(id));
+		survey->obstacles[id] = obstacle_among(survey, requirement_prerequisites(id));
 	for (guint i = 0; i < survey->set->probes->len; i++) {
 		const struct probe *probe = survey->set->probes->pdata[i];
 		struct requirement_outcome *outcome = &survey->outcomes->of[probe->id];

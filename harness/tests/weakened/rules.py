@@ -76,6 +76,8 @@ WEAKNESSES: dict[str, Weakness] = {
             row.rules[row.rule_count++] = (struct cfi_rule){sp, RULE_VAL_OFFSET};""")],
     "return-saved": rejects_row(f"{RETURN_RULE} == RULE_OFFSET"),
     "return-in-link": rejects_row(f"{RETURN_RULE} == NO_RULE && column_has_role(file->target, row.return_column, ROLE_LINK)"),
+    "link-across-call": [UNCACHED, *rejects_row(f"!frame_is_interrupted && {RETURN_RULE} == NO_RULE")],
+    "return-by-value": rejects_row(f"{RETURN_RULE} == RULE_VAL_EXPRESSION"),
     "return-in-other-register": rejects_row(f"{RETURN_RULE} == RULE_REGISTER"),
     "return-column": [(ROW, "if (!row.signal_frame) row.return_column = usual_return_column(file->target->arch);")],
     "return-signed": [(ROW, "row.return_address_signed = false;")],
@@ -108,6 +110,7 @@ WEAKNESSES: dict[str, Weakness] = {
     "address-absolute": rejects_cie("section->kind == TABLE_EH_FRAME && !(cie->pointer_encoding & PE_BASE_MASK)"),
     "address-pcrel": rejects_cie("(cie->pointer_encoding & PE_BASE_MASK) == PE_PCREL"),
     "address-8-bytes": rejects_cie("section->kind == TABLE_EH_FRAME && arch->word_size == 8 && !(cie->pointer_encoding & 3)"),
+    "rare-entry-beside": rejects_row("!cie_is_rare(&entry->cie) && has_rare_entry(entry->section)"),
     "debug-frame": skips_table("kind == TABLE_DEBUG_FRAME"),
     "debug-frame-beside-eh-frame": skips_table("kind == TABLE_DEBUG_FRAME && image->tables[TABLE_EH_FRAME].size > 4"),
     "exidx": skips_table("kind == TABLE_EXIDX"),
@@ -118,6 +121,8 @@ WEAKNESSES: dict[str, Weakness] = {
     "first-instruction": [UNCACHED, (ENTRY, """if (!frame_number && cfi_read_entry(section, &(size_t){offset}, fde) == CFI_ENTRY && address == fde->start)
         return false;""")],
     "first-instruction:one-lower": [(STEP, "address -= !frame_number;")],
+    "entered-without-call": [UNCACHED, *rejects_row("frame_is_interrupted && plan->address == entry->start && row.cfa.kind == CFA_IS_REGISTER && "
+                                                    "row.cfa.offset > file->target->arch->cfa_bias + file->target->arch->word_size")],
     "first-of-row": [UNCACHED, (ROW, "if (frame_is_interrupted && is_dwarf(entry) && plan->address > entry->start) cfi_row_at(entry, plan->address - 1, &row);")],
     "short-call": [UNCACHED, (ROW, "if (!frame_is_interrupted && entry && plan->address >= entry->start + 3) cfi_row_at(entry, plan->address - 3, &row);")],
     "call-ends-function": [(STEP, "address += !walk->frame.interrupted;")],

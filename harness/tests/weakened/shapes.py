@@ -1,7 +1,7 @@
 """How the reference lacks each requirement about files, processes, signals and layouts."""
 
 from points import ENTRY, FAILED, FIRST_FRAME, FRAME, ROW, SAMPLE, STEP, STEPPED, TABLE, Point, Weakness
-from rules import REJECT, skips_table
+from rules import REJECT, UNCACHED, skips_table
 
 # file, mapping, offset, bias: a mapping has found its file.
 BIAS = Point("unwind/module.c", "\tmodule->bias = bias;")
@@ -126,7 +126,10 @@ WEAKNESSES: dict[str, Weakness] = {
 
     "trampoline-by-cfi": [(ROW, f"if (row.signal_frame) {REJECT}")],
     "trampoline-by-cfi:knows-the-code": [(ROW, "if (row.signal_frame) return make_stop(plan, FC_STOP_NO_CFI);")],
+    "pc-as-return-column": [(ROW, f"if (row.signal_frame && row.return_column == file->target->arch->regs[REG_PC].dwarf) {REJECT}")],
     "trampoline-by-code": [(TRAMPOLINE, "layout = NULL;")],
+    "trampoline-without-siginfo": [(TRAMPOLINE, "if (layout && layout->lacks_siginfo) layout = NULL;")],
+    "sampled-trampoline": [UNCACHED, (TRAMPOLINE, "if (walk->frame.interrupted) layout = NULL;"), (ROW, f"if (!frame_number && row.signal_frame) {REJECT}")],
     "trampoline-outside-module": [(TRAMPOLINE, "if (!walk->frame.module || !walk->frame.module->file) layout = NULL;")],
     "interrupted-frame": [(STEP, f"if ({WAS_INTERRUPTED}) return walk_fail(walk, FC_STOP_BAD_CFI);")],
     "interrupted-first-instruction": [(STEP, f"address -= {WAS_INTERRUPTED};")],

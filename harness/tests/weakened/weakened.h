@@ -35,6 +35,18 @@ static inline bool is_listed(const char *name)
 		(known ?: (known = 1 + is_listed(name))) == 2; \
 	})
 
+static inline bool has_rare_entry(const struct cfi_section *section)
+{
+	struct cfi_entry entry = {0};
+	enum entry_status status;
+
+	for (size_t offset = 0; (status = cfi_read_entry(section, &offset, &entry)) != CFI_END;) {
+		if (status == CFI_ENTRY && cie_is_rare(&entry.cie))
+			return true;
+	}
+	return false;
+}
+
 enum reg_class {
 	CLASS_INTEGER,
 	CLASS_FLOAT,
