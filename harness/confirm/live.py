@@ -1,9 +1,17 @@
 """Builds the programs in programs/, and lets a subject walk their stacks as its own users would.
 
-A program's lines `/* @KEY WORD... */` give its `target`, more `flags`, the flags of its `control`, and
-those that only it has at the `link`. With `register NAME [MASK]`
-a debugger must show, in outer's frame, what that register held at the call; it has been changed since, unless it is `unchanged`.
-With `survives` it need only not crash. `qemu` gives options for that, and each of its `libraries` becomes 0.so, 1.so and so on.
+The subject must find inner, outer and main. A program's lines `/* @KEY WORD... */` say the rest:
+
+    target ARCH
+    flags, control, link  more flags: for both, for the control, and for the link of the program alone
+    then COMMAND...       is run on the program alone, once it is linked
+    freestanding          it has no C library and no driver, and clang builds it
+    libraries SOURCE...   each becomes 0.so, 1.so and so on, with `library-flags`
+    qemu OPTION...        for the emulator
+    register NAME [MASK]  a debugger must show, in outer's frame, what that register held at the call
+    unchanged             the register still holds that at the fault
+    survives              the subject need only not crash
+    control-KEY WORD...   what the control has in place of KEY
 """
 
 import bisect
@@ -33,9 +41,12 @@ def run(*command: str | Path, check: bool = True, **options: Any) -> str:
     return str(done.stdout)
 
 
+def triple(target: str) -> str:
+    return str(re.findall(r"triple := (\S+)", (ROOT / "arch" / target / "arch.mk").read_text())[0])
+
+
 def compiler(target: str) -> str:
-    triple = re.findall(r"triple := (\S+)", (ROOT / "arch" / target / "arch.mk").read_text())[0]
-    return f"{triple}-gcc"
+    return f"{triple(target)}-gcc"
 
 
 def emulator(target: str) -> list[str]:
@@ -53,8 +64,10 @@ class Program:
     is_control: bool = False
 
     def declared(self, key: str) -> list[str] | None:
-        match = re.search(rf"^/\* @{key} (.*?) ?\*/$", self.source.read_text(), re.M)
-        return match[1].split() if match else None
+        for name in [f"control-{key}"] * self.is_control + [key]:
+            if match := re.search(rf"^/\* @{name} (.*?) ?\*/$", self.source.read_text(), re.M):
+                return match[1].split()
+        return None
 
     @property
     def target(self) -> str:
@@ -63,10 +76,18 @@ class Program:
     def build(self, *more: str | Path, static: bool = True) -> Path:
         path = self.folder / ("control" if self.is_control else "program")
         flags = (self.declared("flags") or []) + (["-DCONTROL", *(self.declared("control") or [])] if self.is_control else [])
+        if self.declared("freestanding") is not None:
+            run(os.environ.get("CLANG", "clang"), f"--target={triple(self.target)}", "-fuse-ld=lld", "-nostdlib", "-static", *flags, self.source, "-o", path)
+            return path
+        for number, library in enumerate(self.declared("libraries") or []):
+            run(compiler(self.target), "-shared", f"-DLIBRARY={0 if self.is_control else number}", *(self.declared("library-flags") or []),
+                self.source.with_name(library), "-o", self.folder / f"{number}.so")
         run(compiler(self.target), "-O2", "-g", "-fno-pie", "-c", *flags, self.source, "-o", f"{path}.o")
         run(compiler(self.target), "-O2", "-g", "-fno-pie", "-fasynchronous-unwind-tables", "-static" if static else "-no-pie",
             "-Wl,--eh-frame-hdr,-z,noexecstack", HERE / "driver.c", f"{path}.o", *more, *([] if self.is_control else self.declared("link") or []),
             "-o", path)
+        if not self.is_control and (command := self.declared("then")):
+            run(*command, path, cwd=self.folder)
         return path
 
 
@@ -81,7 +102,7 @@ def reaches_main(program: Path, output: str) -> bool:
 @dataclass
 class Subject:
     name: str
-    suite: str  # "own" or "testing"
+    suite: str  # "own" or "testing"; for elfutils, a release
 
     def tool(self, *installed: str) -> str:
         paths = (path for name in installed if (path := shutil.which(name)))
@@ -92,7 +113,16 @@ class Subject:
 
     def is_right(self, program: Program) -> bool:
         """Whether it finds the true frames, or the true register."""
-        return {"gdb": by_gdb, "lldb": by_lldb, "drgn": by_drgn, "perf": by_perf}.get(self.name, by_library)(self, program)
+        return {"gdb": by_gdb, "lldb": by_lldb, "drgn": by_drgn, "perf": by_perf, "elfutils": by_libdw}.get(self.name, by_library)(self, program)
+
+
+def by_libdw(subject: Subject, program: Program) -> bool:
+    """The program is libdw's client, and says when the answer is right."""
+    folder = BUILD / "elfutils" / subject.suite / "lib"
+    path = program.build(f"-L{folder}", f"-Wl,-rpath={folder},-rpath-link={folder},--disable-new-dtags,-z,now", "-ldw", "-lelf", static=False)
+    output = run(path, check=False, cwd=program.folder)
+    assert "asking" in output, output
+    return "right" in output
 
 
 def by_library(subject: Subject, program: Program) -> bool:
@@ -133,14 +163,14 @@ def is_register_right(program: Program, output: str) -> bool:
     """OUTPUT has its value at inner's start, at the fault, and in outer's frame. The last is absent if it is unknown."""
     mask = int(((program.declared("register") or []) + ["-1"])[1], 0)
     before, now, *unwound = [int(value, 16) & mask for value in re.findall(r"^value (0x[0-9a-f]+)$", output, re.M)]
-    assert (before == now) == (program.declared("unchanged") is not None) and " outer" in output, output
+    assert " outer" in output and (program.is_control or (before == now) == (program.declared("unchanged") is not None)), output
     return unwound == [before]
 
 
 def under_gdb(gdb: str, program: Program, path: Path, *commands: str) -> str:
     """Runs up to the fault, and then COMMANDS. It prints the register at inner's start and at the fault, and for each `show`."""
     name = (program.declared("register") or ["pc"])[0]
-    value = f"${name}" + {"aarch64": ".u", "arm": ".u64"}.get(program.target, "") * name.startswith("d")
+    value = f"${name}" + {("aarch64", "d"): ".u", ("aarch64", "v"): ".d.u[0]", ("arm", "d"): ".u64"}.get((program.target, name[0]), "")
     show = f'printf "value 0x%llx\\n", (unsigned long long){value}'
     with stub(program, path) as socket:
         at_start = ["break *inner", "continue", "show"] if program.declared("register") else []
@@ -183,7 +213,19 @@ def by_lldb(subject: Subject, program: Program) -> bool:
     return is_register_right(program, output) if register else reaches_main(path, output)
 
 
+def by_drgn_alone(subject: Subject, program: Program) -> bool:
+    """It finds the modules itself. That needs the list of files, which a core has only from a native process."""
+    path = program.build(static=False)
+    run("gdb-multiarch", "-nx", "-batch", path, "-ex=run", "-ex=generate-core-file core", cwd=program.folder)
+    script = ("import contextlib, drgn; process = drgn.Program(); process.set_core_dump('core')\n"
+              "with contextlib.suppress(drgn.MissingDebugInfoError): process.load_default_debug_info()\n"
+              "for frame in next(process.threads()).stack_trace(): print(hex(frame.pc))")
+    return reaches_main(path, run(subject.tool(), "-c", script, check=False, cwd=program.folder, env=os.environ | {"DEBUGINFOD_URLS": ""}))
+
+
 def by_drgn(subject: Subject, program: Program) -> bool:
+    if program.declared("libraries"):
+        return by_drgn_alone(subject, program)
     path = program.build()
     start = re.findall(r"LOAD +\S+ (\S+)", run("readelf", "-lW", path))[0]
     script = ("import drgn, sys; process = drgn.Program(); process.set_core_dump(sys.argv[1]); program = sys.argv[2]\n"
@@ -196,9 +238,6 @@ def by_drgn(subject: Subject, program: Program) -> bool:
 
 def by_perf(subject: Subject, program: Program) -> bool:
     """Every sample in a function whose name begins with `spin` must lead to outer."""
-    for number, library in enumerate(program.declared("libraries") or []):
-        run(compiler(program.target), "-shared", f"-DLIBRARY={0 if program.is_control else number}", program.source.with_name(library),
-            "-o", program.folder / f"{number}.so")
     path, data = program.build(static=False), program.folder / "perf.data"
     run(subject.tool("perf"), "record", "--no-buildid-cache", "-e", "cpu-clock:u", "-F", "200", "--call-graph=dwarf", "-o", data, path, cwd=program.folder)
     chains = [chain for chain in run(subject.tool("perf"), "script", "--no-inline", "-F", "ip,sym", "-i", data).split("\n\n") if " spin" in chain]

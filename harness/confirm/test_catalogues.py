@@ -2,6 +2,7 @@
 
 import configparser
 import fnmatch
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -19,9 +20,8 @@ def claims() -> Iterator[Any]:
         entries = configparser.ConfigParser(interpolation=None)
         entries.read_string(re.sub(r"\\\n\s*", "", path.read_text()))
         for entry in entries.values():
-            for name in re.findall(r"\b\w+\.[cS]\b", entry.get("confirmed", "")):
-                if (HERE / "programs" / name).exists() and path.stem in (os.environ.get("SUBJECTS") or path.stem).split():
-                    yield from (pytest.param(Subject(path.stem, suite), entry, name, id=f"{path.stem}@{suite}-{name}") for suite in SUITES)
+            if entry.get("confirmed", "").startswith("live, by ") and path.stem in (os.environ.get("SUBJECTS") or path.stem).split():
+                yield from (pytest.param(path.stem, entry, name, id=f"{path.stem}-{name}") for name in re.findall(r"\b\w+\.[cS]\b", entry["confirmed"]))
 
 
 def version_of(subject: Subject) -> str:
@@ -31,15 +31,33 @@ def version_of(subject: Subject) -> str:
     return str(re.findall(rf"^{subject.name}@(\S+)", report, re.M)[0])
 
 
+@functools.cache
+def releases_of(name: str) -> dict[str, Subject]:
+    if name == "elfutils":
+        return {folder.name: Subject(name, folder.name) for folder in sorted(BUILD.glob("elfutils/0.*"))}
+    return {version_of(subject): subject for subject in (Subject(name, suite) for suite in SUITES)}
+
+
 def numbers(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", version)]
 
 
+def is_fixed(entry: configparser.SectionProxy, version: str) -> bool:
+    return "fixed-in" in entry and numbers(version) >= numbers(entry["fixed-in"])
+
+
+def speaks_of(entry: configparser.SectionProxy, version: str) -> bool:
+    return is_fixed(entry, version) or any(fnmatch.fnmatch(version, pattern) for pattern in entry.get("version", "*").split())
+
+
 @pytest.mark.parametrize(("subject", "entry", "name"), list(claims()))
-def test_a_defect_shows_in_the_releases_that_have_it(subject: Subject, entry: configparser.SectionProxy, name: str, tmp_path: Path) -> None:
-    version, program = version_of(subject), Program(HERE / "programs" / name, tmp_path)
-    if not any(fnmatch.fnmatch(version, pattern) for pattern in entry.get("version", "*").split()):
-        pytest.skip(f"the entry says nothing of {version}")
-    if not program.declared("register") or "CONTROL" in program.source.read_text():
-        assert subject.is_right(Program(program.source, tmp_path, is_control=True)), "the control fails too"
-    assert subject.is_right(program) == ("fixed-in" in entry and numbers(version) >= numbers(entry["fixed-in"]))
+def test_a_defect_shows_in_the_releases_that_have_it(subject: str, entry: configparser.SectionProxy, name: str, tmp_path: Path) -> None:
+    releases = {version: release for version, release in releases_of(subject).items() if speaks_of(entry, version)}
+    for version, release in releases.items():
+        (folder := tmp_path / version).mkdir()
+        assert release.is_right(Program(HERE / "programs" / name, folder, is_control=True)), f"the control fails in {version}"
+        assert release.is_right(Program(HERE / "programs" / name, folder)) == is_fixed(entry, version), f"the entry is wrong about {version}"
+    if all(is_fixed(entry, version) for version in releases):
+        why = f"no release at hand has the defect: {' '.join(releases_of(subject))}"
+        assert "testing" not in SUITES, why  # there are no more to try
+        pytest.skip(why)

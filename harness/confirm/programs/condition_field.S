@@ -8,7 +8,9 @@
 	mfcr	12
 	stw	12, 8(1)
 	.cfi_offset 70, 8
+#ifndef CONTROL
 	crnot	8, 8
+#endif
 	li	3, 0
 	std	3, 0(3)
 	end	inner

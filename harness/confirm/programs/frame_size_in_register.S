@@ -5,8 +5,12 @@
 #include "function.inc"
 
 	begin	inner
+#ifdef CONTROL
+	sub	sp, sp, 8192
+#else
 	mov	x12, 8192
 	sub	sp, sp, x12
+#endif
 	.cfi_def_cfa_offset 8192
 	stp	x29, x30, [sp]
 	.cfi_offset 29, -8192

@@ -8,8 +8,10 @@
 	begin	inner
 	stdu	1, -32(1)
 	.cfi_def_cfa_offset 32
+#ifndef CONTROL
 	addi	1, 1, 32
 	.cfi_def_cfa_offset 0
+#endif
 	li	3, 0
 	std	3, 0(3)
 	blr

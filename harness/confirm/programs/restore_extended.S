@@ -9,7 +9,11 @@
 	.cfi_def_cfa_offset 16
 	.cfi_offset rbx, -16
 	movq	$64, (%rsp)
+#ifdef CONTROL
+	.cfi_restore rbx
+#else
 	.cfi_escape 0x06, 3
+#endif
 	call	stop
 	nop
 	end	inner

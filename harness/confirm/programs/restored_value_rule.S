@@ -5,7 +5,12 @@
 #include "function.inc"
 
 	begin	inner
+	nopr /* or the assembler would move the rule into the CIE, to which it is then restored */
+#ifdef CONTROL
+	.cfi_offset 6, -8
+#else
 	.cfi_val_offset 6, -8
+#endif
 	nopr
 	.cfi_restore 6
 	lghi	%r1, 0

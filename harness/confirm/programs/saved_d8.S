@@ -3,6 +3,7 @@
 /* @qemu -cpu cortex-a57 */
 /* @core gdb */
 /* @register d8 */
+/* @control-register v8 */
 #include "function.inc"
 
 	begin	inner
@@ -13,6 +14,6 @@
 	str	d8, [sp, 16]
 	.cfi_offset 72, -16
 	fmov	d8, 1.0
-	mov	x0, 0
-	str	x0, [x0]
+	bl	stop /* in frame 0 lldb 19 would not use the CFI */
+	nop
 	end	inner

@@ -12,6 +12,9 @@ __attribute__((noinline)) static void leaf(void)
 
 void inner(void)
 {
+#if defined(__mips__) && defined(CONTROL)
+	__asm__ volatile("" : : : "$17");
+#endif
 	leaf();
 	__asm__ volatile("");
 }

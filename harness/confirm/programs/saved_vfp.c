@@ -6,7 +6,7 @@ void stop(void);
 
 void inner(void)
 {
-#ifdef __arm__
+#if defined(__arm__) && !defined(CONTROL)
 	__asm__ volatile("vmov.f64 d8, #1.0" : : : "d8");
 #endif
 	stop();
