@@ -14,7 +14,7 @@ HEAD = """# Known bugs
 
 A *defect* is a wrong result on input that the subject means to handle. A *missing feature* is input that it does not handle at all.
 A *recommendation* is framecheck's own advice, which no specification gives. The level is that of the bug's
-[requirements](verdicts.md). *Seen in* is the newest release whose pins show the bug, and *fixed in* the first of those tested that is free of it.
+[requirements](verdicts.md). *Seen in* is the newest release that showed the bug, and *fixed in* the first of those tested that is free of it.
 `make confirm` runs the live programs, which are in `harness/confirm/programs`.
 """
 KINDS = ["defect", "missing-feature", "recommendation"]
@@ -35,15 +35,29 @@ def level_of(entry: configparser.SectionProxy, levels: dict[str, str]) -> str:
     return min(steps, key=LEVELS.index, default="")
 
 
+def bugs_of(catalogue: Path) -> list[configparser.SectionProxy]:
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string(re.sub(r"\\\n\s*", "", catalogue.read_text()))
+    # A doubt questions the checker, and is no fault of the subject.
+    return [parser[title] for title in parser.sections() if parser[title]["verdict"] != "doubt"]
+
+
+def numbers(release: str) -> list[int]:
+    return [int(part) for part in release.split(".")]
+
+
 def newest_sightings(catalogue: Path) -> dict[str, str]:
-    """From each title to the newest release that shows it."""
+    """From each title to the newest release that shows it: in its pins, or where `confirmed` ends with `, in RELEASE`."""
     releases = defaultdict(list)
+    for entry in bugs_of(catalogue):
+        if match := re.search(r", in ([\d.]*\d)$", entry.get("confirmed", "")):
+            releases[entry.name].append(match[1])
     for pins in catalogue.parent.glob("*.pins"):
         # The entry points of elfutils share its catalogue.
         if match := re.fullmatch(rf"{catalogue.stem}(?:-\w+)?@([\d.]*\d)(?:\.\w+)?", pins.stem):
             for title in re.findall(r"^# shows: (.*)", pins.read_text(), re.M):
                 releases[title].append(match[1])
-    return {title: max(seen, key=lambda release: [int(part) for part in release.split(".")]) for title, seen in releases.items()}
+    return {title: max(seen, key=numbers) for title, seen in releases.items()}
 
 
 def row(cells: list[str]) -> str:
@@ -53,7 +67,7 @@ def row(cells: list[str]) -> str:
 def table(entries: list[configparser.SectionProxy], levels: dict[str, str], seen: dict[str, str]) -> list[str]:
     lines = ["", row(COLUMNS), "|---" * len(COLUMNS) + "|"]
     for entry in sorted(entries, key=lambda entry: (KINDS.index(entry.get("kind", "defect")), LEVELS.index(level_of(entry, levels) or "core"))):
-        releases = [seen.get(entry.name, "no pinned release")] + ([f"fixed in {entry['fixed-in']}"] if "fixed-in" in entry else [])
+        releases = ([seen[entry.name]] if entry.name in seen else []) + ([f"fixed in {entry['fixed-in']}"] if "fixed-in" in entry else [])
         where = [form.format(entry[key].replace('"', "")) for key, form in LIMITS.items() if key in entry]
         lines.append(row([entry.name, entry.get("kind", "").replace("-", " "), level_of(entry, levels), "; ".join(releases), "; ".join(where),
                           entry.get("requirement", ""), entry["reason"], entry.get("confirmed", "")]))
@@ -61,17 +75,13 @@ def table(entries: list[configparser.SectionProxy], levels: dict[str, str], seen
 
 
 def section(catalogue: Path, levels: dict[str, str]) -> str:
-    text = re.sub(r"\\\n\s*", "", catalogue.read_text())
-    parser = configparser.ConfigParser(interpolation=None)
-    parser.read_string(text)
-    # A doubt questions the checker, and is no fault of the subject.
-    entries = [parser[title] for title in parser.sections() if parser[title]["verdict"] != "doubt"]
+    entries = bugs_of(catalogue)
     fixed = [entry for entry in entries if "fixed-in" in entry]
     still_open = [entry for entry in entries if "fixed-in" not in entry]
     kinds = Counter(entry.get("kind", "defect") for entry in still_open)
     counts = ", ".join(f"{kinds[kind]} {kind.replace('-', ' ')}{'s' * (kinds[kind] != 1)}" for kind in KINDS)
     seen = newest_sightings(catalogue)
-    lines = [f"## {catalogue.stem}", "", " ".join(re.findall(r"^# (.*)", text.split("\n[")[0], re.M)), "", f"Open: {counts}."]
+    lines = [f"## {catalogue.stem}", "", " ".join(re.findall(r"^# (.*)", catalogue.read_text().split("\n[")[0], re.M)), "", f"Open: {counts}."]
     lines += table(still_open, levels, seen) if still_open else []
     lines += ["", f"Fixed in a later release: {len(fixed)}.", *table(fixed, levels, seen)] if fixed else []
     return "\n".join(lines)
