@@ -38,8 +38,8 @@ def level_of(entry: configparser.SectionProxy, levels: dict[str, str]) -> str:
 def bugs_of(catalogue: Path) -> list[configparser.SectionProxy]:
     parser = configparser.ConfigParser(interpolation=None)
     parser.read_string(re.sub(r"\\\n\s*", "", catalogue.read_text()))
-    # A doubt questions the checker, and is no fault of the subject.
-    return [parser[title] for title in parser.sections() if parser[title]["verdict"] != "doubt"]
+    # An entry without a kind only excuses: a doubt, a library's bug, or a further effect of a listed one.
+    return [parser[title] for title in parser.sections() if "kind" in parser[title]]
 
 
 def numbers(release: str) -> list[int]:
@@ -66,10 +66,10 @@ def row(cells: list[str]) -> str:
 
 def table(entries: list[configparser.SectionProxy], levels: dict[str, str], seen: dict[str, str]) -> list[str]:
     lines = ["", row(COLUMNS), "|---" * len(COLUMNS) + "|"]
-    for entry in sorted(entries, key=lambda entry: (KINDS.index(entry.get("kind", "defect")), LEVELS.index(level_of(entry, levels) or "core"))):
+    for entry in sorted(entries, key=lambda entry: (KINDS.index(entry["kind"]), LEVELS.index(level_of(entry, levels) or "core"))):
         releases = ([seen[entry.name]] if entry.name in seen else []) + ([f"fixed in {entry['fixed-in']}"] if "fixed-in" in entry else [])
         where = [form.format(entry[key].replace('"', "")) for key, form in LIMITS.items() if key in entry]
-        lines.append(row([entry.name, entry.get("kind", "").replace("-", " "), level_of(entry, levels), "; ".join(releases), "; ".join(where),
+        lines.append(row([entry.name, entry["kind"].replace("-", " "), level_of(entry, levels), "; ".join(releases), "; ".join(where),
                           entry.get("requirement", ""), entry["reason"], entry.get("confirmed", "")]))
     return lines
 
@@ -78,7 +78,7 @@ def section(catalogue: Path, levels: dict[str, str]) -> str:
     entries = bugs_of(catalogue)
     fixed = [entry for entry in entries if "fixed-in" in entry]
     still_open = [entry for entry in entries if "fixed-in" not in entry]
-    kinds = Counter(entry.get("kind", "defect") for entry in still_open)
+    kinds = Counter(entry["kind"] for entry in still_open)
     counts = ", ".join(f"{kinds[kind]} {kind.replace('-', ' ')}{'s' * (kinds[kind] != 1)}" for kind in KINDS)
     seen = newest_sightings(catalogue)
     lines = [f"## {catalogue.stem}", "", " ".join(re.findall(r"^# (.*)", catalogue.read_text().split("\n[")[0], re.M)), "", f"Open: {counts}."]

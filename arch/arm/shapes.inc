@@ -1,6 +1,6 @@
 /* What fixtures/shapes asks of a target beyond its probe.inc; see fixtures/shapes/chain.inc. */
 #define NEEDS_RESTORER
-#define OLD_SIGRETURN mov r7, #119; svc #0
+/* No OLD_SIGRETURN: QEMU omits the mark in uc_flags by which unwinders know that frame. */
 #define ARGUMENT 0
 #define HIGH_ADDRESS 0xb6000000
 

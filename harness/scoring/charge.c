@@ -41,12 +41,10 @@ static bool is_always_named(const struct requirement *requirement)
 	       requirement <= &requirements[REQ_CFA_NEGATE_RA_STATE_WITH_PC];
 }
 
-/* An instruction that leaves a false rule may as well name a slot outside the stack. */
-static bool misses_slot(int id, const struct requirement_outcomes *outcomes,
-			const struct fault *fault)
+/* A false rule may as well name a slot outside the stack, or none. */
+static bool misses_slot(const struct requirement_outcome *outcome, const struct fault *fault)
 {
-	return fault->verdict == VERDICT_LOST_REGISTER && is_always_named(&requirements[id]) &&
-	       shows(&outcomes->of[id], SYMPTOM_WRONG_REGISTER);
+	return fault->verdict == VERDICT_LOST_REGISTER && shows(outcome, SYMPTOM_WRONG_REGISTER);
 }
 
 /* Whether the probes got some of the fault's registers right, so that those have another cause. */
@@ -78,7 +76,7 @@ static enum fit fit_of(int id, const struct fault *fault,
 
 	if (fails_alike(outcome, fault) && !explains_a_part(outcome, fault))
 		return finds_entry(id) ? FIT_ALIKE_AND_FIRST : FIT_ALIKE;
-	if (fails_but_for_luck(outcome, fault) || misses_slot(id, outcomes, fault))
+	if (fails_but_for_luck(outcome, fault) || misses_slot(outcome, fault))
 		return FIT_BUT_FOR_LUCK;
 	return fails_alike(outcome, fault) ? FIT_SOME_REGISTERS : FIT_NONE;
 }
@@ -125,14 +123,17 @@ static const struct requirement *charge_step(const struct features *named, struc
 	return charge_among(&unnamed, fault, outcomes);
 }
 
-/* An unwinder that keeps no frame without a rule loses one whose rule it cannot follow, too. */
+/* Some unwinders report a frame only once its own step has worked. Their probes show that. */
 static const struct requirement *charge_lookahead(struct fault *fault,
 						  const struct requirement_outcomes *outcomes)
 {
-	return fails_alike(&outcomes->of[REQ_CALLER_WITHOUT_RULE], fault) &&
-			       charge_among(&fault->next_step, fault, outcomes)
-		       ? &requirements[REQ_CALLER_WITHOUT_RULE]
-		       : NULL;
+	struct features dropping = {0};
+
+	features_each (id, &fault->next_step) {
+		if (outcomes->of[id].drops_frame)
+			features_add(&dropping, id);
+	}
+	return charge_among(&dropping, fault, outcomes);
 }
 
 /* A fault that says what it breaks is the step's, unless that requirement's probe failed alike. */
@@ -156,11 +157,18 @@ static const struct requirement *charge_of(struct fault *fault,
 
 void faults_charge(GArray *faults, const struct requirement_outcomes *outcomes)
 {
+	const struct requirement *went_astray = NULL;
+
 	for (guint i = 0; i < faults->len; i++) {
 		struct fault *fault = &g_array_index(faults, struct fault, i);
 
 		fault->charge = fault->cause >= 0
 					? g_array_index(faults, struct fault, fault->cause).charge
 					: charge_of(fault, outcomes);
+		if (fault->verdict == VERDICT_WRONG_FRAME)
+			went_astray = fault->charge;
+		/* Its walks end otherwise, so this one does not for its wrong frame. */
+		if (fault->verdict == VERDICT_RUNAWAY && !fault->charge)
+			fault->charge = went_astray;
 	}
 }

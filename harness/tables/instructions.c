@@ -317,6 +317,8 @@ bool fde_read_row(const struct cfi_entry *fde, uint64_t address, struct cfi_row 
 	row->signal_frame = fde->cie.signal_frame;
 	if (fde->cie.return_column > UINT32_MAX || !run(&in, fde->cie.instructions))
 		return false;
+	if (row->opcodes & (1U << CFA_VAL_OFFSET | 1U << CFA_VAL_OFFSET_SF))
+		row->opcodes |= UINT64_C(1) << OPCODE_VALUE_IN_CIE;
 	memcpy(in.saved_rules, row->rules, row->rule_count * sizeof(*row->rules));
 	in.initial_count = in.saved_rule_count = row->rule_count;
 	in.state_count = 0;

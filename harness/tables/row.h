@@ -50,6 +50,7 @@ struct cfa_rule {
 enum {
 	CFI_MAX_RULES = 160, /* above the number of registers that any target's CFI names */
 	/* Bits of a row's `opcodes` that no opcode has. */
+	OPCODE_VALUE_IN_CIE = 57,      /* the CIE has DW_CFA_val_offset, in either form */
 	OPCODE_REGISTER_FIRST = 58,    /* DW_CFA_def_cfa_register, while there was no CFA */
 	OPCODE_NAMED_HIGH_COLUMN = 59, /* one of 64 or more, other than the return column */
 	OPCODE_RESTORED_CIE_RULE = 60,

@@ -21,7 +21,7 @@ def programs_of(entry):
 
 
 def is_unconfirmed(entry):
-    is_core_defect = entry.get("kind", "defect") == "defect" and TABLES["level_of"](entry, LEVELS) == "core"
+    is_core_defect = entry["kind"] == "defect" and TABLES["level_of"](entry, LEVELS) == "core"
     return is_core_defect and not programs_of(entry) and not entry.get("confirmed", "").startswith("by a mend: ")
 
 

@@ -188,8 +188,7 @@ static bool ask_again(struct subject *subject, const struct attempt *attempt,
 /* An unwinder that is not given a value does not owe the frame, but must survive the step. */
 static bool dies_in_step(const struct probe *probe, const struct trial *trial)
 {
-	return verdict_is_fatal(trial->judgement.verdict) && trial->marks.list &&
-	       g_array_index(trial->marks.list, struct mark, 0).frame == probe->frame &&
+	return verdict_is_fatal(trial->judgement.verdict) &&
 	       trial->evidence.first_obstructed == probe->frame &&
 	       trial->evidence.kind == EVIDENCE_OUTSIDE_SAMPLE;
 }

@@ -83,24 +83,27 @@ static GPtrArray *samples_in(const struct source *source, const char *place)
 	return found;
 }
 
-/* Those in the caller of FUNCTION, from its return until that frame is gone too. */
+/* Whether SAMPLE was taken in the frame that is the caller of CALLEE's first. */
+static bool is_in_caller(const struct sample *sample, const struct sample *callee)
+{
+	return sample_has_truth(sample) && sample->frame_count > 1 &&
+	       sample->frame_count + 1 == callee->frame_count &&
+	       sample->frames[1]->regs.value[REG_PC] == callee->frames[2]->regs.value[REG_PC];
+}
+
+/* The run of samples in the caller of FUNCTION that follows its return. */
 static GPtrArray *samples_back_from(const struct source *source, const char *function)
 {
 	g_autoptr(GPtrArray) inside = samples_in(source, function);
+	const struct sample *last = inside->len ? inside->pdata[inside->len - 1] : NULL;
 	GPtrArray *found = g_ptr_array_new();
-	guint at;
-
-	if (!inside->len)
-		return found;
-	const struct sample *last = inside->pdata[inside->len - 1];
+	guint at = source->samples->len;
 
 	for (g_ptr_array_find(source->samples, last, &at); at < source->samples->len; at++) {
-		struct sample *sample = source->samples->pdata[at];
-
-		if (sample->frame_count + 1 < last->frame_count)
+		if (is_in_caller(source->samples->pdata[at], last))
+			g_ptr_array_add(found, source->samples->pdata[at]);
+		else if (found->len)
 			break;
-		if (sample->frame_count + 1 == last->frame_count && sample_has_truth(sample))
-			g_ptr_array_add(found, sample);
 	}
 	return found;
 }

@@ -101,6 +101,8 @@ static void note_attempt(struct requirement_outcome *outcome, const struct attem
 		const struct judgement *judgement = &trial->judgement;
 
 		outcome->symptoms |= (unsigned)trial->crashed_astray << SYMPTOM_FRAME;
+		outcome->drops_frame |= judgement->verdict == VERDICT_SHORT &&
+					trial->answer->frame_count + 1 == attempt->probe->frame;
 		for (enum verdict verdict = 0; verdict < FAULT_KINDS; verdict++) {
 			outcome->symptoms |= (unsigned)regset_any(judgement->faults[verdict])
 					     << symptom_of(verdict);
@@ -172,7 +174,7 @@ static void block(struct survey *survey, int id, int by)
 }
 
 /* A probe's step may have a feature that is no prerequisite. If that fails by itself, the probe
- * proves nothing. */
+ * proves nothing. But an unwinder that loses a rare entry's neighbours has failed on that entry. */
 static void block_confounded(struct survey *survey)
 {
 	const struct requirement_outcome *outcomes = survey->outcomes->of;
@@ -180,7 +182,7 @@ static void block_confounded(struct survey *survey)
 	for (int id = 0; id < REQUIREMENT_COUNT; id++) {
 		for (int other = 0;
 		     outcomes[id].kind == OUTCOME_FAILED && other < REQUIREMENT_COUNT; other++) {
-			if (other != id && outcomes[other].kind == OUTCOME_FAILED &&
+			if (other != id && other != REQ_RARE_ENTRY_BESIDE && outcomes[other].kind == OUTCOME_FAILED &&
 			    is_explained_by(survey, id, other) &&
 			    !is_explained_by(survey, other, id))
 				block(survey, id, other);

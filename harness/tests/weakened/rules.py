@@ -98,6 +98,7 @@ WEAKNESSES: dict[str, Weakness] = {
     "cie-64-bit": rejects_cie("cie->is_64_bit"),
     "cie-long-return-column": rejects_cie("cie->has_long_return_column"),
     "cie-code-factor": [(CIE, "cie->code_alignment = 1;")],
+    "cie-value-rule": rejects_row("row.opcodes >> OPCODE_VALUE_IN_CIE & 1"),
     "cie-b-key": rejects_cie("strchr(augmentation, 'B')"),
     "cie-tagged-frame": rejects_cie("strchr(augmentation, 'G')"),
     "cie-personality": rejects_cie("strchr(augmentation, 'P')"),
