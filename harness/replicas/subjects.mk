@@ -94,7 +94,7 @@ DEBUGGED := cfi_entries-static cfi_instructions-static condition_fields-static h
 	pointer_auth-static return_register-static saved_in_floats-static signal_at_entry-static signal_bare_trampoline-static \
 	signal_kernel_trampoline-static sve_frame-static vector_saves-debug wrong_cfi-static
 subject_arches = $(if $(filter perf,$1),$(LOCAL_ARCHES),$(ARCHES))
-subject_corpus = $(sort $(wildcard $(foreach a,$(subject_arches),$(if $(filter $(DEBUGGERS),$1),$(DEBUGGED:%=corpus/$a/%.fcr),corpus/$a/*.fcr))))
+subject_corpus = $(sort $(wildcard $(foreach a,$(subject_arches),$(if $(filter $(DEBUGGERS),$1),$(DEBUGGED:%=corpus/$a/%.fcr),corpus/$a))))
 subject_releases = $(if $(filter libunwind,$1),$1@own,$1) $(if $(NEWEST),$1@testing)
 
 # $(call on_subjects,COMMAND,OPTIONS FOR DEBUGGERS) goes on after a failure, and then fails.

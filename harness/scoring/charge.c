@@ -144,7 +144,8 @@ static const struct requirement *charge_of(struct fault *fault,
 		return NULL;
 	if (!fault->is_self_evident)
 		return charge_step(&fault->features, fault, outcomes)
-			       ?: charge_lookahead(fault, outcomes);
+			       ?: charge_lookahead(fault, outcomes)
+			       ?: charge_among(&fault->unseen, fault, outcomes);
 	const int id = features_next(&fault->features, 0);
 	const enum outcome_kind own = outcomes ? outcomes->of[id].kind : OUTCOME_NOT_EXERCISED;
 	const struct requirement *found =

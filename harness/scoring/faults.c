@@ -146,6 +146,29 @@ static struct features walk_features(const struct trial *trial, size_t last)
 	return features;
 }
 
+/* A fault in a register that is not reported shows only in a frame that is found through it. */
+static struct features unseen_features(const struct trial *trial, size_t frame)
+{
+	const struct regset unseen = regset_minus(regset_or(trial->checker.preserved, REGSET_PC_SP),
+						  trial->support->regs);
+	struct regset regs = regset_and(trial->evidence.ways[frame]->facts.frame_reads, unseen);
+	struct features features = {0};
+
+	for (size_t i = frame; i-- > 1 && regset_any(regs);) {
+		struct regset sources = {0};
+
+		while (regset_any(regs)) {
+			const struct rule_group group =
+				facts_take(&trial->evidence.ways[i]->facts, &trial->checker, &regs);
+
+			features = features_or(features, group.features);
+			sources = regset_or(sources, group.keeps_value ? group.regs : group.reads);
+		}
+		regs = regset_and(sources, unseen);
+	}
+	return features;
+}
+
 /* Any of the step's rules may have made the unwinder give up, or go astray. */
 static void add_frame_fault(struct walk *walk, struct mark mark)
 {
@@ -167,6 +190,7 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 
 	fault.features = features_or(layout_features(trial, mark.frame),
 				     frame_features(facts, &trial->checker, facts->derived));
+	fault.unseen = unseen_features(trial, mark.frame);
 	if (!mark.frame)
 		features_add(&fault.features, REQ_SAMPLE_ACCEPTED);
 	/*

@@ -13,7 +13,8 @@ struct fault {
 	struct features features;  /* of the step; or the one that a self-evident fault breaks */
 	struct features step;	   /* of a self-evident fault's step, if it has one */
 	struct features next_step; /* of the step out of a frame that was not reported */
-	struct features rule;	   /* those that belong to these registers alone */
+	struct features unseen; /* of earlier steps, for the unreported registers that it reads */
+	struct features rule;	/* those that belong to these registers alone */
 	enum verdict verdict;
 	int index, cause; /* its own place, and that of the callee's fault behind it or -1 */
 	bool is_self_evident;

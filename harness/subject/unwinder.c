@@ -317,6 +317,7 @@ static bool resolve_builtin(struct unwinder *unwinder, const struct builtin *bui
 	g_autofree char *operand = NULL;
 
 	unwinder->is_foreign = strcmp(builtin->program, "reference") != 0;
+	unwinder->has_only_core = builtin->takes_command;
 	g_auto(GStrv) command = NULL;
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 

@@ -9,9 +9,10 @@ struct unwinder {
 	char *subject;	/* what a maintainer fixes, whatever the version and entry point: "elfutils"
 			 */
 	char **argv;
-	bool is_libdw;	 /* its support for a target depends on its host */
-	bool is_foreign; /* one of our adapters, over a library or a program of someone else's */
-	bool thinned;	 /* slow, and not asked for by name: it gets only a few of the samples */
+	bool is_libdw;	    /* its support for a target depends on its host */
+	bool is_foreign;    /* one of our adapters, over a library or a program of someone else's */
+	bool thinned;	    /* slow, and not asked for by name: it gets only a few of the samples */
+	bool has_only_core; /* it is told nothing but the path of a core file */
 	struct description description;
 };
 

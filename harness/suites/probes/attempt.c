@@ -40,13 +40,23 @@ static enum layout layout_of(const struct probe *probe, const struct description
 					    : (enum layout)__builtin_ctz(description->layouts ?: 1);
 }
 
-bool probe_is_declared(const struct probe *probe, const struct description *description)
+/* A real core leads to these through its loader's and its JIT's lists, which no probe's process
+ * has. */
+static bool needs_more_than_core(enum requirement_id id)
 {
+	return id == REQ_REGISTERED_CODE || id == REQ_TABLE_IN_DEBUG_FILE || id == REQ_PRELINKED;
+}
+
+bool probe_is_declared(const struct probe *probe, const struct unwinder *unwinder)
+{
+	const struct description *description = &unwinder->description;
 	const enum layout layout = layout_of(probe, description);
 	const struct arch_support *support = description_arch(description, probe->recording->arch);
 
 	if (!support || !(description->layouts >> layout & 1) ||
 	    !layout_exists_on(layout, support->arch))
+		return false;
+	if (unwinder->has_only_core && needs_more_than_core(probe->id))
 		return false;
 	if (regset_any(probe->regs) && !regset_any(regset_and(probe->regs, support->regs)))
 		return false;
@@ -240,8 +250,9 @@ static bool ask_all(struct subject *subject, const GPtrArray *attempts, struct f
 		const struct probe *probe = attempt->probe;
 
 		attempt->layout = layout_of(probe, description);
-		for (guint k = 0;
-		     k < probe->samples->len && probe_is_declared(attempt->probe, description); k++)
+		for (guint k = 0; k < probe->samples->len &&
+				  probe_is_declared(attempt->probe, subject->unwinder);
+		     k++)
 			add_request(trials, attempt, subject, probe->samples->pdata[k], !k);
 	}
 	if (trials->len &&
@@ -251,7 +262,7 @@ static bool ask_all(struct subject *subject, const GPtrArray *attempts, struct f
 		struct attempt *attempt = attempts->pdata[i];
 
 		for (guint k = 0; k < attempt->probe->samples->len &&
-				  probe_is_declared(attempt->probe, description);
+				  probe_is_declared(attempt->probe, subject->unwinder);
 		     k++) {
 			next += !k && attempt->probe->after;
 			struct trial *trial = &g_array_index(trials, struct trial, next++);

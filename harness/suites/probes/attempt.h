@@ -23,7 +23,7 @@ struct attempt {
 };
 
 /* As far as it shows before the probe's evidence is known. */
-bool probe_is_declared(const struct probe *probe, const struct description *description);
+bool probe_is_declared(const struct probe *probe, const struct unwinder *unwinder);
 
 struct attempt *attempt_create(const struct probe *probe);
 void attempt_destroy(struct attempt *attempt);

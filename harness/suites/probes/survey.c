@@ -4,7 +4,7 @@
 
 struct survey {
 	const struct probe_set *set;
-	const struct description *description;
+	const struct unwinder *unwinder;
 	struct requirement_outcomes *outcomes;
 	GPtrArray *attempts;
 	struct features settled;
@@ -57,7 +57,7 @@ static void plan_wave(struct survey *survey, const struct features *wave, GPtrAr
 			survey->obstacles[probe->id] ?: obstacle_among(survey, &probe->needs);
 
 		outcome->is_probed = true;
-		if (obstacle && probe_is_declared(probe, survey->description)) {
+		if (obstacle && probe_is_declared(probe, survey->unwinder)) {
 			outcome->kind = OUTCOME_BLOCKED;
 			outcome->blocked_by = outcome->blocked_by ?: obstacle;
 		} else {
@@ -182,7 +182,8 @@ static void block_confounded(struct survey *survey)
 	for (int id = 0; id < REQUIREMENT_COUNT; id++) {
 		for (int other = 0;
 		     outcomes[id].kind == OUTCOME_FAILED && other < REQUIREMENT_COUNT; other++) {
-			if (other != id && other != REQ_RARE_ENTRY_BESIDE && outcomes[other].kind == OUTCOME_FAILED &&
+			if (other != id && other != REQ_RARE_ENTRY_BESIDE &&
+			    outcomes[other].kind == OUTCOME_FAILED &&
 			    is_explained_by(survey, id, other) &&
 			    !is_explained_by(survey, other, id))
 				block(survey, id, other);
@@ -194,7 +195,7 @@ bool survey_take(struct subject *subject, const struct probe_set *set,
 		 struct requirement_outcomes *outcomes, GPtrArray *attempts, struct fc_error *err)
 {
 	struct survey survey = {.set = set,
-				.description = &subject->unwinder->description,
+				.unwinder = subject->unwinder,
 				.outcomes = outcomes,
 				.attempts = attempts};
 
