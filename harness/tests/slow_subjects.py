@@ -65,3 +65,16 @@ def test_a_crash_after_a_wrong_frame_is_charged_like_that_frame():
 def test_a_step_without_cfi_is_not_charged_to_an_instruction():
     """A signal frame has d8, whose number the probes can reach only with an instruction that libunwindstack gets wrong."""
     assert not [name for name, _ in charges("libunwindstack", "aarch64/signal_bare_trampoline-static.fcr") if name.startswith("cfa-")]
+
+
+@pytest.mark.parametrize("subject, arch, expected", [
+    ("libgcc", "x86_64", {"trampoline-by-code": "met", "sampled-trampoline": "failed"}),
+    ("libunwind@own", "s390x", {"trampoline-by-code": "met", "trampoline-without-siginfo": "failed"}),
+    ("llvm-libunwind", "aarch64", {"reads-constant-register": "failed"}),  # it dies of a value that it does not owe
+    ("lldb", "x86_64", {"caller-without-rule": "failed", "first-instruction": "met", "cie-64-bit": "failed", "rare-entry-beside": "failed"}),
+    ("libunwindstack", "i386", {"alternate-stack": "met", "trampoline-by-cfi": "met"})])
+def test_outcomes_agree_with_the_subject_s_source(subject, arch, expected):
+    if arch != "i386" and arch not in CHOSEN_MAIN_ARCHES:
+        pytest.skip(f"it needs {arch}")
+    report = check("--unwinder", subject, "--suite=probes", "--timeout=120", CORPUS / "probes" / arch, status=None)
+    assert {row["name"]: row["outcome"] for row in report["requirements"] if row["name"] in expected} == expected

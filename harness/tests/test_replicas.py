@@ -98,3 +98,15 @@ def test_lookup_pcs_are_held_to_the_call_and_not_to_the_return_address():
 @pytest.mark.host
 def test_an_endless_walk_can_be_explained():
     assert "verdict runaway" in framecheck("explain", "--unwinder", wrong_adapter("endless"), "--sample=20", CORPUS / "x86_64/leaf-static.fcr").stdout
+
+
+def test_explain_takes_the_first_layout_of_its_unwinder():
+    said = framecheck("explain", "--unwinder=perf", "--sample=20", CORPUS / "x86_64/preserved-pie.fcr", status=None).stdout
+    assert "layout perf" in said and "not-run" not in said
+
+
+def test_a_tool_that_gives_only_pcs_is_charged_with_the_register_that_it_loses():
+    """libdw has no default rule for rbx."""
+    report = check("--unwinder", EU_STACK, "--limit=600", CORPUS / "x86_64/cfi_instructions-static.fcr", status=1)
+    assert [bug["requirements"] for bug in report["bugs"] if bug["faults"]] == [["default-integer"]]
+    assert {row["outcome"] for row in report["requirements"] if row["name"] in ("registered-code", "table-in-debug-file")} == {"not declared"}

@@ -115,3 +115,18 @@ def test_elfutils_comes_out_as_its_bugs_with_few_unexplained():
     assert sum(bug["faults"] for bug in bugs if not bug["requirements"]) < sum(bug["faults"] for bug in bugs) / 100
     assert {"outcome": "blocked", "blocked_by": "sample-accepted"}.items() <= next(
         outcome for outcome in report["requirements"] if (outcome["name"], outcome["arch"]) == ("op-abs", "s390x")).items()
+
+
+def test_a_fault_is_charged_to_the_table_that_is_not_read_and_not_to_a_rule_in_it():
+    report = check("--unwinder", lacking("debug-frame", "cfa-def-cfa-register"), CORPUS / "x86_64/alloca-debug.fcr", status=1)
+    assert [bug["requirements"] for bug in report["bugs"] if bug["faults"]] == [["debug-frame"]]
+
+
+def test_a_bug_s_example_has_no_other_cause():
+    """So it passes once that one feature is there."""
+    report = check("--unwinder", lacking("cfa-restore-state", "first-of-row"), *RECORDINGS, status=1)
+    assert len(report["bugs"]) == 2
+    for bug in report["bugs"]:
+        [other] = {"cfa-restore-state", "first-of-row"} - set(bug["requirements"])
+        words = shlex.split(bug["command"])
+        check("--unwinder", lacking(other), "--sample", words[words.index("--sample") + 1], words[-1], status=0)

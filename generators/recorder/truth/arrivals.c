@@ -110,13 +110,6 @@ bool arrivals_resume_copy(const struct arrival *at, struct strand copy)
 	return true;
 }
 
-void arrivals_suspect_left(struct shadow *shadow, struct shadow_frame *frame)
-{
-	g_mutex_lock(&shadow->context->lock);
-	guesses_suspect_left(shadow, frame);
-	g_mutex_unlock(&shadow->context->lock);
-}
-
 /* The first sample whose truth the landing at DEPTH puts in question. */
 static uint64_t first_before_landing(const struct arrival *at, struct landing landing)
 {
@@ -145,7 +138,7 @@ static void suspect_all_left(const struct arrival *at, size_t depth)
 	struct strand *strand = &shadow->strand;
 
 	for (size_t i = depth; i < strand->depth; i++)
-		arrivals_suspect_left(shadow, strand_frame(strand, i));
+		guesses_suspect_left(shadow, strand_frame(strand, i));
 	while (frame_sp(strand_innermost(strand)) != at->sp)
 		shadow_pop(shadow, CONJECTURE_OPEN);
 }

@@ -30,9 +30,6 @@ bool arrivals_resume_suspended(const struct arrival *at);
 /* Returns to the innermost frame of COPY, if the stack bears the others out. It takes COPY. */
 bool arrivals_resume_copy(const struct arrival *at, struct strand copy);
 
-/* As guesses_suspect_left(), but it takes the lock. */
-void arrivals_suspect_left(struct shadow *shadow, struct shadow_frame *frame);
-
 /* Takes up the suspended strand that the arrival lands in beyond doubt, if there is one. */
 bool arrivals_land_in_suspended(const struct arrival *at);
 

@@ -241,11 +241,8 @@ void guesses_review_at_call(struct shadow *shadow, uint64_t pc, uint64_t sp)
 	}
 	/* Where a callee would have made a frame of its own, its caller need not. */
 	if ((sp == frame_sp(frame) || guesses_may_fetch_pc(frame)) &&
-	    frame->unsure_since != NEVER && frame->recorded.conjecture != UNLIKELY) {
-		g_mutex_lock(&shadow->context->lock);
+	    frame->unsure_since != NEVER && frame->recorded.conjecture != UNLIKELY)
 		guesses_suspect_left(shadow, frame);
-		g_mutex_unlock(&shadow->context->lock);
-	}
 	drop_guesses_below(shadow, sp);
 	/* The call that made one of these frames is made again, so its caller is running. */
 	for (frame = strand_innermost(&shadow->strand);
@@ -268,9 +265,7 @@ void guesses_note_interruption(struct shadow *shadow, uint64_t pc)
 	if (!frame || frame->unsure_since == NEVER || !guesses_may_fetch_pc(frame) ||
 	    shadow->context->machine->call_push || pc == frame->callee_pc)
 		return;
-	g_mutex_lock(&shadow->context->lock);
 	guesses_suspect_left(shadow, frame);
-	g_mutex_unlock(&shadow->context->lock);
 }
 
 void guesses_note_function(struct shadow *shadow, struct site *entry)
@@ -298,7 +293,7 @@ void guesses_drop_passed(struct shadow *shadow, uint64_t pc, uint64_t sp)
 	}
 }
 
-void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame)
+void guesses_suspect_left_under_lock(struct shadow *shadow, struct shadow_frame *frame)
 {
 	shadow_amend_under_lock(shadow, frame, frame->unsure_since, TRUTH_SWITCHING);
 	if (guesses_may_fetch_pc(frame))
@@ -310,6 +305,13 @@ void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame)
 	frame->recorded.conjecture_number = 0;
 	frame->unsure_since = NEVER;
 	frame->jump = NULL;
+}
+
+void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame)
+{
+	g_mutex_lock(&shadow->context->lock);
+	guesses_suspect_left_under_lock(shadow, frame);
+	g_mutex_unlock(&shadow->context->lock);
 }
 
 /* The first sample in which the address that FROM has returned to was ready to be returned to. */

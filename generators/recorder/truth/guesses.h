@@ -69,9 +69,10 @@ static inline void guesses_note_call(struct shadow_frame *frame)
 
 /*
  * The function that would return to FRAME may be running no more, and its caller in its place.
- * Voids the samples since that may have happened. The caller holds the lock.
+ * Voids the samples since that may have happened.
  */
 void guesses_suspect_left(struct shadow *shadow, struct shadow_frame *frame);
+void guesses_suspect_left_under_lock(struct shadow *shadow, struct shadow_frame *frame);
 
 /* After a jump, within the innermost frame, to where a call returns. */
 void guesses_note_jump_past_call(struct shadow *shadow);

@@ -384,7 +384,7 @@ bool saved_bears_out(struct shadow *shadow, const struct encoder_sample *sample)
 	if (shadow->context->machine->call_push && !frame->recorded.interrupted &&
 	    sample->regs->value[REG_SP] == frame_sp(frame) &&
 	    frame->recorded.conjecture != UNLIKELY)
-		guesses_suspect_left(shadow, frame);
+		guesses_suspect_left_under_lock(shadow, frame);
 	for (uint64_t watched = 0; frame; inner = frame, frame = next_watched(frame, &watched)) {
 		const enum slot_state state = look_at(&view, frame, inner, false);
 
@@ -393,7 +393,7 @@ bool saved_bears_out(struct shadow *shadow, const struct encoder_sample *sample)
 		    (!frame->saved.words || !inner->recorded.id))
 			keeps_registers(&view, frame, inner);
 		if (state == SLOT_UNSEEN && frame->unsure_since != NEVER)
-			guesses_suspect_left(shadow, frame);
+			guesses_suspect_left_under_lock(shadow, frame);
 		if (state == SLOT_REPLACED) {
 			shadow_amend_under_lock(shadow, frame,
 						MAX(shadow->intact_until, frame->entered_at),

@@ -140,7 +140,7 @@ static void stay_in_frame(const struct arrival *at)
 	if (!is_call &&
 	    (shadow_return_address(shadow, at->sp) & ~machine->signature_mask) != frame_pc(frame) &&
 	    frame->recorded.conjecture != UNLIKELY)
-		arrivals_suspect_left(shadow, frame);
+		guesses_suspect_left(shadow, frame);
 }
 
 static void arrive_on_replaced_stack(const struct arrival *at, uint64_t first);

@@ -58,6 +58,10 @@ bool probe_is_declared(const struct probe *probe, const struct unwinder *unwinde
 		return false;
 	if (unwinder->has_only_core && needs_more_than_core(probe->id))
 		return false;
+	if (probe->is_for_pcs &&
+	    regset_any(
+		    regset_and(support->regs, arch_regs_with_role(support->arch, ROLE_PRESERVED))))
+		return false;
 	if (regset_any(probe->regs) && !regset_any(regset_and(probe->regs, support->regs)))
 		return false;
 	for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {

@@ -195,6 +195,8 @@ static bool take_word(struct probe *probe, struct choice *choice, char *word)
 		*value++ = '\0';
 	if (strcmp(word, "in") == 0)
 		return *(choice->in = value);
+	if (strcmp(word, "for-pcs") == 0)
+		return probe->is_for_pcs = true;
 	if (strcmp(word, "back") == 0)
 		return choice->is_back = true;
 	if (strcmp(word, "after") == 0)

@@ -12,6 +12,7 @@ struct probe {
 		*after;	    /* goes first, to the same process, and is not judged; or NULL */
 	size_t frame;	    /* that the step finds; PROBE_TO_END for all, and the end */
 	struct regset regs; /* judged in that frame, beside pc and sp */
+	bool is_for_pcs;    /* an unwinder that reports preserved registers is not asked */
 	enum layout layout; /* LAYOUT_COUNT for the unwinder's first */
 	size_t stack_bytes;
 	struct features needs; /* prerequisites of this probe alone */

@@ -45,8 +45,16 @@ static struct features next_wave(const struct survey *survey)
 /* Adds an attempt for each probe of WAVE that nothing stands in the way of. */
 static void plan_wave(struct survey *survey, const struct features *wave, GPtrArray *attempts)
 {
-	features_each (id, wave)
-		survey->obstacles[id] = obstacle_among(survey, requirement_prerequisites(id));
+	features_each (id, wave) {
+		struct features needed = *requirement_prerequisites(id);
+
+		/* To one that knows the code, a trampoline has a rule. Else block_confounded()
+		 * acts. */
+		if (id == REQ_TRAMPOLINE_BY_CODE &&
+		    survey->outcomes->of[REQ_CALLER_WITHOUT_RULE].kind == OUTCOME_FAILED)
+			needed = features_minus(needed, features_of(REQ_CALLER_WITHOUT_RULE));
+		survey->obstacles[id] = obstacle_among(survey, &needed);
+	}
 	for (guint i = 0; i < survey->set->probes->len; i++) {
 		const struct probe *probe = survey->set->probes->pdata[i];
 		struct requirement_outcome *outcome = &survey->outcomes->of[probe->id];
