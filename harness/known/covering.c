@@ -167,6 +167,8 @@ struct awaited expectation_awaited(const struct known_entry *entry, const struct
 			.reason = entry->reason};
 
 		if (tally->cell.unwinder == unwinder && tally_judged(tally) &&
+		    (!entry->lines[KNOWN_CASE] ||
+		     g_ptr_array_find(entry->settings, tally->cell.setting, NULL)) &&
 		    may_cover(entry, &stale.cell, stale.verdict, REGSET_ALL) &&
 		    is_contradicted(entry, results, &stale) &&
 		    (!by_pins ||

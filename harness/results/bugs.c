@@ -135,6 +135,7 @@ static void add_faults(struct gathering *g, const struct fault_count *faults)
 	const struct finding *finding = &faults->finding;
 	struct bug *bug = bug_of(g, faults);
 	const bool is_first = !bug->records->len;
+	g_autofree char *own_id = fault_bug_id(faults);
 
 	g_ptr_array_add(bug->records, (void *)faults);
 	if (is_first || is_better_example(faults, &bug->example, g->results))
@@ -143,7 +144,8 @@ static void add_faults(struct gathering *g, const struct fault_count *faults)
 	bug->is_loose = faults->is_loose && (bug->is_loose || is_first);
 	bug->faults += finding->cell.setting == &probes_setting ? 0 : finding->count;
 	bug->verdicts |= 1U << finding->verdict;
-	if (faults->charged && strcmp(bug->id, IRREGULAR_BUG) != 0)
+	/* Records that only joined another's bug say nothing of its requirements. */
+	if (faults->charged && strcmp(bug->id, own_id) == 0)
 		bug->requirements = features_or(bug->requirements, faults->features);
 	if (!g_ptr_array_find(bug->settings, finding->cell.setting, NULL))
 		g_ptr_array_add(bug->settings, (void *)finding->cell.setting);

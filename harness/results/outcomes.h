@@ -38,6 +38,7 @@ struct requirement_outcome {
 	unsigned symptoms;	  /* a bit for each */
 	struct regset right_regs; /* that were judged, and right in all of them */
 	bool drops_frame;	  /* the frame whose own step needs it was not reported */
+	bool fails_anew;	  /* no entry excuses some fault of theirs */
 	/* From results_charge(). */
 	uint64_t steps, faults; /* in the run's recordings; the first includes the second */
 	bool is_new, is_fatal;	/* some of the faults are */

@@ -56,7 +56,7 @@ static bool explains_a_part(const struct requirement_outcome *outcome, const str
 /* These lead to the entry. An unwinder that fails one never comes to the entry's rules. */
 static bool finds_entry(int id)
 {
-	return (id >= REQ_CIE_VERSION_1 && id <= REQ_SFRAME) ||
+	return (id >= REQ_CIE_VERSION_1 && id <= REQ_SFRAME) || id == REQ_RELOCATED_MODULE ||
 	       (id >= REQ_SEGMENTS_SHARE_PAGE && id <= REQ_DISCARDED_ENTRY);
 }
 
@@ -66,7 +66,6 @@ enum fit {
 	FIT_SOME_REGISTERS,
 	FIT_BUT_FOR_LUCK,
 	FIT_ALIKE,
-	FIT_ALIKE_AND_FIRST,
 };
 
 static enum fit fit_of(int id, const struct fault *fault,
@@ -75,7 +74,7 @@ static enum fit fit_of(int id, const struct fault *fault,
 	const struct requirement_outcome *outcome = &outcomes->of[id];
 
 	if (fails_alike(outcome, fault) && !explains_a_part(outcome, fault))
-		return finds_entry(id) ? FIT_ALIKE_AND_FIRST : FIT_ALIKE;
+		return FIT_ALIKE;
 	if (fails_but_for_luck(outcome, fault) || misses_slot(outcome, fault))
 		return FIT_BUT_FOR_LUCK;
 	return fails_alike(outcome, fault) ? FIT_SOME_REGISTERS : FIT_NONE;
@@ -94,19 +93,20 @@ static struct features unnamed_needs(const struct features *named)
 	return features_minus(unnamed, *named);
 }
 
-/* The best fit, and of equals the first, which is the more particular. */
+/* The best fit. Of equals, one that finds the entry, and then the first, the more particular. */
 static const struct requirement *charge_among(const struct features *needed, struct fault *fault,
 					      const struct requirement_outcomes *outcomes)
 {
 	const struct requirement *found = NULL;
-	enum fit best = FIT_NONE;
+	int best = 0;
 
 	features_each (id, needed) {
 		const enum fit fit = fit_of(id, fault, outcomes);
+		const int rank = fit ? 2 * (int)fit + finds_entry(id) : 0;
 
-		fault->has_rival_cause |= fit && best;
-		found = fit > best ? &requirements[id] : found;
-		best = MAX(best, fit);
+		fault->has_rival_cause |= rank && best;
+		found = rank > best ? &requirements[id] : found;
+		best = MAX(best, rank);
 	}
 	return found;
 }
@@ -172,4 +172,24 @@ void faults_charge(GArray *faults, const struct requirement_outcomes *outcomes)
 		if (fault->verdict == VERDICT_RUNAWAY && !fault->charge)
 			fault->charge = went_astray;
 	}
+}
+
+struct requirement_outcomes *outcomes_without_known(const struct requirement_outcomes *outcomes)
+{
+	struct requirement_outcomes *news = NULL;
+
+	for (int id = 0; outcomes && !news && id < REQUIREMENT_COUNT; id++)
+		news = outcomes->of[id].fails_anew ? g_memdup2(outcomes, sizeof(*outcomes)) : NULL;
+	for (int id = 0; news && id < REQUIREMENT_COUNT; id++) {
+		if (news->of[id].kind == OUTCOME_FAILED && !news->of[id].fails_anew)
+			news->of[id].kind = OUTCOME_BLOCKED;
+	}
+	return news;
+}
+
+const struct requirement *charge_anew(struct fault fault, const struct requirement_outcomes *news)
+{
+	const struct requirement *found = news && !fault.excused ? charge_of(&fault, news) : NULL;
+
+	return found && news->of[found - requirements].fails_anew ? found : fault.charge;
 }

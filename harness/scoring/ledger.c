@@ -60,6 +60,7 @@ struct ledger {
 	const struct scoring *scoring;
 	const struct expectations *expectations;     /* may be NULL */
 	const struct requirement_outcomes *outcomes; /* NULL without probes */
+	struct requirement_outcomes *news;	     /* see outcomes_without_known() */
 	bool strict;
 	struct tally tally;
 	struct counter *counters[2][FAULT_KINDS][MAX_REGS]; /* faults, then stale pins */
@@ -155,17 +156,17 @@ static const struct fault *first_loss(const struct trial *trial, const GArray *f
 
 /* An entry's own requirements or place stand for the charge: somebody has traced them. */
 static void name_cause(struct fault_count *start, const struct fault *fault,
-		       const struct trial *trial)
+		       const struct requirement *charge, const struct trial *trial)
 {
 	if (!fault->excused)
 		start->finding.expectation = start->finding.reason = NULL;
 	if (fault->excused && fault->entry->causes->len)
 		start->charged =
 			expectation_charge(fault->entry, &fault->features, &start->features);
-	if (fault->charge && (!fault->excused || !expectation_is_by_cause(fault->entry) ||
-			      (fault->is_self_evident && !start->charged))) {
+	if (charge && (!fault->excused || !expectation_is_by_cause(fault->entry) ||
+		       (fault->is_self_evident && !start->charged))) {
 		start->charged = true;
-		start->features = features_of((int)(fault->charge - requirements));
+		start->features = features_of((int)(charge - requirements));
 	}
 	if (!start->charged) {
 		start->features = fault->features;
@@ -205,7 +206,7 @@ static void count_faults(struct ledger *ledger, const struct trial *trial, const
 
 		start.finding.count = 1;
 		start.finding.new_count = fault->is_new;
-		name_cause(&start, fault, trial);
+		name_cause(&start, fault, charge_anew(*fault, ledger->news), trial);
 		start.is_astray = start.charged && fault->is_astray;
 		g_array_append_val(ledger->starts, start);
 		faulty = regset_or(faulty, fault->regs);
@@ -340,6 +341,8 @@ struct ledger *ledger_create(const struct job *job, const struct scoring *scorin
 	if (scoring->setting == &probes_setting)
 		ledger->tally.cell.layout = LAYOUT_FULL;
 	ledger->outcomes = results_probed(job->results, scoring->unwinder, ledger->tally.cell.arch);
+	if (ledger->expectations && scoring->by_frames && !scoring->failed)
+		ledger->news = outcomes_without_known(ledger->outcomes);
 	pinned_init(&ledger->pinned, options, scoring);
 	excuser_init(&ledger->excuser, job, &ledger->pinned);
 	ledger->found = g_array_new(FALSE, FALSE, sizeof(struct fault));
@@ -361,6 +364,7 @@ void ledger_destroy(struct ledger *ledger)
 	g_array_unref(ledger->faults);
 	g_ptr_array_unref(ledger->findings);
 	g_array_unref(ledger->starts);
+	g_free(ledger->news);
 	g_free(ledger);
 }
 
@@ -401,6 +405,11 @@ void ledger_report(const struct ledger *ledger)
 
 	g_mutex_lock(job->lock);
 	add_sums(job->results, ledger);
+	for (guint i = 0; scoring->failed && i < ledger->starts->len; i++)
+		results_outcomes(job->results, scoring->unwinder, ledger->tally.cell.arch)
+			->of[scoring->failed - requirements]
+			.fails_anew |=
+			!g_array_index(ledger->starts, struct fault_count, i).finding.expectation;
 	step_counter_report(ledger->steps, job->results);
 	if (undeclared)
 		add_undeclared(job->results, ledger, undeclared);

@@ -108,6 +108,24 @@ def test_another_version_s_bug_is_called_fixed_only_where_its_probes_pass(tmp_pa
     assert not says_fixed(entry + "arch = aarch64 s390x\n", *versioned)
 
 
+def test_a_bug_of_some_cases_is_not_called_fixed_by_whole_samples(tmp_path):
+    (tmp_path / "reference@1.pins").write_text("[declared]\n")
+    (tmp_path / "reference.expect").write_text("[cut]\nrequirement = saved-integer\ncase = perf-preferred-mask\nverdict = short\nreason = Planted.\n")
+    versioned = wrong_adapter("declares name=wrong as name=reference\nversion=2")
+    said = framecheck("check", "--expect", tmp_path, "--unwinder", versioned, "--suite=replay", "--suite=malformed", "--case=perf-preferred-mask",
+                      CORPUS / "m68k/preserved-static.fcr", status=None).stdout
+    assert "not-run" in said and "fixed in" not in said
+
+
+def test_a_regression_is_not_charged_to_a_requirement_that_is_known_to_fail(tmp_path):
+    recording = CORPUS / "aarch64/cfi_operations-pie.fcr"
+    framecheck("expect", "--expect", tmp_path, "--unwinder", lacking("op-abs"), "--suite=replay", "--suite=probes", recording, status=None)
+    for path in tmp_path.glob("*.expect"):
+        path.write_text(path.read_text().replace("TODO", "Planted."))
+    report = check("--expect", tmp_path, "--unwinder", lacking("op-abs", "first-of-row"), recording, status=1)
+    assert [bug["requirements"] for bug in report["bugs"] if not bug["known"]] == [["first-of-row"]]
+
+
 def test_elfutils_comes_out_as_its_bugs_with_few_unexplained():
     report = check("--unwinder=elfutils@0.196", *(CORPUS / arch for arch in MAIN_ARCHES), status=1)
     bugs = report["bugs"]
