@@ -104,6 +104,9 @@ enum sample_flag {
 	SAMPLE_WANTS_ONLY_SP = 8,
 	/* For libdw's callbacks: attach a new process without an Elf, and without get_thread. */
 	SAMPLE_LISTS_THREADS = 16,
+	/* For libdw: a new process's modules are only in memory. Each is one segment, as a vDSO is.
+	 */
+	SAMPLE_HAS_NO_FILES = 32,
 };
 
 struct sample_message {

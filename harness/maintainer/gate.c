@@ -2,7 +2,7 @@
 
 #include "harness/results/diff.h"
 #include "harness/results/document.h"
-#include "harness/suites/malformed/contract.h"
+#include "harness/suites/malformed/forms.h"
 #include "harness/suites/suite.h"
 
 const char *libdw_unwinder(enum libdw_entry entry, const char *build)
@@ -116,22 +116,6 @@ void gate_plan(struct run_options *run, bool quick)
 	g_ptr_array_add(run->gated, "elfutils");
 }
 
-static bool has_zstd(const struct unwinder *unwinder)
-{
-	static const char symbol[] = "ZSTD_decompress";
-	const GPtrArray *libraries = unwinder->description.loaded;
-	bool found = false;
-
-	for (guint i = 0; i < libraries->len; i++) {
-		g_autoptr(GMappedFile) file = g_mapped_file_new(libraries->pdata[i], FALSE, NULL);
-
-		found |= file && strstr(libraries->pdata[i], "libelf") &&
-			 memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file),
-				symbol, sizeof(symbol));
-	}
-	return found;
-}
-
 static void drop_entries_of(GPtrArray *entries, const char *requirement)
 {
 	for (guint i = entries->len; i-- > 0;) {
@@ -165,7 +149,7 @@ void gate_heed_build_options(const struct run_options *run)
 		const struct unwinder *unwinder = run->unwinders->pdata[u];
 		const struct expectations *expectations = run->expectations->pdata[u];
 
-		if (has_zstd(unwinder))
+		if (build_calls(unwinder, "libelf", "ZSTD_decompress"))
 			drop_entries_of(expectations->entries, zstd);
 		else if (unwinder->is_libdw)
 			drop_pins_of(expectations->pins, zstd);

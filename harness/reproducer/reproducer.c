@@ -149,11 +149,14 @@ void reproducer_target(struct reproducer *out, const struct arch *arch, int pc_n
 	set_part(out, PART_TARGET, line);
 }
 
-static const char *file_of(struct reproducer *out, Elf *elf)
+/* FD, where it is open, is what the adapter gets. For a forged file that may not be ELF's bytes. */
+static const char *file_of(struct reproducer *out, int fd, Elf *elf)
 {
 	size_t size;
 	const char *raw = elf_rawfile(elf, &size);
-	g_autoptr(GBytes) bytes = g_bytes_new_static(raw, size);
+	g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+	g_autoptr(GBytes) bytes =
+		file ? g_mapped_file_get_bytes(file) : g_bytes_new_static(raw, size);
 
 	return reproducer_file(out, bytes);
 }
@@ -172,10 +175,12 @@ void reproducer_module(struct reproducer *out, uint32_t pid, const struct mappin
 		low = low == UINT64_MAX ? s->p_vaddr & -s->p_align : low;
 		high = s->p_vaddr + s->p_memsz;
 	}
-	path = path ?: file_of(out, image->elf);
+	path = path ?: file_of(out, mapping->module->fd, image->elf);
 	reproducer_line(out, "module %u 0x%" PRIx64 " 0x%" PRIx64 " %s %s %s", pid,
 			mapping->bias + low, mapping->bias + high, name ?: path, path,
-			with_debug_file && image->debug_elf ? file_of(out, image->debug_elf) : "-");
+			with_debug_file && image->debug_elf
+				? file_of(out, mapping->module->debug_fd, image->debug_elf)
+				: "-");
 }
 
 static void write_code(struct reproducer *out, const struct mapping *mapping)
@@ -275,6 +280,8 @@ void reproducer_input(struct reproducer *out, const struct sample_message *m)
 	}
 	if (m->flags & SAMPLE_LISTS_THREADS)
 		g_string_append(regs, "\nlist-threads");
+	if (m->flags & SAMPLE_HAS_NO_FILES)
+		g_string_append(regs, "\nno-files");
 	g_string_printf(perf, "perf 0x%" PRIx64 " %u %d", m->perf_mask, m->perf_abi,
 			!!(m->flags & SAMPLE_MAY_WARM_UP));
 	g_string_printf(stack, "stack %u", m->stack_misalignment);

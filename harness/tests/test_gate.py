@@ -26,9 +26,18 @@ def gate(build, *arguments, **options):
     return framecheck("gate", "--libdw", build, *arguments, **options).stdout
 
 
-def new_findings(prefix, *cases):
-    report = check("--no-probes", "--expect", CORPUS / "expectations", f"--unwinder=elfutils@{prefix}", *(f"--case={case}" for case in cases), RECORDING, status=1)
+def new_findings(prefix, *cases, entry="elfutils", recording=RECORDING):
+    report = check("--no-probes", "--expect", CORPUS / "expectations", f"--unwinder={entry}@{prefix}", *(f"--case={case}" for case in cases), recording, status=1)
     return {finding["case"]: finding for finding in report["findings"] if finding["unexpected"]}
+
+
+def assert_reproduces(folder, prefix, finding, entry="elfutils", recording=RECORDING):
+    """The reproducer fails with that build, and passes with the release."""
+    framecheck("repro", f"--unwinder={entry}@{prefix}", f"--case={finding['case']}", f"--sample={finding['sample']}", "-o", folder / "bug", recording)
+    if not (folder / "repro").exists():
+        run("cc", "-o", folder / "repro", folder / "bug/repro.c", f"-L{RELEASE}/lib", "-ldw")
+    statuses = [run(folder / "repro", folder / "bug/repro.samples", env={"LD_LIBRARY_PATH": f"{build}/lib"}, status=None).returncode for build in (prefix, RELEASE)]
+    assert statuses == [1, 0], finding
 
 
 def test_it_ends_with_the_build_that_it_tested_and_what_it_left_out(tmp_path):
@@ -100,13 +109,45 @@ def test_each_promise_of_the_contract_is_held_and_its_reproducer_tells_the_build
               "form-tables": "changed-answer", "form-files": "changed-answer"}
     findings = new_findings(prefix, *wanted)
     assert {case: finding["verdict"] for case, finding in findings.items()} == wanted
-    for case, finding in findings.items():
-        framecheck("repro", f"--unwinder=elfutils@{prefix}", f"--case={case}", f"--sample={finding['sample']}", "-o", tmp_path / case, RECORDING)
-        if not (tmp_path / "repro").exists():
-            run("cc", "-o", tmp_path / "repro", tmp_path / case / "repro.c", f"-L{RELEASE}/lib", "-ldw")
-        statuses = [run(tmp_path / "repro", tmp_path / case / "repro.samples", env={"LD_LIBRARY_PATH": f"{build}/lib"}, status=None).returncode
-                    for build in (prefix, RELEASE)]
-        assert statuses == [1, 0], case
+    for finding in findings.values():
+        assert_reproduces(tmp_path, prefix, finding)
+
+
+@pytest.mark.skipif(HOST != "x86_64", reason="the sample entry points must take x86")
+def test_a_fault_that_only_a_forged_file_reaches_is_found_and_reproduced(tmp_path):
+    """Each entry point, target and case here meets another of the faults first."""
+    prefix = changed(tmp_path / "libdw",
+                     ("libdwfl/elf-from-memory.c", r"contents_size = shdrs_end;", "contents_size = class32 ? segments_end : shdrs_end;"),
+                     ("libdwfl/segment.c", r"lookup_module\[i \+ need\]", "lookup_module[i + 1]"),
+                     ("libdwfl/frame_unwind.c", r"if \(stack->used >= DWARF_EXPR_STACK_MAX\)", r"\g<0> stack->addrs[0] += 16; if (0)"),
+                     ("libdwfl/frame_unwind.c", r"(case DW_OP_swap:.*?)free \(stack.addrs\);", r"\1"))
+    other = changed(tmp_path / "other",
+                    ("backends/x86_initreg_sample.c", r"perf_regs_mask != 0 &&", "0 &&"),
+                    ("backends/x86_64_initreg_sample.c", r"\A", ""),
+                    ("libdwfl/open.c", r"error = __libdw_gunzip [^;]*;", ""),
+                    ("libdwfl/dwfl_frame.c", r"(err != DWARF_CB_OK\)\s+\{\s+)if \(process->callbacks->thread_detach\)", r"\1if (0)"))
+    for build, entry, arch, case, words in (
+            (prefix, "elfutils", "i386", "form-tables", "form=vdso"),
+            (prefix, "elfutils-callbacks", "i386", "form-tables", "form=vdso"),
+            (prefix, "elfutils", "x86_64", "form-tables", "form=neighbours"),
+            (prefix, "elfutils", "x86_64", "form-limits", "form=deep-lit"),
+            (prefix, "elfutils", "x86_64", "leak-damaged-cfi", "form=starved-swap"),
+            (other, "elfutils", "x86_64", "form-tables", "form=debug-file-gzip"),
+            (other, "elfutils-perf", "x86_64", "leak-less-input", "bytes are lost"),
+            (other, "elfutils-callbacks", "x86_64", "stream-early-stop", "limit=1")):
+        recording = CORPUS / arch / "preserved-static.fcr"
+        finding = new_findings(build, case, entry=entry, recording=recording)[case]
+        assert words in finding["detail"]
+        assert_reproduces(tmp_path, build, finding, entry, recording)
+
+
+@pytest.mark.parametrize("change, form", [(("backends/s390_initreg.c", r"\*pc &= [^;]*;", ""), "s390"),
+                                          (("backends/s390_unwind.c", r"48 : 16", "48 : 8"), "s390-signal")])
+def test_31_bit_s390_is_walked_though_nothing_can_run_it(tmp_path, change, form):
+    prefix, recording = changed(tmp_path / "libdw", change), CORPUS / "s390x/preserved-static.fcr"
+    finding = new_findings(prefix, "form-tables", entry="elfutils-callbacks", recording=recording)["form-tables"]
+    assert f"form={form} " in finding["detail"]
+    assert_reproduces(tmp_path, prefix, finding, "elfutils-callbacks", recording)
 
 
 def test_each_of_several_causes_is_one_bug(tmp_path):

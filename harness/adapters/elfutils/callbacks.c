@@ -1,5 +1,7 @@
 #include "harness/adapters/elfutils/callbacks.h"
 
+#include <unistd.h>
+
 #include "harness/adapters/sample_regs.h"
 #include "harness/base/macros.h"
 
@@ -9,6 +11,8 @@ static struct {
 	const struct arch *arch;
 	const struct sample_message *sample;
 	struct regs regs;
+	size_t word_size; /* the process's, which may be less than its machine's */
+	int held_threads;
 } current;
 
 /* ppc backends take DWARF 108, which is v31, as another name for the link register. */
@@ -48,7 +52,7 @@ static bool read_stack(Dwarf_Addr address, Dwarf_Word *result)
 	if (!regset_has(current.regs.known, REG_SP) || address < current.regs.value[REG_SP])
 		return false;
 	cursor_bytes(&stack, address - current.regs.value[REG_SP]);
-	*result = cursor_uint(&stack, current.arch->word_size);
+	*result = cursor_uint(&stack, current.word_size);
 	return cursor_ok(&stack);
 }
 
@@ -59,9 +63,9 @@ static bool memory_read(UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *resul
 
 	if (read_stack(address, result))
 		return true;
-	if (!process_read_code(current.process, address, code, current.arch->word_size))
+	if (!process_read_code(current.process, address, code, current.word_size))
 		return false;
-	*result = load_uint(code, current.arch->word_size, current.arch->big_endian);
+	*result = load_uint(code, current.word_size, current.arch->big_endian);
 	return true;
 }
 
@@ -90,7 +94,18 @@ static bool set_initial_registers(Dwfl_Thread *thread, UNUSED void *arg)
 	if (current.sample->signature_mask)
 		libdw.dwfl_thread_state_registers(thread, SIGNATURE_MASK_REGISTER, 1,
 						  &current.sample->signature_mask);
+	current.held_threads++;
 	return true;
+}
+
+static void thread_detach(UNUSED Dwfl_Thread *thread, UNUSED void *arg)
+{
+	current.held_threads--;
+}
+
+int callbacks_held_threads(void)
+{
+	return current.held_threads;
 }
 
 int callbacks_getframes(struct process *process, Elf *elf, const struct arch *arch,
@@ -101,21 +116,25 @@ int callbacks_getframes(struct process *process, Elf *elf, const struct arch *ar
 		.get_thread = get_thread,
 		.memory_read = memory_read,
 		.set_initial_registers = set_initial_registers,
+		.thread_detach = thread_detach,
 	};
 	static const Dwfl_Thread_Callbacks listing_callbacks = {
 		.next_thread = next_thread,
 		.memory_read = memory_read,
 		.set_initial_registers = set_initial_registers,
+		.thread_detach = thread_detach,
 	};
 	const bool lists = sample->flags & SAMPLE_LISTS_THREADS;
 
 	current.process = process;
 	current.arch = arch;
 	current.sample = sample;
+	current.word_size = libdw.gelf_getclass(elf) == ELFCLASS32 ? 4 : arch->word_size;
+	current.held_threads = 0;
 	sample_regs(sample, arch, &current.regs);
 	if (!process->attached)
 		process->attached = libdw.dwfl_attach_state(
-			process->dwfl, lists ? NULL : elf, (pid_t)sample->pid,
+			process->dwfl, lists ? NULL : elf, getpid(),
 			lists ? &listing_callbacks : &thread_callbacks, NULL);
 	return process->attached ? libdw.dwfl_getthread_frames(process->dwfl, (pid_t)sample->tid,
 							       callback, arg)

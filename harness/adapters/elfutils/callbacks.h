@@ -10,3 +10,6 @@ int callbacks_getframes(struct process *process, Elf *elf, const struct arch *ar
 
 /* Whether libdw can hold this register for the target at all. */
 bool libdw_tracks(const struct arch *arch, int index);
+
+/* After that: the threads that libdw stopped, less those that it let go again. */
+int callbacks_held_threads(void);

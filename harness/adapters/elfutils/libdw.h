@@ -18,7 +18,8 @@ typedef int frame_callback(Dwfl_Frame *frame, void *arg);
 	X(dwfl_report_begin) X(dwfl_report_module) X(dwfl_report_end) \
 	X(dwfl_module_info) X(dwfl_attach_state) X(dwfl_getthread_frames) \
 	X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc) X(dwfl_frame_pc) \
-	X(dwfl_frame_reg) X(gelf_getehdr) X(dwfl_report_begin_add) X(dwfl_thread_tid)
+	X(dwfl_frame_reg) X(gelf_getehdr) X(dwfl_report_begin_add) X(dwfl_thread_tid) \
+	X(dwfl_linux_proc_find_elf) X(gelf_getclass)
 /* clang-format on */
 
 struct libdw {

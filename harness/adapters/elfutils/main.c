@@ -161,7 +161,9 @@ static void report_stop(const struct report *report, int result)
 {
 	static _Thread_local char words[80];
 
-	if (report->has_stopped && result == report->stop_value && !report->ignored_stop) {
+	if (entry == ENTRY_CALLBACKS && callbacks_held_threads()) {
+		kit_stop(report->reply, STOP_ERROR, "thread_detach was not called exactly once");
+	} else if (report->has_stopped && result == report->stop_value && !report->ignored_stop) {
 		kit_stop(report->reply, STOP_FRAME_LIMIT, NULL);
 	} else if (report->has_stopped || (result != 0 && result != -1)) {
 		snprintf(words, sizeof(words), "the callback returned %d, and the call %s %d",
@@ -187,7 +189,7 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 	if (client_is_active()) {
 		process = client_prepare(sample->pid, &elf);
 	} else {
-		process = process_prepare(sample->pid);
+		process = process_prepare(sample);
 		elf = process_lend_elf(process, sample->module_address);
 	}
 	if (!arch || !elf) {

@@ -20,10 +20,43 @@ void *adapter_need(void *pointer, const char *what)
 	return pointer;
 }
 
-static int find_elf(UNUSED Dwfl_Module *mod, void **userdata, UNUSED const char *name,
-		    UNUSED Dwarf_Addr base, UNUSED char **file_name, UNUSED Elf **elf)
+/* Not under an emulator that moves addresses, nor in a sandbox. */
+static bool shows_in_proc(const void *image)
 {
-	return fcntl(((struct mapped_file *)*userdata)->fd, F_DUPFD_CLOEXEC, 0);
+	AUTO_CLOSE int fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	char magic[SELFMAG];
+
+	return pread(fd, magic, SELFMAG, (off_t)(uintptr_t)image) == SELFMAG &&
+	       memcmp(magic, image, SELFMAG) == 0;
+}
+
+/* libdw reads a live process, for which the adapter stands in. False if it could not. */
+static bool lend_memory(Dwfl_Module *mod, void **userdata, const char *name, Elf **elf)
+{
+	const struct mapped_file *file = *userdata;
+	const size_t size = (size_t)(file->load_end - file->load_start);
+	void *image = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, 0);
+	const bool can = shows_in_proc(adapter_need(image == MAP_FAILED ? NULL : image, "memory"));
+	char *no_name = NULL;
+
+	if (can)
+		libdw.dwfl_linux_proc_find_elf(mod, userdata, name, (uintptr_t)image, &no_name,
+					       elf);
+	munmap(image, size);
+	return can;
+}
+
+/* It may give an Elf, a descriptor or a name. A tracker would keep a file that has a name. */
+static int find_elf(Dwfl_Module *mod, void **userdata, const char *name, UNUSED Dwarf_Addr base,
+		    char **file_name, Elf **elf)
+{
+	const struct mapped_file *file = *userdata;
+
+	if (file->is_in_memory && lend_memory(mod, userdata, name, elf))
+		return -1;
+	if (!tracker && asprintf(file_name, "/proc/self/fd/%d", file->fd) > 0)
+		return -1;
+	return fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 }
 
 /* Never debuginfod or the system's debug files: they would change verdicts from host to host. */
@@ -148,6 +181,12 @@ void process_map(const struct map_message *map)
 	process->modules_changed = true;
 }
 
+static int on_removal(UNUSED Dwfl_Module *mod, UNUSED void *userdata, UNUSED const char *name,
+		      UNUSED Dwarf_Addr base, UNUSED void *arg)
+{
+	return DWARF_CB_OK;
+}
+
 static void report_modules(struct process *process)
 {
 	void **userdata;
@@ -163,7 +202,7 @@ static void report_modules(struct process *process)
 		if (libdw.dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL))
 			*userdata = file;
 	}
-	libdw.dwfl_report_end(process->dwfl, NULL, NULL);
+	libdw.dwfl_report_end(process->dwfl, on_removal, NULL);
 	process->modules_changed = false;
 }
 
@@ -204,10 +243,28 @@ void process_exit(uint32_t pid)
 	free(process);
 }
 
-struct process *process_prepare(uint32_t pid)
+/*
+ * libdw goes by the name. For a deleted file it reads the process that it is attached to, which is
+ * the adapter's own only through the callbacks.
+ */
+static void move_to_memory(struct mapped_file *file)
 {
-	struct process *process = process_of(pid);
+	char name[32] = "/forged (deleted)";
 
+	if (tracker)
+		snprintf(name, sizeof(name), "[vdso: %d]", (int)getpid());
+	free(file->name);
+	file->name = adapter_need(strdup(name), "memory");
+	file->is_in_memory = true;
+}
+
+struct process *process_prepare(const struct sample_message *sample)
+{
+	struct process *process = process_of(sample->pid);
+
+	for (struct mapped_file *file = process->files;
+	     file && !process->attached && sample->flags & SAMPLE_HAS_NO_FILES; file = file->next)
+		move_to_memory(file);
 	if (process->modules_changed)
 		report_modules(process);
 	return process;

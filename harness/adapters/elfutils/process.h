@@ -14,6 +14,7 @@ struct mapped_file {
 	Elf *elf;      /* NULL for bare code, whose bytes `fd` holds */
 	bool unmapped; /* kept only because libdw was given its Elf */
 	bool lent;
+	bool is_in_memory; /* libdw is to read it from there */
 };
 
 struct process {
@@ -38,8 +39,8 @@ void process_map(const struct map_message *map);
 void process_unmap(uint32_t pid, uint64_t start, uint64_t end);
 void process_exit(uint32_t pid);
 
-/* The process, with its modules reported to libdw. */
-struct process *process_prepare(uint32_t pid);
+/* The sample's process, with its modules reported to libdw. */
+struct process *process_prepare(const struct sample_message *sample);
 
 /* Copies from an executable mapping, as ptrace would; false if none holds all SIZE bytes. */
 bool process_read_code(const struct process *process, uint64_t address, void *bytes, size_t size);

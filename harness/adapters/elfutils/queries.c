@@ -51,6 +51,10 @@ static void ask_other_machines(struct kit_reply *reply, const struct arch *arch)
 void queries_declare(struct kit_reply *reply, const struct arch *arch)
 {
 	const GElf_Half machine = arch->elf_machine;
+	/* A profiler meets these programs under a 64-bit kernel too. */
+	const GElf_Half kernel_machine = machine == EM_386   ? EM_X86_64
+					 : machine == EM_ARM ? EM_AARCH64
+							     : EM_NONE;
 	const bool is_32_bit = arch->word_size == 4;
 	const uint64_t all = arch_perf_mask(arch);
 	/* Whichever bit sp has, one of the last two masks lacks it. */
@@ -67,6 +71,9 @@ void queries_declare(struct kit_reply *reply, const struct arch *arch)
 	if (libdw.dwflst_arch_expected_frame_nregs)
 		declare(reply, arch, "least-regs", 0,
 			libdw.dwflst_arch_expected_frame_nregs(machine));
+	if (libdw.dwflst_arch_sp_dwarf_reg && kernel_machine)
+		declare(reply, arch, "sp-number", kernel_machine,
+			libdw.dwflst_arch_sp_dwarf_reg(kernel_machine, true));
 	if (libdw.dwflst_arch_sp_dwarf_reg)
 		declare(reply, arch, "sp-number", 0,
 			libdw.dwflst_arch_sp_dwarf_reg(machine, is_32_bit));

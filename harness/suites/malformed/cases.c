@@ -2,6 +2,7 @@
 
 #include "harness/suites/malformed/fallback.h"
 #include "harness/suites/malformed/forgery.h"
+#include "harness/suites/malformed/form_limits.h"
 #include "harness/suites/malformed/leaks.h"
 #include "harness/suites/malformed/queries.h"
 #include "harness/suites/malformed/scale.h"
@@ -281,13 +282,33 @@ static void write_chain_cycles(const struct author *a)
 /* No CFI, and not the register either that a guess would start from. */
 static void write_blind_guesses(const struct author *a)
 {
-	struct regset regs = regset_or(regset_of(REG_SP), arch_regs_with_role(a->arch, ROLE_LINK));
-
-	if (a->experiment->checker.frame_pointer >= 0)
-		regset_add(&regs, a->experiment->checker.frame_pointer);
-	regset_each (reg, regs)
+	regset_each (reg,
+		     regset_minus(regset_and(a->given, essential_regs(a->arch)), regset_of(REG_PC)))
 		script_add(a->script, a->experiment,
 			   MUTATION({OP_WIPE_CFI}, {OP_DROP, (uint64_t)reg}));
+}
+
+/* Those that libdw may fail on; and a signal frame that is cut in each of its parts. */
+static void write_failing_forms(const struct author *a)
+{
+	enum {
+		SIGNAL_FRAME_BYTES = 512,
+		STRIDE = 12
+	};
+	g_autoptr(GArray) valid = script_create();
+
+	write_forms(a->experiment, CASE_FORM_LIMITS, a->script);
+	write_forms(a->experiment, CASE_DAMAGED_CFI, a->script);
+	write_forms(a->experiment, CASE_FORM_TABLES, valid);
+	for (guint i = 0; i < valid->len; i++) {
+		struct mutation cut = g_array_index(valid, struct mutation, i);
+
+		if (!(forms[mutation_find(&cut, OP_FORM)->a].traits & FORM_TRAMPOLINE))
+			continue;
+		for (cut.ops[cut.count++] = (struct op){OP_STACK};
+		     (cut.ops[cut.count - 1].a += STRIDE) < SIGNAL_FRAME_BYTES;)
+			script_add(a->script, a->experiment, cut);
+	}
 }
 
 static void write_corruption(const struct author *a, enum case_id id)
@@ -329,6 +350,7 @@ static void write_corruption(const struct author *a, enum case_id id)
 		}
 		break;
 	default:
+		write_failing_forms(a);
 		if (sampled_module(sample))
 			add(a, OP_WIPE_CFI, 0, 0);
 		write_flips(a, OP_CFI, cfi_bytes_read(a->experiment), 1, 24);
@@ -420,6 +442,19 @@ static void write_cases(const struct experiment *experiment, enum case_id first,
 		write_case(experiment, id, script);
 }
 
+/* To 0.196 such a mask is always a new one. stream-memory shows that leak; here it would hide
+ * others. */
+static void drop_empty_masks(GArray *script)
+{
+	for (guint i = script->len; i-- > 0;) {
+		const struct op *claim =
+			mutation_find(&g_array_index(script, struct mutation, i), OP_CLAIM_MASK);
+
+		if (claim && !claim->a)
+			g_array_remove_index(script, i);
+	}
+}
+
 static void write_leak_case(const struct experiment *experiment, enum case_id id, GArray *script)
 {
 	if (id == CASE_LEAK_LESS_INPUT) {
@@ -430,6 +465,7 @@ static void write_leak_case(const struct experiment *experiment, enum case_id id
 		write_cases(experiment, CASE_FLIPPED_STACK, CASE_WILD_REGISTER, script);
 		write_cases(experiment, CASE_PERF_UNDEFINED_BITS, CASE_PERF_WRONG_COUNT, script);
 		write_case(experiment, CASE_FALLBACK_CYCLE, script);
+		drop_empty_masks(script);
 	} else if (id == CASE_LEAK_FORMS) {
 		write_forms(experiment, CASE_FORM_TABLES, script);
 		write_forms(experiment, CASE_FORM_FILES, script);
@@ -449,6 +485,18 @@ static struct judgement judge_error_code(UNUSED const struct experiment *experim
 			    answer->frame_count);
 }
 
+/* Without an Elf, libdw takes the machine from a module. Some name none, or one that it lacks. */
+static void write_unattachable(const struct experiment *experiment, GArray *script)
+{
+	for (size_t i = 0; i < form_count; i++) {
+		if ((forms[i].traits & FORM_IN_MEMORY || forms[i].guise) &&
+		    form_applies(&forms[i], experiment->unwinder, experiment->how.arch))
+			script_add(script, experiment,
+				   MUTATION({OP_LIST_THREADS}, {OP_FORM, i},
+					    {OP_SIBLING, arch_index(experiment->how.arch)}));
+	}
+}
+
 /*
  * The rule is libdw's, whose adapter gives dwfl_errmsg as the detail. No input here fails in a
  * callback, which has no way to set the code.
@@ -465,6 +513,7 @@ static bool run_error_code(struct experiment *experiment, enum case_id id, GArra
 		script_add(script, experiment, MUTATION({OP_STACK, 0}, {OP_SET, REG_PC, 1}));
 		/* A thread that is not in the list. */
 		script_add(script, experiment, MUTATION({OP_LIST_THREADS}, {OP_TID, 1}));
+		write_unattachable(experiment, script);
 	} else {
 		write_cases(experiment, CASE_FALLBACK_CYCLE, CASE_DAMAGED_CFI, script);
 		script_add(script, experiment, MUTATION({OP_STACK, 0}, {OP_WIPE_CFI}));
@@ -501,6 +550,8 @@ bool case_run(struct experiment *experiment, const struct setting *test, GArray 
 		return true;
 	if (id == CASE_FILE_FALLBACK)
 		return fallback_run(experiment, script, outcome, err);
+	if (id == CASE_FORM_LIMITS)
+		return form_limits_run(experiment, script, outcome, err);
 	if (case_is_stream(test))
 		return stream_run(experiment, id, script, outcome, err);
 	if (case_is_of_scratch(test))

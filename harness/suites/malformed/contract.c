@@ -64,6 +64,7 @@ const struct setting contract_cases[CASE_COUNT] = {
 	[CASE_STREAM_MEMORY] = {&malformed_traits, "stream-memory", "flat-memory", true},
 
 	[CASE_FILE_FALLBACK] = {&malformed_traits, "file-fallback", "file-bytes", false},
+	[CASE_FORM_LIMITS] = {&malformed_traits, "form-limits", "true-prefix", true},
 	[CASE_ERROR_CODE] = {&malformed_traits, "error-code", "names-errors", false},
 	[CASE_ERROR_CODE_CFI] = {&malformed_traits, "error-code-cfi", "names-errors", false},
 	[CASE_SCRATCH_FIRST] = {&malformed_traits, "scratch-first", "mapping-decides", true},

@@ -7,7 +7,7 @@
 
 enum {
 	DRAFT_SECTIONS = 32,
-	DRAFT_SEGMENTS = 4,
+	DRAFT_SEGMENTS = 6,
 };
 
 struct draft {

@@ -25,6 +25,8 @@ bool fallback_run(struct experiment *experiment, GArray *script, struct outcome 
 {
 	const size_t own = arch_index(experiment->how.arch);
 
+	if (form_is_blocked(forms, experiment->outcomes))
+		return true;
 	for (uint64_t place = 0; place < FORGED_FILE_WORDS; place++)
 		script_add(script, experiment, MUTATION({OP_IN_FILE, place}, {OP_SIBLING, own}));
 	for (guint i = 0; i < script->len; i++) {

@@ -67,25 +67,77 @@ static void put_fde(struct fields *f, size_t cie_at, uint64_t code_at, uint64_t 
 	fields_put_word(f, code_size);
 }
 
-/* PCS has one for each frame. */
-static struct sample *sample_with(const struct arch *arch, struct space *space, const uint64_t *pcs,
-				  size_t frames)
+/* In every frame. 0.196 mixes up those of a signal frame on s390, which a probe shows. */
+static uint64_t forged_value(const struct arch *arch, int reg)
 {
-	g_autofree uint8_t *stack = g_malloc0_n(frames, FRAME_BYTES);
+	return (uint64_t)(arch->first_float && arch->regs[reg].dwarf >= arch->first_float
+				  ? arch->first_float
+				  : reg);
+}
+
+/* 31-bit s390 keeps the addressing mode above an address of code. */
+static uint64_t stored_pc(const struct arch *arch, const struct form *form, uint64_t pc)
+{
+	return form->traits & FORM_NARROW && arch->elf_machine == EM_S390 ? pc | 1U << 31 : pc;
+}
+
+/*
+ * What s390's kernel puts on the stack for a handler without SA_SIGINFO: room for a callee, the old
+ * mask, a pointer to the registers, and those. The frame that it interrupted is the next of STACK.
+ */
+static void put_signal_frame(struct fields *stack, const struct arch *arch, const struct form *form)
+{
+	enum {
+		GPRS = 16,
+		FPRS = 16,
+		ACCESS_AND_CONTROL_BYTES = 16 * 4 + 8
+	};
+	const size_t word = form_word_size(form, arch);
+
+	fields_pad_to(stack, PROGRAM_TRAMPOLINE * FRAME_BYTES + GPRS * word + 32 + 8);
+	fields_put(stack, word, STACK_BASE + stack->buffer.size + 8);
+	fields_put_zeros(stack, 8); /* up to the PSW's address, past its mask */
+	fields_put(stack, word, stored_pc(arch, form, forged_pc(PROGRAM_TRAMPOLINE + 1)));
+	for (int dwarf = 0; dwarf < GPRS + FPRS; dwarf++) {
+		const int reg = arch_reg_by_dwarf(arch, dwarf);
+
+		fields_put_zeros(stack, dwarf == GPRS ? ACCESS_AND_CONTROL_BYTES : 0);
+		fields_put(stack, dwarf < GPRS ? word : 8,
+			   reg == REG_SP ? STACK_BASE + (PROGRAM_TRAMPOLINE + 1) * FRAME_BYTES
+					 : forged_value(arch, reg));
+	}
+	fields_put_zeros(stack, 4 + GPRS * 4); /* the signal, and a 31-bit process's high halves */
+}
+
+/* PCS has one for each frame. */
+static struct sample *sample_with(const struct arch *arch, const struct form *form,
+				  struct space *space, const uint64_t *pcs, size_t frames)
+{
+	AUTO_FIELDS stack = {.arch = arch};
+
+	fields_put_zeros(&stack, frames * FRAME_BYTES);
+	for (size_t frame = 1; frame < frames; frame++)
+		fields_set(&stack, (frame - 1) * FRAME_BYTES, form_word_size(form, arch),
+			   stored_pc(arch, form, pcs[frame]));
+	if (form->traits & FORM_TRAMPOLINE)
+		put_signal_frame(&stack, arch, form);
 	struct sample draft = {.tid = 1,
 			       .truth = TRUTH_LOST,
 			       .space = space,
-			       .segments = {{STACK_BASE, frames * FRAME_BYTES, stack}},
+			       .segments = {{STACK_BASE, stack.buffer.size, stack.buffer.bytes}},
 			       .segment_count = 1};
 
 	for (int reg = 0; reg < arch->reg_count; reg++)
-		regs_set(&draft.sampled.regs, reg, (uint64_t)reg);
+		regs_set(&draft.sampled.regs, reg, forged_value(arch, reg));
 	regs_set(&draft.sampled.regs, REG_PC, pcs[0]);
 	regs_set(&draft.sampled.regs, REG_SP, STACK_BASE);
-	for (size_t frame = 1; frame < frames; frame++)
-		store_uint(stack + (frame - 1) * FRAME_BYTES, arch->word_size, arch->big_endian,
-			   pcs[frame]);
 	return sample_create(&draft);
+}
+
+static void put_module(struct space **space, struct module *module, uint64_t bias, uint64_t size)
+{
+	put_mapping(space, &(struct mapping){PROGRAM_BASE + bias, PROGRAM_BASE + bias + size,
+					     .bias = bias, .module = module, .name = module->name});
 }
 
 /* MODULE, COUNT times, each STRIDE bytes after the one before. Takes the caller's reference. */
@@ -94,24 +146,42 @@ static struct space *space_of(struct module *module, unsigned count, uint64_t st
 	struct space *space = space_create();
 
 	for (uint64_t bias = 0; bias < count * stride; bias += stride)
-		put_mapping(&space, &(struct mapping){PROGRAM_BASE + bias,
-						      PROGRAM_BASE + bias + stride, .bias = bias,
-						      .module = module, .name = module->name});
+		put_module(&space, module, bias, stride);
+	module_unref(module);
+	return space;
+}
+
+/*
+ * libdw is told of the newest first. So the program comes at the start of a gap between two others,
+ * and further ones then touch it, and them, from each side.
+ */
+static struct space *space_among_others(const struct arch *arch, struct module *module)
+{
+	static const int places[] = {5, 4, -2, 2, 1, 0, 3, -1};
+	static const struct form without_tables = {.debug_frame = PLACE_NOWHERE};
+	struct module *other = program_forge(arch, &without_tables);
+	struct space *space = space_create();
+
+	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+		if (other || !places[i])
+			put_module(&space, places[i] ? other : module,
+				   (uint64_t)places[i] * PROGRAM_SIZE, PROGRAM_SIZE);
+	}
+	module_unref(other);
 	module_unref(module);
 	return space;
 }
 
 struct sample *forge_sample(const struct arch *arch, const struct form *form)
 {
-	const uint64_t code = PROGRAM_BASE + PROGRAM_CODE_AT + 8;
-	const uint64_t pcs[] = {code, code + PROGRAM_FUNCTION_SIZE,
-				code + 2 * PROGRAM_FUNCTION_SIZE};
+	const uint64_t pcs[] = {forged_pc(0), forged_pc(1), forged_pc(2)};
 	struct module *module = program_forge(arch, form);
 
 	if (!module)
 		return NULL;
-	struct space *space = space_of(module, 1, PROGRAM_SIZE);
-	struct sample *sample = sample_with(arch, space, pcs, ARRAY_LEN(pcs));
+	struct space *space = form->traits & FORM_NEIGHBOURS ? space_among_others(arch, module)
+							     : space_of(module, 1, PROGRAM_SIZE);
+	struct sample *sample = sample_with(arch, form, space, pcs, ARRAY_LEN(pcs));
 
 	space_unref(space);
 	return sample;
@@ -187,7 +257,7 @@ GPtrArray *forge_large_process(const struct arch *arch, const struct forged_size
 		for (size_t i = 0; i < size->frames; i++, turn++)
 			pcs[i] = PROGRAM_BASE + turn % used * (size->modules / used) * stride +
 				 CODE_AT + turn * PRIME % size->functions * FUNCTION_BYTES + 4;
-		g_ptr_array_add(samples, sample_with(arch, space, pcs, size->frames));
+		g_ptr_array_add(samples, sample_with(arch, forms, space, pcs, size->frames));
 	}
 	space_unref(space);
 	return samples;

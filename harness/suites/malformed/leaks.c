@@ -10,7 +10,8 @@ enum {
 struct search {
 	struct subject *subject;
 	GArray *trials;
-	GArray *leaking; /* their indexes, as guint */
+	GArray *leaking; /* the inputs' indexes, as guint */
+	guint calls;	 /* trials in a row for each input */
 	uint64_t bytes;	 /* that the first of those loses each time */
 	bool uncounted;	 /* the adapter has another malloc, or no longer answers */
 	struct fc_error *err;
@@ -42,11 +43,12 @@ static bool count_heap(struct subject *subject, uint64_t *bytes)
 
 static bool ask(struct search *s, guint first, guint count)
 {
-	return trials_run(s->subject, &g_array_index(s->trials, struct trial, first), count,
+	return trials_run(s->subject, &g_array_index(s->trials, struct trial, first * s->calls),
+			  count * s->calls,
 			  &(struct trial_policy){.patience = PATIENCE, .forgives = true}, s->err);
 }
 
-/* *GROWTH is the heap's, for each of so many ROUNDS of those trials. */
+/* *GROWTH is the heap's, for each of so many ROUNDS of those inputs. */
 static bool measure(struct search *s, guint first, guint count, unsigned rounds, uint64_t *growth)
 {
 	uint64_t before = 0, after = 0;
@@ -94,10 +96,11 @@ static bool bisect(struct search *s, guint first, guint count)
 /* What crashes is some other case's finding, and is not sent again. */
 static bool search(struct search *s)
 {
+	const guint count = s->trials->len / s->calls;
 	bool has_failed = false;
 
 	subject_stop(s->subject);
-	if (!ask(s, 0, s->trials->len))
+	if (!ask(s, 0, count))
 		return false;
 	for (guint i = 0; i < s->trials->len; i++) {
 		struct trial *trial = &g_array_index(s->trials, struct trial, i);
@@ -105,7 +108,7 @@ static bool search(struct search *s)
 		trial->skipped = trial->judgement.verdict != VERDICT_PASS;
 		has_failed |= verdict_is_fatal(trial->judgement.verdict);
 	}
-	return (!has_failed || ask(s, 0, s->trials->len)) && bisect(s, 0, s->trials->len);
+	return (!has_failed || ask(s, 0, count)) && bisect(s, 0, count);
 }
 
 bool leaks_run(struct experiment *experiment, const GArray *script, struct outcome *outcome,
@@ -113,9 +116,9 @@ bool leaks_run(struct experiment *experiment, const GArray *script, struct outco
 {
 	g_autoptr(GPtrArray) inputs =
 		g_ptr_array_new_with_free_func((GDestroyNotify)mutated_destroy);
-	g_autoptr(GArray) trials = trials_create(script->len);
+	g_autoptr(GArray) trials = trials_create(script->len * LEAK_CALLS);
 	g_autoptr(GArray) leaking = g_array_new(FALSE, FALSE, sizeof(guint));
-	struct search s = {experiment->subject, trials, leaking, .err = err};
+	struct search s = {experiment->subject, trials, leaking, LEAK_CALLS, .err = err};
 
 	if (!experiment->unwinder->description.has_tracker || !script->len)
 		return true;
@@ -128,8 +131,11 @@ bool leaks_run(struct experiment *experiment, const GArray *script, struct outco
 		g_ptr_array_add(inputs, mutated);
 		trial.input = &mutated->input;
 		trial.space = mutated->space;
-		trial.new_process = trial.survival_only = true;
-		g_array_append_val(trials, trial);
+		trial.survival_only = true;
+		for (int call = 0; call < LEAK_CALLS; call++) {
+			trial.new_process = !call;
+			g_array_append_val(trials, trial);
+		}
 	}
 	if (!search(&s))
 		return false;
@@ -138,7 +144,7 @@ bool leaks_run(struct experiment *experiment, const GArray *script, struct outco
 		const struct judgement judgement =
 			judgement_of(leaks ? VERDICT_LEAK : VERDICT_PASS, 0);
 
-		if (!g_array_index(trials, struct trial, i).skipped)
+		if (!g_array_index(trials, struct trial, i * LEAK_CALLS).skipped)
 			outcome_add(outcome, i, &judgement, NULL, NULL);
 	}
 	if (outcome->judgement.verdict == VERDICT_LEAK)
@@ -162,7 +168,7 @@ bool leaks_among(struct experiment *experiment, const GPtrArray *samples, GPtrAr
 		trial.survival_only = true;
 		g_array_append_val(trials, trial);
 	}
-	if (!search(&(struct search){experiment->subject, trials, indexes, .err = err}))
+	if (!search(&(struct search){experiment->subject, trials, indexes, 1, .err = err}))
 		return false;
 	for (guint i = 0; i < indexes->len; i++)
 		g_ptr_array_add(leaking, samples->pdata[g_array_index(indexes, guint, i)]);

@@ -7,6 +7,8 @@
 #include "harness/suites/malformed/experiment.h"
 
 enum {
+	/* Of each input in its process. The second may overwrite what the first has cached. */
+	LEAK_CALLS = 2,
 	SMALLEST_BLOCK_BYTES = 16 /* of a 32-bit glibc */
 };
 

@@ -377,6 +377,8 @@ struct mutated *mutated_create(const struct sample *sample, const struct present
 		      (struct presentation){arch, 0, how->layout, SIZE_MAX,
 					    arch->regs[REG_PC].dwarf},
 		      mutation);
+		if (form && forms[form->a].traits & FORM_IN_MEMORY)
+			mutated->input.message.flags |= SAMPLE_HAS_NO_FILES;
 	} else if (frame) {
 		/* The state in which the callees have returned. */
 		const struct regs *outer = &sample->frames[frame->a % sample->frame_count]->regs;

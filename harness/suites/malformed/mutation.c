@@ -57,8 +57,12 @@ static bool has_undefined_bits(const struct op *op, const struct arch *arch)
 enum harm mutation_harm(const struct mutation *mutation, const struct arch *arch)
 {
 	const uint64_t present = mutation_kinds(mutation);
+	const struct op *form = mutation_find(mutation, OP_FORM);
 
-	if (present >> OP_CLAIM_MASK)
+	/* No truth goes with a forged program, so where its form may spoil it any answer will do.
+	 */
+	if (present >> OP_CLAIM_MASK ||
+	    (form && (present >> OP_STACK || form_may_fail(&forms[form->a]))))
 		return HARM_CORRUPTS;
 	/* An unwinder may refuse a mask that no kernel gives. */
 	return present >> OP_STACK || has_undefined_bits(mutation_find(mutation, OP_MASK), arch)

@@ -1,6 +1,8 @@
 #include "harness/suites/malformed/program.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "harness/base/io.h"
 
@@ -62,11 +64,10 @@ static void add_shared_addresses(struct draft *d)
 static void add_loaded_sections(struct draft *d, const struct form *form)
 {
 	static const char interpreter[] = "/lib/ld.so";
-	static const char code[PROGRAM_FUNCTIONS * PROGRAM_FUNCTION_SIZE];
 	static const GElf_Shdr emptied = {
 		.sh_type = SHT_NOBITS, .sh_flags = SHF_ALLOC, .sh_size = 8};
 	const struct arch *arch = d->file.arch;
-	char data[PROGRAM_DATA_SIZE];
+	char data[PROGRAM_DATA_SIZE], code[PROGRAM_FUNCTIONS * PROGRAM_FUNCTION_SIZE] = {0};
 
 	if (form->traits & FORM_INTERPRETER) {
 		add_text(d, ".interp", SHF_ALLOC, interpreter, sizeof(interpreter));
@@ -80,6 +81,16 @@ static void add_loaded_sections(struct draft *d, const struct form *form)
 		draft_add(d, ".eh_frame_hdr", emptied, NULL);
 		draft_add(d, ".eh_frame", emptied, NULL);
 	}
+	if (form->traits & FORM_EMPTY_INDEX) {
+		add_text(d, ".eh_frame_hdr", SHF_ALLOC, "", 0);
+		draft_add_segment(d, PT_GNU_EH_FRAME);
+	}
+	while (form->traits & FORM_MANY_SEGMENTS && d->header.e_phnum < DRAFT_SEGMENTS)
+		draft_add_segment(d, PT_NULL);
+	if (form->traits & FORM_TRAMPOLINE) /* svc __NR_sigreturn */
+		store_uint((uint8_t *)code + forged_pc(PROGRAM_TRAMPOLINE) - PROGRAM_BASE -
+				   PROGRAM_CODE_AT,
+			   2, true, 0x0a77);
 	if (form->traits & FORM_SHARED_ADDRESS)
 		add_shared_addresses(d);
 	memset(data, 0x55, sizeof(data));
@@ -95,24 +106,32 @@ static void add_loaded_sections(struct draft *d, const struct form *form)
 }
 
 /* A walk has no use for what they hold. */
-static void add_debug_sections(struct draft *d)
+static void add_debug_sections(struct draft *d, const struct form *form)
 {
-	static const char *const names[] = {
-		/* What a linker may leave of LTO and of split DWARF must not hide the rest. */
-		".gnu.debuglto_.debug_line",
-		".debug_line.dwo",
-		".debug_sup",
-		".debug_line",
-		".debug_line",
-		".debug_loc",
-		".debug_loclists",
-		".debug_addr",
-		".debug_str",
-		"notes"};
+	/* What a linker may leave of LTO and of split DWARF must not hide the rest. */
+	static const struct {
+		const char *name;
+		unsigned also_with;
+	} sections[] = {{".gnu.debuglto_.debug_line", FORM_LTO_SECTIONS},
+			{".debug_line.dwo", FORM_DWO_SECTIONS},
+			{".debug_loclists.dwo", FORM_DWO_SECTIONS},
+			{".zdebug_loclists.dwo", FORM_DWO_SECTIONS},
+			{".debug_sup", FORM_DWO_SECTIONS},
+			{".zdebug_sup", FORM_DWO_SECTIONS},
+			{".debug_line"},
+			{".debug_line"},
+			{".debug_loc"},
+			{".debug_loclists"},
+			{".debug_addr"},
+			{".debug_str"},
+			{"notes"}};
 
-	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		add_text(d, names[i], 0, "\0\0\0", 4);
-	add_text(d, ".debug_ranges", 0, "", 0);
+	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
+		if (form->traits & (FORM_DEBUG_SECTIONS | sections[i].also_with))
+			add_text(d, sections[i].name, 0, "\0\0\0", 4);
+	}
+	if (form->traits & FORM_DEBUG_SECTIONS)
+		add_text(d, ".debug_ranges", 0, "", 0);
 }
 
 static void add_placed(struct draft *d, const struct form *form, enum place place)
@@ -158,49 +177,90 @@ static void draft_split(struct draft *d, const struct draft *main, const struct 
 	for (unsigned i = 1; i < d->header.e_shnum; i++)
 		d->sections[i].sh_type = SHT_NOBITS;
 	add_placed(d, form, place);
-	if (form->traits & FORM_DEBUG_SECTIONS)
-		add_debug_sections(d);
+	add_debug_sections(d, form);
 	draft_finish(d, true);
 }
 
-static int debug_file_of(const struct draft *main, const struct form *form)
+static int debug_file_of(const struct draft *main, const struct form *form, enum packing packing)
 {
 	AUTO_DRAFT debug;
+	AUTO_FIELDS packed = {0};
 
 	draft_split(&debug, main, form, PLACE_DEBUG_FILE);
-	return file_of_bytes(debug.file.buffer.bytes, debug.file.buffer.size);
+	packing_put(&packed.buffer, packing, &debug.file.buffer);
+	return file_of_bytes(packed.buffer.bytes, packed.buffer.size);
+}
+
+static void add_mini_debug(struct draft *d, const struct form *form)
+{
+	AUTO_DRAFT mini;
+	AUTO_FIELDS packed = {0};
+
+	draft_split(&mini, d, form, PLACE_MINI_DEBUG);
+	packing_put(&packed.buffer, form->packing ?: PACKING_XZ, &mini.file.buffer);
+	draft_add(d, ".gnu_debugdata", (GElf_Shdr){.sh_type = SHT_PROGBITS}, &packed.buffer);
+}
+
+static void draft_program(struct draft *d, const struct arch *arch, const struct form *form)
+{
+	static const char alt_link[] = "forged.dwz\0a build id, 20 bytes";
+	const uint64_t base = form->traits & FORM_LIBRARY ? 0 : PROGRAM_BASE;
+
+	draft_init(d, arch, form->traits & (FORM_LIBRARY | FORM_PRELINKED) ? ET_DYN : ET_EXEC, base,
+		   PROGRAM_SIZE + (form->traits & FORM_LOADED_SECTIONS ? 8
+				   : form->traits & FORM_CUT_SEGMENT   ? 0x20000
+								       : 0));
+	d->header.e_entry = base + PROGRAM_CODE_AT;
+	add_loaded_sections(d, form);
+	add_debug_sections(d, form);
+	add_placed(d, form, PLACE_FILE);
+	if (form->traits & FORM_ALT_LINK)
+		add_text(d, ".gnu_debugaltlink", 0, alt_link, sizeof(alt_link) - 1);
+	if (form->traits & FORM_PRELINKED)
+		add_prelink_undo(d, form);
+	if (form->symbols == PLACE_MINI_DEBUG || form->traits & FORM_MINI_DEBUG)
+		add_mini_debug(d, form);
+	draft_finish(d, !(form->traits & FORM_NO_SECTIONS));
+}
+
+/* Closes FD, whose file takes the place of that of OLD. */
+static bool replace_file(int old, int fd)
+{
+	AUTO_CLOSE int new = fd;
+
+	return dup3(new, old, O_CLOEXEC) >= 0;
+}
+
+static int file_of_other_abi(const struct arch *arch, const struct form *form)
+{
+	struct arch abi = *arch;
+	AUTO_DRAFT d;
+
+	abi.elf_machine = form->guise ?: arch->elf_machine;
+	abi.word_size = form_word_size(form, arch);
+	draft_program(&d, &abi, form);
+	return file_of_bytes(d.file.buffer.bytes, d.file.buffer.size);
 }
 
 struct module *program_forge(const struct arch *arch, const struct form *form)
 {
-	static const char alt_link[] = "forged.dwz\0a build id, 20 bytes";
-	const uint64_t base = form->traits & FORM_LIBRARY ? 0 : PROGRAM_BASE;
 	const bool has_debug_file = form->traits & FORM_DEBUG_FILE ||
 				    form->debug_frame == PLACE_DEBUG_FILE ||
 				    form->symbols == PLACE_DEBUG_FILE;
 	AUTO_DRAFT d;
 
-	draft_init(&d, arch, form->traits & (FORM_LIBRARY | FORM_PRELINKED) ? ET_DYN : ET_EXEC,
-		   base, PROGRAM_SIZE);
-	d.header.e_entry = base + PROGRAM_CODE_AT;
-	add_loaded_sections(&d, form);
-	if (form->traits & FORM_DEBUG_SECTIONS)
-		add_debug_sections(&d);
-	add_placed(&d, form, PLACE_FILE);
-	if (form->traits & FORM_ALT_LINK)
-		add_text(&d, ".gnu_debugaltlink", 0, alt_link, sizeof(alt_link) - 1);
-	if (form->traits & FORM_PRELINKED)
-		add_prelink_undo(&d, form);
-	if (form->symbols == PLACE_MINI_DEBUG) {
-		AUTO_DRAFT mini;
+	draft_program(&d, arch, form);
+	AUTO_CLOSE int debug_fd = has_debug_file ? debug_file_of(&d, form, PACKING_NONE) : -1;
 
-		draft_split(&mini, &d, form, PLACE_MINI_DEBUG);
-		program_add_xz(&d, ".gnu_debugdata", &mini.file.buffer);
-	}
-	AUTO_CLOSE int debug_fd = has_debug_file ? debug_file_of(&d, form) : -1;
+	if (has_debug_file && debug_fd < 0)
+		return NULL;
+	struct module *module =
+		module_of_bytes("forged", d.file.buffer.bytes, d.file.buffer.size, debug_fd);
 
-	draft_finish(&d, !(form->traits & FORM_NO_SECTIONS));
-	return has_debug_file && debug_fd < 0 ? NULL
-					      : module_of_bytes("forged", d.file.buffer.bytes,
-								d.file.buffer.size, debug_fd);
+	if (module && ((has_debug_file && form->packing &&
+			!replace_file(module->debug_fd, debug_file_of(&d, form, form->packing))) ||
+		       (form_is_of_another_abi(form) &&
+			!replace_file(module->fd, file_of_other_abi(arch, form)))))
+		g_clear_pointer(&module, module_unref);
+	return module;
 }

@@ -17,6 +17,7 @@ enum {
 	PROGRAM_CODE_AT = 0xe80,
 	PROGRAM_FUNCTIONS = 3,
 	PROGRAM_FUNCTION_SIZE = 0x40,
+	PROGRAM_TRAMPOLINE = 1, /* the function that FORM_TRAMPOLINE makes one */
 	FRAME_BYTES = 16,
 };
 
@@ -28,7 +29,15 @@ enum {
 uint64_t forged_file_word(const struct arch *arch, uint64_t place);
 uint64_t forged_file_pc(const struct arch *arch);
 
-/* NULL on a failure. */
+static inline uint64_t forged_pc(size_t frame)
+{
+	return PROGRAM_BASE + PROGRAM_CODE_AT + frame * PROGRAM_FUNCTION_SIZE + 8;
+}
+
+/*
+ * NULL on a failure. Where our own readers would refuse the form, the module has the image of a
+ * plainer one, and only its descriptors lead to the form's bytes.
+ */
 struct module *program_forge(const struct arch *arch, const struct form *form);
 
 /* DEBUG_FD may be -1. NULL on a failure. */
@@ -40,7 +49,6 @@ void program_put_cie(struct fields *f);
 /* .debug_frame if FORM has one, else .eh_frame and its index. */
 void program_add_table(struct draft *d, const struct form *form);
 
-/* From program_symbols.c. The first goes into the segment; the others follow it. */
+/* From program_symbols.c. The first goes into the segment; the other follows it. */
 void program_add_dynamic(struct draft *d, const struct form *form);
 void program_add_symtab(struct draft *d, const struct form *form);
-void program_add_xz(struct draft *d, const char *name, const struct buffer *contents);

@@ -1,5 +1,4 @@
 /* The forged program's symbol tables. libdw loads one before it reads a word from a file. */
-#include "harness/modules/debugfile.h"
 #include "harness/suites/malformed/program.h"
 
 /* The null symbol, and one for each function. */
@@ -109,27 +108,6 @@ void program_add_dynamic(struct draft *d, const struct form *form)
 	draft_add_segment(d, PT_DYNAMIC);
 }
 
-static void put_big_endian(struct buffer *b, size_t size, uint64_t value)
-{
-	store_uint(buffer_extend(b, size), size, true, value);
-}
-
-/* RFC 1950, with one stored block of RFC 1951. */
-static void put_zlib(struct buffer *out, const struct buffer *contents)
-{
-	uint32_t low = 1, high = 0;
-
-	buffer_put(out, "\x78\x01\x01", 3);
-	buffer_put_uint(out, 2, contents->size);
-	buffer_put_uint(out, 2, ~contents->size);
-	buffer_put(out, contents->bytes, contents->size);
-	for (size_t i = 0; i < contents->size; i++) {
-		low = (low + contents->bytes[i]) % 65521;
-		high = (high + low) % 65521;
-	}
-	put_big_endian(out, 4, high << 16 | low);
-}
-
 static void add_packed(struct draft *d, const struct form *form, const char *name, GElf_Shdr header,
 		       const struct buffer *contents)
 {
@@ -145,9 +123,8 @@ static void add_packed(struct draft *d, const struct form *form, const char *nam
 		fields_put_word(&packed, contents->size);
 		fields_put_word(&packed, packed.arch->word_size);
 	}
-	if (packed.buffer.size)
-		put_zlib(&packed.buffer, contents);
-	draft_add(d, name, header, packed.buffer.size ? &packed.buffer : contents);
+	packing_put(&packed.buffer, packed.buffer.size ? PACKING_ZLIB : PACKING_NONE, contents);
+	draft_add(d, name, header, &packed.buffer);
 }
 
 void program_add_symtab(struct draft *d, const struct form *form)
@@ -172,39 +149,4 @@ void program_add_symtab(struct draft *d, const struct form *form)
 	add_packed(d, form, ".symtab", header, &symbols.buffer);
 	if (form->traits & FORM_SHNDX_AFTER)
 		add_packed(d, form, ".symtab_shndx", extension, &indexes);
-}
-
-static void put_checked(struct buffer *out, const void *bytes, size_t size)
-{
-	buffer_put(out, bytes, size);
-	buffer_put_uint(out, 4, crc32_of(bytes, size));
-}
-
-/* The .xz format: one block without a check, which is one stored chunk of LZMA2. */
-void program_add_xz(struct draft *d, const char *name, const struct buffer *contents)
-{
-	AUTO_FIELDS xz = {0}, index = {0}, footer = {0};
-
-	buffer_put(&xz.buffer, "\xfd\x37zXZ", 6);
-	put_checked(&xz.buffer, "\0", 2);
-	const size_t block_at = xz.buffer.size;
-
-	put_checked(&xz.buffer, "\x02\0\x21\x01\0\0\0", 8);
-	buffer_put_uint(&xz.buffer, 1, 1);
-	put_big_endian(&xz.buffer, 2, contents->size - 1);
-	buffer_put(&xz.buffer, contents->bytes, contents->size);
-	buffer_put_uint(&xz.buffer, 1, 0);
-
-	buffer_put(&index.buffer, "\0\x01", 2);
-	buffer_put_uleb(&index.buffer, xz.buffer.size - block_at);
-	buffer_put_uleb(&index.buffer, contents->size);
-	fields_align(&xz, 4);
-	put_checked(&xz.buffer, index.buffer.bytes, fields_align(&index, 4));
-
-	buffer_put_uint(&footer.buffer, 4, index.buffer.size / 4);
-	buffer_put_uint(&footer.buffer, 2, 0);
-	buffer_put_uint(&xz.buffer, 4, crc32_of(footer.buffer.bytes, footer.buffer.size));
-	buffer_put(&xz.buffer, footer.buffer.bytes, footer.buffer.size);
-	buffer_put(&xz.buffer, "YZ", 2);
-	draft_add(d, name, (GElf_Shdr){.sh_type = SHT_PROGBITS}, &xz.buffer);
 }

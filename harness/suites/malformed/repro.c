@@ -7,6 +7,7 @@
 #include "harness/reproducer/reproducer.h"
 #include "harness/suites/malformed/example.h"
 #include "harness/suites/malformed/forgery.h"
+#include "harness/suites/malformed/form_limits.h"
 #include "harness/suites/malformed/leaks.h"
 #include "harness/suites/malformed/queries.h"
 #include "harness/suites/malformed/scratch.h"
@@ -183,15 +184,19 @@ static void write_lost_block(struct reproducer *out, const struct case_example *
 			     const struct mutation *mutation)
 {
 	enum {
-		CALLS = 8
+		LIVES = 8
 	};
+	struct mutation input = *mutation;
+	const struct op *restart = mutation_find(&input, OP_NEW_PROCESS);
 
+	if (restart)
+		mutation_remove(&input, (unsigned)(restart - input.ops));
 	for (int round = 0; round <= 3; round++) {
 		reproducer_line(out, "mark");
-		for (int i = 0; i < CALLS; i++)
-			write_call(out, example->experiment, mutation, NULL, true);
+		for (int i = 1; i <= LIVES * LEAK_CALLS; i++)
+			write_call(out, example->experiment, &input, NULL, i % LEAK_CALLS == 0);
 		if (round)
-			reproducer_line(out, "freed %d", CALLS * SMALLEST_BLOCK_BYTES);
+			reproducer_line(out, "freed %d", LIVES * SMALLEST_BLOCK_BYTES);
 	}
 }
 
@@ -213,6 +218,15 @@ static void write_file_word(struct reproducer *out, const struct case_example *e
 
 	reproducer_value(out, 1, REG_PC, forged_file_pc(mutated->arch), false);
 	reproducer_line(out, "frames 2 %u 1\nshow", mutated->input.message.frame_limit);
+	reproducer_call(out, &mutated->input.message);
+}
+
+static void write_limit(struct reproducer *out, const struct case_example *example,
+			const struct mutation *mutation)
+{
+	AUTO(mutated) mutated = write_input(out, example->experiment, mutation);
+
+	form_limits_expect(out, mutated->arch);
 	reproducer_call(out, &mutated->input.message);
 }
 
@@ -258,7 +272,9 @@ bool case_reproduce(struct reproducer *out, const struct question *question, str
 		write_scratch(out, example, mutation);
 	else if (case_is_stream(example->test))
 		write_stream(out, example);
-	else if (mutation_find(mutation, OP_IN_FILE))
+	else if (case_id(example->test) == CASE_FORM_LIMITS)
+		write_limit(out, example, mutation);
+	else if (case_id(example->test) == CASE_FILE_FALLBACK)
 		write_file_word(out, example, mutation);
 	else
 		write_single(out, example, mutation);

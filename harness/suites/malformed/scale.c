@@ -20,12 +20,38 @@ static const struct plan {
 	bool is_cold; /* each sample is the first of its process */
 	/* libdw 0.196 stays under a quarter of this, and a linear search goes well past it. */
 	unsigned most_ratio;
+	/* If its probe has failed, the case would only show that again. */
+	enum requirement_id needs;
 	const char *unit;
 } plans[] = {
-	{CASE_SCALE_FIRST_SAMPLE, {{64, 1, 4}, 128}, {{65536, 1, 4}, 128}, true, 20, "functions"},
-	{CASE_SCALE_FUNCTIONS, {{64, 1, 256}, 64}, {{65536, 1, 256}, 64}, false, 6, "functions"},
-	{CASE_SCALE_MODULES, {{64, 2, 256}, 64}, {{64, 4096, 256}, 64}, false, 6, "modules"},
-	{CASE_SCALE_FRAMES, {{64, 1, 128}, 256}, {{64, 1, 32768}, 1}, false, 6, "frames"},
+	{CASE_SCALE_FIRST_SAMPLE,
+	 {{64, 1, 4}, 128},
+	 {{65536, 1, 4}, 128},
+	 true,
+	 20,
+	 REQ_LARGE_TABLE,
+	 "functions"},
+	{CASE_SCALE_FUNCTIONS,
+	 {{64, 1, 256}, 64},
+	 {{65536, 1, 256}, 64},
+	 false,
+	 6,
+	 REQ_LARGE_TABLE,
+	 "functions"},
+	{CASE_SCALE_MODULES,
+	 {{64, 2, 256}, 64},
+	 {{64, 4096, 256}, 64},
+	 false,
+	 6,
+	 REQ_MANY_MODULES,
+	 "modules"},
+	{CASE_SCALE_FRAMES,
+	 {{64, 1, 128}, 256},
+	 {{64, 1, 32768}, 1},
+	 false,
+	 6,
+	 REQ_DEEP_STACK,
+	 "frames"},
 };
 
 static unsigned size_in(const struct plan *plan, const struct workload *workload)
@@ -121,7 +147,8 @@ bool scale_run(struct experiment *experiment, enum case_id id, struct outcome *o
 	/* The look-ups are the same for every target, so one will do. */
 	if (!experiment->unwinder->is_libdw || subject->options->wrapper ||
 	    arch_by_name(unwinder_host(experiment->unwinder)) != experiment->how.arch ||
-	    !has_descriptors_for(&plan->large))
+	    !has_descriptors_for(&plan->large) ||
+	    form_is_blocked(&(struct form){.needs = plan->needs}, experiment->outcomes))
 		return true;
 	subject_stop(subject);
 	if (!subject_start(subject, &again, err))

@@ -162,15 +162,18 @@ void write_forms(const struct experiment *experiment, enum case_id id, GArray *s
 {
 	const size_t own = arch_index(experiment->how.arch);
 
-	for (size_t i = 0; experiment->unwinder->is_libdw && i < form_count; i++) {
+	for (size_t i = 0; i < form_count; i++) {
 		struct mutation on_stack =
 			MUTATION({OP_NEW_PROCESS}, {OP_FORM, i}, {OP_SIBLING, own});
 
-		if (forms[i].test != id || form_is_blocked(&forms[i], experiment->outcomes))
+		if (forms[i].test != id ||
+		    !form_applies(&forms[i], experiment->unwinder, experiment->how.arch) ||
+		    form_is_blocked(&forms[i], experiment->outcomes))
 			continue;
 		script_add(script, experiment, on_stack);
 		on_stack.ops[on_stack.count++] = (struct op){OP_IN_FILE};
-		if (id >= CASE_FORM_ZLIB_SYMTAB)
+		if (id == CASE_FORM_ZLIB_SYMTAB || id == CASE_FORM_FILES ||
+		    (id == CASE_DAMAGED_CFI && forms[i].packing))
 			script_add(script, experiment, on_stack);
 	}
 }

@@ -15,9 +15,11 @@ enum {
 
 GBytes *story_not_elf_bytes(void)
 {
-	static const char text[] = "Code that a JIT compiler keeps in a file has no ELF header.\n";
+	/* libdw looks well into the page for the header of a kernel's image. */
+	static const char page[4096] =
+		"Code that a JIT compiler keeps in a file has no ELF header.\n";
 
-	return g_bytes_new_static(text, sizeof(text) - 1);
+	return g_bytes_new_static(page, sizeof(page));
 }
 
 GBytes *story_file_bytes(const struct module *module, enum content content)

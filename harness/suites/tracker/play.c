@@ -218,13 +218,14 @@ static void take_samples(struct player *p, struct story_step step)
 	struct answer answer;
 
 	if (step.act == ACT_SAMPLE_NOT_ELF)
-		message_put_map(out,
-				&(struct map_message){
-					.pid = FIRST_STORY_PID + step.process,
-					.start = playback_free_page(p->playback),
-					.end = playback_free_page(p->playback) + FREE_PAGE_BYTES,
-					.name = story_not_elf_path(p->playback->files),
-					.path = story_not_elf_path(p->playback->files)});
+		message_put_map(
+			out, &(struct map_message){
+				     .pid = FIRST_STORY_PID + step.process,
+				     .start = playback_free_page(p->playback),
+				     .end = playback_free_page(p->playback) + FREE_PAGE_BYTES,
+				     .name = step.folder ? "/elsewhere"
+							 : story_not_elf_path(p->playback->files),
+				     .path = story_not_elf_path(p->playback->files)});
 	const size_t start = together ? message_begin(out, MESSAGE_TOGETHER) : 0;
 
 	for (unsigned i = 0; i < count; i++, step.process++) {

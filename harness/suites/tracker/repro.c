@@ -68,7 +68,8 @@ static void write_sample(const struct scribe *s, const struct story_step *step)
 
 		reproducer_line(s->out, "install %s %s 0", name, reproducer_file(s->out, bytes));
 		reproducer_line(s->out, "module %u 0x%" PRIx64 " 0x%" PRIx64 " %s %s -",
-				message.pid, page, page + FREE_PAGE_BYTES, name, name);
+				message.pid, page, page + FREE_PAGE_BYTES,
+				step->folder ? "elsewhere" : name, name);
 	}
 	reproducer_input(s->out, &message);
 	if (step->act == ACT_SAMPLE)

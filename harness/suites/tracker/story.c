@@ -88,6 +88,12 @@ static void file_deleted(GArray *story)
 	ADD(ACT_INSTALL, .milliseconds = 2000); /* these may get the decoys' inodes */
 	visit(story, 2, 0, CONTENT_REAL);
 	ADD(ACT_SAMPLE, .process = 0);
+	/* This one's files are gone before anything has read them. */
+	ADD(ACT_INSTALL, .folder = 1);
+	ADD(ACT_START, .process = 3, .folder = 1);
+	ADD(ACT_DELETE, .folder = 1);
+	ADD(ACT_SAMPLE_DECOY, .process = 3);
+	ADD(ACT_SAMPLE, .process = 0);
 }
 
 /* As `cp` does. Nothing maps the files meanwhile. */
@@ -211,6 +217,9 @@ static void end_not_elf(GArray *story)
 	crowd(story, 1);
 	ADD(ACT_SAMPLE_NOT_ELF, .process = 0);
 	ADD(ACT_EXIT, .process = 0);
+	visit(story, 1, 0, CONTENT_REAL);
+	ADD(ACT_SAMPLE_NOT_ELF, .process = 1, .folder = 1);
+	ADD(ACT_EXIT, .process = 1);
 }
 
 static void short_process(GArray *story, unsigned turn)

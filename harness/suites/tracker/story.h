@@ -16,10 +16,12 @@ enum act {
 	ACT_START,	   /* a process maps the files of a folder */
 	ACT_START_IN_ROOT, /* the same, but it knows them by the names of folder 0 */
 	ACT_EXIT,
-	ACT_SAMPLE,	    /* the answer is judged */
-	ACT_SAMPLE_DECOY,   /* of a process that maps decoys: any answer will do */
-	ACT_SAMPLE_NOT_ELF, /* with the pc in a mapped file that is not ELF: any answer will do */
-	ACT_TOGETHER,	    /* judged samples of TRACKER_THREADS processes, from this one up */
+	ACT_SAMPLE,	  /* the answer is judged */
+	ACT_SAMPLE_DECOY, /* of a process that maps decoys: any answer will do */
+	/* The same with the pc in a mapped file that is not ELF. Folder 1 gives that another name.
+	 */
+	ACT_SAMPLE_NOT_ELF,
+	ACT_TOGETHER, /* judged samples of TRACKER_THREADS processes, from this one up */
 
 	ACT_MARK, /* counts what the adapter holds */
 	/* These count it again, and compare with the latest mark. */
