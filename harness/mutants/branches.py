@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import libdw
+from libdw_mutants import reachable_sites
 from reach import Branch, Reach
 from sites import Site, brief, short_name
 from syntax import FOLDERS, Definition
@@ -19,7 +20,7 @@ TARGET = 0.90
 COUNTERS = {"true": ("((", ") && (@, 1))"), "false": ("((", ") || (@, 0))"), "case": ("if (0) { ", "@; } "),
             "no case": ("if (0) { default: @; break; } ", ""), "call": ("@; ", "")}
 # The gate's parts, and whether their input is valid.
-PARTS = {("--suite=probes", "--suite=replay"): True, ("--case=form-*",): True, ("--suite=malformed", "--suite=tracker"): False}
+PARTS = {("--suite=probes", "--suite=replay", "--suite=tracker"): True, ("--case=form-*", "--case=stream-*"): True, ("--suite=malformed",): False}
 
 
 class Counted(NamedTuple):
@@ -87,8 +88,9 @@ def main() -> int:
     shutil.rmtree(home, ignore_errors=True)
     reach = Reach(libdw.open_library(options.elfutils.resolve(), home))
     every = counters(reach)
-    libdw.build(reach.library, [(each.function, each.site) for each in every], home)
-    words, taken = Words(home, len(every)), {True: set[int](), False: set[int]()}
+    mutants, _ = reachable_sites(reach, "*")
+    libdw.build(reach.library, [(each.function, each.site) for each in every] + mutants, home)
+    words, taken = Words(home, len(every) + len(mutants)), {True: set[int](), False: set[int]()}
     for part, is_valid in PARTS.items():
         words.switch_on([])
         done = subprocess.run([options.build / "framecheck", "gate", "--libdw", home, *options.gate_options, *part],
@@ -97,7 +99,12 @@ def main() -> int:
         if done.returncode not in (0, 1):
             return 2
         taken[is_valid].update(words.hits())
-    return int(not report(reach, every, taken[False] | taken[True], taken[True], options.work / "branches.txt"))
+    ran = taken[False] | taken[True]
+    met = report(reach, every, ran, taken[True], options.work / "branches.txt")
+    idle = [f"{site}\n" for number, (_, site) in enumerate(mutants, len(every)) if number not in ran]
+    (options.work / "idle-mutants.txt").write_text("".join(idle))
+    print(f"\nThe gate never runs {len(idle)} of the {len(mutants)} places that 'make mutants' draws from; {options.work / 'idle-mutants.txt'} lists them.")
+    return int(not met)
 
 
 if __name__ == "__main__":

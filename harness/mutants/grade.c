@@ -202,7 +202,7 @@ static bool serve(const GPtrArray *unwinders, const char *line, struct fc_error 
 	guint chosen = 0;
 
 	while (fields[0] && chosen < unwinders->len &&
-	       strcmp(((struct unwinder *)unwinders->pdata[chosen])->name, fields[0]) != 0)
+	       strcmp(((struct unwinder *)unwinders->pdata[chosen])->argument, fields[0]) != 0)
 		chosen++;
 	if (g_strv_length(fields) != 4 || chosen == unwinders->len)
 		return error_set(err, "a request needs four fields; begin with an unwinder's name");

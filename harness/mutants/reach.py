@@ -76,6 +76,10 @@ def changes(node: Node) -> bool:
         (Kind.BINARY_OPERATOR, "="), (Kind.UNARY_OPERATOR, "&"), (Kind.UNARY_OPERATOR, "++"), (Kind.UNARY_OPERATOR, "--"))
 
 
+def refuses(text: str) -> bool:
+    return any(re.fullmatch(pattern, text) for pattern in rules.REFUSALS)
+
+
 def compare(operator: str, left: Known, right: Known) -> Known | None:
     reason = right.reason if left.reason == rules.CONSTANT else left.reason
     a, b = left.value, right.value
@@ -160,6 +164,8 @@ class Flow:
 
     def condition(self, node: Node, barred: Barred, no_true: Barred = None, no_false: Barred = None) -> tuple[Barred, Barred]:
         """Whether it can be true, and false."""
+        if barred:
+            self.found.barred.append((node.span, barred))
         node = bare(node)
         if node.kind == Kind.UNARY_OPERATOR and node.name == "!":
             false, true = self.condition(node.children[0], barred, no_false, no_true)
@@ -171,8 +177,11 @@ class Flow:
             self.keep_common(earlier)
             true, false = (second[0], first[1] and second[1]) if is_and else (first[0] and second[0], second[1])
         else:
+            text = f"{self.function.name}: {plain(node.text)}"
             known = self.value(node, barred) or next((Known(int(result), reason) for reason, pattern, result in rules.CONDITIONS
-                                                      if re.fullmatch(pattern, f"{self.function.name}: {plain(node.text)}")), None)
+                                                      if re.fullmatch(pattern, text)), None)
+            if refuses(text):
+                no_true = no_false = None
             true = barred or (known.reason if known and known.value == 0 else no_true)
             false = barred or (known.reason if known and known.value != 0 else no_false)
             # The compiler makes no branch of what has no variable in it.
@@ -284,14 +293,16 @@ class Flow:
 
     def loop(self, node: Node, barred: Barred) -> Barred:
         body = node.children[0 if node.kind == Kind.DO_STMT else -1]
-        inside, self.recent = barred, {}
+        inside, tested, self.recent = barred, barred, {}
         for part in node.children:
             following = self.function.unit.text[part.span[1]:part.span[1] + 80].lstrip()
             preceding = self.function.unit.text[node.span[0]:part.span[0]]
             if part is body:
-                self.statement(body, inside)
+                end = self.statement(body, inside)
+                if node.kind == Kind.DO_STMT and not any(each.kind == Kind.CONTINUE_STMT for each in below(body)):
+                    tested = end
             elif node.kind != Kind.FOR_STMT or (preceding.count(";") == 1 and following.startswith(";")):
-                inside, _ = self.condition(part, barred)
+                inside, _ = self.condition(part, tested)
             else:
                 self.statement(part, inside)
             self.recent = {}
@@ -302,8 +313,8 @@ class Flow:
         first, has_default = node, False
         while node.kind in LABELS:
             node, has_default = node.children[-1], has_default or node.kind == Kind.DEFAULT_STMT
-        reason = self.dead_end([node])
         labels = f"{self.function.name}: {plain(self.function.unit.text[first.span[0]:node.span[0]])}"
+        reason = None if refuses(labels) else self.dead_end([node])
         jump = self.switches[-1] or (reason if not has_default or reason == rules.ASSERTION else None) or next(
             (reason for reason, pattern in rules.CASES if re.fullmatch(pattern, labels)), None)
         self.found.branches.append(Branch("case", (first.span[0], node.span[0]), jump))
@@ -330,12 +341,13 @@ class Flow:
         if node.kind == Kind.SWITCH_STMT:
             test, body = node.children
             self.value(test, barred)
+            aborts = rules.ASSERTION if self.dead_end(self.following.get(node, [])) == rules.ASSERTION else None
             if body.kind == Kind.COMPOUND_STMT and not any(each.kind == Kind.DEFAULT_STMT for each in below(body)):
-                self.found.branches.append(Branch("no case", (body.span[0] + 1, body.span[0] + 1), barred))
+                self.found.branches.append(Branch("no case", (body.span[0] + 1, body.span[0] + 1), barred or aborts))
             self.switches.append(barred)
             self.statement(body, barred or JUMPED)
             self.recent = {}
-            return self.switches.pop()
+            return self.switches.pop() or aborts
         if node.kind == Kind.GOTO_STMT and not barred:
             self.reach.labels.add((self.function, node.children[0].name))
         elif node.kind == Kind.RETURN_STMT:

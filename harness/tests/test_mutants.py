@@ -57,6 +57,8 @@ int dwfl_frame_pc (struct Dwfl *d, int op)
   if (d->pid && !grow ()) return -1;
   if (op < 0) goto invalid;
   for (int i = 0; i < op; i++) { if (late) break; late = 1; }
+  do { if (op != 9) break; goto invalid; } while (0);
+  if (d->lines && op == 7) return 0;
   switch (op)
     {
     case 1: case 2: return d->ebl.used (op);
@@ -72,6 +74,7 @@ int dwfl_frame_pc (struct Dwfl *d, int op)
 def test_only_what_a_rule_explains_is_unreachable(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "harness/mutants")
     import branches
+    import libdw_mutants
     import reach
     import syntax
     import unreachable as rules
@@ -84,7 +87,11 @@ def test_only_what_a_rule_explains_is_unreachable(tmp_path, monkeypatch):
     assert {function.name for function in found.functions} == {"dwfl_begin", "dwfl_frame_pc", "grow", "used_hook"}
     barred = {each.site.change: each.branch.barred for each in branches.counters(found)}
     assert {change: reason for change, reason in barred.items() if reason} == {
-        "true `d->lines`": rules.OTHER_API, "true `p == NULL`": rules.ALLOCATION, "false `grow ()`": rules.ALLOCATION, "true `op < 0`": rules.MALFORMED}
+        "true `d->lines`": rules.OTHER_API, "true `p == NULL`": rules.ALLOCATION, "false `grow ()`": rules.ALLOCATION, "true `op < 0`": rules.MALFORMED,
+        "false `op != 9`": rules.MALFORMED, "true `op == 7`": rules.OTHER_API, "false `op == 7`": rules.OTHER_API}
+    # No mutant is drawn from an operand, or a loop's test, that is never evaluated.
+    drawn = [site.change for _, site in libdw_mutants.reachable_sites(found, "*")[0]]
+    assert "== for != in `op != 9`" in drawn and not {"!= for == in `op == 7`", "one more than the 0 at column 51"} & set(drawn)
     assert {"true `late`", "false `i < op`", "true `x > 1`", "case `case 1: case 2:`", "case `default:`"} <= set(barred)
 
 
@@ -92,8 +99,9 @@ def test_only_what_a_rule_explains_is_unreachable(tmp_path, monkeypatch):
 def test_a_mutant_of_libdw_that_the_gate_never_runs_survives(tmp_path):
     done = run(sys.executable, ROOT / "harness/mutants/mutants.py", "elfutils", "--build", BUILD, "--work", tmp_path / "work",
                "--elfutils", (BUILD / "elfutils/0.196").resolve().parent, "--expect", CORPUS / "expectations", "--quick", "--target=m68k",
-               "--only", "backends/[mc][6s][8k]*_cfi.c:*: return before*initial_instructions = *", "--committed", CORPUS / "m68k/leaf-static.fcr",
+               "--only", "backends/[mc][6s][8k]*_cfi.c:*: return before*>[ir]*[sr] = *", "--committed", CORPUS / "m68k/leaf-static.fcr",
                cwd=ROOT, status=1)
-    outcomes = {mutant["mutant"].partition("_")[0]: mutant["outcome"] for mutant in json.loads((tmp_path / "work/mutants.json").read_text())}
-    assert outcomes == {"backends/m68k": "caught by the gate", "backends/csky": "survived: the gate never runs it"}
-    assert "1 of 2 survived" in done.stdout
+    outcomes = [(mutant["mutant"].partition("_")[0], mutant["outcome"]) for mutant in json.loads((tmp_path / "work/mutants.json").read_text())]
+    assert sorted(outcomes) == [*[("backends/csky", "survived: the gate never runs it")] * 2, ("backends/m68k", "caught by the gate"),
+                                ("backends/m68k", "runs, passes the gate, and worsens no answer")]
+    assert "2 of 4 survived" in done.stdout
