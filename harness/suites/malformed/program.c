@@ -85,8 +85,8 @@ static void add_loaded_sections(struct draft *d, const struct form *form)
 		add_text(d, ".eh_frame_hdr", SHF_ALLOC, "", 0);
 		draft_add_segment(d, PT_GNU_EH_FRAME);
 	}
-	while (form->traits & FORM_MANY_SEGMENTS && d->header.e_phnum < DRAFT_SEGMENTS)
-		draft_add_segment(d, PT_NULL);
+	if (form->traits & FORM_MANY_SEGMENTS) /* the rest are PT_NULL */
+		d->header.e_phnum = DRAFT_SEGMENTS;
 	if (form->traits & FORM_TRAMPOLINE) /* svc __NR_sigreturn */
 		store_uint((uint8_t *)code + forged_pc(PROGRAM_TRAMPOLINE) - PROGRAM_BASE -
 				   PROGRAM_CODE_AT,
