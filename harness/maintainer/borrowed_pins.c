@@ -12,8 +12,31 @@ static bool holds_on(const struct known_entry *entry, const char *host, const st
 	return holds;
 }
 
-/* What is not of level core is only in the fixture and the probes that were written for it. */
-static bool may_occur_in(const struct known_entry *entry, const char *key)
+static bool is_rule_of_its_case(const struct known_entry *entry, const char *requirement)
+{
+	bool found = false;
+
+	for (guint i = 0; entry->lines[KNOWN_CASE] && i < entry->settings->len; i++)
+		found |= !g_strcmp0(((struct setting *)entry->settings->pdata[i])->rule,
+				    requirement);
+	return found;
+}
+
+static bool pins_a_case(const struct pinned_recording *recording)
+{
+	bool found = false;
+
+	for (guint i = 0; i < recording->pins->len; i++)
+		found |= g_array_index(recording->pins, struct pin, i).setting->rule != NULL;
+	return found;
+}
+
+/*
+ * What is not of level core is only in the fixture and the probes that were written for it, and a
+ * case's rule is broken only where cases are asked.
+ */
+static bool may_occur_in(const struct known_entry *entry, const char *key,
+			 const struct pinned_recording *recording)
 {
 	bool may_occur = !entry->causes->len;
 
@@ -22,9 +45,11 @@ static bool may_occur_in(const struct known_entry *entry, const char *key)
 		bool has_all = true;
 
 		features_each (id, cause)
-			has_all &= requirements[id].level == LEVEL_CORE ||
-				   strstr(key, requirements[id].fixture) ||
-				   strstr(key, requirements[id].name);
+			has_all &= is_rule_of_its_case(entry, requirements[id].name)
+					   ? pins_a_case(recording)
+					   : requirements[id].level == LEVEL_CORE ||
+						     strstr(key, requirements[id].fixture) ||
+						     strstr(key, requirements[id].name);
 		may_occur |= has_all;
 	}
 	return may_occur;
@@ -32,8 +57,9 @@ static bool may_occur_in(const struct known_entry *entry, const char *key)
 
 static bool depends_on_host(const struct expectations *expectations,
 			    const struct unwinder *unwinder, const char *key,
-			    const struct arch *target)
+			    const struct pinned_recording *recording)
 {
+	const struct arch *target = recording->arch;
 	g_autofree char *entry_point = g_strndup(unwinder->name, strcspn(unwinder->name, "@"));
 	const char *own = unwinder_host(unwinder),
 		   *other = strrchr(expectations->inherits, '.') + 1;
@@ -43,7 +69,8 @@ static bool depends_on_host(const struct expectations *expectations,
 
 		if (holds_on(entry, own, target) != holds_on(entry, other, target) &&
 		    known_names(entry, KNOWN_UNWINDER, entry_point) &&
-		    known_names(entry, KNOWN_ARCH, target->name) && may_occur_in(entry, key))
+		    known_names(entry, KNOWN_ARCH, target->name) &&
+		    may_occur_in(entry, key, recording))
 			return true;
 	}
 	return false;
@@ -66,7 +93,7 @@ bool pins_borrow(const struct run_options *run, struct fc_error *err)
 			const struct pinned_recording *recording = g_tree_node_value(node);
 
 			if (depends_on_host(expectations, run->unwinders->pdata[u],
-					    g_tree_node_key(node), recording->arch))
+					    g_tree_node_key(node), recording))
 				g_ptr_array_add(unsound, g_tree_node_key(node));
 		}
 		for (guint i = 0; i < unsound->len; i++)
