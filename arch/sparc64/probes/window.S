@@ -9,7 +9,7 @@
 	function window
 	save	%sp, -FRAME, %sp
 	row
-	cfi	DW_CFA_def_cfa_register, FP, DW_CFA_GNU_window_save, DW_CFA_register, RA, 31
+	cfi	DW_CFA_def_cfa_register, FP, DW_CFA_GNU_window_save, DW_CFA_register, RA, 31, DW_CFA_register, SP, FP
 	put_const KEPT, 24
 	call_inner window
 	ret
