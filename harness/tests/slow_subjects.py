@@ -71,6 +71,7 @@ def test_a_step_without_cfi_is_not_charged_to_an_instruction():
     ("libgcc", "x86_64", {"trampoline-by-code": "met", "sampled-trampoline": "failed"}),
     ("libunwind@own", "s390x", {"trampoline-by-code": "met", "trampoline-without-siginfo": "failed"}),
     ("llvm-libunwind", "aarch64", {"reads-constant-register": "failed"}),  # it dies of a value that it does not owe
+    ("llvm-libunwind", "x86_64", {"trampoline-by-code": "blocked"}),  # a neighbour's FDE must not make it pass
     ("lldb", "x86_64", {"caller-without-rule": "failed", "first-instruction": "met", "cie-64-bit": "failed", "rare-entry-beside": "failed"}),
     ("libunwindstack", "i386", {"alternate-stack": "met", "trampoline-by-cfi": "met"})])
 def test_outcomes_agree_with_the_subject_s_source(subject, arch, expected):
