@@ -27,9 +27,9 @@ struct signal_slots {
 /* A trampoline, with the frame that it returns through. */
 struct signal_frame {
 	const char *code; /* from the handler's return address to the system call */
-	unsigned code_size;
 	const struct signal_slots *slots;
 	size_t slot_count;
+	unsigned code_size;
 	/* From this offset in the code on, the trampoline has raised sp by `pops`. */
 	unsigned popped_at, pops;
 	bool lacks_siginfo; /* it is the older kind, on a target that has two */
@@ -43,7 +43,7 @@ struct signal_abi {
 };
 
 /* CODE is a string literal and SLOTS an array. */
-#define SIGNAL_FRAME(code, slots) code, sizeof(code) - 1, slots, ARRAY_LEN(slots)
+#define SIGNAL_FRAME(code, slots) code, slots, ARRAY_LEN(slots), sizeof(code) - 1
 
 /* Copies SIZE bytes of code or stack; false if they are not at hand. */
 typedef bool signal_reader(void *context, uint64_t address, void *bytes, size_t size);

@@ -91,9 +91,12 @@ static json_t *suspects_json(const struct trial *trial, size_t frame, struct reg
 {
 	g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
 	g_autoptr(GArray) faults = g_array_new(FALSE, FALSE, sizeof(struct fault));
+	const struct arch_support support = {.arch = trial->how.arch,
+					     .regs = arch_frame_regs(trial->how.arch)};
 	struct trial faulty = *trial;
 	json_t *suspects = json_object();
 
+	faulty.support = &support;
 	faulty.marks.list = g_array_set_size(marks, 1);
 	regset_each (reg, regset_and(regs, trial->evidence.ways[frame]->judged)) {
 		g_array_index(marks, struct mark, 0) =
