@@ -97,9 +97,11 @@ static GPtrArray *samples_back_from(const struct source *source, const char *fun
 	g_autoptr(GPtrArray) inside = samples_in(source, function);
 	const struct sample *last = inside->len ? inside->pdata[inside->len - 1] : NULL;
 	GPtrArray *found = g_ptr_array_new();
-	guint at = source->samples->len;
+	guint at;
 
-	for (g_ptr_array_find(source->samples, last, &at); at < source->samples->len; at++) {
+	if (!last || !g_ptr_array_find(source->samples, last, &at))
+		return found;
+	for (; at < source->samples->len; at++) {
 		if (is_in_caller(source->samples->pdata[at], last))
 			g_ptr_array_add(found, source->samples->pdata[at]);
 		else if (found->len)
