@@ -38,11 +38,13 @@
 	save_to	SPARE, SP_AT
 	row
 	cfa_offset depth
-	cfi	DW_CFA_nop
+	cfi	DW_CFA_nop, DW_CFA_same_value, SP /* false, for the next to replace */
 	saved_at SP, SP_AT
 	sample_here leaf
-	retl
 	add_const SP, SP, FRAME
+	row
+	cfa_offset ENTRY_CFA
+	return_to_caller
 	end_function leaf
 	asks_basics leaf, return-saved, 1
 	end_probes
