@@ -71,8 +71,18 @@ def test_a_longjmp_that_a_handler_abandons_blames_no_cfi(arch, tmp_path):
     assert evidence["switching"] and not [name for name in faulty if "longjmp" in name or name in ("main", "tick")]
 
 
+@pytest.mark.parametrize("arch", CHOSEN_MAIN_ARCHES)
+def test_a_signal_over_the_frames_that_a_longjmp_leaves_costs_no_truth(arch, tmp_path):
+    """`land` also lies in a segment of its own, which has not run when a static program registers its table."""
+    program = compile_guest(arch, (ROOT / "harness/tests/cases/signal_at_landing.c").read_text(), tmp_path, "-static")
+    framecheck("record", "--every=all", "-o", tmp_path / "out.fcr", "--", program)
+    judged(tmp_path / "out.fcr")
+    assert {own_frames(sample) for sample in sampled_in(tmp_path / "out.fcr", "landed")} == {"landed land"}
+    assert "[jit-" not in framecheck("show", tmp_path / "out.fcr").stdout
+
+
 @pytest.mark.skipif("x86_64" not in ARCHES, reason="it is in that target's assembly")
-def test_so_does_one_that_is_abandoned_inside_a_helper(tmp_path):
+def test_a_longjmp_that_is_abandoned_inside_a_helper_blames_no_cfi(tmp_path):
     program = compile_guest("x86_64", (ROOT / "harness/tests/cases/abandoned_helper.c").read_text(), tmp_path, "-static")
     framecheck("record", "--every=all", "-o", tmp_path / "out.fcr", "--", program)
     evidence, faulty = judged(tmp_path / "out.fcr")

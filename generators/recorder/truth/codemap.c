@@ -401,11 +401,19 @@ void codemap_revalidate(struct codemap *map, uint64_t start, uint64_t end, code_
 	}
 }
 
+static bool is_text_of(const struct code_mapping *mapping, uint64_t pc)
+{
+	return mapping && pc >= mapping->text_start && pc < mapping->text_end;
+}
+
 bool codemap_is_in_module(const struct codemap *map, uint64_t pc)
 {
 	const struct code_mapping *mapping = last_in(map->mappings, pc, pc + 1);
 
-	return mapping && mapping->kind == CODE_MODULE;
+	/* Of a module's several segments of code, some may not have run yet. */
+	return mapping ? mapping->kind == CODE_MODULE
+		       : is_text_of(last_at_or_below(map->mappings, pc), pc) ||
+				 is_text_of(first_above(map->mappings, pc), pc);
 }
 
 bool codemap_is_beside_text(const struct codemap *map, uint64_t address)

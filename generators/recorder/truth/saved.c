@@ -119,6 +119,8 @@ static enum slot_state look_at(struct view *view, struct shadow_frame *frame,
 
 	if (frame->recorded.interrupted || (!inner && !pushed))
 		return SLOT_HOLDS;
+	if (frame->is_given_up && !keenly)
+		return SLOT_UNSEEN;
 	if (pushed && *slot <= NOT_ON_STACK)
 		*slot = frame_sp(frame) - pushed;
 	if (*slot > NOT_ON_STACK && address_at(view, *slot) == frame_pc(frame))
@@ -252,6 +254,19 @@ bool saved_keeps_own_address(struct shadow *shadow)
 	       memory_frame_word(shadow, frame->saved.slot > NOT_ON_STACK
 						 ? frame->saved.slot
 						 : frame_sp(frame) - pushed) == frame_pc(frame);
+}
+
+void saved_give_up_passed(struct shadow *shadow, uint64_t sp, uint64_t signal_sp)
+{
+	struct shadow_frame *frame = strand_innermost(&shadow->strand);
+
+	if (frame && stack_holds(&frame->stack, sp) &&
+	    sp + shadow->context->machine->call_push <= frame_sp(frame))
+		return;
+	for (; frame && stack_holds(&frame->stack, signal_sp) &&
+	       (!stack_holds(&frame->stack, sp) || frame_sp(frame) <= sp);
+	     frame = frame->caller)
+		frame->is_given_up = true;
 }
 
 void saved_note(struct shadow *shadow, const struct strand *strand)

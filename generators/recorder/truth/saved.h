@@ -20,6 +20,12 @@ enum rigour {
 /* False if the running function's return address was pushed, and has been written over. */
 bool saved_keeps_own_address(struct shadow *shadow);
 
+/*
+ * A signal has interrupted SP, and its handler starts with SIGNAL_SP. In a longjmp's last
+ * instructions, that overwrites the frames that are being left, which then show nothing.
+ */
+void saved_give_up_passed(struct shadow *shadow, uint64_t sp, uint64_t signal_sp);
+
 /* The rest need the lock. */
 
 /* Before STRAND is left: notes what its functions have saved. */

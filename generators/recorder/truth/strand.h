@@ -61,6 +61,7 @@ struct shadow_frame {
 	bool may_be_in_hook;  /* only sp spoke for the callee when a return landed in it */
 	bool is_noted;	      /* the outer frames' save areas were noted at this call */
 	bool crosses;	      /* the caller had taken sp away from its own frame */
+	bool is_given_up;     /* sp had left it when a signal came, whose frame may lie over it */
 	struct regset violated, amended; /* `amended` is what the recording has been told */
 	struct encoder_frame recorded; /* the caller's pc, sp and preserved registers at the call */
 	/* If it crosses: the stack that the caller was called on, and the lowest byte in use there.

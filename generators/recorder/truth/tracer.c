@@ -3,6 +3,7 @@
 #include "generators/recorder/truth/memory.h"
 #include "generators/recorder/truth/registrations.h"
 #include "generators/recorder/truth/resampling.h"
+#include "generators/recorder/truth/saved.h"
 #include "generators/recorder/truth/signals.h"
 
 enum {
@@ -411,6 +412,7 @@ static bool follow_signal(struct traced_thread *thread, const struct site *handl
 	struct site *interrupted = site_at(thread->tracer, delivery.regs.value[REG_PC]);
 
 	g_mutex_unlock(&shadow->context->lock);
+	saved_give_up_passed(shadow, delivery.regs.value[REG_SP], delivery.entry_sp);
 	shadow->guest = &delivery.guest;
 	if (!(interrupted->is_handler && follow_signal(thread, interrupted)) && previous) {
 		if (!is_cut_short(thread, previous, interrupted->pc)) {

@@ -20,5 +20,7 @@ int main(void)
 		if (!setjmp(jb))
 			longjmp(jb, 1);
 	armed = 0;
+	/* Without a call here, that store may follow the epilogue, and a jump into no frame. */
+	signal(SIGALRM, SIG_IGN);
 	return 0;
 }
