@@ -7,19 +7,21 @@
 #include "harness/base/outfile.h"
 #include "harness/modules/module.h"
 
-static void finish_hash(GChecksum *checksum, uint8_t *hash)
-{
-	gsize size = FCR_HASH_SIZE;
-
-	g_checksum_get_digest(checksum, hash, &size);
-}
-
 void blob_hash(const void *bytes, size_t size, uint8_t hash[FCR_HASH_SIZE])
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	gsize hash_size = FCR_HASH_SIZE;
 
 	g_checksum_update(checksum, bytes, (gssize)size);
-	finish_hash(checksum, hash);
+	g_checksum_get_digest(checksum, hash, &hash_size);
+}
+
+static bool has_hash(const void *bytes, size_t size, const uint8_t *hash)
+{
+	uint8_t own[FCR_HASH_SIZE];
+
+	blob_hash(bytes, size, own);
+	return memcmp(own, hash, FCR_HASH_SIZE) == 0;
 }
 
 static char *shared_path(const char *recording_path, const uint8_t *hash)
@@ -52,7 +54,7 @@ bool blob_share(const char *recording_path, const uint8_t *hash, const void *byt
 	return outfile_save(path, packed, packed_size, err);
 }
 
-struct blob *blob_create(const uint8_t *hash, uint64_t size, struct fc_error *err)
+struct blob *blob_create(uint64_t size, struct fc_error *err)
 {
 	const int fd = module_file_create(NULL, 0, err);
 
@@ -60,9 +62,7 @@ struct blob *blob_create(const uint8_t *hash, uint64_t size, struct fc_error *er
 		return NULL;
 	struct blob *blob = g_new(struct blob, 1);
 
-	*blob = (struct blob){
-		.fd = fd, .missing = size, .checksum = g_checksum_new(G_CHECKSUM_SHA256)};
-	memcpy(blob->hash, hash, FCR_HASH_SIZE);
+	*blob = (struct blob){.fd = fd, .missing = size};
 	return blob;
 }
 
@@ -72,32 +72,25 @@ void blob_destroy(struct blob *blob)
 		return;
 	io_close(&blob->fd);
 	g_clear_pointer(&blob->file, g_mapped_file_unref);
-	g_checksum_free(blob->checksum);
 	g_free(blob);
 }
 
 bool blob_append(struct blob *blob, const void *bytes, size_t size, struct fc_error *err)
 {
-	uint8_t hash[FCR_HASH_SIZE];
-
 	if (size == 0)
 		return true;
 	if (size > blob->missing)
 		return error_set(err, "a module is longer than it should be");
 	if (!io_write_all(blob->fd, bytes, size))
 		return error_set(err, "cannot hold a module: %s", g_strerror(errno));
-	g_checksum_update(blob->checksum, bytes, (gssize)size);
 	blob->missing -= size;
-	if (blob->missing)
-		return true;
-	finish_hash(blob->checksum, hash);
-	return memcmp(hash, blob->hash, FCR_HASH_SIZE) == 0 ||
-	       error_set(err, "a module does not match its checksum");
+	return true;
 }
 
-bool blob_load_shared(struct blob *blob, const char *recording_path, struct fc_error *err)
+bool blob_load_shared(struct blob *blob, const char *recording_path, const uint8_t *hash,
+		      struct fc_error *err)
 {
-	g_autofree char *path = shared_path(recording_path, blob->hash);
+	g_autofree char *path = shared_path(recording_path, hash);
 	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
 
 	if (!file)
@@ -112,7 +105,7 @@ bool blob_load_shared(struct blob *blob, const char *recording_path, struct fc_e
 		ZSTD_getFrameContentSize(packed, packed_size) == size ? g_try_malloc(size) : NULL;
 
 	if (!bytes || ZSTD_decompress(bytes, size, packed, packed_size) != size ||
-	    !blob_append(blob, bytes, size, err))
+	    !has_hash(bytes, size, hash) || !blob_append(blob, bytes, size, err))
 		return error_set(
 			err, "its shared module %s is damaged; delete that and record again", path);
 	return true;

@@ -24,17 +24,17 @@ bool blob_share(const char *recording_path, const uint8_t *hash, const void *byt
 struct blob {
 	int fd;		   /* -1 once it has been taken */
 	GMappedFile *file; /* the contents from then on */
-	uint8_t hash[FCR_HASH_SIZE];
 	uint64_t missing; /* bytes still to come */
-	GChecksum *checksum;
 };
 
-struct blob *blob_create(const uint8_t *hash, uint64_t size, struct fc_error *err);
+struct blob *blob_create(uint64_t size, struct fc_error *err);
 void blob_destroy(struct blob *blob);
 
-/* Verifies the hash with the last byte. */
+/* For bytes from the recording itself, whose chunks have checksums of their own. */
 bool blob_append(struct blob *blob, const void *bytes, size_t size, struct fc_error *err);
-bool blob_load_shared(struct blob *blob, const char *recording_path, struct fc_error *err);
+
+/* Verifies HASH. */
+bool blob_load_shared(struct blob *blob, const char *recording_path, const uint8_t *hash, struct fc_error *err);
 
 /* A descriptor of a whole blob, which the caller closes; or -1. The blob keeps none. */
 int blob_take_descriptor(struct blob *blob, struct fc_error *err);

@@ -57,12 +57,12 @@ bool stock_read_blob(struct stock *stock, struct cursor *c, struct fc_error *err
 	if (!record_within(size, FCR_MAX_MODULE_BYTES, "bytes in one module", err) ||
 	    !record_within(stock->blobs->len + 1, FCR_MAX_BLOBS, "modules", err))
 		return false;
-	struct blob *blob = blob_create(hash, size, err);
+	struct blob *blob = blob_create(size, err);
 
 	if (!blob)
 		return false;
 	g_ptr_array_add(stock->blobs, blob);
-	return place == BLOB_INSIDE || blob_load_shared(blob, stock->recording_path, err);
+	return place == BLOB_INSIDE || blob_load_shared(blob, stock->recording_path, hash, err);
 }
 
 bool stock_read_blob_data(struct stock *stock, struct cursor *c, struct fc_error *err)

@@ -63,22 +63,27 @@ static void list_entries(struct module_tables *tables, enum table_kind kind,
 	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct cfi_entry));
 	enum entry_status status;
 	struct cfi_entry entry = {0};
-
 	size_t offset = 0;
+	uint64_t latest = 0;
+	bool is_sorted = true;
 
 	while ((status = cfi_read_entry(section, &offset, &entry)) != CFI_END) {
 		tables->unreadable[kind] |= status == CFI_DAMAGED;
 		if (status != CFI_ENTRY)
 			continue;
 		tables->has_rare_entry[kind] |= cie_is_rare(&entry.cie);
-		if (cfi_entry_describes_code(&entry))
+		if (cfi_entry_describes_code(&entry)) {
+			is_sorted &= latest <= entry.start;
+			latest = entry.start;
 			g_array_append_val(entries, entry);
-		else if (!entry.start)
+		} else if (!entry.start) {
 			tables->discarded_end[kind] = MAX(tables->discarded_end[kind], entry.end);
+		}
 	}
 	/* Less than a length is only padding. */
 	tables->unreadable[kind] |= section->size - offset >= sizeof(uint32_t);
-	g_array_sort(entries, compare_entries);
+	if (!is_sorted)
+		g_array_sort(entries, compare_entries);
 	tables->entries[kind] = entries;
 }
 

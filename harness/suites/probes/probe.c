@@ -40,17 +40,31 @@ char *probes_folder(void)
 	return g_file_test(folder, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&folder) : NULL;
 }
 
-/* A recording's samples, and the function of each one's first frame. */
-struct source {
-	GPtrArray *samples, *functions;
+/* A function, a pattern of functions, or a range of pcs or of sample numbers. */
+struct place {
+	const char *text; /* or NULL */
+	bool is_range, is_pattern;
+	uint64_t first, last;
 };
 
-/* How one probe's words choose among them. */
+/* How one probe's words choose among a recording's samples, and those that they have met. */
 struct choice {
-	const char *in, *after, *pc;
-	bool is_back;
+	struct probe *probe;
+	const char *line;
+	char **words;
+	struct place in, after;
+	const char *pc;
+	bool is_back, has_left_caller;
 	uint64_t most;
+	const struct sample *callee; /* with `back`, the latest in the function */
+	GPtrArray *found;
 };
+
+static void choice_clear(void *choice)
+{
+	g_strfreev(((struct choice *)choice)->words);
+	g_ptr_array_unref(((struct choice *)choice)->found);
+}
 
 /* "0x10-0x20", or "12" */
 static bool parse_range(const char *text, uint64_t *first, uint64_t *last)
@@ -61,26 +75,23 @@ static bool parse_range(const char *text, uint64_t *first, uint64_t *last)
 	       text_to_number(ends[1] ?: ends[0], UINT64_MAX, last);
 }
 
-static GPtrArray *samples_in(const struct source *source, const char *place)
+static struct place place_of(const char *text)
 {
-	GPtrArray *found = g_ptr_array_new();
-	uint64_t first, last;
-	const bool is_range = parse_range(place + (*place == '#'), &first, &last);
-	const bool is_pattern = strpbrk(place, "*?");
+	struct place place = {.text = text, .is_pattern = strpbrk(text, "*?")};
 
-	for (guint i = 0; i < source->samples->len; i++) {
-		struct sample *sample = source->samples->pdata[i];
-		const uint64_t key =
-			*place == '#' ? sample->number : sample->sampled.regs.value[REG_PC];
-		const char *function = source->functions->pdata[i];
+	place.is_range = parse_range(text + (*text == '#'), &place.first, &place.last);
+	return place;
+}
 
-		if (sample_has_truth(sample) &&
-		    (is_range	  ? first <= key && key <= last
-		     : is_pattern ? g_pattern_match_simple(place, function)
-				  : strcmp(place, function) == 0))
-			g_ptr_array_add(found, sample);
-	}
-	return found;
+static bool place_holds(const struct place *place, const struct sample *sample, const char *function)
+{
+	if (!place->text)
+		return false;
+	const uint64_t key = *place->text == '#' ? sample->number : sample->sampled.regs.value[REG_PC];
+
+	return place->is_range	   ? place->first <= key && key <= place->last
+	       : place->is_pattern ? g_pattern_match_simple(place->text, function)
+				   : strcmp(place->text, function) == 0;
 }
 
 /* Whether SAMPLE was taken in the frame that is the caller of CALLEE's first. */
@@ -91,39 +102,40 @@ static bool is_in_caller(const struct sample *sample, const struct sample *calle
 	       sample->frames[1]->regs.value[REG_PC] == callee->frames[2]->regs.value[REG_PC];
 }
 
-/* The run of samples in the caller of FUNCTION that follows its return. */
-static GPtrArray *samples_back_from(const struct source *source, const char *function)
+/* Whether CHOICE holds on to SAMPLE. With `back` it takes the first run after the last return. */
+static bool offer(struct choice *choice, struct sample *sample, const char *function)
 {
-	g_autoptr(GPtrArray) inside = samples_in(source, function);
-	const struct sample *last = inside->len ? inside->pdata[inside->len - 1] : NULL;
-	GPtrArray *found = g_ptr_array_new();
-	guint at;
+	const bool is_after = sample_has_truth(sample) && !choice->probe->after &&
+			      place_holds(&choice->after, sample, function);
+	const bool is_in = sample_has_truth(sample) && place_holds(&choice->in, sample, function);
+	bool is_found = is_in;
 
-	if (!last || !g_ptr_array_find(source->samples, last, &at))
-		return found;
-	for (; at < source->samples->len; at++) {
-		if (is_in_caller(source->samples->pdata[at], last))
-			g_ptr_array_add(found, source->samples->pdata[at]);
-		else if (found->len)
-			break;
+	if (is_after)
+		choice->probe->after = sample;
+	if (choice->is_back && is_in) {
+		choice->callee = sample;
+		choice->has_left_caller = is_found = false;
+		g_ptr_array_set_size(choice->found, 0);
+	} else if (choice->is_back) {
+		is_found = choice->callee && !choice->has_left_caller && is_in_caller(sample, choice->callee);
+		choice->has_left_caller |= !is_found && choice->found->len;
 	}
-	return found;
+	if (is_found)
+		g_ptr_array_add(choice->found, sample);
+	return is_after || is_in || is_found;
 }
 
-static bool choose_samples(struct probe *probe, const struct choice *choice,
-			   const struct source *source, struct fc_error *err)
+static bool choose_samples(const struct choice *choice, struct fc_error *err)
 {
-	g_autoptr(GPtrArray) all =
-		(choice->is_back ? samples_back_from : samples_in)(source, choice->in ?: "*");
-	g_autoptr(GPtrArray) earlier = choice->after ? samples_in(source, choice->after) : NULL;
+	struct probe *probe = choice->probe;
+	const GPtrArray *all = choice->found;
 	const uint64_t count = choice->pc ? 1 : MIN(choice->most, all->len);
 
-	if (!all->len || (earlier && !earlier->len))
+	if (!all->len || (choice->after.text && !probe->after))
 		return error_set(err, "no sample is in %s",
-				 all->len	   ? choice->after
+				 all->len	   ? choice->after.text
 				 : choice->is_back ? "its caller"
-						   : choice->in);
-	probe->after = earlier ? earlier->pdata[0] : NULL;
+						   : choice->in.text);
 	for (uint64_t i = 0; i < count; i++) {
 		struct sample *sample =
 			all->pdata[g_strcmp0(choice->pc, "last") == 0
@@ -196,13 +208,13 @@ static bool take_word(struct probe *probe, struct choice *choice, char *word)
 	if (*value)
 		*value++ = '\0';
 	if (strcmp(word, "in") == 0)
-		return *(choice->in = value);
+		return *(choice->in = place_of(value)).text;
 	if (strcmp(word, "for-pcs") == 0)
 		return probe->is_for_pcs = true;
 	if (strcmp(word, "back") == 0)
 		return choice->is_back = true;
 	if (strcmp(word, "after") == 0)
-		return *(choice->after = value);
+		return *(choice->after = place_of(value)).text;
 	if (strcmp(word, "pc") == 0)
 		return strcmp(choice->pc = value, "first") == 0 || strcmp(value, "last") == 0;
 	if (strcmp(word, "most") == 0)
@@ -221,56 +233,80 @@ static bool take_word(struct probe *probe, struct choice *choice, char *word)
 	return (probe->is_alternative = strcmp(word, "either") == 0);
 }
 
-static bool add_probe(struct probe_set *set, const struct recording *recording, const char *line,
-		      const struct source *source, struct fc_error *err)
+static bool add_probe(struct probe_set *set, const struct recording *recording,
+		      struct choice *choice, struct fc_error *err)
 {
-	g_auto(GStrv) words = g_strsplit_set(line, " \t", -1);
-	const int id = requirement_named(words[0]);
-	struct choice choice = {.most = 2};
+	const int id = requirement_named(choice->words[0]);
 
 	if (id < 0)
 		return error_set(err, "no requirement has that name");
-	struct probe *probe = g_new(struct probe, 1);
-
-	*probe = (struct probe){.id = id,
-				.recording = recording,
-				.samples = g_ptr_array_new(),
-				.frame = PROBE_TO_END,
-				.layout = LAYOUT_COUNT,
-				.stack_bytes = SIZE_MAX};
-	g_ptr_array_add(set->probes, probe);
-	for (char **word = words + 1; *word; word++) {
-		if (**word && !take_word(probe, &choice, *word))
+	choice->probe = g_new(struct probe, 1);
+	*choice->probe = (struct probe){.id = id,
+					.recording = recording,
+					.samples = g_ptr_array_new(),
+					.frame = PROBE_TO_END,
+					.layout = LAYOUT_COUNT,
+					.stack_bytes = SIZE_MAX};
+	g_ptr_array_add(set->probes, choice->probe);
+	for (char **word = choice->words + 1; *word; word++) {
+		if (**word && !take_word(choice->probe, choice, *word))
 			return error_set(err, "its '%s' is unknown, or has a wrong value", *word);
 	}
-	return choose_samples(probe, &choice, source, err);
+	return true;
+}
+
+/* The set keeps only the samples that one of CHOICES may take. */
+static bool offer_samples(struct probe_set *set, const char *path, GArray *choices,
+			  struct fc_error *err)
+{
+	AUTO(reader) reader = reader_open(path, err);
+
+	for (struct sample *sample; reader && reader_next(reader, &sample, err);) {
+		if (!sample)
+			return true;
+		const char *function =
+			space_function(sample->space, sample->sampled.regs.value[REG_PC], NULL);
+		bool is_held = false;
+
+		for (guint i = 0; i < choices->len; i++)
+			is_held |= offer(&g_array_index(choices, struct choice, i), sample, function ?: "");
+		if (is_held)
+			g_ptr_array_add(set->samples, sample);
+		else
+			sample_destroy(sample);
+	}
+	return false;
 }
 
 bool probe_set_add(struct probe_set *set, const struct recording *recording, struct fc_error *err)
 {
-	AUTO(reader) reader = reader_open(recording->path, err);
-	g_autoptr(GPtrArray) samples = g_ptr_array_new();
-	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 	g_auto(GStrv) lines = g_strsplit_set(recording->probes, ";\n", -1);
+	g_autoptr(GArray) choices = g_array_new(FALSE, FALSE, sizeof(struct choice));
 	struct recording *own = g_memdup2(recording, sizeof(*recording));
 
 	g_ptr_array_add(set->recordings, own);
-	for (struct sample *sample;;) {
-		if (!reader || !reader_next(reader, &sample, err))
-			return false;
-		if (!sample)
-			break;
-		g_ptr_array_add(set->samples, sample);
-		g_ptr_array_add(samples, sample);
-		g_ptr_array_add(functions,
-				(char *)(space_function(sample->space,
-							sample->sampled.regs.value[REG_PC], NULL)
-						 ?: ""));
-	}
+	g_array_set_clear_func(choices, choice_clear);
 	for (char **line = lines; *line; line++) {
-		if (*g_strstrip(*line) &&
-		    !add_probe(set, own, *line, &(struct source){samples, functions}, err))
+		if (!*g_strstrip(*line))
+			continue;
+		struct choice choice = {.line = *line,
+					.words = g_strsplit_set(*line, " \t", -1),
+					.in = place_of("*"),
+					.most = 2,
+					.found = g_ptr_array_new()};
+		const bool is_added = add_probe(set, own, &choice, err);
+
+		g_array_append_val(choices, choice);
+		if (!is_added)
 			return error_prefix(err, "%s: the probe '%.100s'", recording->path, *line);
+	}
+	if (!offer_samples(set, recording->path, choices, err))
+		return false;
+	for (guint i = 0; i < choices->len; i++) {
+		const struct choice *choice = &g_array_index(choices, struct choice, i);
+
+		if (!choose_samples(choice, err))
+			return error_prefix(err, "%s: the probe '%.100s'", recording->path, choice->line);
 	}
 	return true;
 }
