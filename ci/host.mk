@@ -69,7 +69,7 @@ host_pkg_config := env PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$(host_sysroot) \
 # So an emulated framecheck can start its adapter on a kernel that has no binfmt_misc entry for it.
 host-harness:
 	@BUILD=$(BUILD) ci/archive.sh unpack $($(HOST).debian) $(host_sysroot) \
-		libcmocka-dev libdw-dev libelf-dev libglib2.0-dev libjansson-dev libzstd-dev
+		libbz2-dev libcmocka-dev libdw-dev libelf-dev libglib2.0-dev libjansson-dev liblzma-dev libzstd-dev zlib1g-dev
 	@$(MAKE) HOST= BUILD=$(host_build) CC='$(strip $(host_cc))' AR=$($(HOST).triple)-ar CFLAGS=-O1 \
 		PKG_CONFIG='$(host_pkg_config)' CPPFLAGS='-idirafter $(host_sysroot)/usr/include' \
 		LDFLAGS='$(call host_rpath,$(host_libdirs))' $(addprefix $(host_build)/,$(host_programs))

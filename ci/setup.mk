@@ -2,9 +2,9 @@
 # in the notation of packages.sh.
 
 PACKAGES += gcc libc6-dev make pkg-config libglib2.0-dev libdw-dev libelf-dev libzstd-dev libjansson-dev \
-	qemu-user binutils-multiarch $(foreach a,$(ARCHES),$($a.packages))
+	zlib1g-dev liblzma-dev libbz2-dev qemu-user binutils-multiarch $(foreach a,$(ARCHES),$($a.packages))
 # To build elfutils; a git checkout needs the autotools too.
-PACKAGES += curl ca-certificates bzip2 m4 rsync zlib1g-dev gawk $(if $(ELFUTILS_SRC),git autoconf automake autopoint flex bison)
+PACKAGES += curl ca-certificates bzip2 m4 rsync gawk $(if $(ELFUTILS_SRC),git autoconf automake autopoint flex bison)
 
 # To sign the repository that the tests of set-up make.
 PACKAGES += gpg gpg-agent

@@ -52,7 +52,8 @@ def attempt(name: str, probe: Any, again: bool = False) -> tuple[str, list[tuple
     sp, words, found, guessed = TARGETS[name]["sp"], next(value.split()[1:] for key, value in adapter.lines if key == "arch" and value.split()[0] == name), [], True
     masks = {r: int(reg["mask"], 16) & 256 ** int(f"{word}:8".split(":")[1]) - 1 for word in ["pc", *words] for r, reg in TARGETS[name]["regs"].items()
              if r == word.split(":")[0]}
-    if any(value not in SAID.get(key, "").split() for key, value in probe["declares"].items()) or probe["regs"] and not masks.keys() & probe["regs"]:
+    has_wrong_regs = probe["regs"] and not masks.keys() & probe["regs"] or masks.keys() & probe.get("without_regs", [])
+    if has_wrong_regs or any(value not in SAID.get(key, "").split() for key, value in probe["declares"].items()):
         return "not declared", []
     blocked = any(outcome(name, other)[0] in ("failed", "blocked") for other in probe["waits_for"])
     if blocked or [table for table in SAID["tables"].split() if table in probe["tables"]] not in probe["table_orders"]:

@@ -3,7 +3,7 @@
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-LIBRARIES := glib-2.0 libdw libelf libzstd jansson
+LIBRARIES := glib-2.0 libdw libelf libzstd zlib liblzma jansson
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral -Wno-format-truncation -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 
@@ -12,7 +12,8 @@ library_flags = $(if $(shell $(PKG_CONFIG) --exists $2 2>/dev/null && echo yes),
 	$(error the development files of $2 are not all installed; run 'make setup'))
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(call need,$$(firstword $$(CC)),run 'make setup') \
 	$$(patsubst -I%,-isystem %,$$(call library_flags,--cflags,$$(LIBRARIES))))$(LIBRARY_CFLAGS)
-libs = $(call library_flags,--libs,$1)
+# libbz2 comes with no file for pkg-config, and is needed only beside liblzma.
+libs = $(call library_flags,--libs,$1) $(if $(filter liblzma,$1),-lbz2)
 
 HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DFRAMECHECK_VERSION='"$(VERSION)"' \
 	-I. -I$(BUILD)/gen $(LIBRARY_CFLAGS) $(CPPFLAGS)

@@ -22,14 +22,14 @@
 #define LOAD lwz
 #endif
 #define HAS_FRAME_MACROS
+#define FIELDS 70, 71, 72
 
 #if _CALL_ELF == 2
 	.equ	RESERVED, 32
-#define FIELDS 70, 71, 72
 	.abiversion 2
 #else
 	.equ	RESERVED, 112
-#define FIELDS 70 /* GCC lets cr2 stand for cr3 and cr4 too */
+#define FIELD_FOR_ALL 70 /* GCC lets cr2 stand for cr3 and cr4 too */
 #endif
 
 .macro add_const to, from, value

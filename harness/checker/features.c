@@ -335,6 +335,8 @@ static void add_place(struct features *features, const struct stepper *stepper,
 	add_if(features, REQ_SHORT_CALL,
 	       !frame->interrupted && address - step->row.start < USUAL_CALL);
 	add_if(features, REQ_FIRST_FRAME_BY_CFI, !step->frame);
+	add_if(features, REQ_FUNCTION_IN_PARTS,
+	       module_is_among_parts(mapping->module, step->entry->start));
 	add_if(features, REQ_INTERRUPTED_FRAME, step->frame && frame->interrupted);
 	add_if(features, REQ_DEEP_STACK, step->frame >= DEEP_STACK - 1);
 	add_if(features, REQ_RELOCATED_MODULE, mapping->bias);
@@ -351,6 +353,18 @@ static void add_place(struct features *features, const struct stepper *stepper,
 	       caller && frame_lookup_pc(caller) - mapping->start >= mapping->end - mapping->start);
 }
 
+/* Whether REG is a condition field that has the rule of another. */
+static bool shares_rule(const struct checker *checker, const struct step *step, int reg)
+{
+	const struct arch *arch = checker->arch;
+
+	for (size_t i = 0; regset_has(checker->fields, reg) && i < arch->alias_count; i++) {
+		if (step->row.aliased >> i & 1 && (int)arch->aliases[i].to == arch->regs[reg].dwarf)
+			return true;
+	}
+	return false;
+}
+
 static void add_unusual_rule(struct step_facts *facts, const struct checker *checker, int reg,
 			     const struct step *step)
 {
@@ -358,6 +372,8 @@ static void add_unusual_rule(struct step_facts *facts, const struct checker *che
 	struct unusual_rule rule = {.reg = reg, .reads = d->regs_read};
 
 	add_rule(&rule.features, d);
+	add_if(&rule.features, REQ_ONE_RULE_FOR_FIELDS, shares_rule(checker, step, reg));
+	add_if(&rule.features, REQ_SAVED_FIELD, d->rule == RULE_OFFSET);
 	add_if(&rule.features, REQ_READS_RESTORED_REGISTER, reads_restored(checker, step, reg));
 	add_derivation(&rule.features, checker, d);
 	facts->unusual = g_renew(struct unusual_rule, facts->unusual, facts->unusual_count + 1);
@@ -383,8 +399,13 @@ struct step_facts facts_of_step(const struct stepper *stepper, const struct step
 	add_if(&facts.common, REQ_TRAMPOLINE_BY_CODE, step->by_signal_frame);
 	add_if(&facts.common, REQ_TRAMPOLINE_WITHOUT_SIGINFO,
 	       step->by_signal_frame && step->by_signal_frame->lacks_siginfo);
-	if (step->status != ROW_FOUND && !step->by_signal_frame)
+	if (step->status != ROW_FOUND && !step->by_signal_frame) {
+		/* To look for an entry that is not there, an unwinder may read them all. */
+		add_if(&facts.common, REQ_RARE_ENTRY_BESIDE,
+		       step->mapping && step->mapping->module &&
+			       module_has_rare_entry(step->mapping->module, TABLE_EH_FRAME));
 		return facts;
+	}
 	add_step_shapes(&facts.common, stepper, step);
 	facts.frame_reads = regset_or(step->regs[REG_PC].regs_read, step->regs[REG_SP].regs_read);
 	facts.derived = facts.saved = regset_and(step->derived, checker->preserved);
@@ -396,7 +417,7 @@ struct step_facts facts_of_step(const struct stepper *stepper, const struct step
 	add_place(&facts.common, stepper, step);
 	add_slots(&facts.common, stepper, step);
 	regset_each (reg, facts.derived) {
-		if (step->regs[reg].rule == RULE_OFFSET)
+		if (step->regs[reg].rule == RULE_OFFSET && !shares_rule(checker, step, reg))
 			continue;
 		regset_remove(&facts.saved, reg);
 		add_unusual_rule(&facts, checker, reg, step);

@@ -28,8 +28,8 @@ const char *const requirement_source_names[SOURCE_COUNT] = {
 const char *const level_names[LEVEL_COUNT] = {"core", "full", "optional"};
 
 const struct requirement requirements[REQUIREMENT_COUNT] = {
-#define REQUIREMENT(id, name, level, source, applies, prerequisites, fixture, text) \
-	{name, LEVEL_##level, SOURCE_##source, APPLIES_##applies, prerequisites, fixture, text},
+#define REQUIREMENT(id, name, level, source, applies, ...) \
+	{name, LEVEL_##level, SOURCE_##source, APPLIES_##applies, __VA_ARGS__},
 #include "harness/checker/requirements.def"
 #undef REQUIREMENT
 };

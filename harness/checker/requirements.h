@@ -67,6 +67,24 @@ enum requirement_level {
 
 extern const char *const level_names[LEVEL_COUNT];
 
+/* What sets some requirements apart, as bits. */
+enum requirement_trait {
+	/* An unwinder that fails it never comes to the entry's rules. */
+	FINDS_ENTRY = 1 << 0,
+	/* A real core leads to it through its loader's or its JIT's lists, which no probe has. */
+	NOT_IN_CORE = 1 << 1,
+	/* It asks what is said where the input gives out, so its step is obstructed by design. */
+	RESTRAINT = 1 << 2,
+	/* To meet it is to do without its direct prerequisites, so their failure does not block it.
+	 */
+	ASKED_ANYWAY = 1 << 3,
+	/* Its failure follows from that of what its probes lie beside, and never the reverse. */
+	EXPLAINS_NO_PROBE = 1 << 4,
+	/* Every probe's first step has it, and the plainest has passed. So it explains no later
+	 * one. */
+	IN_EVERY_FIRST_STEP = 1 << 5,
+};
+
 struct requirement {
 	const char *name;
 	enum requirement_level level;
@@ -74,9 +92,15 @@ struct requirement {
 	enum applicability applies;
 	const char *prerequisites; /* the direct ones, parted by blanks */
 	const char *fixture, *text;
+	unsigned traits;
 };
 
 extern const struct requirement requirements[REQUIREMENT_COUNT];
+
+static inline bool requirement_is(int id, enum requirement_trait trait)
+{
+	return requirements[id].traits & trait;
+}
 
 /* Its id, whatever the letter case; or -1. */
 int requirement_named(const char *name);

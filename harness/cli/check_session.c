@@ -216,10 +216,9 @@ bool check_session_open(struct check_session *session, bool drafts_allowed, stru
 	for (guint i = 0;
 	     !arguments->names_layouts && i < run->unwinders->len && arguments->unwinders->len;
 	     i++) {
-		const unsigned taken =
-			((struct unwinder *)run->unwinders->pdata[i])->description.layouts;
+		const struct unwinder *unwinder = run->unwinders->pdata[i];
 
-		run->layouts |= taken ? taken & -taken : arguments->layouts;
+		run->layouts |= 1U << description_first_layout(&unwinder->description);
 	}
 	run->names_layouts = arguments->names_layouts;
 	run->replay = arguments->replay;

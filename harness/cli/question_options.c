@@ -74,11 +74,9 @@ bool question_ask(const struct question_arguments *arguments,
 
 	if (!subject)
 		return false;
-	const unsigned taken = subject->unwinder->description.layouts;
 
-	/* As in `check`. */
-	if (!replay->names_layouts && taken)
-		how.layout = __builtin_ctz(taken);
+	if (!replay->names_layouts)
+		how.layout = description_first_layout(&subject->unwinder->description);
 	return answer(&(struct question){.subject = subject,
 					 .recording = &recording,
 					 .sample = sample,

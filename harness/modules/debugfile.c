@@ -64,7 +64,7 @@ static char *find_by_build_id(Elf *elf, const char *root)
 }
 
 /* zlib has it too, but this runs inside QEMU, where each further library is a risk. */
-uint32_t crc32_of(const uint8_t *bytes, size_t size)
+static uint32_t crc32_of(const uint8_t *bytes, size_t size)
 {
 	uint32_t table[256], crc = UINT32_MAX;
 

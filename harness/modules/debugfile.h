@@ -10,9 +10,6 @@
 /* The build id in hexadecimal, or NULL. The caller frees it. */
 char *elf_build_id(Elf *elf);
 
-/* The checksum of .gnu_debuglink, and of xz. */
-uint32_t crc32_of(const uint8_t *bytes, size_t size);
-
 /* The first section called NAME that has contents, or NULL. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name);
 

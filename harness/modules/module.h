@@ -50,6 +50,9 @@ const struct cfi_entry *module_find_entry(const struct module *module, uint64_t 
 /* The function that holds ADDRESS, or NULL. */
 const struct symbol *module_find_symbol(const struct module *module, uint64_t address);
 
+/* Whether ADDRESS is in or between the parts of functions that a compiler has split. */
+bool module_is_among_parts(const struct module *module, uint64_t address);
+
 /* Narrows [*START, *END) to the code around ADDRESS that has neither a symbol nor an entry. */
 void module_narrow_to_gap(const struct module *module, uint64_t address, uint64_t *start,
 			  uint64_t *end);

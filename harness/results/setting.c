@@ -8,7 +8,8 @@ const struct suite_traits malformed_traits = {
 const struct suite_traits tracker_traits = {
 	.name = "tracker", .has_cases = true, .derives_inputs = true, .rarity = 20};
 
-const struct suite_traits probes_traits = {.name = "probes", .has_cases = true, .rarity = 1};
+const struct suite_traits probes_traits = {
+	.name = "probes", .has_cases = true, .has_own_samples = true, .rarity = 1};
 
 const struct setting probes_setting = {.suite = &probes_traits, .name = "probes"};
 

@@ -11,6 +11,7 @@ struct suite_traits {
 	/* It takes a few samples of each block and derives inputs from them, so that a part of a
 	 * run asks other things than the whole does, and only counts can be compared. */
 	bool derives_inputs;
+	bool has_own_samples; /* it takes none of the run's */
 	/* How many times rarer its inputs are, in a profiler's life, than whole samples. */
 	unsigned rarity;
 };

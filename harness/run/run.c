@@ -293,15 +293,21 @@ struct results *run_results_create(const struct run_options *options)
 	return results;
 }
 
+static bool takes_samples(const struct run_options *options)
+{
+	for (guint i = 0; options->settings && i < options->settings->len; i++) {
+		if (!((const struct setting *)options->settings->pdata[i])->suite->has_own_samples)
+			return true;
+	}
+	return !options->settings || !options->settings->len;
+}
+
 bool run_blocks(struct results *results, const struct run_options *options, struct fc_error *err)
 {
 	g_autoptr(GArray) slices = selection_slices(&options->selection, options->recordings);
 	struct run run = {.options = options, .results = results, .slices = slices, .err = err};
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	struct fc_error supply_error = {""};
-	/* The probes read their own samples. */
-	const bool only_probes = options->settings && options->settings->len == 1 &&
-				 options->settings->pdata[0] == &probes_setting;
 	bool supplied = true;
 
 	for (guint i = 0; i < slices->len; i++)
@@ -312,7 +318,7 @@ bool run_blocks(struct results *results, const struct run_options *options, stru
 	g_cond_init(&run.changed);
 	for (unsigned i = 0; i < options->jobs; i++)
 		g_ptr_array_add(threads, g_thread_new("judge", work, &run));
-	for (guint i = 0; supplied && !only_probes && i < options->recordings->len; i++)
+	for (guint i = 0; supplied && takes_samples(options) && i < options->recordings->len; i++)
 		supplied = supply_recording(&run, options->recordings->pdata[i], &supply_error);
 	finish(&run, supplied ? NULL : &supply_error);
 	for (guint i = 0; i < threads->len; i++)

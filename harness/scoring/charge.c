@@ -5,15 +5,10 @@ static bool shows(const struct requirement_outcome *outcome, enum symptom sympto
 	return outcome->kind == OUTCOME_FAILED && outcome->symptoms >> symptom & 1;
 }
 
-static bool is_of_registers(const struct fault *fault)
-{
-	return fault->verdict == VERDICT_WRONG_REGISTER || fault->verdict == VERDICT_LOST_REGISTER;
-}
-
 static bool fails_alike(const struct requirement_outcome *outcome, const struct fault *fault)
 {
 	return shows(outcome, symptom_of(fault->verdict)) &&
-	       (!is_of_registers(fault) ||
+	       (!fault_is_of_registers(fault) ||
 		regset_any(regset_minus(fault->regs, outcome->right_regs)));
 }
 
@@ -22,8 +17,8 @@ static bool fails_alike(const struct requirement_outcome *outcome, const struct 
  * stack. And a wrong frame may end in a crash. */
 static bool fails_but_for_luck(const struct requirement_outcome *outcome, const struct fault *fault)
 {
-	return (is_of_registers(fault) || fault->is_astray || fault->verdict == VERDICT_DOUBT ||
-		fault->is_self_evident) &&
+	return (fault_is_of_registers(fault) || fault->is_astray ||
+		fault->verdict == VERDICT_DOUBT || fault->is_self_evident) &&
 	       shows(outcome, SYMPTOM_FRAME);
 }
 
@@ -35,10 +30,10 @@ bool requirement_explains(const struct requirement_outcomes *outcomes, int id,
 }
 
 /* The checker names these wherever a step needs them. */
-static bool is_always_named(const struct requirement *requirement)
+static bool is_always_named(int id)
 {
-	return requirement >= &requirements[REQ_CFA_BY_SP] &&
-	       requirement <= &requirements[REQ_CFA_NEGATE_RA_STATE_WITH_PC];
+	return (id >= REQ_CFA_BY_SP && id <= REQ_CFA_NEGATE_RA_STATE_WITH_PC) ||
+	       requirement_is(id, IN_EVERY_FIRST_STEP);
 }
 
 /* A false rule may as well name a slot outside the stack, or none. */
@@ -50,14 +45,8 @@ static bool misses_slot(const struct requirement_outcome *outcome, const struct 
 /* Whether the probes got some of the fault's registers right, so that those have another cause. */
 static bool explains_a_part(const struct requirement_outcome *outcome, const struct fault *fault)
 {
-	return is_of_registers(fault) && regset_any(regset_and(fault->regs, outcome->right_regs));
-}
-
-/* These lead to the entry. An unwinder that fails one never comes to the entry's rules. */
-static bool finds_entry(int id)
-{
-	return (id >= REQ_CIE_VERSION_1 && id <= REQ_SFRAME) || id == REQ_RELOCATED_MODULE ||
-	       (id >= REQ_SEGMENTS_SHARE_PAGE && id <= REQ_DISCARDED_ENTRY);
+	return fault_is_of_registers(fault) &&
+	       regset_any(regset_and(fault->regs, outcome->right_regs));
 }
 
 /* How well a requirement that the step needs accounts for the fault. */
@@ -87,7 +76,7 @@ static struct features unnamed_needs(const struct features *named)
 	struct features unnamed = {0};
 
 	features_each (id, &all) {
-		if (!is_always_named(&requirements[id]))
+		if (!is_always_named(id))
 			features_add(&unnamed, id);
 	}
 	return features_minus(unnamed, *named);
@@ -102,7 +91,7 @@ static const struct requirement *charge_among(const struct features *needed, str
 
 	features_each (id, needed) {
 		const enum fit fit = fit_of(id, fault, outcomes);
-		const int rank = fit ? 2 * (int)fit + finds_entry(id) : 0;
+		const int rank = fit ? 2 * (int)fit + requirement_is(id, FINDS_ENTRY) : 0;
 
 		fault->has_rival_cause |= rank && best;
 		found = rank > best ? &requirements[id] : found;
@@ -136,8 +125,16 @@ static const struct requirement *charge_lookahead(struct fault *fault,
 	return charge_among(&dropping, fault, outcomes);
 }
 
+static const struct requirement *charge_unseen(struct fault *fault, const struct trial *trial,
+					       const struct requirement_outcomes *outcomes)
+{
+	const struct features unseen = fault_unseen_features(fault, trial);
+
+	return charge_among(&unseen, fault, outcomes);
+}
+
 /* A fault that says what it breaks is the step's, unless that requirement's probe failed alike. */
-static const struct requirement *charge_of(struct fault *fault,
+static const struct requirement *charge_of(struct fault *fault, const struct trial *trial,
 					   const struct requirement_outcomes *outcomes)
 {
 	if (!fault->is_self_evident && !outcomes)
@@ -145,7 +142,7 @@ static const struct requirement *charge_of(struct fault *fault,
 	if (!fault->is_self_evident)
 		return charge_step(&fault->features, fault, outcomes)
 			       ?: charge_lookahead(fault, outcomes)
-			       ?: charge_among(&fault->unseen, fault, outcomes);
+			       ?: charge_unseen(fault, trial, outcomes);
 	const int id = features_next(&fault->features, 0);
 	const enum outcome_kind own = outcomes ? outcomes->of[id].kind : OUTCOME_NOT_EXERCISED;
 	const struct requirement *found =
@@ -156,7 +153,8 @@ static const struct requirement *charge_of(struct fault *fault,
 	return found || own == OUTCOME_MET ? found : &requirements[id];
 }
 
-void faults_charge(GArray *faults, const struct requirement_outcomes *outcomes)
+void faults_charge(GArray *faults, const struct trial *trial,
+		   const struct requirement_outcomes *outcomes)
 {
 	const struct requirement *went_astray = NULL;
 
@@ -165,7 +163,7 @@ void faults_charge(GArray *faults, const struct requirement_outcomes *outcomes)
 
 		fault->charge = fault->cause >= 0
 					? g_array_index(faults, struct fault, fault->cause).charge
-					: charge_of(fault, outcomes);
+					: charge_of(fault, trial, outcomes);
 		if (fault->verdict == VERDICT_WRONG_FRAME)
 			went_astray = fault->charge;
 		/* Its walks end otherwise, so this one does not for its wrong frame. */
@@ -187,9 +185,11 @@ struct requirement_outcomes *outcomes_without_known(const struct requirement_out
 	return news;
 }
 
-const struct requirement *charge_anew(struct fault fault, const struct requirement_outcomes *news)
+const struct requirement *charge_anew(struct fault fault, const struct trial *trial,
+				      const struct requirement_outcomes *news)
 {
-	const struct requirement *found = news && !fault.excused ? charge_of(&fault, news) : NULL;
+	const struct requirement *found =
+		news && !fault.excused ? charge_of(&fault, trial, news) : NULL;
 
 	return found && news->of[found - requirements].fails_anew ? found : fault.charge;
 }

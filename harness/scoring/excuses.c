@@ -51,6 +51,17 @@ static bool covers_place(const struct excuser *excuser, const struct known_entry
 							.function_matches = function_matches});
 }
 
+/* Whether ENTRY is about another of the step's requirements than the one that is charged. */
+static bool is_about_other(const struct known_entry *entry, const struct fault *fault)
+{
+	for (guint i = 0; fault->charge && i < entry->causes->len; i++) {
+		if (features_has(&g_array_index(entry->causes, struct features, i),
+				 (int)(fault->charge - requirements)))
+			return false;
+	}
+	return fault->charge && entry->causes->len;
+}
+
 /* An entry by cause covers a fault where it starts, and with that all that follows from it. */
 static void find_entry(const struct excuser *excuser, struct fault *fault,
 		       const struct fault *cause)
@@ -68,19 +79,25 @@ static void find_entry(const struct excuser *excuser, struct fault *fault,
 		fault->entry = cause->entry;
 		return;
 	}
-	for (guint i = 0; i < excuser->entries->len; i++) {
-		const struct known_entry *entry = excuser->entries->pdata[i];
-		const struct regset regs =
-			regset_and(fault->regs, expectation_regs(entry, arch, fault->verdict));
+	const struct known_entry *found = NULL;
 
-		if (regset_any(regs) && expectation_charge(entry, &fault->features, NULL) &&
+	/* The first that covers it gives way only to one that names what it is charged to. */
+	for (guint i = 0; i < excuser->entries->len && (!found || is_about_other(found, fault));
+	     i++) {
+		const struct known_entry *entry = excuser->entries->pdata[i];
+
+		if (regset_any(regset_and(fault->regs,
+					  expectation_regs(entry, arch, fault->verdict))) &&
+		    expectation_charge(entry, &fault->features, NULL) &&
 		    known_covers_event(entry, fault->frame, crash) &&
-		    covers_place(excuser, entry, fault)) {
-			fault->regs = regs;
-			fault->entry = entry;
-			return;
-		}
+		    covers_place(excuser, entry, fault) &&
+		    (!found || (entry->causes->len && !is_about_other(entry, fault))))
+			found = entry;
 	}
+	fault->entry = found;
+	if (found)
+		fault->regs =
+			regset_and(fault->regs, expectation_regs(found, arch, fault->verdict));
 }
 
 static bool is_optional(const struct fault *fault)

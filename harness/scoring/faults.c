@@ -84,6 +84,22 @@ static struct fault invention(const struct trial *trial, struct mark mark)
 	return self_evident(mark, is_absent ? REQ_ABSENT_REGISTER : REQ_OUTSIDE_STACK);
 }
 
+/* Whether the last rule before FRAME's step took one of REGS from a scratch register. */
+static bool was_in_scratch(const struct evidence *evidence, size_t frame, struct regset regs)
+{
+	for (size_t i = frame; i-- > 1 && regset_any(regs);) {
+		const struct step_facts *facts = &evidence->ways[i]->facts;
+
+		for (unsigned k = 0; k < facts->unusual_count; k++) {
+			if (regset_has(regs, facts->unusual[k].reg) &&
+			    features_has(&facts->unusual[k].features, REQ_READS_SCRATCH_REGISTER))
+				return true;
+		}
+		regs = regset_minus(regs, facts->derived);
+	}
+	return false;
+}
+
 static void add_rule_fault(struct walk *walk, struct mark mark, const struct rule_group *group,
 			   const struct fault *cause)
 {
@@ -95,6 +111,8 @@ static void add_rule_fault(struct walk *walk, struct mark mark, const struct rul
 		.regs = regset_minus(mark.regs, evidence->ways[mark.frame]->obstacles.outside),
 		.features = features_or(group->features, layout_features(walk->trial, mark.frame))};
 
+	if (group->keeps_value && !cause && was_in_scratch(evidence, mark.frame, mark.regs))
+		features_add(&fault.features, REQ_SCRATCH_FOR_CALLERS);
 	/* The array may move. */
 	const struct fault kept = cause ? *cause : (struct fault){0};
 
@@ -146,12 +164,13 @@ static struct features walk_features(const struct trial *trial, size_t last)
 	return features;
 }
 
-/* A fault in a register that is not reported shows only in a frame that is found through it. */
-static struct features unseen_features(const struct trial *trial, size_t frame)
+struct features fault_unseen_features(const struct fault *fault, const struct trial *trial)
 {
 	const struct regset unseen = regset_minus(regset_or(trial->checker.preserved, REGSET_PC_SP),
 						  trial->support->regs);
-	struct regset regs = regset_and(trial->evidence.ways[frame]->facts.frame_reads, unseen);
+	const size_t frame =
+		fault->frame == NO_FRAME || fault_is_of_registers(fault) ? 0 : fault->frame;
+	struct regset regs = regset_and(fault->reads, unseen);
 	struct features features = {0};
 
 	for (size_t i = frame; i-- > 1 && regset_any(regs);) {
@@ -190,7 +209,6 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 
 	fault.features = features_or(layout_features(trial, mark.frame),
 				     frame_features(facts, &trial->checker, facts->derived));
-	fault.unseen = unseen_features(trial, mark.frame);
 	if (!mark.frame)
 		features_add(&fault.features, REQ_SAMPLE_ACCEPTED);
 	/*
@@ -200,7 +218,7 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 	if (mark.verdict == VERDICT_UNSUPPORTED ||
 	    (is_fatal && (trial->medium == MEDIUM_DEBUGGER || trial->medium == MEDIUM_CORE)))
 		fault.features = features_or(fault.features, walk_features(trial, NO_FRAME));
-	else if (mark.verdict == VERDICT_SHORT && !mark.frame)
+	else if ((mark.verdict == VERDICT_SHORT || is_fatal) && !mark.frame)
 		fault.features = features_or(fault.features, walk_features(trial, 1));
 	if (mark.verdict == VERDICT_SHORT && mark.frame + 1 < trial->evidence.count)
 		fault.next_step = trial->evidence.ways[mark.frame + 1]->facts.common;

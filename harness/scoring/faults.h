@@ -13,8 +13,7 @@ struct fault {
 	struct features features;  /* of the step; or the one that a self-evident fault breaks */
 	struct features step;	   /* of a self-evident fault's step, if it has one */
 	struct features next_step; /* of the step out of a frame that was not reported */
-	struct features unseen; /* of earlier steps, for the unreported registers that it reads */
-	struct features rule;	/* those that belong to these registers alone */
+	struct features rule;	   /* those that belong to these registers alone */
 	enum verdict verdict;
 	int index, cause; /* its own place, and that of the callee's fault behind it or -1 */
 	bool is_self_evident;
@@ -28,11 +27,22 @@ struct fault {
 	const struct known_entry *entry; /* that covers it, even if it is not pinned; or NULL */
 };
 
+static inline bool fault_is_of_registers(const struct fault *fault)
+{
+	return fault->verdict == VERDICT_WRONG_REGISTER || fault->verdict == VERDICT_LOST_REGISTER;
+}
+
 /*
  * Replaces FAULTS, an array of struct fault, with the trial's, by frame. TEST is the case whose
  * inputs the trial sums up, or NULL if it is one answer that was judged frame by frame.
  */
 void faults_find(GArray *faults, const struct trial *trial, const struct setting *test);
+
+/*
+ * A fault in a register that is not reported shows only in a frame that is found through it. These
+ * are the features of the earlier steps that gave FAULT's such registers.
+ */
+struct features fault_unseen_features(const struct fault *fault, const struct trial *trial);
 
 /* Of the code whose rules find FRAME. The names last as long as the sample; the function may be
  * NULL. */

@@ -206,7 +206,7 @@ static void count_faults(struct ledger *ledger, const struct trial *trial, const
 
 		start.finding.count = 1;
 		start.finding.new_count = fault->is_new;
-		name_cause(&start, fault, charge_anew(*fault, ledger->news), trial);
+		name_cause(&start, fault, charge_anew(*fault, trial, ledger->news), trial);
 		start.is_astray = start.charged && fault->is_astray;
 		g_array_append_val(ledger->starts, start);
 		faulty = regset_or(faulty, fault->regs);
@@ -379,7 +379,7 @@ void ledger_add(void *data, const struct trial *trial)
 	if (trial->judgement.verdict == VERDICT_NOT_RUN)
 		return;
 	faults_find(ledger->found, trial, test);
-	faults_charge(ledger->found, test ? NULL : ledger->outcomes);
+	faults_charge(ledger->found, trial, test ? NULL : ledger->outcomes);
 	for (guint i = 0; ledger->scoring->failed && i < ledger->found->len; i++) {
 		struct fault *fault = &g_array_index(ledger->found, struct fault, i);
 

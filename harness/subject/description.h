@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "harness/base/error.h"
+#include "harness/subject/layout.h"
 #include "harness/tables/table.h"
 
 /* What an unwinder is shown. Only in a sample can something be marked as absent. */
@@ -73,6 +74,13 @@ struct description {
 /* After either outcome the caller calls description_deinit(). */
 bool description_init(struct description *description, struct cursor text, struct fc_error *err);
 void description_deinit(struct description *description);
+
+/* The one in which it is asked if nobody names another. */
+static inline enum layout description_first_layout(const struct description *description)
+{
+	return description->layouts ? (enum layout)__builtin_ctz(description->layouts)
+				    : LAYOUT_FULL;
+}
 
 /* What it can do beside giving frames, as a bit for each. */
 unsigned description_abilities(const struct description *description);

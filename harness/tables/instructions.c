@@ -211,6 +211,7 @@ static void apply_aliases(struct interpreter *in)
 
 			rule.column = arch->aliases[i].to;
 			set_rule(in, rule);
+			in->row->aliased |= UINT64_C(1) << i;
 		}
 	}
 }

@@ -67,6 +67,7 @@ struct cfi_row {
 	uint8_t operand_size; /* in SFrame, the bytes of each offset */
 	/* A bit for each DW_CFA opcode that was read; 61 to 63 for those that hold an operand. */
 	uint64_t opcodes;
+	uint64_t aliased; /* a bit for each of the target's aliases that gave a column its rule */
 	unsigned rule_count;
 	struct cfi_rule rules[CFI_MAX_RULES];
 };

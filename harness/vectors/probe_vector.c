@@ -22,6 +22,46 @@ static json_t *names_json(struct features set)
 	return list;
 }
 
+/* Those whose failure blocks a probe that needs ID, other than ID itself. */
+static struct features awaited_by(int id)
+{
+	const struct features *direct = requirement_prerequisites(id);
+	struct features awaited = requirement_is(id, ASKED_ANYWAY) ? (struct features){0} : *direct;
+
+	features_each (other, direct)
+		awaited = features_or(awaited, awaited_by(other));
+	return awaited;
+}
+
+static struct features awaited_by_probe(const struct probe *probe)
+{
+	struct features awaited = features_or(awaited_by(probe->id), probe->needs);
+
+	features_each (id, &probe->needs)
+		awaited = features_or(awaited, awaited_by(id));
+	return awaited;
+}
+
+static struct features explaining(const struct probe *probe, struct features set)
+{
+	struct features kept = {0};
+
+	features_each (id, &set) {
+		if (probe_may_fail_for(probe, id))
+			features_add(&kept, id);
+	}
+	return kept;
+}
+
+static json_t *regs_json(const struct arch *arch, struct regset regs)
+{
+	json_t *list = json_array();
+
+	regset_each (reg, regs)
+		json_array_append_new(list, json_string(vector_register_key(arch, reg)));
+	return list;
+}
+
 /* TABLES may be empty. It also adds to the search's `kinds`. */
 static bool is_owed_with(struct order_search *search, table_order tables)
 {
@@ -87,7 +127,8 @@ static json_t *own_fault_json(const struct probe *probe)
 }
 
 /* What a fault in the pc of FRAME, or in a register of it that is judged, could be charged to. */
-static json_t *suspects_json(const struct trial *trial, size_t frame, struct regset regs)
+static json_t *suspects_json(const struct probe *probe, const struct trial *trial, size_t frame,
+			     struct regset regs)
 {
 	g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
 	g_autoptr(GArray) faults = g_array_new(FALSE, FALSE, sizeof(struct fault));
@@ -103,8 +144,10 @@ static json_t *suspects_json(const struct trial *trial, size_t frame, struct reg
 			(struct mark){reg == REG_PC ? VERDICT_WRONG_FRAME : VERDICT_WRONG_REGISTER,
 				      frame, regset_of(reg)};
 		faults_find(faults, &faulty, NULL);
-		json_object_set_new(suspects, vector_register_key(trial->how.arch, reg),
-				    names_json(g_array_index(faults, struct fault, 0).features));
+		json_object_set_new(
+			suspects, vector_register_key(trial->how.arch, reg),
+			names_json(explaining(probe,
+					      g_array_index(faults, struct fault, 0).features)));
 	}
 	return suspects;
 }
@@ -123,7 +166,7 @@ static bool add_vector(json_t *list, const struct probe *probe, const struct sam
 	for (size_t i = 0; i <= last && i < sample->frame_count; i++)
 		json_object_set_new(
 			json_array_get(json_object_get(vector, "frames"), i), "features",
-			suspects_json(&trial, i,
+			suspects_json(probe, &trial, i,
 				      i == last ? regset_or(probe->regs, regset_of(REG_PC))
 						: regset_of(REG_PC)));
 	json_array_append_new(list, vector);
@@ -156,17 +199,17 @@ json_t *probe_json(const struct probe *probe, enum layout layout, struct elf_sto
 				return NULL;
 		}
 	}
-	json_t *regs = json_array();
+	const struct regset without =
+		probe->is_for_pcs ? arch_regs_with_role(arch, ROLE_PRESERVED) : (struct regset){0};
 
-	regset_each (reg, probe->regs)
-		json_array_append_new(regs, json_string(vector_register_key(arch, reg)));
 	return json_pack(
-		"{ss ss so so sb so so sO so so sb sO sO}", "requirement",
+		"{ss ss so so sb so so sO so so so sb sO sO}", "requirement",
 		requirements[probe->id].name, "level", level_names[requirements[probe->id].level],
 		"prerequisites", names_json(direct), "waits_for",
-		names_json(with_all_prerequisites(features_or(direct, probe->needs))), "either",
-		probe->is_alternative, "declares", declarations_json(probe, search.how.layout),
-		"tables", vector_tables_json(tables_among(ALL_TABLES, search.kinds)),
-		"table_orders", orders, "regs", regs, "own_fault", own_fault_json(probe),
-		"may_guess", asks_for_restraint(probe->id), "history", history, "vectors", vectors);
+		names_json(awaited_by_probe(probe)), "either", probe->is_alternative, "declares",
+		declarations_json(probe, search.how.layout), "tables",
+		vector_tables_json(tables_among(ALL_TABLES, search.kinds)), "table_orders", orders,
+		"regs", regs_json(arch, probe->regs), "without_regs", regs_json(arch, without),
+		"own_fault", own_fault_json(probe), "may_guess",
+		requirement_is(probe->id, RESTRAINT), "history", history, "vectors", vectors);
 }

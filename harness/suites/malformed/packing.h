@@ -1,7 +1,4 @@
-/*
- * Compressed streams that every decoder takes, made without the libraries that a host may lack.
- * They are meant for a few kilobytes, and hardly compress.
- */
+/* Compressed streams, in each format that libelf or libdw may be built to read. */
 #pragma once
 
 #include "harness/base/buffer.h"
@@ -16,10 +13,5 @@ enum packing {
 	PACKINGS,
 };
 
-/* Appends CONTENTS, which must have 1 to 65,535 bytes, to an OUT of whole four-byte words. */
+/* Appends CONTENTS, which must not be empty. */
 void packing_put(struct buffer *out, enum packing packing, const struct buffer *contents);
-
-static inline void put_big_endian(struct buffer *b, size_t size, uint64_t value)
-{
-	store_uint(buffer_extend(b, size), size, true, value);
-}

@@ -115,7 +115,7 @@ static void add_packed(struct draft *d, const struct form *form, const char *nam
 
 	if (g_str_has_prefix(name, ".zdebug")) {
 		buffer_put(&packed.buffer, "ZLIB", 4);
-		put_big_endian(&packed.buffer, 8, contents->size);
+		store_uint(buffer_extend(&packed.buffer, 8), 8, true, contents->size);
 	} else if (form->traits & FORM_ZLIB_SYMBOLS) {
 		header.sh_flags = SHF_COMPRESSED;
 		fields_put(&packed, 4, ELFCOMPRESS_ZLIB);

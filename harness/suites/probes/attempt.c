@@ -28,23 +28,9 @@ static size_t last_frame(const struct probe *probe, const struct sample *sample)
 	return MIN(probe->frame, sample->frame_count);
 }
 
-bool asks_for_restraint(enum requirement_id id)
-{
-	return id == REQ_ABSENT_REGISTER || id == REQ_OUTSIDE_STACK || id == REQ_STOP_REASON ||
-	       id == REQ_WALK_ENDS || id == REQ_NO_FALSE_GUESS;
-}
-
 static enum layout layout_of(const struct probe *probe, const struct description *description)
 {
-	return probe->layout < LAYOUT_COUNT ? probe->layout
-					    : (enum layout)__builtin_ctz(description->layouts ?: 1);
-}
-
-/* A real core leads to these through its loader's and its JIT's lists, which no probe's process
- * has. */
-static bool needs_more_than_core(enum requirement_id id)
-{
-	return id == REQ_REGISTERED_CODE || id == REQ_TABLE_IN_DEBUG_FILE || id == REQ_PRELINKED;
+	return probe->layout < LAYOUT_COUNT ? probe->layout : description_first_layout(description);
 }
 
 bool probe_is_declared(const struct probe *probe, const struct unwinder *unwinder)
@@ -56,7 +42,7 @@ bool probe_is_declared(const struct probe *probe, const struct unwinder *unwinde
 	if (!support || !(description->layouts >> layout & 1) ||
 	    !layout_exists_on(layout, support->arch))
 		return false;
-	if (unwinder->has_only_core && needs_more_than_core(probe->id))
+	if (unwinder->has_only_core && requirement_is(probe->id, NOT_IN_CORE))
 		return false;
 	if (probe->is_for_pcs &&
 	    regset_any(
@@ -74,7 +60,7 @@ bool probe_is_declared(const struct probe *probe, const struct unwinder *unwinde
 		return support->marks_interrupted;
 	if (probe->id == REQ_STOP_REASON && !support->gives_stop_reasons)
 		return false;
-	return probe->id == REQ_WALK_ENDS || !asks_for_restraint(probe->id) ||
+	return probe->id == REQ_WALK_ENDS || !requirement_is(probe->id, RESTRAINT) ||
 	       support->medium == MEDIUM_SAMPLE;
 }
 
@@ -85,7 +71,7 @@ struct regset probe_owed_regs(const struct probe *probe, const struct trial *tri
 	const struct regset wanted = regset_and(
 		regset_any(probe->regs) ? probe->regs : REGSET_PC_SP, trial->support->regs);
 
-	if (asks_for_restraint(probe->id))
+	if (requirement_is(probe->id, RESTRAINT))
 		return wanted;
 	for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
 		const struct features own = table_features(kind);
@@ -221,7 +207,7 @@ static enum attempt_result first_result(struct attempt *attempt, struct trial *t
 	attempt->regs = regset_or(attempt->regs, owed);
 	if (narrow(probe, trial, attempt->causes))
 		return ATTEMPT_FAILED;
-	return !asks_for_restraint(probe->id) && last < trial->answer->frame_count &&
+	return !requirement_is(probe->id, RESTRAINT) && last < trial->answer->frame_count &&
 			       trial->answer->frames[last].method == METHOD_GUESS
 		       ? ATTEMPT_LUCKY
 		       : ATTEMPT_PASSED;

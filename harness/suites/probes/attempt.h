@@ -28,9 +28,6 @@ bool probe_is_declared(const struct probe *probe, const struct unwinder *unwinde
 struct attempt *attempt_create(const struct probe *probe);
 void attempt_destroy(struct attempt *attempt);
 
-/* These ask what is said where the input gives out, so their steps are obstructed by design. */
-bool asks_for_restraint(enum requirement_id id);
-
 /* The registers of the probe that an unwinder with this one's tables, medium and limits owes. */
 struct regset probe_owed_regs(const struct probe *probe, const struct trial *trial);
 

@@ -21,6 +21,13 @@ struct probe {
 
 static const size_t PROBE_TO_END = SIZE_MAX;
 
+/* Whether a failure of the requirement ID may be why PROBE fails. */
+static inline bool probe_may_fail_for(const struct probe *probe, int id)
+{
+	return !requirement_is(id, EXPLAINS_NO_PROBE) &&
+	       !(requirement_is(id, IN_EVERY_FIRST_STEP) && probe->frame > 1);
+}
+
 /* Those of one target. */
 struct probe_set {
 	GPtrArray *probes; /* struct probe, in the order of their recordings */

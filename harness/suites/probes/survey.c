@@ -48,11 +48,12 @@ static void plan_wave(struct survey *survey, const struct features *wave, GPtrAr
 	features_each (id, wave) {
 		struct features needed = *requirement_prerequisites(id);
 
-		/* To one that knows the code, a trampoline has a rule. Else block_confounded()
-		 * acts. */
-		if (id == REQ_TRAMPOLINE_BY_CODE &&
-		    survey->outcomes->of[REQ_CALLER_WITHOUT_RULE].kind == OUTCOME_FAILED)
-			needed = features_minus(needed, features_of(REQ_CALLER_WITHOUT_RULE));
+		/* block_confounded() acts if it then fails alike. */
+		features_each (other, requirement_prerequisites(id)) {
+			if (requirement_is(id, ASKED_ANYWAY) &&
+			    survey->outcomes->of[other].kind == OUTCOME_FAILED)
+				needed = features_minus(needed, features_of(other));
+		}
 		survey->obstacles[id] = obstacle_among(survey, &needed);
 	}
 	for (guint i = 0; i < survey->set->probes->len; i++) {
@@ -156,6 +157,8 @@ static bool is_explained_by(const struct survey *survey, int id, int other)
 
 		if ((int)attempt->probe->id != id || attempt->result != ATTEMPT_FAILED)
 			continue;
+		if (!probe_may_fail_for(attempt->probe, other))
+			return false;
 		for (guint k = 0; k < attempt->causes->len; k++) {
 			if (!requirement_explains(survey->outcomes, other,
 						  &g_array_index(attempt->causes, struct fault, k)))
@@ -182,7 +185,7 @@ static void block(struct survey *survey, int id, int by)
 }
 
 /* A probe's step may have a feature that is no prerequisite. If that fails by itself, the probe
- * proves nothing. But an unwinder that loses a rare entry's neighbours has failed on that entry. */
+ * proves nothing. */
 static void block_confounded(struct survey *survey)
 {
 	const struct requirement_outcome *outcomes = survey->outcomes->of;
@@ -190,8 +193,7 @@ static void block_confounded(struct survey *survey)
 	for (int id = 0; id < REQUIREMENT_COUNT; id++) {
 		for (int other = 0;
 		     outcomes[id].kind == OUTCOME_FAILED && other < REQUIREMENT_COUNT; other++) {
-			if (other != id && other != REQ_RARE_ENTRY_BESIDE &&
-			    outcomes[other].kind == OUTCOME_FAILED &&
+			if (other != id && outcomes[other].kind == OUTCOME_FAILED &&
 			    is_explained_by(survey, id, other) &&
 			    !is_explained_by(survey, other, id))
 				block(survey, id, other);

@@ -28,10 +28,7 @@ static bool is_telling(const struct trial *plain)
 struct playback *playback_create(struct subject *subject, const struct recording *recording,
 				 const struct sample *sample, struct fc_error *err)
 {
-	const struct description *description = &subject->unwinder->description;
-	const enum layout layout = description->layouts
-					   ? (enum layout)__builtin_ctz(description->layouts)
-					   : LAYOUT_FULL;
+	const enum layout layout = description_first_layout(&subject->unwinder->description);
 	const bool exists = layout_exists_on(layout, recording->arch);
 	const struct presentation how =
 		replay_presentation(subject->options, recording, exists ? layout : LAYOUT_FULL);
@@ -42,7 +39,7 @@ struct playback *playback_create(struct subject *subject, const struct recording
 	input_build(&playback->input, sample, &how);
 	playback->input.message.flags = SAMPLE_MAY_WARM_UP;
 	playback->plain.input = &playback->input;
-	playback->plain.skipped = !description->has_tracker || !exists;
+	playback->plain.skipped = !subject->unwinder->description.has_tracker || !exists;
 	if (!trial_run(subject, &playback->plain, err))
 		return NULL;
 	if (is_telling(&playback->plain) &&

@@ -57,6 +57,13 @@ WEAKNESSES: dict[str, Weakness] = {
         if (source && source->kind == RULE_OFFSET && column_has_role(file->target, source->column, ROLE_PRESERVED))
             *rule = (struct cfi_rule){rule->column, RULE_OFFSET, .offset = source->offset};
     }""")],
+    "scratch-for-callers": [UNCACHED, (ROW, """static _Thread_local uint32_t column;
+        if (frame_number && column && !cfi_row_rule(&row, column)) row.rules[row.rule_count++] = (struct cfi_rule){column, RULE_UNDEFINED};
+        column = 0;
+        rules_each (rule, &row) {
+            if (rule->kind == RULE_REGISTER && column_has_role(file->target, rule->source, ROLE_SCRATCH) &&
+                column_has_role(file->target, rule->column, ROLE_PRESERVED)) column = rule->column;
+        }""")],
     "slot-below-sp": [UNCACHED, (ROW, f"""rules_each (rule, &row) {{
         if (!frame_number && rule->kind == RULE_OFFSET && row.cfa.kind == CFA_IS_REGISTER &&
             column_has_role(file->target, row.cfa.column, ROLE_SP) && row.cfa.offset + rule->offset < 0) {REJECT}
@@ -64,6 +71,10 @@ WEAKNESSES: dict[str, Weakness] = {
     "saved-zero-frame-pointer": [(STEPPED, """const int pointer = target_reg(frame->target, frame_pointer_column(frame->target));
         if (frame_pointer_column(frame->target) && regset_has(regset_and(simple->saved, frame->known), pointer) && !frame->values[pointer])
             return walk_fail(walk, FC_STOP_END_OF_STACK);""")],
+    "one-rule-for-fields": [(ROW, """for (size_t i = 0; entry && i < file->target->arch->alias_count; i++) rules_each (rule, &row) {
+        if (row.aliased >> i & 1 && rule->column == file->target->arch->aliases[i].to && file->target->arch->perf_fields_bit)
+            rule->kind = RULE_UNDEFINED;
+    }""")],
     "high-register-number": [(COLUMN, "if (column >= 64 && column != in->row->return_column) cursor_fail(&in->code);")],
 
     "cfa-by-sp": rejects_cfa("column_has_role(file->target, row.cfa.column, ROLE_SP)"),
@@ -124,6 +135,7 @@ WEAKNESSES: dict[str, Weakness] = {
     "first-instruction:one-lower": [(STEP, "address -= !frame_number;")],
     "entered-without-call": [UNCACHED, *rejects_row("frame_is_interrupted && plan->address == entry->start && row.cfa.kind == CFA_IS_REGISTER && "
                                                     "row.cfa.offset > file->target->arch->cfa_bias + file->target->arch->word_size")],
+    "function-in-parts": rejects_row("is_among_parts(file->image, entry->start)"),
     "first-of-row": [UNCACHED, (ROW, "if (frame_is_interrupted && is_dwarf(entry) && plan->address > entry->start) cfi_row_at(entry, plan->address - 1, &row);")],
     "short-call": [UNCACHED, (ROW, "if (!frame_is_interrupted && entry && plan->address >= entry->start + 3) cfi_row_at(entry, plan->address - 3, &row);")],
     "call-ends-function": [(STEP, "address += !walk->frame.interrupted;")],

@@ -130,7 +130,8 @@ WEAKNESSES: dict[str, Weakness] = {
     "trampoline-by-code": [(TRAMPOLINE, "layout = NULL;")],
     "trampoline-without-siginfo": [(TRAMPOLINE, "if (layout && layout->lacks_siginfo) layout = NULL;")],
     "sampled-trampoline": [UNCACHED, (TRAMPOLINE, "if (walk->frame.interrupted) layout = NULL;"), (ROW, f"if (!frame_number && row.signal_frame) {REJECT}")],
-    "trampoline-outside-module": [(TRAMPOLINE, "if (!walk->frame.module || !walk->frame.module->file) layout = NULL;")],
+    "trampoline-outside-module": [(TRAMPOLINE, "const struct address_range *range = address_map_find(walk->map, walk->frame.values[REG_PC]);"
+                                               " if (!range || !range->module->file) layout = NULL;")],
     "interrupted-frame": [(STEP, f"if ({WAS_INTERRUPTED}) return walk_fail(walk, FC_STOP_BAD_CFI);")],
     "interrupted-first-instruction": [(STEP, f"address -= {WAS_INTERRUPTED};")],
     "alternate-stack": stops_before_frame(f"{WAS_INTERRUPTED} && frame->values[REG_SP] - walk->stack_address > walk->stack_size", "LOOP"),

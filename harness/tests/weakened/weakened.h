@@ -47,6 +47,34 @@ static inline bool has_rare_entry(const struct cfi_section *section)
 	return false;
 }
 
+/* Whether ADDRESS is in or between some NAME.cold and NAME. */
+static inline bool is_among_parts(const struct image *image, uint64_t address)
+{
+	Elf_Scn *scn = NULL;
+	GElf_Shdr table;
+	GElf_Sym cold, hot;
+
+	while ((scn = elf_nextscn(image->elf, scn)) &&
+	       gelf_getshdr(scn, &table)->sh_type != SHT_SYMTAB)
+		continue;
+	Elf_Data *symbols = scn ? elf_getdata(scn, NULL) : NULL;
+
+	for (int i = 0; gelf_getsym(symbols, i, &cold); i++) {
+		const char *name = elf_strptr(image->elf, table.sh_link, cold.st_name);
+		const size_t length = (size_t)((strstr(name, ".cold") ?: name) - name);
+
+		for (int k = 0; length && gelf_getsym(symbols, k, &hot); k++) {
+			const char *other = elf_strptr(image->elf, table.sh_link, hot.st_name);
+
+			if (strncmp(name, other, length) == 0 && !other[length] &&
+			    ((cold.st_value <= address && address <= hot.st_value) ||
+			     (hot.st_value <= address && address <= cold.st_value)))
+				return true;
+		}
+	}
+	return false;
+}
+
 enum reg_class {
 	CLASS_INTEGER,
 	CLASS_FLOAT,
