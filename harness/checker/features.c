@@ -264,6 +264,10 @@ static void add_frame_rules(struct features *features, const struct checker *che
 	       : pc->rule == RULE_SAME && usual_column ? REQ_RETURN_IN_LINK
 						       : REQ_RETURN_IN_OTHER_REGISTER,
 	       pc->rule == RULE_OFFSET || pc->rule == RULE_SAME || pc->rule == RULE_REGISTER);
+	add_if(features, REQ_RETURN_IN_OTHER_SLOT,
+	       link < 0 && pc->rule == RULE_OFFSET && !row->signal_frame &&
+		       cfi_row_rule(row, row->return_column)->offset !=
+			       -(int64_t)checker->arch->word_size);
 	add_if(features, REQ_LINK_ACROSS_CALL,
 	       features_has(features, REQ_RETURN_IN_LINK) && is_in_call);
 	add_if(features, REQ_RETURN_BY_VALUE, pc->rule == RULE_VAL_EXPRESSION);
@@ -295,9 +299,13 @@ static void add_slots(struct features *features, const struct stepper *stepper,
 		       step->row.rules[i].kind == RULE_OFFSET &&
 			       step->cfa.value + (uint64_t)step->row.rules[i].offset <
 				       stepper->state.value[REG_SP]);
-	add_if(features, REQ_SAVED_ZERO_FRAME_POINTER,
-	       pointer >= 0 && caller && regset_has(caller->regs.known, pointer) &&
-		       !caller->regs.value[pointer]);
+	if (pointer < 0 || !caller || !regset_has(caller->regs.known, pointer))
+		return;
+	add_if(features, REQ_SAVED_ZERO_FRAME_POINTER, !caller->regs.value[pointer]);
+	add_if(features, REQ_SAVED_DATA_FRAME_POINTER,
+	       step->row.cfa.kind == CFA_IS_REGISTER && regset_has(step->cfa.regs_read, pointer) &&
+		       caller->regs.value[pointer] &&
+		       caller->regs.value[pointer] <= stepper->state.value[pointer]);
 }
 
 /* Whether the row is one that the ABI alone would give. FEATURES has those of its rules. */

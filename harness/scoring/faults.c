@@ -213,12 +213,13 @@ static void add_frame_fault(struct walk *walk, struct mark mark)
 		features_add(&fault.features, REQ_SAMPLE_ACCEPTED);
 	/*
 	 * A refusal may be for any step, and so may the crash of a debugger, which walks ahead of
-	 * what it is asked. Some give no frame at all if they cannot read the sampled one's file.
+	 * what it is asked. Some give no frame, or a false one, if they misread the sampled one's
+	 * file.
 	 */
 	if (mark.verdict == VERDICT_UNSUPPORTED ||
 	    (is_fatal && (trial->medium == MEDIUM_DEBUGGER || trial->medium == MEDIUM_CORE)))
 		fault.features = features_or(fault.features, walk_features(trial, NO_FRAME));
-	else if ((mark.verdict == VERDICT_SHORT || is_fatal) && !mark.frame)
+	else if (!mark.frame)
 		fault.features = features_or(fault.features, walk_features(trial, 1));
 	if (mark.verdict == VERDICT_SHORT && mark.frame + 1 < trial->evidence.count)
 		fault.next_step = trial->evidence.ways[mark.frame + 1]->facts.common;

@@ -58,10 +58,10 @@ WEAKNESSES: dict[str, Weakness] = {
             *rule = (struct cfi_rule){rule->column, RULE_OFFSET, .offset = source->offset};
     }""")],
     "scratch-for-callers": [UNCACHED, (ROW, """static _Thread_local uint32_t column;
-        if (frame_number && column && !cfi_row_rule(&row, column)) row.rules[row.rule_count++] = (struct cfi_rule){column, RULE_UNDEFINED};
-        column = 0;
+        if (frame_number == 1 && column && !cfi_row_rule(&row, column)) row.rules[row.rule_count++] = (struct cfi_rule){column, RULE_UNDEFINED};
+        column = frame_number ? column : 0;
         rules_each (rule, &row) {
-            if (rule->kind == RULE_REGISTER && column_has_role(file->target, rule->source, ROLE_SCRATCH) &&
+            if (!frame_number && rule->kind == RULE_REGISTER && column_has_role(file->target, rule->source, ROLE_SCRATCH) &&
                 column_has_role(file->target, rule->column, ROLE_PRESERVED)) column = rule->column;
         }""")],
     "slot-below-sp": [UNCACHED, (ROW, f"""rules_each (rule, &row) {{
@@ -71,6 +71,9 @@ WEAKNESSES: dict[str, Weakness] = {
     "saved-zero-frame-pointer": [(STEPPED, """const int pointer = target_reg(frame->target, frame_pointer_column(frame->target));
         if (frame_pointer_column(frame->target) && regset_has(regset_and(simple->saved, frame->known), pointer) && !frame->values[pointer])
             return walk_fail(walk, FC_STOP_END_OF_STACK);""")],
+    "saved-data-frame-pointer": [(STEPPED, """const int pointer = target_reg(frame->target, frame_pointer_column(frame->target));
+        if (frame_pointer_column(frame->target) && simple->cfa_index == pointer && regset_has(frame->known, pointer) &&
+            frame->values[pointer] && frame->values[pointer] <= cfa - simple->cfa_offset) return walk_fail(walk, FC_STOP_LOOP);""")],
     "one-rule-for-fields": [(ROW, """for (size_t i = 0; entry && i < file->target->arch->alias_count; i++) rules_each (rule, &row) {
         if (row.aliased >> i & 1 && rule->column == file->target->arch->aliases[i].to && file->target->arch->perf_fields_bit)
             rule->kind = RULE_UNDEFINED;
@@ -86,6 +89,10 @@ WEAKNESSES: dict[str, Weakness] = {
         if (is_dwarf(entry) && file->target->arch->cfa_bias && !cfi_row_rule(&row, sp))
             row.rules[row.rule_count++] = (struct cfi_rule){sp, RULE_VAL_OFFSET};""")],
     "return-saved": rejects_row(f"{RETURN_RULE} == RULE_OFFSET"),
+    "return-in-other-slot": [(ROW, """rules_each (rule, &row) {
+        if (rule->column == row.return_column && rule->kind == RULE_OFFSET && !row.signal_frame &&
+            !regset_any(arch_regs_with_role(file->target->arch, ROLE_LINK))) rule->offset = -(int64_t)file->target->arch->word_size;
+    }""")],
     "return-in-link": rejects_row(f"{RETURN_RULE} == NO_RULE && column_has_role(file->target, row.return_column, ROLE_LINK)"),
     "link-across-call": [UNCACHED, *rejects_row(f"!frame_is_interrupted && {RETURN_RULE} == NO_RULE")],
     "return-by-value": rejects_row(f"{RETURN_RULE} == RULE_VAL_EXPRESSION"),

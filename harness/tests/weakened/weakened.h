@@ -67,6 +67,7 @@ static inline bool is_among_parts(const struct image *image, uint64_t address)
 			const char *other = elf_strptr(image->elf, table.sh_link, hot.st_name);
 
 			if (strncmp(name, other, length) == 0 && !other[length] &&
+			    hot.st_shndx == cold.st_shndx &&
 			    ((cold.st_value <= address && address <= hot.st_value) ||
 			     (hot.st_value <= address && address <= cold.st_value)))
 				return true;
