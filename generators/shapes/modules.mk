@@ -14,6 +14,7 @@ module.far_segment := -DDATA_AT=NEXT_PAGE -DSECOND_SEGMENT=0x10000
 module.shared_page := -DLONG_FIRST_SEGMENT -DDATA_AT=SAME_OFFSET -DSECOND_SEGMENT=SAME_OFFSET
 module.large := -DFILLERS=65600
 
+then.no_debug_info = $(LLVM_BIN)/llvm-objcopy --strip-debug $@
 then.stripped = eu-strip $@
 then.no_sections = $(LLVM_BIN)/llvm-objcopy --strip-sections $@
 module.frames_in_data := -DFRAMES_IN_DATA

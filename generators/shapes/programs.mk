@@ -7,7 +7,7 @@ real_linkers = $(if $($1.main),$(call target_linkers,$1) $(if $(call target_valu
 
 # These take ARCH. The modules that a program loads:
 loads.files = plain replacement offset skew based unaligned two_segments far_segment shared_page high stripped \
-	no_sections frames_in_data index_last frames_first empty_index unlisted_index bare_index \
+	no_debug_info no_sections frames_in_data index_last frames_first empty_index unlisted_index bare_index \
 	zlib zstd zdebug split split_zlib split_eh_frame prelinked discarded $(addprefix by_,$(real_linkers)) \
 	$(if $(call target_has,$1,UNWIND_SECTION_TYPE),unwind_type unwind_type_based) $(if $(call target_has,$1,SIGNS),signed)
 loads.large_table = large

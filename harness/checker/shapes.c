@@ -107,6 +107,7 @@ static void add_file(struct features *features, const struct step *step)
 		add_eh_frame(features, step->entry, &layout);
 	add_if(features, REQ_NO_SECTION_HEADERS, !image->has_sections);
 	add_if(features, REQ_NO_SYMBOL_TABLE, !image->has_symbol_table);
+	add_if(features, REQ_NO_DEBUG_INFO, !image->has_debug_info);
 	add_if(features, REQ_LARGE_TABLE, module_entries(module, table->kind)->len > LARGE_TABLE);
 	add_if(features, REQ_COMPRESSED_ZLIB, table->compression == COMPRESSION_ZLIB);
 	add_if(features, REQ_COMPRESSED_ZSTD, table->compression == COMPRESSION_ZSTD);

@@ -191,6 +191,8 @@ static uint64_t read_sections(struct image *image, Elf *elf)
 		}
 		image->has_sections |= is_main;
 		image->has_symbol_table |= header.sh_type == SHT_SYMTAB;
+		image->has_debug_info |=
+			strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0;
 		image->has_index_section |= is_main && strcmp(name, ".eh_frame_hdr") == 0;
 		if (strcmp(name, ".go.buildinfo") == 0)
 			image->is_go = true;

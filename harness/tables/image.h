@@ -52,7 +52,7 @@ struct image {
 	void *fetch_context;
 	GElf_Phdr *segments;
 	size_t segment_count;
-	bool has_sections, has_symbol_table;
+	bool has_sections, has_symbol_table, has_debug_info;
 	bool has_index_section; /* .eh_frame_hdr, whether or not a program header leads to it */
 	bool is_go;		/* Go's linker made it */
 	uint64_t text_base;	/* of DW_EH_PE_textrel */

@@ -70,6 +70,7 @@ WEAKNESSES: dict[str, Weakness] = {
     "several-code-segments:first": [(BIAS, f"{EACH_LOAD} if (s->p_flags & PF_X) {{ if (offset >= s->p_offset + s->p_filesz) bias = 1; break; }}")],
     "segments-share-page": [(BIAS, f"{EACH_LOAD} if (s->p_flags & PF_X && offset < s->p_offset + s->p_filesz) {{ {BIAS_BY_SEGMENT} break; }}")],
 
+    "no-debug-info": skips_table("!image->has_debug_info"),
     "no-symbol-table": skips_table("!image->has_symbol_table"),
     "no-section-headers": skips_table("!image->has_sections"),
     "index-in-other-segment": skips_eh_frame(f"!image->has_sections && image_bytes_at(image, {FRAMES}.address).at"
