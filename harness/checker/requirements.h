@@ -75,13 +75,11 @@ enum requirement_trait {
 	NOT_IN_CORE = 1 << 1,
 	/* It asks what is said where the input gives out, so its step is obstructed by design. */
 	RESTRAINT = 1 << 2,
-	/* To meet it is to do without its direct prerequisites, so their failure does not block it.
-	 */
+	/* To meet it is to do without its direct prerequisites, so those do not block it. */
 	ASKED_ANYWAY = 1 << 3,
 	/* Its failure follows from that of what its probes lie beside, and never the reverse. */
 	EXPLAINS_NO_PROBE = 1 << 4,
-	/* Every probe's first step has it, and the plainest has passed. So it explains no later
-	 * one. */
+	/* The control's first step has it too, so it explains no probe of a later step. */
 	IN_EVERY_FIRST_STEP = 1 << 5,
 };
 

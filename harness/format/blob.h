@@ -24,7 +24,7 @@ bool blob_share(const char *recording_path, const uint8_t *hash, const void *byt
 struct blob {
 	int fd;		   /* -1 once it has been taken */
 	GMappedFile *file; /* the contents from then on */
-	uint64_t missing; /* bytes still to come */
+	uint64_t missing;  /* bytes still to come */
 };
 
 struct blob *blob_create(uint64_t size, struct fc_error *err);
@@ -34,7 +34,8 @@ void blob_destroy(struct blob *blob);
 bool blob_append(struct blob *blob, const void *bytes, size_t size, struct fc_error *err);
 
 /* Verifies HASH. */
-bool blob_load_shared(struct blob *blob, const char *recording_path, const uint8_t *hash, struct fc_error *err);
+bool blob_load_shared(struct blob *blob, const char *recording_path, const uint8_t *hash,
+		      struct fc_error *err);
 
 /* A descriptor of a whole blob, which the caller closes; or -1. The blob keeps none. */
 int blob_take_descriptor(struct blob *blob, struct fc_error *err);

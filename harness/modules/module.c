@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "harness/base/io.h"
+#include "harness/modules/parts.h"
 #include "harness/tables/dwarf.h"
 
 enum {
@@ -23,9 +24,9 @@ struct module_tables {
 	Dwfl_Module *dwfl_module;
 	GArray *symbols; /* struct symbol, sorted; built on first use */
 	GStringChunk *symbol_names;
-	GArray *runtime_marks;		 /* sorted; built with the symbols */
-	uint64_t parts_start, parts_end; /* around all functions that have parts; the same */
-	bool may_rest;			 /* module_wake() has been called */
+	GArray *runtime_marks;	 /* sorted; built with the symbols */
+	struct parts_span parts; /* built with the symbols */
+	bool may_rest;		 /* module_wake() has been called */
 };
 
 static GQueue awake = G_QUEUE_INIT; /* the latest last */
@@ -371,30 +372,6 @@ static GArray *list_symbols(const struct module *module)
 	return symbols;
 }
 
-/* Compilers name a further part NAME.cold, NAME.cold.1 or NAME.__part.1. */
-static void find_parts(struct module_tables *tables, const GArray *symbols)
-{
-	g_autoptr(GHashTable) parted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	for (int pass = 0; pass < 2 && (!pass || g_hash_table_size(parted)); pass++) {
-		for (guint i = 0; i < symbols->len; i++) {
-			const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
-			const char *suffix =
-				strstr(symbol->name, ".cold") ?: strstr(symbol->name, ".__part.");
-
-			if (suffix)
-				g_hash_table_add(parted, g_strndup(symbol->name,
-								   (gsize)(suffix - symbol->name)));
-			else if (!pass || !g_hash_table_contains(parted, symbol->name))
-				continue;
-			tables->parts_start =
-				MIN(tables->parts_end ? tables->parts_start : UINT64_MAX,
-				    symbol->address);
-			tables->parts_end = MAX(tables->parts_end, symbol->end);
-		}
-	}
-}
-
 const GArray *module_symbols(const struct module *module)
 {
 	struct module_tables *tables = module->tables;
@@ -405,7 +382,7 @@ const GArray *module_symbols(const struct module *module)
 	if (!tables->symbols) {
 		GArray *symbols = list_symbols(module);
 
-		find_parts(tables, symbols);
+		tables->parts = parts_span_of(symbols);
 		g_atomic_pointer_set(&tables->symbols, symbols);
 	}
 	g_mutex_unlock(&tables->lock);
@@ -415,7 +392,7 @@ const GArray *module_symbols(const struct module *module)
 bool module_is_among_parts(const struct module *module, uint64_t address)
 {
 	module_symbols(module);
-	return address >= module->tables->parts_start && address < module->tables->parts_end;
+	return address >= module->tables->parts.start && address < module->tables->parts.end;
 }
 
 const struct symbol *module_find_symbol(const struct module *module, uint64_t address)

@@ -83,11 +83,13 @@ static struct place place_of(const char *text)
 	return place;
 }
 
-static bool place_holds(const struct place *place, const struct sample *sample, const char *function)
+static bool place_holds(const struct place *place, const struct sample *sample,
+			const char *function)
 {
 	if (!place->text)
 		return false;
-	const uint64_t key = *place->text == '#' ? sample->number : sample->sampled.regs.value[REG_PC];
+	const uint64_t key =
+		*place->text == '#' ? sample->number : sample->sampled.regs.value[REG_PC];
 
 	return place->is_range	   ? place->first <= key && key <= place->last
 	       : place->is_pattern ? g_pattern_match_simple(place->text, function)
@@ -117,7 +119,8 @@ static bool offer(struct choice *choice, struct sample *sample, const char *func
 		choice->has_left_caller = is_found = false;
 		g_ptr_array_set_size(choice->found, 0);
 	} else if (choice->is_back) {
-		is_found = choice->callee && !choice->has_left_caller && is_in_caller(sample, choice->callee);
+		is_found = choice->callee && !choice->has_left_caller &&
+			   is_in_caller(sample, choice->callee);
 		choice->has_left_caller |= !is_found && choice->found->len;
 	}
 	if (is_found)
@@ -269,7 +272,8 @@ static bool offer_samples(struct probe_set *set, const char *path, GArray *choic
 		bool is_held = false;
 
 		for (guint i = 0; i < choices->len; i++)
-			is_held |= offer(&g_array_index(choices, struct choice, i), sample, function ?: "");
+			is_held |= offer(&g_array_index(choices, struct choice, i), sample,
+					 function ?: "");
 		if (is_held)
 			g_ptr_array_add(set->samples, sample);
 		else
@@ -306,7 +310,8 @@ bool probe_set_add(struct probe_set *set, const struct recording *recording, str
 		const struct choice *choice = &g_array_index(choices, struct choice, i);
 
 		if (!choose_samples(choice, err))
-			return error_prefix(err, "%s: the probe '%.100s'", recording->path, choice->line);
+			return error_prefix(err, "%s: the probe '%.100s'", recording->path,
+					    choice->line);
 	}
 	return true;
 }

@@ -4,7 +4,9 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-enum { PAGE = 1 << 16 };
+enum {
+	PAGE = 1 << 16
+};
 static sigjmp_buf out;
 static char alternate[1 << 16];
 static void *landing_page;
