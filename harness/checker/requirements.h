@@ -90,7 +90,7 @@ struct requirement {
 	enum applicability applies;
 	const char *prerequisites; /* the direct ones, parted by blanks */
 	const char *fixture, *text;
-	unsigned traits;
+	uint64_t traits;
 };
 
 extern const struct requirement requirements[REQUIREMENT_COUNT];
