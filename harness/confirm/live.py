@@ -46,7 +46,9 @@ def triple(target: str) -> str:
 
 
 def compiler(target: str) -> str:
-    return f"{triple(target)}-gcc"
+    name = f"{triple(target)}-gcc"
+    assert shutil.which(name), f"{name} is missing; run 'make setup ARCHES=all'"
+    return name
 
 
 def emulator(target: str) -> list[str]:
