@@ -206,7 +206,7 @@ static struct results *run_cases(const struct checklist *list, bool queries, GPt
 		 */
 		if (setting->suite->derives_inputs && setting != &contract_cases[CASE_UNDAMAGED] &&
 		    !(setting->suite == &malformed_traits && case_is_of_scale(setting)) &&
-		    queries == (setting == &contract_cases[CASE_ARCH_QUERIES]))
+		    queries == case_is_of_queries(setting))
 			g_ptr_array_add(settings, (void *)setting);
 	}
 	for (guint i = 0; i < run.recordings->len; i++) {

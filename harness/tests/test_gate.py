@@ -141,6 +141,18 @@ def test_a_fault_that_only_a_forged_file_reaches_is_found_and_reproduced(tmp_pat
         assert_reproduces(tmp_path, build, finding, entry, recording)
 
 
+@pytest.mark.parametrize("change", [(r"is_abi32 \? 13 : 31", "is_abi32 ? 14 : 31"), (r"return 13;", "return 14;"), (r"return EM_ARM;", "return EM_AARCH64;")])
+def test_a_wrong_query_does_not_hide_behind_a_known_one(tmp_path, change):
+    prefix, recording = changed(tmp_path / "libdw", ("libdwfl_stacktrace/dwflst_sample_frame.c", *change)), CORPUS / "arm/preserved-static.fcr"
+    finding = new_findings(prefix, "arch-*", entry="elfutils-perf", recording=recording)["arch-abi-queries"]
+    assert_reproduces(tmp_path, prefix, finding, "elfutils-perf", recording)
+
+
+def test_a_tracker_that_loses_a_pid_when_it_comes_back_is_found(tmp_path):
+    prefix = changed(tmp_path, ("libdwfl_stacktrace/dwflst_process_tracker.c", r"ent->dwfl = dwfl;\s+ent->invalid = false;\s+rwlock_unlock", "rwlock_unlock"))
+    assert new_findings(prefix, "tracker-end-memory")["tracker-end-memory"]["verdict"] == "leak"
+
+
 @pytest.mark.parametrize("change, form", [(("backends/s390_initreg.c", r"\*pc &= [^;]*;", ""), "s390"),
                                           (("backends/s390_unwind.c", r"48 : 16", "48 : 8"), "s390-signal")])
 def test_31_bit_s390_is_walked_though_nothing_can_run_it(tmp_path, change, form):

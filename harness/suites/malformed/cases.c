@@ -534,8 +534,8 @@ bool case_run(struct experiment *experiment, const struct setting *test, GArray 
 
 	if (!experiment->support)
 		return true;
-	if (id == CASE_ARCH_QUERIES) {
-		queries_judge(experiment, outcome);
+	if (case_is_of_queries(test)) {
+		queries_judge(experiment, test, outcome);
 		return true;
 	}
 	const struct baseline *baseline = experiment_baseline(experiment, false, err);

@@ -81,4 +81,5 @@ const struct setting contract_cases[CASE_COUNT] = {
 	[CASE_LEAK_FORMS] = {&malformed_traits, "leak-forms", "flat-memory", true},
 	[CASE_LEAK_WHOLE] = {&malformed_traits, "leak-whole", "flat-memory", true},
 	[CASE_ARCH_QUERIES] = {&malformed_traits, "arch-queries", "queries", true},
+	[CASE_ARCH_ABI_QUERIES] = {&malformed_traits, "arch-abi-queries", "queries", true},
 };

@@ -77,9 +77,10 @@ enum case_id {
 	CASE_LEAK_CORRUPTION,
 	CASE_LEAK_DAMAGED_CFI,
 	CASE_LEAK_FORMS,
-	/* These two look for their samples in the whole block. */
+	/* These look for their samples in the whole block. */
 	CASE_LEAK_WHOLE,
 	CASE_ARCH_QUERIES,
+	CASE_ARCH_ABI_QUERIES, /* some of those again, which a wrong mask would hide */
 	CASE_COUNT,
 };
 
@@ -88,4 +89,10 @@ extern const struct setting contract_cases[CASE_COUNT];
 static inline enum case_id case_id(const struct setting *test)
 {
 	return (enum case_id)(test - contract_cases);
+}
+
+static inline bool case_is_of_queries(const struct setting *test)
+{
+	return test == &contract_cases[CASE_ARCH_QUERIES] ||
+	       test == &contract_cases[CASE_ARCH_ABI_QUERIES];
 }

@@ -202,7 +202,8 @@ static bool judge_block(const struct job *job, const struct sample_block *block,
 		}
 		if (!text && !judge_leaks(job, scoring, chosen->pdata[best], err))
 			return false;
-		if (!text && covers(job, CASE_ARCH_QUERIES) &&
+		if (!text &&
+		    (covers(job, CASE_ARCH_QUERIES) || covers(job, CASE_ARCH_ABI_QUERIES)) &&
 		    !judge_sample(job, scoring,
 				  sample_for_queries(job, block, u, chosen->pdata[best]),
 				  CASE_ARCH_QUERIES, CASE_COUNT, NULL, err))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "harness/adapters/uname.h"
+#include "harness/suites/malformed/contract.h"
 
 enum {
 	NOT_HANDLED = -1,
@@ -174,7 +175,15 @@ char *queries_objection(const struct experiment *experiment, const char *name)
 	return text;
 }
 
-void queries_judge(const struct experiment *experiment, struct outcome *outcome)
+static bool is_asked(const struct query *query, const struct arch *arch, const struct setting *test)
+{
+	return query->arch == arch &&
+	       (case_id(test) == CASE_ARCH_QUERIES || strcmp(query->name, "machine") == 0 ||
+		g_str_has_prefix(query->name, "sp-"));
+}
+
+void queries_judge(const struct experiment *experiment, const struct setting *test,
+		   struct outcome *outcome)
 {
 	const GArray *queries = experiment->unwinder->description.queries;
 	g_autoptr(GString) note = g_string_new(NULL);
@@ -182,7 +191,7 @@ void queries_judge(const struct experiment *experiment, struct outcome *outcome)
 	for (guint i = 0; i < queries->len; i++) {
 		const struct query *query = &g_array_index(queries, struct query, i);
 
-		if (query->arch != experiment->how.arch)
+		if (!is_asked(query, experiment->how.arch, test))
 			continue;
 		g_autofree char *wrong = complaint(experiment, query);
 		const struct judgement judgement =
@@ -197,7 +206,8 @@ void queries_judge(const struct experiment *experiment, struct outcome *outcome)
 	outcome->note = note->len ? g_strdup(note->str) : NULL;
 }
 
-void queries_reproduce(struct reproducer *out, const struct experiment *experiment)
+void queries_reproduce(struct reproducer *out, const struct experiment *experiment,
+		       const struct setting *test)
 {
 	const struct description *description = &experiment->unwinder->description;
 	const struct arch *arch = experiment->how.arch;
@@ -206,7 +216,7 @@ void queries_reproduce(struct reproducer *out, const struct experiment *experime
 	for (guint i = 0; i < description->queries->len; i++) {
 		const struct query *query = &g_array_index(description->queries, struct query, i);
 
-		if (query->arch != arch)
+		if (!is_asked(query, arch, test))
 			continue;
 		const struct bounds bounds = bounds_of(experiment, query);
 		g_autofree char *wrong = objection(query, &bounds);

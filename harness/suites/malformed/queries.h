@@ -18,10 +18,12 @@ uint64_t declared_perf_mask(const struct description *description, const struct 
 /* What is wrong with the first query of that name that is wrong, or NULL. The caller frees it. */
 char *queries_objection(const struct experiment *experiment, const char *name);
 
-void queries_judge(const struct experiment *experiment, struct outcome *outcome);
+void queries_judge(const struct experiment *experiment, const struct setting *test,
+		   struct outcome *outcome);
 
 /* The queries that are wrong, with what they should give. */
-void queries_reproduce(struct reproducer *out, const struct experiment *experiment);
+void queries_reproduce(struct reproducer *out, const struct experiment *experiment,
+		       const struct setting *test);
 
 /*
  * The bits that the preferred mask lacks, and without which the sample's CFI does not lead to a

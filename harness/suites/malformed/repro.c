@@ -248,7 +248,7 @@ bool case_reproduce(struct reproducer *out, const struct question *question, str
 	reproducer_line(out, "# %s: %s on %s, in the case %s", experiment->unwinder->name,
 			verdict_names[verdict], experiment->how.arch->name, example->test->name);
 	if (verdict == VERDICT_WRONG_QUERY) {
-		queries_reproduce(out, experiment);
+		queries_reproduce(out, experiment, example->test);
 		return true;
 	}
 	const struct baseline *baseline = experiment_baseline(experiment, false, err);

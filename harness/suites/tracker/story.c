@@ -199,6 +199,9 @@ static void whole_session(GArray *story, UNUSED unsigned turn)
 	visit(story, 0, 0, CONTENT_REAL);
 	visit(story, 1, 0, CONTENT_REAL);
 	ADD(ACT_EXIT, .process = 0);
+	/* A tracker that cannot find a pid once it is back still gives the right frames. */
+	visit(story, 0, 0, CONTENT_REAL);
+	ADD(ACT_EXIT, .process = 0);
 }
 
 static void end_memory(GArray *story)
