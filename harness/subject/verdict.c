@@ -138,14 +138,14 @@ static bool judge_frame(struct hearing *hearing, size_t index, const struct answ
 			? (struct regset){0}
 			: regset_minus(judged,
 				       obstructed_regs(&hearing->evidence->ways[index]->obstacles));
-	/* No call leads to a trampoline, so either mark suits it. */
+	/* Either mark suits a trampoline. No call leads to it, so to mark it is an extra. */
+	const bool is_trampoline = truth->caller && truth->caller->interrupted;
 	const bool is_mismarked = hearing->support->marks_interrupted &&
-				  frame->interrupted != truth->interrupted &&
-				  !(truth->caller && truth->caller->interrupted) &&
+				  frame->interrupted != truth->interrupted && !is_trampoline &&
 				  !(answer->at_limit && index + 1 == answer->frame_count);
 
 	hearing->extras.frames += is_extra;
-	hearing->extras.points -= is_mismarked;
+	hearing->extras.points += (is_trampoline && frame->interrupted) - is_mismarked;
 	if (regset_any(regset_minus(given, owed)))
 		hearing->extras.points += regset_count(regset_minus(given, owed)) -
 					  2 * regset_count(regset_minus(wrong, owed));

@@ -15,6 +15,7 @@ HOST = re.sub(r"^i.86$", "i386", platform.machine())
 # The sample entry points of 0.196 unwind the host's own samples, on the hosts that they unwind any on.
 RECORDING = CORPUS / HOST / "preserved-static.fcr"
 
+SAMPLE_FRAME = "libdwfl_stacktrace/dwflst_sample_frame.c"
 TRACKER_FAULT = ("libdwfl_stacktrace/dwflst_process_tracker.c", r"close\(t->fd\);", ";")
 
 
@@ -143,7 +144,7 @@ def test_a_fault_that_only_a_forged_file_reaches_is_found_and_reproduced(tmp_pat
 
 @pytest.mark.parametrize("change", [(r"is_abi32 \? 13 : 31", "is_abi32 ? 14 : 31"), (r"return 13;", "return 14;"), (r"return EM_ARM;", "return EM_AARCH64;")])
 def test_a_wrong_query_does_not_hide_behind_a_known_one(tmp_path, change):
-    prefix, recording = changed(tmp_path / "libdw", ("libdwfl_stacktrace/dwflst_sample_frame.c", *change)), CORPUS / "arm/preserved-static.fcr"
+    prefix, recording = changed(tmp_path / "libdw", (SAMPLE_FRAME, *change)), CORPUS / "arm/preserved-static.fcr"
     finding = new_findings(prefix, "arch-*", entry="elfutils-perf", recording=recording)["arch-abi-queries"]
     assert_reproduces(tmp_path, prefix, finding, "elfutils-perf", recording)
 
@@ -151,6 +152,31 @@ def test_a_wrong_query_does_not_hide_behind_a_known_one(tmp_path, change):
 def test_a_tracker_that_loses_a_pid_when_it_comes_back_is_found(tmp_path):
     prefix = changed(tmp_path, ("libdwfl_stacktrace/dwflst_process_tracker.c", r"ent->dwfl = dwfl;\s+ent->invalid = false;\s+rwlock_unlock", "rwlock_unlock"))
     assert new_findings(prefix, "tracker-end-memory")["tracker-end-memory"]["verdict"] == "leak"
+
+
+@pytest.mark.skipif(HOST != "x86_64", reason="the sample entry points must take x86")
+@pytest.mark.parametrize("entry, case, changes", [
+    ("elfutils", "form-tables", [("libdw/cfi.c", r"(require_cfa_offset \(fs\);\s+fs->cfa_val_offset = offset)", r"\1 & 0xffffff")]),
+    ("elfutils", "form-tables", [("libdw/cfi.c", r"/\* Duplicate the state", r"cfi_assert (!fs->prev || !fs->prev->prev); \g<0>")]),
+    ("elfutils", "form-tables", [("libdw/fde.c", r"get_uleb128 \(len, [^;]*", "len = *fde->instructions++")]),
+    ("elfutils", "form-tables", [(SAMPLE_FRAME, r"const uint8_t \*d = &sample_arg", r"if (addr & 3) return false; \g<0>")]),
+    ("elfutils", "stream-mappings", [(SAMPLE_FRAME, r"sample_arg->n_regs_mapping = ", r"if (!attached) \g<0>")]),
+    ("elfutils-perf", "stream-mappings", [("backends/x86_initreg_sample.c", r"ebl->cached_perf_regs_mask == perf_regs_mask",
+                                           "!(uint16_t) (ebl->cached_perf_regs_mask ^ perf_regs_mask)"), ("backends/x86_64_initreg_sample.c", r"\A", "")]),
+    ("elfutils", "tracker-end-memory", [("libdwfl_stacktrace/dwflst_process_tracker.c", r"dwfltab, pid\)", "dwfltab, (uint16_t) pid)")]),
+    ("elfutils", "tracker-file-rewritten", [("libdwfl_stacktrace/dwflst_tracker_find_elf.c", r"last_mtime != ", "last_mtime < ")]),
+], ids=["offset", "states", "augmentation", "alignment", "mapping", "mask", "pid", "mtime"])
+def test_a_value_that_is_cut_short_or_kept_too_long_is_found(tmp_path, entry, case, changes):
+    prefix = changed(tmp_path / "libdw", *changes)
+    assert_reproduces(tmp_path, prefix, new_findings(prefix, case, entry=entry)[case], entry)
+
+
+def test_an_operand_that_is_read_too_narrowly_fails_its_probe_and_a_trampoline_keeps_its_mark(tmp_path):
+    prefix = changed(tmp_path, ("libdw/cfi.c", r"= read_2ubyte_unaligned_inc", "= (int16_t) read_2ubyte_unaligned_inc"),
+                     ("libdw/cfi.c", r"(useful for anything\? \*/\s+)get_uleb128 [^;]*", r"\1program++"),
+                     ("libdwfl/dwfl_frame_pc.c", r"= state->unwound->signal_frame", "= false"))
+    report = json.loads(gate(prefix, "--quick", "--target=x86_64", "--suite=probes", "--suite=replay", "--format=json", status=1))
+    assert {bug["id"] for bug in report["bugs"] if bug["fails"]} == {"answer/cfa-advance-loc2", "answer/cfa-gnu-args-size", "answer/keeps-extras"}
 
 
 @pytest.mark.parametrize("change, form", [(("backends/s390_initreg.c", r"\*pc &= [^;]*;", ""), "s390"),

@@ -36,7 +36,7 @@ def test_an_adapter_that_declares_no_tracker_is_not_asked():
 def test_explain_tells_the_story_up_to_the_fault():
     text = framecheck("explain", "--unwinder=elfutils@0.196", "--case=tracker-file-rewritten-soon", "--sample=16", RECORDING).stdout
     assert "folder 0 has its files overwritten: the modules, with the mtime T+500 ms" in text
-    assert "=>    8  pid 5001 is sampled" in text and "stopped before that frame" in text
+    assert "=>    8  pid 4000001 is sampled" in text and "stopped before that frame" in text
 
 
 def test_a_folder_that_cannot_be_made_is_an_error(tmp_path):

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "harness/base/macros.h"
+#include "harness/suites/malformed/program.h"
 
 #define TABLE(name, ...)                            \
 	{                                           \
@@ -33,6 +34,12 @@
 /* The stack has been used, so that a way out can forget to free it. */
 #define STARVED(name, ...) BAD("starved-" name, CFA_IS(DW_OP_lit1, DW_OP_drop, __VA_ARGS__))
 #define NINE(byte) byte, byte, byte, byte, byte, byte, byte, byte, byte
+/* A frame that seems to have 0x70000000 more bytes, with x86_64's columns. These are LEB128s. */
+#define WIDE(name, need, ...) \
+	TABLE("wide-" name, RULES(__VA_ARGS__), .machine = EM_X86_64, .needs = (need))
+#define MORE(bytes) 0x80 + (bytes), 0x80, 0x80, 0x80, 7
+#define MINUS_WIDE_FRAME 0x100 - FRAME_BYTES, 0xff, 0xff, 0xff, 0x78
+#define WIDE_SLOTS DW_CFA_offset_extended, 16, MORE(FRAME_BYTES), DW_CFA_val_offset, 7, MORE(0)
 
 const struct form forms[] = {
 	{"plain", CASE_UNDAMAGED},
@@ -62,6 +69,22 @@ const struct form forms[] = {
 	TABLE("high-columns", .machine = EM_PPC,
 	      RULES(DW_CFA_offset_extended, 114, 8, DW_CFA_val_expression, 112, 4, DW_OP_bregx,
 		    0xb0, 0x09, 0)),
+	WIDE("def-cfa", REQ_LARGE_FRAME, DW_CFA_def_cfa, 7, MORE(FRAME_BYTES), WIDE_SLOTS),
+	WIDE("def-cfa-offset", REQ_LARGE_FRAME, DW_CFA_def_cfa_offset, MORE(FRAME_BYTES),
+	     WIDE_SLOTS, DW_CFA_offset + 16, MORE(FRAME_BYTES)),
+	WIDE("def-cfa-sf", REQ_CFA_DEF_CFA_SF, DW_CFA_def_cfa_sf, 7, MINUS_WIDE_FRAME, WIDE_SLOTS),
+	WIDE("def-cfa-offset-sf", REQ_CFA_DEF_CFA_OFFSET_SF, DW_CFA_def_cfa_offset_sf,
+	     MINUS_WIDE_FRAME, WIDE_SLOTS),
+	WIDE("offset-extended-sf", REQ_CFA_OFFSET_EXTENDED_SF, DW_CFA_def_cfa_offset,
+	     MORE(FRAME_BYTES), WIDE_SLOTS, DW_CFA_offset_extended_sf, 16, MORE(FRAME_BYTES)),
+	WIDE("val-offset-sf", REQ_CFA_VAL_OFFSET_SF, DW_CFA_def_cfa_offset, MORE(FRAME_BYTES),
+	     WIDE_SLOTS, DW_CFA_val_offset_sf, 7, MORE(0)),
+	TABLE("wide-augmentation", .oddity = TABLE_LONG_AUGMENTATION, .encoding = DW_EH_PE_udata4),
+	TABLE("nested-states", .needs = REQ_CFA_RESTORE_STATE,
+	      RULES(NINE(DW_CFA_remember_state), DW_CFA_def_cfa_offset, 0,
+		    NINE(DW_CFA_restore_state))),
+	TABLE("unaligned-read", .machine = EM_X86_64, .needs = REQ_OP_DEREF,
+	      CFA_IS(DW_OP_breg7, 1, DW_OP_deref, DW_OP_breg7, FRAME_BYTES)),
 	TABLE("last-vector", .oddity = TABLE_LAST_VECTOR),
 	TABLE("long-expression", .oddity = TABLE_LONG_EXPRESSION, .needs = REQ_OP_DEREF),
 	TABLE("op-addr", .oddity = TABLE_ADDRESS_OPERATION, .needs = REQ_OP_MINUS),

@@ -15,6 +15,7 @@ enum table_oddity {
 	TABLE_PERSONALITY,	  /* in `encoding`, which the FDEs then do not use */
 	TABLE_BARE_CIE,		  /* each FDE has all the rules */
 	TABLE_BARE_FDE,		  /* its augmentation data runs to its end */
+	TABLE_LONG_AUGMENTATION,  /* an FDE's has a length of two bytes */
 	TABLE_EMPTY_FDE,	  /* one of no bytes comes before each function's */
 	TABLE_DUPLICATE_FDE,	  /* each function has two */
 	TABLE_LAST_VECTOR,	  /* has a slot. On Power its number is also the link register's */

@@ -222,10 +222,14 @@ static uint64_t put_fde(const struct writer *w, uint64_t code, uint64_t size)
 	put_encoded(w, address_encoding(form) & 0x0f, size);
 	if (form->encoding) {
 		const size_t word = w->f->arch->word_size;
+		/* A bare FDE's takes in the padding. */
+		const size_t augmentation = form->oddity == TABLE_BARE_FDE
+						    ? word - 1 - w->f->buffer.size % word
+					    : form->oddity == TABLE_LONG_AUGMENTATION ? 128
+										      : 0;
 
-		/* The length of the augmentation data, which may take in the padding. */
-		put_byte(w,
-			 form->oddity == TABLE_BARE_FDE ? word - 1 - w->f->buffer.size % word : 0);
+		buffer_put_uleb(&w->f->buffer, augmentation);
+		put_many(w->f, DW_CFA_high_user, augmentation); /* no instruction */
 	}
 	if (form->oddity == TABLE_BARE_CIE)
 		put_rules(w);

@@ -84,6 +84,25 @@ static void write_round(const struct experiment *experiment, enum case_id id, ui
 	}
 }
 
+/* Whatever is kept of a process's first mapping is too little for its second. */
+static void write_growing_mappings(const struct experiment *experiment, GArray *script)
+{
+	const struct arch *arch = experiment->how.arch;
+	const uint64_t all = plain_perf_mask(arch);
+
+	if (experiment->how.layout != LAYOUT_PERF) {
+		script_add(script, experiment, MUTATION({OP_NEW_PROCESS}, {OP_MINIMAL}));
+		script_add(script, experiment, MUTATION(presentation(experiment, 0)));
+		return;
+	}
+	for (uint64_t left = all & ~perf_mask_of(arch, essential_regs(arch)); left;
+	     left &= left - 1) {
+		script_add(script, experiment,
+			   MUTATION({OP_NEW_PROCESS}, {OP_MASK, all & ~(left & -left)}));
+		script_add(script, experiment, MUTATION({OP_MASK, all}));
+	}
+}
+
 static void write_elf_arguments(const struct experiment *experiment, GArray *script)
 {
 	const struct space *space = experiment->sample->space;
@@ -246,6 +265,8 @@ bool stream_run(struct experiment *experiment, enum case_id id, GArray *script,
 		for (uint64_t turn = 0; turn < ROUNDS; turn++)
 			write_round(experiment, id, turn, script);
 	}
+	if (id == CASE_STREAM_MAPPINGS)
+		write_growing_mappings(experiment, script);
 	if (id == CASE_STREAM_MEMORY)
 		return watch_memory(experiment, script, outcome, err);
 	return experiment_stream(experiment, (const struct mutation *)script->data, script->len,

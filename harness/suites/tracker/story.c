@@ -97,24 +97,25 @@ static void file_deleted(GArray *story)
 }
 
 /* As `cp` does. Nothing maps the files meanwhile. */
-static void rewrite_after(GArray *story, unsigned milliseconds)
+static void rewrite(GArray *story, unsigned old_mtime, unsigned new_mtime)
 {
-	ADD(ACT_INSTALL, .content = CONTENT_DECOY);
+	ADD(ACT_INSTALL, .content = CONTENT_DECOY, .milliseconds = old_mtime);
 	visit(story, 0, 0, CONTENT_DECOY);
 	ADD(ACT_EXIT, .process = 0);
-	ADD(ACT_REWRITE, .milliseconds = milliseconds);
+	ADD(ACT_REWRITE, .milliseconds = new_mtime);
 	visit(story, 1, 0, CONTENT_REAL);
 	ADD(ACT_EXIT, .process = 1);
 }
 
 static void file_rewritten(GArray *story)
 {
-	rewrite_after(story, 2000);
+	rewrite(story, 0, 2000);
+	rewrite(story, 6000, 4000); /* `cp -p` of an older release */
 }
 
 static void file_rewritten_soon(GArray *story)
 {
-	rewrite_after(story, 500);
+	rewrite(story, 0, 500);
 }
 
 static void reused_pid(GArray *story)
@@ -261,7 +262,7 @@ static void churn_files(GArray *story)
 	X("file-deleted", "verifies-files", file_deleted,                                   \
 	  "The files of a live process are deleted, and their names come back.")            \
 	X("file-rewritten", "verifies-files", file_rewritten,                               \
-	  "Between two processes the files are overwritten, two seconds later.")            \
+	  "Between two processes the files are overwritten, by newer and older.")           \
 	X("file-rewritten-soon", "verifies-files", file_rewritten_soon,                     \
 	  "Between two processes the files are overwritten, within one second.")            \
 	X("reused-pid", "finds-processes", reused_pid,                                      \

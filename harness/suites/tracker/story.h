@@ -50,8 +50,8 @@ struct story_step {
 enum {
 	STORY_COUNT = 18,
 	STORY_FOLDERS = 2,
-	FIRST_STORY_PID = 5000,
-	LEAK_BYTES_A_REPEAT = 16, /* less than the smallest block that malloc gives */
+	FIRST_STORY_PID = 4000000, /* Linux gives pids of up to 22 bits */
+	LEAK_BYTES_A_REPEAT = 16,  /* less than the smallest block that malloc gives */
 };
 
 extern const struct setting tracker_cases[STORY_COUNT];
