@@ -27,6 +27,15 @@ struct core_note {
 };
 
 /* Each list ends with a zeroed entry, and may be NULL. */
+/*
+ * Beyond a signal frame, gdb takes the machine to have the registers that the frame has records of.
+ * If the description lacks them, it then mixes up the numbers of others.
+ */
+struct gdb_feature {
+	const char *magic; /* the first bytes of such a record */
+	const char *description;
+};
+
 struct peers {
 	const char *gdb_architecture; /* what a gdb that knows the target lists under `set
 					 architecture` */
@@ -37,6 +46,7 @@ struct peers {
 	 * description is then a printf format that takes 1, 64 and 8 times that length.
 	 */
 	int gdb_vector_length;
+	const struct gdb_feature *gdb_features; /* the format's fourth argument has some of these */
 	const char *gdb_signature_mask; /* the register of that description which holds it */
 
 	const struct core_note *core_notes; /* as Linux writes them */

@@ -24,13 +24,23 @@ static const char description[] =
 	REG(fpsr, 32) REG(fpcr, 32) PREDICATE(ffr) REG(vg, 64)
 	"</feature><feature name='org.gnu.gdb.aarch64.pauth'>"
 	REG(pauth_dmask, 64) REG(pauth_cmask, 64)
-	"</feature></target>";
+	"</feature>%4$s</target>";
+
+/* The magic numbers of za_context and fpmr_context in Linux's asm/sigcontext.h. */
+static const struct gdb_feature features[] = {
+	{"\x45\x63\x36\x54", "<feature name='org.gnu.gdb.aarch64.sme'>"
+	 "<vector id='row' type='uint8' count='16'/><vector id='za' type='row' count='16'/>"
+	 REG(svg, 64) REG(svcr, 64) "<reg name='za' bitsize='2048' type='za'/></feature>"},
+	{"\x52\x4d\x50\x46", "<feature name='org.gnu.gdb.aarch64.fpmr'>" REG(fpmr, 64) "</feature>"},
+	{0},
+};
 /* clang-format on */
 
 const struct peers peers_aarch64 = {
 	.gdb_architecture = "aarch64",
 	.gdb_description = description,
 	.gdb_vector_length = 46,
+	.gdb_features = features,
 	.gdb_signature_mask = "pauth_cmask",
 	.core_notes = CORE_NOTES(CORE_NOTE(NT_PRSTATUS, 272, {0, 33, 0, 8}),
 				 CORE_NOTE(NT_FPREGSET, 528, {64, 32, 0, 16})),

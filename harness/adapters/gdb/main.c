@@ -26,8 +26,8 @@ static struct {
 	const struct arch *arch;
 	uint32_t pid;
 	uint64_t generation;
-	char *identity; /* of the files and their places */
-	unsigned vector_length;
+	char *identity;		 /* of the files and their places */
+	const char *description; /* interned, or NULL */
 	size_t packet_size;
 	struct slot slots[MAX_REGS + 1]; /* the signature mask follows the registers */
 } loaded;
@@ -186,10 +186,33 @@ static unsigned vector_length_of(const struct arch *arch, const struct regs *reg
 	return length && length % 2 == 0 && length <= 32 ? (unsigned)length : 2;
 }
 
-/* False if the process has no file from which gdb could tell its architecture. */
-static bool load(const struct arch *arch, uint32_t pid, unsigned vector_length)
+/* Of a machine that the sample could come from. It is interned; NULL leaves gdb its own. */
+static const char *description_of(const struct arch *arch, const struct regs *regs,
+				  const struct sample_message *sample)
 {
-	const bool is_alike = loaded.arch == arch && loaded.vector_length == vector_length;
+	const struct peers *peers = peers_of(arch);
+	const unsigned length = vector_length_of(arch, regs);
+
+	if (!peers->gdb_description)
+		return NULL;
+	g_autoptr(GString) more = g_string_new(NULL);
+
+	for (const struct gdb_feature *feature = peers->gdb_features; feature && feature->magic;
+	     feature++) {
+		if (sample->stack_size && memmem(sample->stack, sample->stack_size, feature->magic,
+						 strlen(feature->magic)))
+			g_string_append(more, feature->description);
+	}
+	g_autofree char *text =
+		g_strdup_printf(peers->gdb_description, length, 64 * length, 8 * length, more->str);
+
+	return g_intern_string(text);
+}
+
+/* False if the process has no file from which gdb could tell its architecture. */
+static bool load(const struct arch *arch, uint32_t pid, const char *description)
+{
+	const bool is_alike = loaded.arch == arch && loaded.description == description;
 
 	if (is_alike && loaded.pid == pid && loaded.generation == mappings_generation())
 		return true;
@@ -208,14 +231,9 @@ static bool load(const struct arch *arch, uint32_t pid, unsigned vector_length)
 	if (!json_array_size(modules))
 		return false;
 	/* gdb keeps some state of an architecture, such as its description, for the next. */
-	if (loaded.arch && (loaded.arch != arch || loaded.vector_length != vector_length))
+	if (loaded.arch && !is_alike)
 		json_decref(start_gdb());
 	session.remote.stack_size = 0;
-	const char *format = peers_of(arch)->gdb_description;
-	g_autofree char *description =
-		format ? g_strdup_printf(format, vector_length, 64 * vector_length,
-					 8 * vector_length)
-		       : NULL;
 	json_auto_t *size =
 		session_call(&session, "load", json_pack("[Os?]", modules, description));
 
@@ -227,7 +245,7 @@ static bool load(const struct arch *arch, uint32_t pid, unsigned vector_length)
 	loaded.identity = g_steal_pointer(&identity);
 	loaded.arch = arch;
 	loaded.pid = pid;
-	loaded.vector_length = vector_length;
+	loaded.description = description;
 	loaded.generation = mappings_generation();
 	loaded.packet_size = (size_t)json_integer_value(size);
 	g_autofree char *zeros = g_strnfill(2 * loaded.packet_size, '0');
@@ -310,7 +328,7 @@ static void unwind(const struct sample_message *sample, struct kit_reply *reply)
 
 	if (arch)
 		sample_regs(sample, arch, &regs);
-	if (!arch || !load(arch, sample->pid, vector_length_of(arch, &regs))) {
+	if (!arch || !load(arch, sample->pid, description_of(arch, &regs, sample))) {
 		kit_stop(reply, STOP_REFUSED,
 			 arch ? "the process has no module" : "unknown target");
 		return;
