@@ -26,7 +26,6 @@ struct core_note {
 	const struct note_bank *banks;
 };
 
-/* Each list ends with a zeroed entry, and may be NULL. */
 /*
  * Beyond a signal frame, gdb takes the machine to have the registers that the frame has records of.
  * If the description lacks them, it then mixes up the numbers of others.
@@ -36,6 +35,7 @@ struct gdb_feature {
 	const char *description;
 };
 
+/* Each list ends with a zeroed entry, and may be NULL. */
 struct peers {
 	const char *gdb_architecture; /* what a gdb that knows the target lists under `set
 					 architecture` */
